@@ -36,6 +36,8 @@ type File struct {
 	Strings  []string
 	GPUCode  [][]object.GPUImage
 	Sections map[string]string
+	// GPUBody is the length of the code behind each header of GPUCode.
+	GPUBody int
 
 	// Hooks exports two functions: test_open passes its arguments to dlopen, and
 	// test_call calls each imported function.

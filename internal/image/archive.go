@@ -2,7 +2,11 @@ package image
 
 import (
 	"archive/tar"
+	"bufio"
+	"bytes"
 	"context"
+	"crypto/sha256"
+	"errors"
 	"io"
 	"io/fs"
 	"path"
@@ -25,8 +29,8 @@ func seekableArchive(whole extent, tag string, files *files) (store, error) {
 	return archiveOf(entries, tag)
 }
 
-// streamedArchive copies a compressed archive or a pipe to a scratch file,
-// since the manifest may come after the layers. Size is 0 if it is not known.
+// streamedArchive reads a compressed archive or a pipe to its end, since the
+// manifest may come after the layers. Size is 0 if it is not known.
 func streamedArchive(packed io.Reader, size int64, tag string, options Options, files *files) (store, error) {
 	ctx, stop := context.WithCancel(context.Background())
 	defer stop()
@@ -36,12 +40,39 @@ func streamedArchive(packed io.Reader, size int64, tag string, options Options, 
 	if err != nil {
 		return nil, damaged(err)
 	}
-	u := &unpacker{files: files, allowance: newAllowance(size)}
-	entries, err := u.stream(contents, extent{}, keptWhole)
+	members, layers := &unpacker{files: files, allowance: newAllowance(size)}, &unpacker{files: files, allowance: newAllowance(size)}
+	entries, err := members.stream(contents, extent{}, func(scratch *spool, member io.Reader, size int64) (extent, error) {
+		if size <= maxDocument {
+			return scratch.add(member, size)
+		}
+		buffered := bufio.NewReader(member)
+		if head, _ := buffered.Peek(tarMagicAt + len(tarMagic)); !bytes.HasSuffix(head, []byte(tarMagic)) {
+			return scratch.add(buffered, size)
+		}
+		sum := sha256.New()
+		entries, err := layers.stream(readAhead(ctx, io.TeeReader(buffered, sum), nil), extent{}, (*spool).addLayerFile)
+		if err != nil {
+			return extent{}, err
+		}
+		return extent{file: &passedLayer{entries, sum.Sum(nil)}, length: size}, nil
+	})
 	if err != nil {
 		return nil, err
 	}
 	return archiveOf(entries, tag)
+}
+
+const tarMagic, tarMagicAt = "ustar", 257
+
+// passedLayer is a large plain layer that was indexed as its archive went by,
+// so that its GPU kernels and weights were never written.
+type passedLayer struct {
+	entries []entry
+	sum     []byte
+}
+
+func (*passedLayer) ReadAt([]byte, int64) (int, error) {
+	return 0, errors.New("it is damaged: a layer is named where a document should be")
 }
 
 func archiveOf(entries []entry, tag string) (store, error) {

@@ -1,7 +1,6 @@
 package image
 
 import (
-	"bufio"
 	"errors"
 	"fmt"
 	"io"
@@ -47,52 +46,6 @@ type extent struct {
 }
 
 func (e extent) reader() *io.SectionReader { return io.NewSectionReader(e.file, e.offset, e.length) }
-
-// errScratch is wrapped by every failure to write scratch data.
-var errScratch = errors.New("cannot write scratch files")
-
-func (f *files) scratchError(err error) error {
-	return fmt.Errorf("%w in %s: %s; set TMPDIR to a folder with room for the unpacked image", errScratch, f.scratch, machine.Reason(err))
-}
-
-// spool is a scratch file that is being written. It is made on first use.
-type spool struct {
-	files  *files
-	file   *os.File
-	buffer *bufio.Writer
-	size   int64
-}
-
-// add appends the next length bytes of a reader.
-func (s *spool) add(from io.Reader, length int64) (extent, error) {
-	if s.file == nil {
-		file, err := createNameless(s.files.scratch)
-		if err != nil {
-			return extent{}, s.files.scratchError(err)
-		}
-		s.files.keep(file)
-		s.file, s.buffer = file, bufio.NewWriterSize(s, 256<<10)
-	}
-	added := extent{s.file, s.size, length}
-	s.size += length
-	_, err := io.CopyN(s.buffer, from, length)
-	return added, err
-}
-
-func (s *spool) Write(data []byte) (int, error) {
-	n, err := s.file.Write(data)
-	if err != nil {
-		err = s.files.scratchError(err)
-	}
-	return n, err
-}
-
-func (s *spool) flush() error {
-	if s.file == nil {
-		return nil
-	}
-	return s.buffer.Flush()
-}
 
 // content is an open file of the image. Its extent is shorter than its size if
 // only the beginning was kept.

@@ -139,11 +139,15 @@ func (m *meter) stop() {
 	m.tell = nil
 }
 
-func (m *meter) Write(data []byte) (int, error) {
+func (m *meter) add(size int64) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if m.done += int64(len(data)); m.tell != nil {
+	if m.done += size; m.tell != nil {
 		m.tell(m.what, m.done, m.total)
 	}
+}
+
+func (m *meter) Write(data []byte) (int, error) {
+	m.add(int64(len(data)))
 	return len(data), nil
 }

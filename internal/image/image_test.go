@@ -10,14 +10,18 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"reflect"
 	"runtime"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/klauspost/compress/zstd"
 
+	"github.com/culprit/culprit/internal/elftest"
 	"github.com/culprit/culprit/internal/inventory/gpu"
 	"github.com/culprit/culprit/internal/machine"
+	"github.com/culprit/culprit/internal/object"
 	"github.com/culprit/culprit/internal/testenv"
 )
 
@@ -76,6 +80,37 @@ func TestLargeFiles(t *testing.T) {
 	}
 	if _, err := c.Machine.ReadHead("/weights", 2<<20); !errors.Is(err, machine.ErrUndetermined) {
 		t.Errorf("reading what was not kept gives %v", err)
+	}
+}
+
+// TestStreamedLibrary pipes in a plain layer that is large enough to be indexed
+// as it goes by. Its last file is cut short inside a kernel, so the scratch file ends in a hole.
+func TestStreamedLibrary(t *testing.T) {
+	code := [][]object.GPUImage{{{Capability: 80}}, {{Capability: 90, PTX: "8.4"}}}
+	library := string(elftest.File{Soname: "libx.so", GPUCode: code, GPUBody: maxDocument}.Bytes())
+	layer := pack("libx.so", library, "libcut.so", library[:1<<20])
+	archive := save(settings{}, layer, layer)
+	c, err := start(t, archive)
+	if err != nil {
+		t.Fatal(err)
+	}
+	file, err := new(object.Store).Open(c.Machine, "/libx.so")
+	if err != nil {
+		t.Fatal(err)
+	}
+	if got := slices.Collect(file.GPUCode()); !reflect.DeepEqual(got, code) {
+		t.Errorf("the GPU code is %v", got)
+	}
+	if data, err := c.Machine.Map("/libcut.so"); len(data) != 1<<20 || data[len(data)-1] != 0 {
+		t.Errorf("the kernel was kept, or the file has %d bytes: %v", len(data), err)
+	}
+
+	if _, err := start(t, archive[:len(archive)/2]); !errors.Is(err, errTruncated) {
+		t.Errorf("half of the archive gives %v", err)
+	}
+	archive[len(archive)/4]++
+	if _, err := start(t, archive); err == nil || !strings.Contains(err.Error(), "should have the digest") {
+		t.Errorf("a changed byte in a kernel gives %v", err)
 	}
 }
 

@@ -2,7 +2,7 @@ package image
 
 import (
 	"archive/tar"
-	"bytes"
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
@@ -15,7 +15,6 @@ import (
 	"github.com/klauspost/compress/zstd"
 
 	"github.com/culprit/culprit/internal/finding"
-	"github.com/culprit/culprit/internal/machine"
 )
 
 // entry is one member of a tar file. Its folder is clean and absolute.
@@ -39,6 +38,10 @@ func (u *unpacker) layer(ctx context.Context, from store, layer descriptor) ([]e
 	if err != nil {
 		return nil, err
 	}
+	if passed, ok := place.file.(*passedLayer); ok {
+		u.progress.add(layer.Size)
+		return passed.entries, cmp.Or(u.allowance.takeEntries(len(passed.entries)), layer.verify(passed.sum))
+	}
 	// One byte more than was declared is enough to spoil the digest.
 	packed = io.TeeReader(io.LimitReader(packed, layer.Size+1), u.progress)
 	sum := sha256.New()
@@ -55,28 +58,16 @@ func (u *unpacker) layer(ctx context.Context, from store, layer descriptor) ([]e
 	if how != plain {
 		place = extent{}
 	}
-	entries, err := u.stream(contents, place, keptOfLayerFile)
+	entries, err := u.stream(contents, place, (*spool).addLayerFile)
 	if err != nil {
 		return nil, err
 	}
 	return entries, layer.verify(sum.Sum(nil))
 }
 
-// keptOfLayerFile spares the scratch disk a model's weights: nothing reads more
-// than the beginning of a large file that is not a native one.
-func keptOfLayerFile(size int64, magic string) int64 {
-	if size > machine.MaxTextSize && magic != "\x7fELF" {
-		return 1 << 20
-	}
-	return size
-}
-
-func keptWhole(size int64, _ string) int64 { return size }
-
 // stream indexes a tar file, and reads it to its end. If place has a file, the
-// same bytes lie there and stay there. Otherwise as much of each member as
-// kept says goes to a scratch file.
-func (u *unpacker) stream(contents io.Reader, place extent, kept func(size int64, magic string) int64) ([]entry, error) {
+// same bytes lie there and stay there. Otherwise add gives each member to a scratch file.
+func (u *unpacker) stream(contents io.Reader, place extent, add func(to *spool, member io.Reader, size int64) (extent, error)) ([]entry, error) {
 	input, scratch := &counted{Reader: contents, allowance: u.allowance}, &spool{files: u.files}
 	entries, err := u.index(input, func(header *tar.Header, member io.Reader) (extent, error) {
 		if err := u.allowance.admits(header.Size); err != nil {
@@ -88,17 +79,13 @@ func (u *unpacker) stream(contents io.Reader, place extent, kept func(size int64
 		} else if place.file != nil {
 			return extent{place.file, place.offset + input.position, header.Size}, nil
 		}
-		magic := make([]byte, min(header.Size, 4))
-		if _, err := io.ReadFull(member, magic); err != nil {
-			return extent{}, err
-		}
-		return scratch.add(io.MultiReader(bytes.NewReader(magic), member), kept(header.Size, string(magic)))
+		return add(scratch, member, header.Size)
 	})
 	if err == nil {
 		_, err = io.Copy(io.Discard, input)
 	}
 	if err == nil {
-		err = scratch.flush()
+		err = scratch.finish()
 	}
 	return entries, damaged(err)
 }
@@ -174,20 +161,21 @@ func damaged(err error) error {
 	_, ofFile := errors.AsType[*fs.PathError](err)
 	_, ofRegistry := errors.AsType[pullError](err)
 	switch {
-	case err == nil, ofFile, ofRegistry, errors.Is(err, errLimit), errors.Is(err, errScratch), errors.Is(err, errFormat):
+	case err == nil, ofFile, ofRegistry, errors.Is(err, errLimit), errors.Is(err, errScratch), errors.Is(err, errFormat), errors.Is(err, errTruncated), errors.Is(err, errDamaged):
 		return err
 	case errors.Is(err, io.ErrUnexpectedEOF), errors.Is(err, io.EOF):
 		return errTruncated
 	case errors.Is(err, zstd.ErrWindowSizeExceeded), errors.Is(err, zstd.ErrDecoderSizeExceeded):
 		return pastLimit("a zstd window of more than %s", finding.Size(maxWindow))
 	case errors.Is(err, tar.ErrHeader):
-		return errors.New("it is not a tar file, or is damaged")
+		return fmt.Errorf("%w, or is not a tar file", errDamaged)
 	}
-	return fmt.Errorf("it is damaged (%w)", err)
+	return fmt.Errorf("%w (%w)", errDamaged, err)
 }
 
 var (
 	errTruncated = errors.New("it is truncated; save or copy it again")
+	errDamaged   = errors.New("it is damaged")
 	errFormat    = errors.New("its format is not one that culprit reads")
 )
 

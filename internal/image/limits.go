@@ -74,10 +74,15 @@ func (a *allowance) takeEntry(name, target string) error {
 	switch {
 	case max(len(name), len(target)) > maxPath:
 		return pastLimit("a path of more than %d bytes", maxPath)
-	case a.entries.Add(1) > maxEntries:
-		return tooManyEntries()
 	case a.names.Add(int64(len(name)+len(target))) > maxNames:
 		return tooManyNames()
+	}
+	return a.takeEntries(1)
+}
+
+func (a *allowance) takeEntries(count int) error {
+	if a.entries.Add(int64(count)) > maxEntries {
+		return tooManyEntries()
 	}
 	return nil
 }

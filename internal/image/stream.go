@@ -2,7 +2,6 @@ package image
 
 import (
 	"bufio"
-
 	"context"
 	"errors"
 	"io"
@@ -56,7 +55,8 @@ func unpack(ctx context.Context, packed io.Reader) (io.Reader, packing, error) {
 		}
 		return readAhead(ctx, decoder, nil), how, nil
 	case zstandard:
-		decoder, err := zstd.NewReader(buffered, zstd.WithDecoderMaxWindow(maxWindow), zstd.WithDecoderConcurrency(2), zstd.WithDecoderLowmem(false))
+		// The image's digests make the frames' own checksums redundant.
+		decoder, err := zstd.NewReader(buffered, zstd.WithDecoderMaxWindow(maxWindow), zstd.WithDecoderConcurrency(4), zstd.WithDecoderLowmem(false), zstd.IgnoreChecksum(true))
 		if err != nil {
 			return nil, how, err
 		}

@@ -38,7 +38,9 @@ du -m env.tar* >&2
 const save = `cd "$DIR"
 echo '[{"Config": "config.json", "Layers": ["base.tar", "env.tar"]}]' >manifest.json
 tar -c -f saved.tar --remove-files base.tar env.tar config.json manifest.json
+zstd -q saved.tar &
 gzip -1 -k saved.tar
+wait $!
 tar -c -f gzip.tar -C gzip .
 `
 
@@ -75,6 +77,7 @@ func (l *lab) build() (forms []form, stop func(), err error) {
 		{"Registry on loopback, gzip layers", tag.String(), gunzip},
 		{"`docker save`, gzipped", l.dir + "/saved.tar.gz", "gzip -dc saved.tar.gz"},
 		{"OCI folder, zstd layers", l.dir + "/zstd", "zstd -dc base.tar.zst env.tar.zst"},
+		{"`docker save`, zstd", l.dir + "/saved.tar.zst", "zstd -dc saved.tar.zst"},
 		{"`docker save`, plain", l.dir + "/saved.tar", "sha256sum saved.tar"},
 	}, server.Close, err
 }

@@ -5,7 +5,7 @@
 //
 // The image is this Debian system's C and C++ runtime with the environment over
 // it, as one layer. It is read from archives and from a registry on loopback.
-// It needs tar, gzip, zstd and six times the environment's size under TMPDIR,
+// It needs tar, gzip, zstd and seven times the environment's size under TMPDIR,
 // and deletes what it made.
 package main
 

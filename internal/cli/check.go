@@ -9,6 +9,7 @@ import (
 	"github.com/culprit/culprit/internal/fix"
 	"github.com/culprit/culprit/internal/image"
 	"github.com/culprit/culprit/internal/report"
+	"github.com/culprit/culprit/internal/snapshot"
 )
 
 func (a *app) checkCommand() *cobra.Command {
@@ -36,7 +37,7 @@ library. Without one, the active environment is checked.`,
 				return emptyError("a TARGET")
 			}
 			verdict.Notes = q.notes
-			if container.used(cmd) {
+			if q.inImage = container.used(cmd); q.inImage {
 				return a.checkImage(&q, container, args, verdict)
 			}
 			var diagnoses []*diagnose.Diagnosis
@@ -45,7 +46,10 @@ library. Without one, the active environment is checked.`,
 				if err != nil {
 					return err
 				}
-				diagnoses = append(diagnoses, d)
+				if diagnoses = append(diagnoses, d); a.recorded != nil {
+					verdict.Recorded = true
+					snapshot.Settle(d.Questions)
+				}
 			}
 			return a.reportCheck(diagnoses, verdict)
 		},

@@ -31,6 +31,8 @@ type app struct {
 	cache    *loader.Cache
 	// cmd is the command that was asked for.
 	cmd *cobra.Command
+	// acts is set by a command that changes or runs things, and so cannot work on a snapshot.
+	acts bool
 	// view is the machine to inspect, if that is an image's.
 	view *machine.Machine
 	// inspected is the machine whose paths the result holds, or nil.

@@ -2,9 +2,6 @@ package cli
 
 import (
 	"errors"
-	"fmt"
-	"io"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -14,7 +11,6 @@ import (
 	"github.com/culprit/culprit/internal/diagnose"
 	"github.com/culprit/culprit/internal/diff"
 	"github.com/culprit/culprit/internal/finding"
-	"github.com/culprit/culprit/internal/machine"
 	"github.com/culprit/culprit/internal/parallel"
 	"github.com/culprit/culprit/internal/report"
 	"github.com/culprit/culprit/internal/snapshot"
@@ -53,27 +49,6 @@ The exit status is 1 if there is a difference that can change what loads.`,
 	return cmd
 }
 
-const snapshotEnding = ".json.gz"
-
-// expandFolders replaces a folder that holds nothing but snapshots with those.
-func expandFolders(args []string) (names []string) {
-	for _, arg := range args {
-		entries, _ := os.ReadDir(arg) // Anything else is a target.
-		entries = slices.DeleteFunc(entries, func(e os.DirEntry) bool { return e.Name()[0] == '.' })
-		if len(entries) == 0 || slices.ContainsFunc(entries, os.DirEntry.IsDir) || !slices.ContainsFunc(entries, func(e os.DirEntry) bool {
-			_, err := readFile(filepath.Join(arg, e.Name()), snapshot.ReadHead)
-			return err == nil
-		}) {
-			names = append(names, arg)
-			continue
-		}
-		for _, entry := range entries {
-			names = append(names, filepath.Join(arg, entry.Name()))
-		}
-	}
-	return names
-}
-
 func (a *app) compare(names []string) (*diff.Result, error) {
 	sides, errs := make([]diff.Side, len(names)), make([]error, len(names))
 	parallel.Each(len(names), func(i int) {
@@ -90,7 +65,7 @@ func (a *app) compare(names []string) (*diff.Result, error) {
 	})
 	var unread []finding.Question
 	for i, label := range labels(names) {
-		if errors.Is(errs[i], snapshot.ErrNotSnapshot) {
+		if isOtherTarget(names[i], errs[i]) {
 			d, err := a.diagnose(new(question), names[i])
 			if err != nil {
 				return nil, err
@@ -131,23 +106,4 @@ func labels(names []string) []string {
 		seen[short[i]] = true
 	}
 	return short
-}
-
-// readFile reads a snapshot. The error for anything but a regular file is snapshot.ErrNotSnapshot.
-func readFile[T any](name string, read func(io.Reader) (*T, error)) (*T, error) {
-	info, err := os.Stat(name)
-	if err != nil {
-		return nil, fmt.Errorf("cannot open %s: %s, so %w", name, machine.Reason(err), snapshot.ErrNotSnapshot)
-	}
-	var result *T
-	if err = snapshot.ErrNotSnapshot; info.Mode().IsRegular() {
-		if file, closed := os.Open(name); closed == nil {
-			defer file.Close()
-			result, err = read(file)
-		}
-	}
-	if err != nil {
-		return nil, fmt.Errorf("cannot use %s: %w", name, err)
-	}
-	return result, nil
 }

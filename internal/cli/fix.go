@@ -55,6 +55,7 @@ need root are printed, never run. Without a terminal, nothing changes unless
   culprit fix --undo`,
 		Args: operands(0, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {
+			a.acts = true
 			ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 			defer stop()
 			// A closed pipe must not stop a fix half-way.

@@ -11,6 +11,7 @@ import (
 	"github.com/culprit/culprit/internal/diagnose"
 	"github.com/culprit/culprit/internal/report"
 	"github.com/culprit/culprit/internal/rules"
+	"github.com/culprit/culprit/internal/shell"
 )
 
 func (a *app) treeCommand() *cobra.Command {
@@ -39,6 +40,8 @@ unless --root names the folder of drive C.`,
 			var tree *diagnose.Tree
 			var load *diagnose.WindowsLoad
 			switch target, problem := a.resolveForTree(m, args[0], host); {
+			case problem != nil && a.root == "" && isSnapshot(args[0]):
+				err = fmt.Errorf("%s is a snapshot; name a file in it, as in `%s FILE`", args[0], shell.Join("culprit", "tree", "--root", args[0]))
 			case problem != nil:
 				err = a.withHint(problem, m, args[0])
 			case target.Windows:

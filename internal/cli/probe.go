@@ -37,6 +37,7 @@ Without a TARGET, the active environment is probed, or else the system's CUDA.`,
   culprit probe --only cublas,cudnn    the driver, the GPUs and these two`,
 		Args: operands(0, 1),
 		RunE: func(_ *cobra.Command, args []string) (err error) {
+			a.acts = true
 			for i, name := range options.Only {
 				options.Only[i] = strings.ToLower(strings.TrimSpace(name))
 				if !slices.Contains(append(probe.OptionalStages(), "driver", "gpu"), options.Only[i]) {

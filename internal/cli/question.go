@@ -31,6 +31,8 @@ type question struct {
 	all, notes                bool
 	gpu, driver, addressLimit string
 	on                        string
+	// inImage says that the question is about a container image.
+	inImage bool
 }
 
 func (q *question) targetFlags(cmd *cobra.Command) {
@@ -81,6 +83,9 @@ func (q *question) options() (options diagnose.Options, err error) {
 	if q.gpu != "" {
 		if options.WhatIf.Capability, err = knowledge.ParseCapability(q.gpu); err != nil {
 			return options, fmt.Errorf("--gpu: %w", err)
+		}
+		if knowledge.CapabilityOfModel(q.gpu) != 0 {
+			options.WhatIf.Model = q.gpu
 		}
 	}
 	options.WhatIf.Driver = version.Version(q.driver)

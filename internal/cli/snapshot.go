@@ -5,14 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"slices"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
 	"github.com/culprit/culprit/internal/diagnose"
 	"github.com/culprit/culprit/internal/finding"
-	"github.com/culprit/culprit/internal/inventory/gpu"
 	"github.com/culprit/culprit/internal/machine"
 	"github.com/culprit/culprit/internal/redact"
 	"github.com/culprit/culprit/internal/report"
@@ -30,7 +28,8 @@ func (a *app) snapshotCommand() *cobra.Command {
 
 check, why, list and diff take the file as a TARGET, and tree takes it as --root.
 It holds facts about libraries, not their code, and only the variables that
-matter. User and host names and credentials are removed.
+matter. Credentials are removed, and so are the names of users and hosts
+wherever they are words of their own. Names of packages and projects stay.
 
 With --slurm, each node records itself in a job, and the nodes are compared.`,
 		Example: `  culprit snapshot -o laptop.json.gz
@@ -103,29 +102,16 @@ func (a *app) snapshot(q *question, name, output string) error {
 	})
 }
 
-// replaceSnapshot refuses to overwrite any other kind of file, since -o is easily taken for the target.
-func replaceSnapshot(name string, data []byte) error {
-	if info, err := os.Stat(name); err == nil && info.Mode().IsRegular() && info.Size() > 0 {
-		if _, err := readFile(name, snapshot.ReadHead); errors.Is(err, snapshot.ErrNotSnapshot) {
-			return fmt.Errorf("%s exists and is not a snapshot, so it was left alone", name)
-		}
-	}
-	if err := os.WriteFile(name, data, 0o666); err != nil {
-		return fmt.Errorf("cannot write %s: %s", name, machine.Reason(err))
-	}
-	return nil
-}
-
 // enterSnapshot makes a snapshot the machine to inspect. It reports false if name is something else.
 func (a *app) enterSnapshot(name string) (bool, error) {
 	s, err := readFile(name, snapshot.Read)
-	if errors.Is(err, snapshot.ErrNotSnapshot) {
+	if isOtherTarget(name, err) {
 		return false, nil
 	} else if err != nil {
 		return false, err
 	}
-	if command := a.cmd.Name(); command == "fix" || command == "probe" {
-		return false, fmt.Errorf("%s is a snapshot, and `culprit %s` works only on the machine itself; `culprit check` shows the fixes", name, command)
+	if a.acts {
+		return false, fmt.Errorf("%s is a snapshot, and `culprit %s` works only on the machine itself; `culprit check` shows the fixes", name, a.cmd.Name())
 	}
 	view := s.View()
 	a.recorded, a.cache = &view, view.Cache
@@ -137,38 +123,4 @@ func (a *app) recordedMachine() *machine.Machine {
 		return nil
 	}
 	return a.recorded.Machine
-}
-
-// judgeOn takes the driver, the GPU and the limits from a node's snapshot, where no flag gives them.
-func (q *question) judgeOn(options *diagnose.Options) error {
-	s, err := readFile(q.on, snapshot.Read)
-	if err != nil {
-		return fmt.Errorf("--on: %w", err)
-	}
-	node, err := s.Diagnose(diagnose.Options{})
-	if err != nil {
-		return fmt.Errorf("--on: %s: %w", q.on, err)
-	}
-	capabilities := gpu.Capabilities(node.VisibleGPUs())
-	switch {
-	case node.DriverVersion() == "" && q.driver == "":
-		return fmt.Errorf("--on: %s shows no NVIDIA driver; take it on a node with a GPU, in a job that asks for one", q.on)
-	case len(capabilities) > 1 && q.gpu == "":
-		return fmt.Errorf("--on: %s has GPUs of several kinds, %v; choose one with --gpu", q.on, slices.Sorted(slices.Values(capabilities)))
-	case len(capabilities) == 0 && q.gpu == "":
-		options.Open = []finding.Question{{What: "whether there is code for the GPU of " + q.on + ", whose generation is not known", Settle: "name it with --gpu"}}
-	case len(capabilities) == 1 && q.gpu == "":
-		options.WhatIf.Capability, options.WhatIf.Model = capabilities[0], node.VisibleGPUs()[0].Model
-	}
-	if q.driver == "" {
-		options.WhatIf.Driver = node.DriverVersion()
-	}
-	// Without an address limit, only a Windows target heeds the other, which is its commit.
-	if q.addressLimit == "" && s.Windows == nil {
-		options.AddressLimit = &s.AddressLimit
-	}
-	if q.addressLimit == "" || s.Windows == nil {
-		options.DataLimit = &s.DataLimit
-	}
-	return nil
 }

@@ -87,7 +87,7 @@ func (a *app) solvePython(m *machine.Machine, s *solveFlags, specs []string) (*r
 	host := gpu.Inspect(m, options.WhatIf)
 	needs := solve.Needs{Driver: host.Module, GPUs: gpu.Capabilities(host.Devices), Python: python, Windows: m.IsWindows()}
 	if needs.Driver == "" || len(needs.GPUs) == 0 {
-		return nil, errors.New("the right builds depend on the driver and GPU, and this machine does not show both; give --driver and --gpu what `nvidia-smi --query-gpu=driver_version,compute_cap --format=csv` prints there")
+		return nil, errors.New("the right builds depend on the driver and GPU, and not both are known; give --driver and --gpu what `nvidia-smi --query-gpu=driver_version,compute_cap --format=csv` prints there")
 	}
 	solution := report.NewSolution(needs.String())
 	set, conflict := solve.Python(frameworks, wants, needs, s.pypi)

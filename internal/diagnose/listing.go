@@ -87,7 +87,11 @@ func (d *Diagnosis) Overview() *Listing {
 		listing.GPUs = append(listing.GPUs, described)
 	}
 	for _, subject := range d.Subjects {
-		f := Framework{Name: subject.Name, Version: subject.Version, HasCUDA: subject.HasCUDA, CUDA: subject.CUDAVersion, Package: subject.Package, Loads: true}
+		f := Framework{Name: subject.Name, Version: subject.Version, HasCUDA: subject.HasCUDA, CUDA: subject.CUDAVersion, Package: subject.Package}
+		// A plan that is made from a package's files leaves out those that cannot be read.
+		f.Loads = subject.Marker != "" || !slices.ContainsFunc(d.Unread(), func(question finding.Question) bool {
+			return strings.Contains(question.What, "-packages/"+strings.ReplaceAll(subject.Name, ".", "/")+"/")
+		})
 		for _, outcome := range d.Outcomes {
 			if outcome.Framework != subject {
 				continue

@@ -166,6 +166,12 @@ func projectEnvironment(m *machine.Machine, dir string) string {
 	return ""
 }
 
+// HoldsTarget reports whether a folder is an environment or a project with one.
+func HoldsTarget(m *machine.Machine, dir string) bool {
+	_, ofJulia := juliaTarget(m, m.Tidy(dir), "")
+	return ofJulia || inventory.IsEnvironment(m, dir) || projectEnvironment(m, dir) != "" || python.In(m, dir) != ""
+}
+
 func folder(m *machine.Machine, dir string) (Target, error) {
 	if err := m.Access(dir, machine.Read|machine.Execute); err != nil {
 		return Target{}, fmt.Errorf("cannot read the folder %s: %s", dir, machine.Reason(err))

@@ -62,7 +62,12 @@ func (d *Diagnosis) Why(name string) (contests []Contest) {
 			for _, module := range load.Added {
 				if !seen[module] && module.NeededBy != nil && (matches(module.Name) || matches(module.File.Soname)) {
 					seen[module] = true
-					enter(outcome, cmp.Or(module.File.Soname, path.Base(module.Name)), module.NeededBy, module)
+					// Other copies compete under the name that was searched for, or else under the one that is taken.
+					if wanted := module.Name; strings.Contains(wanted, "/") || d.OnWindows() {
+						enter(outcome, cmp.Or(module.File.Soname, path.Base(wanted)), module.NeededBy, module)
+					} else {
+						enter(outcome, wanted, module.NeededBy, module)
+					}
 				}
 			}
 			for _, problem := range load.Problems {

@@ -22,8 +22,8 @@ type Side struct {
 type Result struct {
 	// Groups holds the like sides together. The first is the one that the others are compared with.
 	Groups []*Group `json:"groups"`
-	// Findings are the errors that one group has and the other lacks, each
-	// with the difference behind it as its culprit.
+	// Findings are the errors that one group has and another lacks, each with
+	// the difference behind it as its culprit, and then a warning of the sides without a GPU.
 	Findings     []finding.Finding  `json:"findings"`
 	Undetermined []finding.Question `json:"undetermined"`
 }
@@ -35,6 +35,9 @@ type Group struct {
 	Errors []finding.Cause `json:"errors"`
 	// Differences are from the first group, those that explain an error first.
 	Differences []Difference `json:"differences"`
+
+	// NoGPU is set if its members show no NVIDIA device.
+	NoGPU bool `json:"no_gpu,omitempty"`
 
 	side      Side
 	diagnosis *diagnose.Diagnosis
@@ -64,30 +67,83 @@ const maxExplained = 20
 func Compare(sides []Side) (*Result, error) {
 	r := &Result{Groups: group(sides), Findings: []finding.Finding{}, Undetermined: []finding.Question{}}
 	first := r.Groups[0]
-	for i, g := range r.Groups {
+	for _, g := range r.Groups {
 		for _, fact := range g.side.Profile {
 			if fact.Kind == Undetermined {
 				r.Undetermined = append(r.Undetermined, finding.Question{What: "on " + g.Label() + ", " + fact.Name})
 			}
 		}
 		g.Differences = differences(first.side.Profile, g.side.Profile)
-		if slices.Equal(first.Errors, g.Errors) || i > maxExplained {
+	}
+	for _, bad := range r.Groups[:min(len(r.Groups), maxExplained+1)] {
+		good := r.counterpart(bad)
+		if good == nil {
 			continue
 		}
-		for _, pair := range [][2]*Group{{first, g}, {g, first}} {
-			found, err := explain(pair[0], pair[1], g)
-			if err != nil {
-				return nil, err
-			}
-			// What the first group fails of is told once.
-			r.Findings = append(r.Findings, slices.DeleteFunc(found, func(f finding.Finding) bool {
-				return slices.ContainsFunc(r.Findings, func(told finding.Finding) bool { return told.Target == f.Target && told.Cause == f.Cause })
-			})...)
+		found, blamed, err := explain(good, bad)
+		if err != nil {
+			return nil, err
 		}
-		slices.SortStableFunc(g.Differences, func(a, b Difference) int { return rank(a.Explains) - rank(b.Explains) })
+		r.Findings = append(r.Findings, found...)
+		for _, d := range blamed {
+			if bad == first {
+				d.First, d.This = d.This, d.First
+				good.mark(d, true)
+			} else {
+				bad.mark(d, good == first)
+			}
+		}
 	}
+	r.warnOfNoGPU()
 	return r, nil
 }
+
+// counterpart returns the group against which the errors of one are explained, or
+// nil. That is the largest one that works, and otherwise the largest.
+func (r *Result) counterpart(bad *Group) *Group {
+	if len(bad.Errors) == 0 {
+		return nil
+	}
+	var chosen *Group
+	merit := func(g *Group) int { return 2*rank(len(g.Errors) == 0) + rank(g.NoGPU == bad.NoGPU) }
+	for _, g := range r.Groups {
+		if g != bad && (chosen == nil || merit(g) < merit(chosen)) {
+			chosen = g
+		}
+	}
+	return chosen
+}
+
+// mark puts a difference that explains an error first. One that profiles leave out, such
+// as that of CUDA_VISIBLE_DEVICES, is added if its values are those of this group and the first.
+func (g *Group) mark(d Difference, againstFirst bool) {
+	i := slices.IndexFunc(g.Differences, func(known Difference) bool { return known.Kind == d.Kind && known.Name == d.Name })
+	if i >= 0 {
+		g.Differences[i].Explains = true
+	} else if d.Explains = true; againstFirst {
+		g.Differences = append(g.Differences, d)
+	}
+	slices.SortStableFunc(g.Differences, func(a, b Difference) int { return rank(a.Explains) - rank(b.Explains) })
+}
+
+// warnOfNoGPU keeps a node without a GPU from passing for a sound one.
+func (r *Result) warnOfNoGPU() {
+	var without Group
+	for _, g := range r.Groups {
+		if g.NoGPU && !slices.Contains(g.Errors, noDevice) {
+			without.Members = append(without.Members, g.Members...)
+		}
+	}
+	if without.Members != nil {
+		r.Findings = append(r.Findings, finding.Finding{
+			Cause: noDevice, Severity: finding.Warning, Culprit: gpuFact, Target: without.Label(),
+			Summary:  "nothing can run on a GPU on " + without.Label() + ": no NVIDIA device shows there",
+			Evidence: []finding.Evidence{}, Fixes: []finding.Fix{},
+		})
+	}
+}
+
+const noDevice finding.Cause = "no-device"
 
 // rank sorts true first.
 func rank(first bool) int {
@@ -101,10 +157,11 @@ func rank(first bool) int {
 func group(sides []Side) (groups []*Group) {
 	byProfile := map[string]*Group{}
 	for _, side := range sides {
+		side.Profile = side.Profile.evened()
 		key := fmt.Sprintf("%q", slices.SortedFunc(slices.Values(side.Profile), compareFacts))
 		g := byProfile[key]
 		if g == nil {
-			g = &Group{side: side, Errors: []finding.Cause{}}
+			g = &Group{side: side, Errors: []finding.Cause{}, NoGPU: side.Profile.value(Hardware, gpuFact) == ""}
 			for _, fact := range side.Profile {
 				if fact.Kind == Verdict && fact.Value == string(finding.Error) {
 					g.Errors = append(g.Errors, finding.Cause(fact.Name))
@@ -133,7 +190,9 @@ func differences(first, this Profile) []Difference {
 		unreached := d.Kind == Library && ((d.First == "" && first.Fails()) || (d.This == "" && this.Fails()))
 		// Where the program does not even start, nothing is known of what it would have had.
 		unknown := slices.Contains([]Kind{System, Package, Library}, d.Kind) && (first.value(System, processorFact) == "" || this.value(System, processorFact) == "")
-		if d.First != d.This && !unreached && !unknown && (d.Kind != Place || len(found) == 0 || found[0].Kind == Place) {
+		// An error that only one side has is a difference already.
+		unshared := d.Kind == Culprit && (d.First == "" || d.This == "")
+		if d.First != d.This && !unreached && !unknown && !unshared && (d.Kind != Place || len(found) == 0 || found[0].Kind == Place) {
 			found = append(found, d)
 		}
 	}
@@ -169,10 +228,10 @@ func (d Difference) Values() (first, this string) {
 	case len(d.First)+len(d.This) <= short, extraA == d.First, extraB == d.This, extraA+extraB == "":
 		return first, this
 	case extraA == "":
-		return "lacks that", "has " + extraB
+		return "without " + extraB, "with " + extraB
 	case extraB == "":
-		return "has " + extraA, "lacks that"
+		return "with " + extraA, "without " + extraA
 	default:
-		return "has " + extraA, "has " + extraB
+		return "with " + extraA, "with " + extraB
 	}
 }

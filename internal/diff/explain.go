@@ -1,6 +1,7 @@
 package diff
 
 import (
+	"cmp"
 	"fmt"
 	"path"
 	"slices"
@@ -22,47 +23,60 @@ func (g *Group) diagnose() (err error) {
 	return nil
 }
 
-// explain restates the errors that bad has and good lacks. Holder is the one
-// of the two whose Differences lie between them.
-func explain(good, bad, holder *Group) (findings []finding.Finding, err error) {
-	if !slices.ContainsFunc(bad.Errors, func(cause finding.Cause) bool { return !slices.Contains(good.Errors, cause) }) {
-		return nil, nil
+// explain restates the errors that bad has and good lacks, and returns the
+// differences behind them, with good's values first.
+func explain(good, bad *Group) (findings []finding.Finding, blamed []Difference, err error) {
+	between := differences(good.side.Profile, bad.side.Profile)
+	if !slices.ContainsFunc(between, func(d Difference) bool { return d.Kind != Place && d.Kind != Undetermined }) {
+		return nil, nil, nil
 	}
 	for _, g := range []*Group{good, bad} {
 		if err := g.diagnose(); err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 	}
 	for _, found := range bad.diagnosis.Findings {
-		if found.Severity != finding.Error || slices.Contains(good.Errors, found.Cause) {
+		if found.Severity != finding.Error {
 			continue
 		}
-		c := comparison{good.diagnosis, bad.diagnosis, &found}
-		restated := respelled(found, bad.diagnosis.Machine)
-		found := restated
-		// The other side's own error may hide this one.
-		where := "on " + bad.Label()
-		if len(good.Errors) == 0 {
-			where += " and not on " + good.Label()
+		c := comparison{good.diagnosis, bad.diagnosis, &found, between}
+		d, proof := c.behind()
+		if c.isShared() && (d == nil || proof == "") {
+			continue
 		}
-		restated.Target, restated.Summary = bad.Label(), where+", "+found.Summary
-		if d, proof := c.behind(holder); d != nil {
-			d.Explains = true
+		restated := respelled(found, bad.diagnosis.Machine)
+		// The other side's own error may hide this one.
+		where, role := "on "+bad.Label(), "other"
+		if len(good.Errors) == 0 {
+			where, role = where+map[bool]string{true: ","}[len(bad.Members) > 1]+" and not on "+good.Label(), "works"
+		}
+		effect, evidence := restated.Summary, restated.Evidence
+		restated.Target, restated.Summary = bad.Label(), where+", "+effect
+		if d != nil {
 			sound, faulty := d.Values()
-			if holder == good {
-				sound, faulty = faulty, sound
-			}
-			restated.Culprit, restated.Evidence = d.Name, nil
+			restated.Culprit, restated.Evidence, blamed = d.Name, nil, append(blamed, *d)
 			restated.Summary = title(d) + " is why it fails " + where
-			restated.Add(map[bool]string{true: "works", false: "other"}[len(good.Errors) == 0], good.Label()+": "+sound)
-			restated.Add("fails", bad.Label()+": "+faulty)
+			restated.Add(role, good.labelFor(d)+": "+sound)
+			restated.Add("fails", bad.labelFor(d)+": "+faulty)
 			restated.Add("checked", proof)
-			restated.Add("effect", found.Summary)
-			restated.Evidence = append(restated.Evidence, found.Evidence...)
+			restated.Add("effect", effect)
+			restated.Evidence = append(restated.Evidence, evidence...)
 		}
 		findings = append(findings, restated)
 	}
-	return findings, nil
+	return findings, blamed, nil
+}
+
+// labelFor names those members that are known to have a value. Of a fact that
+// their profiles leave out, that is only the one that was diagnosed.
+func (g *Group) labelFor(d *Difference) string {
+	grouped := slices.ContainsFunc(g.side.Profile, func(f Fact) bool {
+		return (f.Kind == d.Kind && f.Name == d.Name) || (f.Kind == Culprit && strings.HasPrefix(f.Value, d.Name+"="))
+	})
+	if !grouped && (d.Name == commitFact || (d.Kind == Variable && !slices.Contains(diagnose.SteeringVariables(), d.Name))) {
+		return g.side.Label
+	}
+	return g.Label()
 }
 
 // respelled writes a finding's paths as its own machine does, since a report may be about two kinds.
@@ -89,44 +103,44 @@ func title(d *Difference) string {
 type comparison struct {
 	good, bad *diagnose.Diagnosis
 	found     *finding.Finding
+	between   []Difference
+}
+
+// isShared reports whether the good side has the same error from the same culprit.
+func (c comparison) isShared() bool {
+	return slices.ContainsFunc(c.good.Findings, func(f finding.Finding) bool {
+		return f.Severity == finding.Error && f.Cause == c.found.Cause && culpritOf(c.good, f) == culpritOf(c.bad, *c.found)
+	})
 }
 
 // behind returns the difference that causes the error, or nil, and what a
 // simulation showed. A difference that only happens to be there is not named.
-func (c comparison) behind(holder *Group) (*Difference, string) {
+func (c comparison) behind() (*Difference, string) {
 	find := func(matches func(Difference) bool) *Difference {
-		if i := slices.IndexFunc(holder.Differences, matches); i >= 0 {
-			return &holder.Differences[i]
+		if i := slices.IndexFunc(c.between, matches); i >= 0 {
+			return &c.between[i]
 		}
 		return nil
 	}
-	// A variable that does not tell nodes apart, such as CUDA_VISIBLE_DEVICES, is added once it is to blame.
-	blame := func(d Difference) *Difference {
-		if known := find(func(known Difference) bool { return known.Name == d.Name }); known != nil {
-			return known
-		}
-		if holder.diagnosis == c.good {
-			d.First, d.This = d.This, d.First
-		}
-		holder.Differences = append(holder.Differences, d)
-		return &holder.Differences[len(holder.Differences)-1]
-	}
+	other := map[bool]string{true: "the other side's", false: "the working"}[c.good.Has(finding.Error)]
+	// Profiles leave out a variable that does not tell nodes apart, such as CUDA_VISIBLE_DEVICES.
 	ofVariable := func(name string) *Difference {
-		return blame(Difference{Kind: Variable, Name: name, First: variable(c.good, name), This: variable(c.bad, name)})
+		known := find(func(d Difference) bool { return d.Kind == Variable && d.Name == name })
+		return cmp.Or(known, &Difference{Kind: Variable, Name: name, First: variable(c.good, name), This: variable(c.bad, name)})
 	}
 	// One system's values mean nothing on the other.
 	differing := slices.DeleteFunc(diagnose.Variables(), func(name string) bool {
 		return c.good.OnWindows() != c.bad.OnWindows() || variable(c.good, name) == variable(c.bad, name)
 	})
 	if ample, short := c.good.Machine.Limits.Data, c.bad.Machine.Limits.Data; c.found.Culprit == commitFact && c.good.OnWindows() && ample > short {
-		blame(Difference{Kind: Limit, Name: commitFact, First: finding.Size(ample) + " left", This: finding.Size(short) + " left"})
+		c.between = append(slices.Clip(c.between), Difference{Kind: Limit, Name: commitFact, First: finding.Size(ample) + " left", This: finding.Size(short) + " left"})
 	}
 
 	var untried []string
 	for _, name := range slices.DeleteFunc(differing, func(name string) bool { return !c.concerns(name) }) {
 		switch c.cureBy(c.withVariable(name)) {
 		case machine.Present:
-			return ofVariable(name), "simulated with the working value, the error is gone"
+			return ofVariable(name), "simulated with " + other + " value, the error is gone"
 		case machine.Undetermined:
 			untried = append(untried, name)
 		case machine.Absent:
@@ -135,19 +149,19 @@ func (c comparison) behind(holder *Group) (*Difference, string) {
 	if d := find(func(d Difference) bool { return d.Name == c.found.Culprit && d.Kind == Limit }); d != nil {
 		lifted := *c.bad.Machine
 		if lifted.Limits = c.good.Machine.Limits; c.cureBy(&lifted) == machine.Present {
-			return d, "simulated with the working limit, the error is gone"
+			return d, "simulated with " + other + " limit, the error is gone"
 		}
 		return d, ""
 	}
 	// The working value may name folders that the failing side's snapshot does not hold.
 	for _, name := range untried {
 		if c.fixAgreesWithGood(name) {
-			return ofVariable(name), "the simulated fix makes the same change as the working value"
+			return ofVariable(name), "the simulated fix makes the same change as " + other + " value"
 		}
 	}
-	byCause := map[finding.Cause]string{"driver-old": driverFact, "ptx-unsupported": driverFact, "driver-missing": driverFact, "arch-unsupported": gpuFact, "no-device": gpuFact, "glibc-old": glibcFact}
+	byCause := map[finding.Cause]string{"driver-old": driverFact, "ptx-unsupported": driverFact, "driver-missing": driverFact, "arch-unsupported": gpuFact, noDevice: gpuFact, "glibc-old": glibcFact}
 	for _, name := range []string{byCause[c.found.Cause], c.found.Culprit, path.Base(c.found.Culprit)} {
-		if d := find(func(d Difference) bool { return d.Name == name && d.Kind != Verdict }); d != nil {
+		if d := find(func(d Difference) bool { return d.Name == name && d.Kind != Verdict && d.Kind != Culprit }); d != nil {
 			return d, ""
 		}
 	}

@@ -31,7 +31,9 @@ type Kind string
 
 // The kinds, in the order in which their differences are shown.
 const (
-	Verdict      Kind = "finding"
+	Verdict Kind = "finding"
+	// Culprit is what is at fault for an error, so that two faults of one cause are told apart.
+	Culprit      Kind = "culprit"
 	Variable     Kind = "variable"
 	Limit        Kind = "limit"
 	Hardware     Kind = "hardware"
@@ -43,7 +45,7 @@ const (
 	Place Kind = "place"
 )
 
-var kinds = []Kind{Verdict, Variable, Limit, Hardware, System, Package, Library, Undetermined, Place}
+var kinds = []Kind{Verdict, Culprit, Variable, Limit, Hardware, System, Package, Library, Undetermined, Place}
 
 // The names of facts that a cause can point to.
 const (
@@ -66,8 +68,11 @@ func ProfileOf(d *diagnose.Diagnosis) (profile Profile) {
 	}
 	for _, found := range d.Findings {
 		// The hardware says that already.
-		if found.Severity == finding.Error || (found.Severity == finding.Warning && found.Cause != "no-device") {
+		if found.Severity == finding.Error || (found.Severity == finding.Warning && found.Cause != noDevice) {
 			add(Verdict, string(found.Cause), string(found.Severity))
+		}
+		if found.Severity == finding.Error {
+			add(Culprit, string(found.Cause), culpritOf(d, found))
 		}
 	}
 	for _, name := range diagnose.SteeringVariables() {
@@ -126,6 +131,19 @@ func ProfileOf(d *diagnose.Diagnosis) (profile Profile) {
 	add(Place, "target", m.Native(strings.Replace(d.Target.Path, cmp.Or(m.Home(), "\x00"), "~", 1)))
 	add(Place, "PATH", variable(d, "PATH"))
 	return profile
+}
+
+// culpritOf reads the same on all machines that have one fault.
+func culpritOf(d *diagnose.Diagnosis, found finding.Finding) string {
+	switch {
+	case found.Culprit == "CUDA_VISIBLE_DEVICES":
+		return found.Culprit + "=" + variable(d, found.Culprit)
+	case strings.HasPrefix(found.Culprit, "job "):
+		return "the job"
+	case path.IsAbs(found.Culprit):
+		return portable(d, found.Culprit)
+	}
+	return found.Culprit
 }
 
 // filesInUse lists the NVIDIA libraries and the C++ runtime that the loader
@@ -219,6 +237,27 @@ func describeGPUs(gpus []diagnose.GPU) string {
 		parts, names = append(parts, strings.TrimPrefix(fmt.Sprintf("%d x %s", n, names[0]), "1 x ")), names[n:]
 	}
 	return strings.Join(parts, ", ")
+}
+
+// evened returns the profile without the spellings that change nothing.
+func (p Profile) evened() Profile {
+	p = slices.Clone(p)
+	for i, fact := range p {
+		switch {
+		case fact.Kind == Library:
+			// On most systems /lib is a link into /usr.
+			p[i].Value = strings.Replace(fact.Value, "in /lib", "in /usr/lib", 1)
+		case fact.Kind == Variable && !strings.ContainsAny(fact.Value, `;\ `):
+			var entries []string
+			for entry := range strings.SplitSeq(fact.Value, ":") {
+				if entry = cmp.Or(strings.TrimRight(entry, "/"), entry); !slices.Contains(entries, entry) || entry == "" {
+					entries = append(entries, entry)
+				}
+			}
+			p[i].Value = strings.Join(entries, ":")
+		}
+	}
+	return p
 }
 
 // Fails reports whether the machine has an error.

@@ -36,7 +36,18 @@ const layout = "bin lib64 etc include src site packages meta targets nvvm compat
 	"windows system32 syswow64 program programs files computing toolkit cudnn scripts dlls appdata roaming microsoft public default all "
 
 // foldersOfHomes matches the names under which sites keep a folder for each person.
-const foldersOfHomes = `(?:homes?\d*|scratch\d*|users|people)`
+const foldersOfHomes = `(?:homes?\d*|scratch\d*|users?|u\d*|people|staff|students|faculty)`
+
+// The group of each of these is a person's name in a list of paths.
+var pathMarks = []string{
+	// A profile's name may hold what ends a name in other text.
+	`(?im)^(?:/[a-z]:)?/Users/([^/\n]+)/`,
+	`/` + foldersOfHomes + `/([^/:\n]+)/`,
+	// Large sites sort people by a number or by their initial.
+	`/(?:homes?|scratch|work)\d*/\d{4,5}/([^/:\n]+)/`,
+	`/(?:` + foldersOfHomes + `|work)/[a-z]/([^/:\n]+)/`,
+	`/([\w.+-]+@[A-Za-z][\w-]*(?:\.[A-Za-z][\w-]*)+)/`,
+}
 
 // NewPaths gives the user the name USER, others USER2 and so on, and all hosts HOST.
 func NewPaths(known Identity) *Paths {
@@ -83,14 +94,21 @@ func NewPaths(known Identity) *Paths {
 	}
 	others, _ := namesIn(known.Source)
 	number := 2
-	// A profile's name may hold what ends a name in other text.
-	for _, name := range slices.Concat(marked(known.Source, append(neighbours, `(?im)^(?:/[a-z]:)?/Users/([^/\n]+)/`, `/`+foldersOfHomes+`/([^/:\n]+)/`)), others, known.Others) {
+	for _, name := range slices.Concat(marked(known.Source, append(neighbours, pathMarks...)), others, known.Others) {
 		if add(name, fmt.Sprint("USER", number)) {
 			number++
 		}
 	}
 	slices.SortStableFunc(p.longestFirst, func(a, b string) int { return len(b) - len(a) })
 	return p
+}
+
+// Placeholders lists what stands for a name in the paths of a text.
+func Placeholders(text string) (found []string) {
+	for _, match := range regexp.MustCompile(`(?:^|[^A-Za-z0-9$%])(USER\d*|HOST|ORG|SOMEONE)(?:[^A-Za-z0-9]|$)`).FindAllStringSubmatch(text, -1) {
+		found = append(found, match[1])
+	}
+	return found
 }
 
 func isCommon(name string) bool {
@@ -169,8 +187,9 @@ func managed(dir string) bool {
 		})
 }
 
-// Words replaces the names that stand alone in text, or between punctuation.
+// Words replaces the names that stand alone in text, between punctuation, or before a number.
 func (p *Paths) Words(text string) string {
+	const digits = "0123456789"
 	isWord := func(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) }
 	var out strings.Builder
 	for text != "" {
@@ -180,8 +199,16 @@ func (p *Paths) Words(text string) string {
 			rest := text[min(len(name), len(text)):]
 			// A name of two letters would turn up by chance.
 			whole := len(name) > 2 || (out.Len() == 0 && rest == "")
-			if whole && strings.EqualFold(text[:len(text)-len(rest)], name) && strings.IndexFunc(rest, isWord) != 0 {
+			if !whole || !strings.EqualFold(text[:len(text)-len(rest)], name) {
+				continue
+			}
+			if strings.IndexFunc(rest, isWord) != 0 {
 				word, length = p.names[name], len(text)-len(rest)
+				break
+			}
+			// The dash keeps "jdoe2" apart from the second person.
+			if afterNumber := strings.TrimLeft(rest, digits); len(name) > 3 && strings.TrimRight(name, digits) == name && strings.IndexFunc(afterNumber, isWord) != 0 {
+				word, length = p.names[name]+"-", len(text)-len(rest)
 				break
 			}
 		}

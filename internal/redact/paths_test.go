@@ -18,10 +18,20 @@ func TestPaths(t *testing.T) {
 		{"torch", "/mnt/scratch/torch/torch:/mnt/gpfs/grp/torch/x", "/mnt/scratch/USER/torch:/mnt/gpfs/grp/USER/x"},
 		{"ann", "/home/bob/cuda:/work/bob", "/home/USER2/cuda:/work/USER2"},
 		{"admin", "/opt/d:/home/admin/y", "/opt/d:/home/USER/y"},
+		{"jdoe", "/data/jdoe2/jdoe2024_x/jdoe2x/jdoes", "/data/USER-2/USER-2024_x/jdoe2x/jdoes"},
 	} {
 		private := redact.NewPaths(redact.Identity{Home: "/home/" + c.user, Hosts: []string{"node-7.site.edu"}, RealHome: "/mnt/gpfs/grp/" + c.user, Source: "/home/bob/"})
 		if got := private.Text(c.in); got != c.want {
 			t.Errorf("%s: got %s, want %s", c.in, got, c.want)
+		}
+	}
+}
+
+func TestOtherPeopleAreToldByTheirPlace(t *testing.T) {
+	for _, dir := range []string{"/home1/01234/NAME", "/work2/01234/NAME", "/afs/site.ch/user/m/NAME", "/gpfs/u/NAME", "/nfs/students/NAME", "/data/NAME@example.com"} {
+		name := strings.Replace(dir, "NAME", "mkim42", 1) + "/env/lib"
+		if got := redact.NewPaths(redact.Identity{Source: name}).Path(name); strings.Contains(got, "mkim") || strings.Contains(got, "example") || !strings.HasSuffix(got, "/env/lib") {
+			t.Errorf("%s became %s", name, got)
 		}
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/culprit/culprit/internal/diagnose"
 	"github.com/culprit/culprit/internal/finding"
 	"github.com/culprit/culprit/internal/image"
+	"github.com/culprit/culprit/internal/redact"
 )
 
 // Status is an exit status.
@@ -38,6 +39,8 @@ type Check struct {
 type Verdict struct {
 	// Strict counts a warning as a failure, and Notes shows notes.
 	Strict, Notes bool
+	// Recorded says that the findings are about a snapshot's machine.
+	Recorded bool
 }
 
 // Lowest returns the mildest severity that is shown.
@@ -222,7 +225,9 @@ func shorten(items []string) string {
 // Fix writes one fix, and how it is known to work.
 func (p *Printer) Fix(label string, fix *finding.Fix) {
 	p.field(label, strings.TrimPrefix(strings.TrimPrefix(fix.Summary, "or "), "or, "), color.FgGreen, color.Bold)
-	p.commands(labelWidth+2, fix.Commands, fix.CmdCommands)
+	if !slices.Equal(fix.Commands, []string{fix.Summary}) || fix.CmdCommands != nil {
+		p.commands(labelWidth+2, fix.Commands, fix.CmdCommands)
+	}
 	switch {
 	case fix.Checked != "":
 		p.Field("", string(fix.Proof)+": "+fix.Checked)
@@ -277,8 +282,28 @@ func (v Verdict) Sentence(findings []finding.Finding, questions []finding.Questi
 	if counts[finding.Error] == 0 && v.Status(findings, nil) == Faulty {
 		text += "; --strict fails on any warning, unless --ignore names it"
 	}
-	if text += "."; mendable {
+	switch text += "."; {
+	case mendable && v.Recorded:
+		text += " On that machine, `culprit fix` applies a fix to this environment only."
+	case mendable:
 		text += " `culprit fix` applies a fix to this environment only."
 	}
+	if v.Recorded {
+		text += placeholderNotice(v.Shown(findings))
+	}
 	return text
+}
+
+// placeholderNotice warns of commands that would be wrong if pasted as they are.
+func placeholderNotice(findings []finding.Finding) string {
+	var names []string
+	for _, found := range findings {
+		for _, fix := range found.Fixes {
+			names = append(names, redact.Placeholders(strings.Join(fix.Commands, "\n"))...)
+		}
+	}
+	if slices.Sort(names); names == nil {
+		return ""
+	}
+	return " Before pasting a command, put the real name in place of " + strings.Join(slices.Compact(names), ", ") + "."
 }

@@ -26,6 +26,13 @@ func NewCluster(r *diff.Result, nodes []*slurm.Reply, folder string) (*Cluster, 
 		}
 	}
 	r.Undetermined = append(append([]finding.Question{}, silent...), r.Undetermined...)
+	if len(r.Groups) > 0 && !slices.ContainsFunc(r.Groups, func(g *diff.Group) bool { return !g.NoGPU }) {
+		for i := range r.Findings {
+			if r.Findings[i].Cause == "no-device" {
+				r.Findings[i].Add("perhaps", "the jobs asked for none; add `-- --gres=gpu:1`")
+			}
+		}
+	}
 	status := DiffStatus(r)
 	if slices.ContainsFunc(r.Groups, func(g *diff.Group) bool { return len(g.Errors) > 0 }) {
 		status = Faulty

@@ -38,7 +38,7 @@ func (p *Printer) Diff(r *diff.Result) {
 	}
 	const mostGroups = 20
 	for _, g := range r.Groups[1:min(len(r.Groups), mostGroups+1)] {
-		p.differences(first, g, len(r.Findings) > 0)
+		p.differences(first, g, explains(r))
 	}
 	if len(r.Groups) > mostGroups+1 {
 		p.Paragraph(fmt.Sprintf("... and %d more groups, which --json lists.", len(r.Groups)-mostGroups-1))
@@ -47,6 +47,10 @@ func (p *Printer) Diff(r *diff.Result) {
 		p.Blank()
 	}
 	p.Paragraph(diffSentence(r, sides))
+}
+
+func explains(r *diff.Result) bool {
+	return len(r.Findings) > 0 && r.Findings[0].Severity == finding.Error
 }
 
 func (p *Printer) groups(groups []*diff.Group, sides int) {
@@ -58,8 +62,10 @@ func (p *Printer) groups(groups []*diff.Group, sides int) {
 		state := "no error"
 		if len(g.Errors) > 0 {
 			state = causes(g.Errors)
+		} else if g.NoGPU && slices.ContainsFunc(groups, func(other *diff.Group) bool { return !other.NoGPU }) {
+			state = "no GPU"
 		}
-		if i := slices.IndexFunc(g.Differences, func(d diff.Difference) bool { return d.Kind != diff.Verdict }); i >= 0 {
+		if i := slices.IndexFunc(g.Differences, func(d diff.Difference) bool { return d.Kind != diff.Verdict && d.Kind != diff.Culprit }); i >= 0 {
 			state += "; differs in " + g.Differences[i].Name
 		}
 		rows = append(rows, []string{fmt.Sprint(len(g.Members)), g.Label(), state})
@@ -80,13 +86,13 @@ func causes(errors []finding.Cause) string {
 func (p *Printer) differences(first, g *diff.Group, explained bool) {
 	const most = 12
 	others := slices.DeleteFunc(slices.Clone(g.Differences), func(d diff.Difference) bool {
-		return d.Explains || d.Kind == diff.Undetermined || (explained && d.Kind == diff.Verdict && d.First+d.This == string(finding.Error))
+		return d.Explains || d.Kind == diff.Undetermined || (explained && (d.Kind == diff.Culprit || (d.Kind == diff.Verdict && d.First+d.This == string(finding.Error))))
 	})
 	if len(others) == 0 {
 		return
 	}
 	lead := "Differences"
-	if len(others) < len(g.Differences) {
+	if explained && len(others) < len(g.Differences) {
 		lead = "Other differences"
 	}
 	p.Paragraph(fmt.Sprintf("%s, from %s to %s:", lead, first.Label(), g.Label()))
@@ -122,8 +128,10 @@ func diffSentence(r *diff.Result, sides int) string {
 		return all + " are alike in all that decides what loads, and no error was found."
 	case failing == 0:
 		return "They differ, but no error was found on any."
-	case failing == sides && len(r.Findings) == 0:
-		return fmt.Sprintf("%s fail with %s, so these differences are not why; `culprit check` on one says what is.", all, causes(r.Groups[0].Errors))
+	case failing == sides && !explains(r):
+		return fmt.Sprintf("%s fail with %s, and none of these differences was found to be why; `culprit check` on one says what is.", all, causes(r.Groups[0].Errors))
+	case failing == sides:
+		return all + " fail."
 	}
 	return fmt.Sprintf("%d of %d %s.", failing, sides, map[bool]string{true: "fails", false: "fail"}[failing == 1])
 }

@@ -53,7 +53,11 @@ func (f *Facts) overLimit(flag string, limit int64) *finding.Finding {
 	found := &finding.Finding{Culprit: "ulimit " + flag, Root: "limit"}
 	found.Add("limit", fmt.Sprintf("ulimit %s %d", flag, limit>>10))
 	found.Propose(finding.Remedy{Summary: "lift the limit, if you are allowed to", Commands: []string{"ulimit " + flag + " unlimited"}, LiftLimits: true})
-	found.Advise("or run on a compute node; where the job sets the limit, ask it for more virtual memory")
+	if f.LimitSupposed {
+		found.Advise("or, where a job or a container sets the limit, ask it for more virtual memory")
+	} else {
+		found.Advise("or run on a compute node; where the job sets the limit, ask it for more virtual memory")
+	}
 	return found
 }
 

@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -43,7 +44,7 @@ func checkHidden(f *Facts) []finding.Finding {
 	value, set := m.LookupEnv(visibleDevices)
 	// How many GPUs Windows has cannot be seen from WSL.
 	if !countKnown {
-		devices = make([]gpu.Device, 16)
+		devices = make([]gpu.Device, cmp.Or(f.GPU().Supposed.Count, 16))
 	} else if usable, _ := f.usableNodes(); usable > 0 && usable < len(devices) && !strings.HasPrefix(value, "GPU-") {
 		devices = devices[:usable]
 	}

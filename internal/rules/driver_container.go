@@ -26,9 +26,6 @@ const onlyTheHook = "with the toolkit's hook, as under `docker run --gpus`; a ru
 // inImage reports whether the machine is an image, and its host a what-if.
 func (f *Facts) inImage() bool { return f.GPU().Supposed.Image }
 
-// judgesDriver reports whether a libcuda that is found here would meet the kernel module in question.
-func (f *Facts) judgesDriver() bool { return f.localGPU() || (f.inImage() && f.GPU().Module != "") }
-
 // askForHost keeps an image from passing on what was not checked.
 func (f *Facts) askForHost() {
 	host := f.GPU().Supposed
@@ -144,12 +141,20 @@ func capabilityOf(module *loader.Module) string {
 	return cmp.Or(library.Capability, "compute")
 }
 
-// shadowsHost describes a libcuda of the image's own that is found before the host's.
+// whoseOwn says what brings a libcuda along to another machine.
+func (f *Facts) whoseOwn() string {
+	if f.inImage() {
+		return "the image's"
+	}
+	return "this set-up's"
+}
+
+// shadowsHost describes a libcuda that is brought along, and found before the host's.
 func (f *Facts) shadowsHost(driver use) finding.Finding {
 	loaded := driver.module
 	found := finding.Finding{
 		Cause: libraryShadowed.Cause, Severity: finding.Error, Culprit: f.Machine.Tidy(loaded.Path), Root: f.rootOf(loaded.Path, loaded.Source),
-		Summary: "CUDA will not start (error 803): the image's own libcuda is found before the host's, and does not match the host's driver",
+		Summary: "CUDA will not start (error 803): " + f.whoseOwn() + " own libcuda is found before the host's, and does not match the host's driver",
 	}
 	found.Add("host", "runs driver "+string(f.GPU().Module))
 	found.Add(labelLoads, f.loads(loaded.Path, loaded.Source))
@@ -157,12 +162,16 @@ func (f *Facts) shadowsHost(driver use) finding.Finding {
 	return found
 }
 
-// yieldToHost proposes to take the image's libcuda out of the way.
+// yieldToHost proposes to take a libcuda that is brought along out of the way.
 func (f *Facts) yieldToHost(found *finding.Finding, driver use) {
 	loaded, dir := driver.module, path.Dir(f.Machine.Tidy(driver.module.Path))
 	found.Propose(f.dropEntry(driver.Process, loaded.Path, loaded.Source)...)
 	switch setting := origin.LoaderConfig(f.Machine, dir); {
-	case !strings.Contains(dir, "compat"):
+	case !f.inImage():
+		if found.Remedies == nil {
+			found.Advise("keep " + dir + " out of the search on that machine")
+		}
+	case !f.isCompat(loaded):
 		found.Advise("remove the driver's libraries from the image", "rm -f "+shell.Quote(dir)+"/libcuda.so* "+shell.Quote(dir)+"/libnvidia-*.so*")
 	case loaded.Source.Via == loader.ViaCache && setting != nil && path.Base(setting.File) != gpu.CompatConfig:
 		found.Advise("leave it to the toolkit, which puts that folder first only where it is needed", shell.Join("sudo", "sed", "-i", fmt.Sprint(setting.Line, "d"), setting.File))

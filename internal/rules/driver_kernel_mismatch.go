@@ -3,7 +3,6 @@ package rules
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/culprit/culprit/internal/finding"
 	"github.com/culprit/culprit/internal/inventory/gpu"
@@ -37,11 +36,11 @@ const (
 func (f *Facts) forwardCompatibility(driver *loader.Module, release version.Version) compatState {
 	host := f.GPU()
 	// --driver 580 means the branch.
-	if host.Platform != gpu.Native || release.Major() < 100 || host.Module == "" || version.Compare(release, host.Module) == 0 || (f.inImage() && release.StartsWith(host.Module)) {
+	if host.Platform != gpu.Native || release.Major() < 100 || host.Module == "" || version.Compare(release, host.Module) == 0 || (host.Supposed.Driver != "" && release.StartsWith(host.Module)) {
 		return compatUnneeded
 	}
 	// Only the compat package's libraries were installed to run over an older module.
-	if !strings.Contains(f.Machine.Real(driver.Path), "compat") || release.Before(host.Module) {
+	if !f.isCompat(driver) || release.Before(host.Module) {
 		return compatRefused
 	}
 	if slices.ContainsFunc(host.Devices, func(d gpu.Device) bool { return d.AllowsCompat() == machine.Absent }) {
@@ -54,15 +53,12 @@ func (f *Facts) forwardCompatibility(driver *loader.Module, release version.Vers
 }
 
 func checkKernelMismatch(f *Facts) []finding.Finding {
-	if !f.judgesDriver() {
-		return nil
-	}
 	for _, driver := range f.realDrivers() {
 		release, running := f.Release(driver.module.Path), f.GPU().Module
 		switch {
 		case f.forwardCompatibility(driver.module, release) != compatRefused:
 			continue
-		case f.inImage():
+		case !f.localGPU():
 			return []finding.Finding{f.shadowsHost(driver)}
 		case f.matchingDriver(driver) != "":
 			continue

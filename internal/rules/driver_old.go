@@ -101,14 +101,11 @@ const compatRoot = "compat"
 // compatNotAllowed finds a compat libcuda on a GPU that refuses one. Unneeded
 // says that the host's own driver would do.
 func (f *Facts) compatNotAllowed(unneeded bool) *finding.Finding {
-	if !f.judgesDriver() {
-		return nil
-	}
 	for _, used := range f.realDrivers() {
 		loaded, device := used.module, f.GPU().Devices[0]
 		state := f.forwardCompatibility(loaded, f.Release(loaded.Path))
-		if state == compatWorks && f.inImage() && device.Capability != 0 && device.AllowsCompat() == machine.Undetermined {
-			f.Ask("whether that GPU allows the image's compat libcuda, as data-centre GPUs do and GeForce cards do not", "give --gpu the GPU's name, such as L4 or RTX4090")
+		if state == compatWorks && !f.localGPU() && device.Capability != 0 && device.AllowsCompat() == machine.Undetermined {
+			f.Ask("whether that GPU allows "+f.whoseOwn()+" compat libcuda, as data-centre GPUs do and GeForce cards do not", "give --gpu the GPU's name, such as L4 or RTX4090")
 		}
 		if state != compatIneligible {
 			continue
@@ -117,7 +114,7 @@ func (f *Facts) compatNotAllowed(unneeded bool) *finding.Finding {
 		found.Summary = "CUDA will not start (error 804): a compat libcuda stands in for a newer driver, which a " + device.Name() + " does not allow"
 		found.Add("kernel", "runs driver "+string(f.GPU().Module))
 		found.Add(labelLoads, f.loads(loaded.Path, loaded.Source))
-		if good := f.matchingDriver(used); unneeded && f.inImage() {
+		if good := f.matchingDriver(used); unneeded && !f.localGPU() {
 			f.yieldToHost(found, used)
 		} else if unneeded && good != "" {
 			f.prefer(found, used.Process, loaded.Path, loaded.Source, good)

@@ -1,7 +1,9 @@
 package rules
 
 import (
+	"path"
 	"slices"
+	"strings"
 
 	"github.com/culprit/culprit/internal/finding"
 	"github.com/culprit/culprit/internal/inventory"
@@ -131,21 +133,42 @@ func isDriver(module *loader.Module) bool {
 	return module.File.Soname == knowledge.DriverSoname || module.Name == knowledge.DriverSoname || module.Name == "libcuda.so"
 }
 
-// realDrivers lists the copies of libcuda that get loaded, other than stubs.
+// realDrivers lists the copies of libcuda, other than stubs, that would meet the
+// kernel module in question. Another machine has its own, so of this one's only
+// a compat library counts there, and only if the user's settings bring it along.
 func (f *Facts) realDrivers() []use {
+	if !f.localGPU() && (!f.hasGPU() || f.GPU().Module == "") {
+		return nil
+	}
 	return f.uses(func(m *loader.Module) bool {
-		return isDriver(m) && !m.Assumed() && !gpu.IsStub(f.Machine.Real(m.Path), m.File)
+		return isDriver(m) && !m.Assumed() && !gpu.IsStub(f.Machine.Real(m.Path), m.File) && (f.localGPU() || f.inImage() || f.isOwnCompat(m))
 	})
+}
+
+// isOwnCompat recognises a compat libcuda that a variable or the environment supplies, and not the system.
+func (f *Facts) isOwnCompat(driver *loader.Module) bool {
+	return f.isCompat(driver) && driver.Source.Via != loader.ViaCache && driver.Source.Via != loader.ViaDefault
+}
+
+func (f *Facts) isCompat(driver *loader.Module) bool {
+	return strings.Contains(path.Dir(f.Machine.Real(driver.Path)), "compat")
 }
 
 // DriverVersion returns the version of the driver that programs get, or "". A
 // forward-compatibility library raises it above the kernel module's.
-func (f *Facts) DriverVersion() version.Version {
+func (f *Facts) DriverVersion() version.Version { return f.driverAmong(f.realDrivers()) }
+
+// SystemDriver is DriverVersion for other environments on the same machine.
+func (f *Facts) SystemDriver() version.Version {
+	return f.driverAmong(slices.DeleteFunc(f.realDrivers(), func(driver use) bool { return f.isOwnCompat(driver.module) }))
+}
+
+func (f *Facts) driverAmong(drivers []use) version.Version {
 	host := f.GPU()
-	if !f.judgesDriver() || host.Platform != gpu.Native {
+	if host.Platform != gpu.Native {
 		return host.Module
 	}
-	for _, driver := range f.realDrivers() {
+	for _, driver := range drivers {
 		if release := f.Release(driver.module.Path); host.Module == "" || f.forwardCompatibility(driver.module, release) == compatWorks {
 			return release
 		}

@@ -4,9 +4,11 @@ import (
 	"errors"
 	"fmt"
 	"path"
+	"slices"
 	"syscall"
 
 	"github.com/culprit/culprit/internal/finding"
+	"github.com/culprit/culprit/internal/inventory"
 	"github.com/culprit/culprit/internal/inventory/python"
 	"github.com/culprit/culprit/internal/loader"
 	"github.com/culprit/culprit/internal/machine"
@@ -18,9 +20,33 @@ var interpreterMissing = Rule{
 	Title: "the program that runs this one is not there",
 	Help: `A program names the loader that starts it, and a virtual environment links to the Python that it was made from. If that file is absent, the shell says "No such file or directory" about a program that plainly exists.
 
-It happens to programs from another distribution or from Nix, and to a venv whose Python was upgraded, removed, or never existed on this node.`,
+It happens to programs from another distribution or from Nix, and to a venv whose Python was upgraded, removed, or never existed on this node.
+
+Python also needs its standard library. With PYTHONHOME set to a folder that holds none for that release, it dies with "No module named 'encodings'". Set to another installation, it hides a conda environment's packages.`,
 	explain: explainInterpreter,
-	check:   checkReplacedPython,
+	check:   func(f *Facts) []finding.Finding { return append(checkPythonHome(f), checkReplacedPython(f)...) },
+}
+
+func checkPythonHome(f *Facts) []finding.Finding {
+	const variable = "PYTHONHOME"
+	py, value := f.Python, f.Machine.Getenv(variable)
+	if py == nil || value == "" {
+		return nil
+	}
+	found := finding.Finding{Severity: finding.Error, Culprit: variable, Avoid: "reinstalling, since the variable would mislead a new Python in the same way"}
+	switch seen := func(dir string) bool { return machine.Within(py.Displaced, dir) }; {
+	case py.BadHome:
+		found.Summary = fmt.Sprintf("Python will not start: %s names a folder without the standard library of Python %s", variable, py.Version)
+		found.Add("shows as", `"No module named 'encodings'"`)
+	// A venv keeps its packages, and a bare installation may be meant to move.
+	case py.Displaced != "" && py.Virtual == "" && inventory.IsEnvironment(f.Machine, py.Displaced) && !slices.ContainsFunc(py.Path, seen):
+		found.Summary = "importing any of its packages will fail: " + variable + " sends this environment's Python to another installation"
+	default:
+		return nil
+	}
+	found.Add("value", value+f.setAt(variable, value))
+	found.Propose(edit(finding.VariableEdit{Name: variable}))
+	return []finding.Finding{found}
 }
 
 // checkReplacedPython finds a venv whose link now leads to another Python release.

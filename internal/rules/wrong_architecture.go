@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"fmt"
 	"path"
 	"strings"
 
@@ -15,7 +16,23 @@ var wrongArchitecture = Rule{
 
 It happens when an environment is copied between machines, or a 32-bit driver library is the only one installed. The fix is the build for this machine.`,
 	explain: explainWrongArchitecture,
-	check:   passedOver,
+	check:   func(f *Facts) []finding.Finding { return append(checkProcessor(f), passedOver(f)...) },
+}
+
+// checkProcessor finds a target that is built for another processor than a supposed node has.
+func checkProcessor(f *Facts) []finding.Finding {
+	node := f.GPU().Supposed.Processor
+	if node == "" || f.Theatre == nil || f.Theatre.Host.Runtime.Arch == node {
+		return nil
+	}
+	built := f.Theatre.Host.Runtime.Arch
+	found := finding.Finding{Severity: finding.Error, Culprit: "processor", Summary: fmt.Sprintf("it will not start there: it is built for %s, and that node's processor is %s", built, node)}
+	if f.inImage() {
+		found.Advise(fmt.Sprintf("build the image for %s too; --platform picks one from an index of several", node))
+	} else {
+		found.Advise("make the environment or build the program on such a node, as in an interactive job")
+	}
+	return []finding.Finding{found}
 }
 
 func explainWrongArchitecture(f *Facts, x *failure) *finding.Finding {

@@ -16,7 +16,6 @@ import (
 	"github.com/culprit/culprit/internal/machine"
 	"github.com/culprit/culprit/internal/parallel"
 	"github.com/culprit/culprit/internal/plan"
-	"github.com/culprit/culprit/internal/redact"
 	"github.com/culprit/culprit/internal/solve/registry"
 )
 
@@ -24,7 +23,7 @@ import (
 // file is kept whole unless the kernel or an installer wrote it.
 type excerpter struct {
 	machine *machine.Machine
-	private *redact.Paths
+	private renamer
 	notes   map[string]*note
 	prefix  string
 	// registered lists the packages that were looked up in Julia's registries.
@@ -32,6 +31,38 @@ type excerpter struct {
 
 	expressions parallel.Memo[string, *regexp.Regexp]
 	prefixes    parallel.Memo[string, *conda.Prefix]
+}
+
+// renamer is what an excerpt needs of a redact.Paths.
+type renamer interface {
+	Path(name string) string
+	Text(text string) string
+	Words(text string) string
+}
+
+// listener is a renamer that changes nothing, and notes what it is given.
+type listener struct{ heard []string }
+
+func (l *listener) Path(name string) string  { return l.Text(name) }
+func (l *listener) Words(text string) string { return text }
+
+func (l *listener) Text(text string) string {
+	l.heard = append(l.heard, text)
+	return text
+}
+
+// mentions lists the paths and values in the files that people write. Those
+// can name someone whose folder is absent, and so is not among the recorded ones.
+func (e *excerpter) mentions() []string {
+	heard := new(listener)
+	e.private = heard
+	for name, n := range e.notes {
+		ofPackage := strings.Contains(name, "-packages/") || strings.Contains(name, "/conda-meta/") || strings.Contains(name, "/registries/") || machine.Within(dpkgLists, name)
+		if n.read && (!ofPackage || path.Ext(name) == ".pth") && !strings.HasPrefix(path.Base(name), "ld") {
+			e.of(name)
+		}
+	}
+	return heard.heard
 }
 
 // of returns a file's excerpt, or false for a file whose contents are left out.
@@ -113,7 +144,7 @@ func (e *excerpter) of(name string) (string, bool) {
 	case ending == ".toml":
 		return "", false
 	}
-	return origin.Excerpter{Machine: e.machine, Prefix: e.prefix, Variables: diagnose.Variables(), Clean: e.private.Text}.File(name), true
+	return origin.Excerpter{Machine: e.machine, Prefix: e.prefix, Variables: diagnose.Variables(), Reduce: withoutFlags, Clean: e.private.Text}.File(name), true
 }
 
 func (e *excerpter) ofKernelFile(name string) string {

@@ -4,8 +4,10 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"strings"
 	"syscall"
 
+	"github.com/culprit/culprit/internal/finding"
 	"github.com/culprit/culprit/internal/machine"
 )
 
@@ -54,6 +56,16 @@ func (u unknown) Error() string { return string(u) }
 func (u unknown) Unwrap() error { return machine.ErrUndetermined }
 
 const errNotRecorded unknown = "the snapshot does not hold that"
+
+// Settle says, once, how to answer the questions that a snapshot left open.
+func Settle(questions []finding.Question) {
+	for i, question := range questions {
+		if strings.HasSuffix(question.What, string(errNotRecorded)) && question.Settle == "" {
+			questions[i].Settle = "take the snapshot again with this culprit, and with the same TARGET, --import and --host"
+			return
+		}
+	}
+}
 
 // fileType is the letter that find(1) has for a type of file.
 type fileType string

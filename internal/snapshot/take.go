@@ -48,12 +48,17 @@ func Take(m *machine.Machine, target diagnose.Target, options diagnose.Options, 
 	readPackageRecords(seen, d)
 	nodes := r.prune(importable(d))
 
+	excerpter := &excerpter{machine: m, notes: r.notes, prefix: d.Prefix}
+	for _, variant := range diagnoses {
+		excerpter.registered = append(excerpter.registered, variant.Registries.Consulted()...)
+	}
 	var searched []string
 	for _, file := range opened.files {
 		h := file.header
 		searched = append(searched, *cmp.Or(h.RunPath, h.RPath, new("")), h.Interpreter, strings.Join(h.Needed, ":"))
 	}
-	names := identify(m, private, nodes, slices.DeleteFunc(searched, func(list string) bool { return !strings.Contains(":"+list, ":/") }))
+	searched = slices.DeleteFunc(searched, func(list string) bool { return !strings.Contains(":"+list, ":/") })
+	names := identify(m, private, nodes, append(searched, excerpter.mentions()...))
 	s := &Snapshot{Head: Head{
 		Format: Format, Cwd: names.Path(m.Cwd), UID: m.UID, AddressLimit: m.Limits.AddressSpace, DataLimit: m.Limits.Data, Variables: variablesOf(m, names.Text),
 	}}
@@ -73,10 +78,7 @@ func Take(m *machine.Machine, target diagnose.Target, options diagnose.Options, 
 	s.body.DLLs, s.body.Procedures = recordDLLs(dlls, names)
 
 	paths, ids := slices.Sorted(maps.Keys(nodes)), map[machine.FileID]uint64{}
-	excerpter := &excerpter{machine: m, private: names, notes: r.notes, prefix: d.Prefix}
-	for _, variant := range diagnoses {
-		excerpter.registered = append(excerpter.registered, variant.Registries.Consulted()...)
-	}
+	excerpter.private = names
 	parallel.Each(len(paths), func(i int) {
 		if n := r.notes[paths[i]]; n.read {
 			n.setContents(excerpter.of(paths[i]))

@@ -32,15 +32,24 @@ func matters(m *machine.Machine, name string) bool {
 func variablesOf(m *machine.Machine, clean func(string) string) map[string]string {
 	kept := map[string]string{}
 	for _, name := range m.Variables() {
-		if name == "XLA_FLAGS" {
-			kept[name] = clean(strings.Join(slices.DeleteFunc(strings.Fields(m.Getenv(name)), func(flag string) bool { return !strings.HasPrefix(flag, "--xla_") }), " "))
-		} else if matters(m, name) {
-			kept[name] = clean(m.Getenv(name))
+		if matters(m, name) {
+			kept[name] = clean(withoutFlags(name, m.Getenv(name)))
 		} else if slices.Contains(strings.Fields(flags), name) && m.Getenv(name) != "" {
 			kept[name] = "set"
 		}
 	}
 	return kept
+}
+
+// withoutFlags drops the parts of a value that no rule reads, since a flag can hold a secret.
+func withoutFlags(variable, value string) string {
+	switch program, _, flagged := strings.Cut(value, " -"); {
+	case variable == "XLA_FLAGS":
+		return strings.Join(slices.DeleteFunc(strings.Fields(value), func(flag string) bool { return !strings.HasPrefix(flag, "--xla_") }), " ")
+	case variable == "CC" && flagged:
+		return program + " -FLAGS"
+	}
+	return value
 }
 
 // identify gathers the names of people and hosts. Mentioned holds further lists of paths.
@@ -105,7 +114,7 @@ func accounts(m *machine.Machine) (names []string) {
 func RedactProfile(m *machine.Machine, profile diff.Profile) {
 	private := identify(m, redact.Identity{}, nil, nil)
 	for i, fact := range profile {
-		if fact.Kind == diff.Variable || fact.Kind == diff.Place || fact.Kind == diff.Library {
+		if slices.Contains([]diff.Kind{diff.Culprit, diff.Variable, diff.Place, diff.Library}, fact.Kind) {
 			profile[i].Value = private.Text(fact.Value)
 		}
 	}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/culprit/culprit/internal/knowledge"
 	"github.com/culprit/culprit/internal/machine"
+	"github.com/culprit/culprit/internal/object"
 	"github.com/culprit/culprit/internal/version"
 )
 
@@ -69,6 +70,9 @@ type WhatIf struct {
 	Driver     version.Version
 	// Model is the GPU's name, if it was given by one.
 	Model string
+	// Count is the number of GPUs, and Processor the machine's, where a snapshot of it says.
+	Count     int
+	Processor object.Arch
 	// Image says that the inspected machine is a container image, and the other its host.
 	Image bool
 }

@@ -20,8 +20,9 @@ type Excerpter struct {
 	// Prefix is the environment whose activation scripts are among the files.
 	Prefix    string
 	Variables []string
-	// Clean is applied to every value.
-	Clean func(string) string
+	// Reduce is applied to the value of each variable, and then Clean to every word.
+	Reduce func(variable, value string) string
+	Clean  func(string) string
 }
 
 // lines holds the statements of each line, counting from 1.
@@ -75,7 +76,7 @@ func (e Excerpter) settings(read func(*collector), write func(variable string, s
 		c := newCollector(e.Machine, variable)
 		read(c)
 		for _, s := range c.found {
-			s.Value = e.Clean(s.Value)
+			s.Value = e.Clean(e.Reduce(variable, s.Value))
 			out.add(s.Line, write(variable, s))
 		}
 	}
@@ -110,7 +111,7 @@ func (e Excerpter) script(file string, program bool) string {
 		var kept []string
 		switch {
 		case slices.Contains(e.Variables, s.Variable):
-			if kept = []string{s.Variable + "=" + write(s.Value)}; s.Exported {
+			if kept = []string{s.Variable + "=" + write(e.Reduce(s.Variable, s.Value))}; s.Exported {
 				kept = append([]string{"export"}, kept...)
 			}
 			if i := slices.Index(live, s.Variable); i >= 0 {
@@ -123,6 +124,9 @@ func (e Excerpter) script(file string, program bool) string {
 			kept = s.Words[:2]
 		case program && s.Words[len(s.Words)-1] == mark(0):
 			for _, word := range python.Handover(s.Words, e.Variables) {
+				if variable, value, assigns := strings.Cut(word, "="); assigns {
+					word = variable + "=" + e.Reduce(variable, value)
+				}
 				kept = append(kept, write(word))
 			}
 		}

@@ -27,6 +27,10 @@ type Interpreter struct {
 	// environment was made from.
 	Prefix, Base string
 	Stdlib       string
+	// BadHome is set if PYTHONHOME keeps the interpreter from starting. The rest is then as without it.
+	BadHome bool
+	// Displaced is the interpreter's own installation, if PYTHONHOME gives it another as Base.
+	Displaced string
 	// Virtual is "venv" or "uv" for a virtual environment, and otherwise "".
 	Virtual string
 	// Path is sys.path without the script's folder, and Site the folder in it
@@ -70,11 +74,14 @@ func Open(m *machine.Machine, program string) (*Interpreter, error) {
 	actual := m.Real(program)
 	config := p.readVirtualConfig()
 	start := cmp.Or(config["home"], path.Dir(actual))
-	if home, _, _ := strings.Cut(m.Getenv("PYTHONHOME"), ":"); home != "" {
-		start = home
-	}
 	release := cmp.Or(version.Find(path.Base(actual)), version.Find(cmp.Or(config["version_info"], config["version"]))).Cut(2)
 	if !p.findStdlib(start, release) && !p.findStdlib(path.Dir(actual), release) {
+		p.name = "python" + string(cmp.Or(release, "3.*"))
+	}
+	if home, _, _ := strings.Cut(m.Getenv("PYTHONHOME"), ":"); home != "" {
+		p.moveHome(m.Tidy(home), "lib/"+p.name, "lib64/"+p.name)
+	}
+	if p.Stdlib == "" {
 		return nil, fmt.Errorf("%s has no Python standard library beside it", program)
 	}
 	p.Prefix = cmp.Or(p.Prefix, p.Base)
@@ -89,6 +96,31 @@ func Open(m *machine.Machine, program string) (*Interpreter, error) {
 		}
 	}
 	return p, nil
+}
+
+// moveHome follows PYTHONHOME to the standard library in one of its folders.
+// Python looks nowhere else then, and dies unless an archive or PYTHONPATH supplies one.
+func (p *Interpreter) moveHome(home string, folders ...string) {
+	m := p.machine
+	for _, folder := range folders {
+		if found := m.Glob(home, folder+"/os.py"); found != nil {
+			if !m.SameFile(p.Base, home) {
+				p.Displaced = p.Base
+			}
+			p.setStdlib(home, found[len(found)-1])
+			return
+		}
+	}
+	supplies := func(entry string) bool { return strings.HasSuffix(entry, ".zip") || m.IsDir(entry+"/encodings") }
+	p.BadHome = m.Glob(home, "lib*/python3*.zip") == nil && !slices.ContainsFunc(m.PathList("PYTHONPATH"), supplies)
+}
+
+// setStdlib takes the os.py by which a standard library was recognised.
+func (p *Interpreter) setStdlib(base, landmark string) {
+	if p.Base, p.Stdlib = base, path.Dir(landmark); !p.machine.IsWindows() {
+		p.name = path.Base(p.Stdlib)
+		p.Version = version.Find(p.name)
+	}
 }
 
 // addInstalled adds what follows PYTHONPATH, in site.py's order. AddSites adds the package folders of a prefix.
@@ -142,9 +174,7 @@ func (p *Interpreter) findStdlib(dir string, release version.Version) bool {
 		for _, name := range names {
 			for _, lib := range []string{"lib/", "lib64/"} {
 				if found := p.machine.Glob(dir, lib+name+"/os.py"); found != nil {
-					p.Base, p.Stdlib = dir, path.Dir(found[len(found)-1])
-					p.name = path.Base(p.Stdlib)
-					p.Version = version.Find(p.name)
+					p.setStdlib(dir, found[len(found)-1])
 					return true
 				}
 			}

@@ -49,9 +49,6 @@ func OpenWindows(m *machine.Machine, dir string) (*Interpreter, error) {
 	} else if m.Exists(dir + "/python.exe") {
 		p.Executable = p.Program
 	}
-	if home := m.Getenv("PYTHONHOME"); home != "" {
-		p.Base = m.Abs(home)
-	}
 	p.Stdlib, p.Site = p.Base+"/Lib", dir+"/Lib/site-packages"
 	if p.Executable == "" && !m.IsDir(p.Site) {
 		p.Site = dir
@@ -60,6 +57,10 @@ func OpenWindows(m *machine.Machine, dir string) (*Interpreter, error) {
 		return nil, fmt.Errorf("nothing in %s says which Python it is for", dir)
 	}
 	if !p.addEmbeddedPath() {
+		// Seen from outside, the variable is Linux's own.
+		if home := m.Getenv("PYTHONHOME"); home != "" && m.Vantage() == machine.Itself {
+			p.moveHome(m.Abs(home), "Lib")
+		}
 		for _, entry := range m.PathList("PYTHONPATH") {
 			p.addPath(entry)
 		}

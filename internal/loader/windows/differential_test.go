@@ -16,12 +16,39 @@ import (
 	"github.com/culprit/culprit/internal/loader/windows"
 	"github.com/culprit/culprit/internal/machine"
 	"github.com/culprit/culprit/internal/object"
+	"github.com/culprit/culprit/internal/winetest"
 )
 
 var (
 	layoutCount = flag.Uint64("layouts", 100, "how many random layouts to compare with Wine's loader")
 	firstSeed   = flag.Uint64("seed", 1, "the seed of the first layout")
 )
+
+// wine is a scratch Windows, with the driver in C:\app.
+type wine struct{ *winetest.Wine }
+
+func startWine(t *testing.T) *wine {
+	w := &wine{winetest.Start(t)}
+	w.Env = []string{"WINEDEBUG=-all,err+module"}
+	w.Build("internal/loader/windows/testdata/driver", w.C+"/app/driver.exe")
+	return w
+}
+
+func (w *wine) drives(t *testing.T, args ...string) (out, log string) {
+	t.Helper()
+	result := w.Run(append([]string{`C:\app\driver.exe`}, args...)...)
+	if result.Status != 0 {
+		t.Fatalf("driver %q: %+v", args, result)
+	}
+	return result.Out, strings.ToLower(result.Err)
+}
+
+func check(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
 
 func TestAgreesWithWine(t *testing.T) {
 	w, unsafe, tally := startWine(t), false, map[windows.Code]int{}
@@ -32,7 +59,7 @@ func TestAgreesWithWine(t *testing.T) {
 			w.drives(t, "safe", map[bool]string{false: "1", true: "0"}[unsafe])
 		}
 		for _, dir := range []string{"a", "b", "c d", "e"} {
-			check(t, os.MkdirAll(filepath.Join(w.drive, dir), 0o755))
+			check(t, os.MkdirAll(filepath.Join(w.C, dir), 0o755))
 		}
 		for path, data := range l.files {
 			check(t, os.WriteFile(w.onDisk(path), data, 0o644))
@@ -47,11 +74,11 @@ func TestAgreesWithWine(t *testing.T) {
 }
 
 func (w *wine) onDisk(path string) string {
-	return w.drive + strings.ReplaceAll(path[len("C:"):], `\`, "/")
+	return w.C + strings.ReplaceAll(path[len("C:"):], `\`, "/")
 }
 
 func (w *wine) inWine(path string) string {
-	return strings.ToLower("c:" + strings.ReplaceAll(strings.TrimPrefix(path, w.drive), "/", `\`))
+	return strings.ToLower("c:" + strings.ReplaceAll(strings.TrimPrefix(path, w.C), "/", `\`))
 }
 
 // prediction is one load of the model, and the lines that the driver should print for it.
@@ -64,8 +91,8 @@ type prediction struct {
 func (w *wine) replay(l layout) (predictions []prediction) {
 	m := machine.Live()
 	defer m.Close()
-	system := &windows.System{Machine: m, Store: new(object.Store), Dir: w.drive + "/windows", UnsafeSearch: l.unsafe}
-	p, _, err := windows.Start(system, w.drive+"/app/driver.exe")
+	system := &windows.System{Machine: m, Store: new(object.Store), Dir: w.C + "/windows", UnsafeSearch: l.unsafe}
+	p, _, err := windows.Start(system, w.C+"/app/driver.exe")
 	if err != nil {
 		panic(err)
 	}

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -45,13 +46,13 @@ func (a *act) openDriver() *loader.Load {
 }
 
 // exercise opens what a library opens when it is first used.
-func (a *act) exercise(name string) *loader.Load {
+func (a *act) exercise(step *Step, name string) *loader.Load {
 	module := a.own(name)
 	switch {
 	case module == nil:
 		return nil
 	case name == "cudnn":
-		return a.exerciseCuDNN(module)
+		return a.exerciseCuDNN(module, step.Seldom)
 	}
 	// NVRTC names the builtins of its own minor release.
 	for text := range module.File.Strings(map[bool]string{true: "nvrtc-builtins64_", false: "libnvrtc-builtins.so."}[a.Inventory.OnWindows()]) {
@@ -65,7 +66,7 @@ func (a *act) exercise(name string) *loader.Load {
 
 // exerciseCuDNN opens the parts behind the dispatcher. cuDNN 8 asks for them by
 // soname; cuDNN 9 tries its full version first, and then ever shorter ones.
-func (a *act) exerciseCuDNN(dispatcher *loader.Module) *loader.Load {
+func (a *act) exerciseCuDNN(dispatcher *loader.Module, seldom []string) (minor *loader.Load) {
 	_, abi := knowledge.SplitName(dispatcher.File.Soname)
 	openers := map[string]*loader.Module{"": dispatcher}
 	a.outcome.CuDNN = []*loader.Module{dispatcher}
@@ -83,11 +84,19 @@ func (a *act) exerciseCuDNN(dispatcher *loader.Module) *loader.Load {
 			}
 			names = append(names, stem)
 		}
-		if part.Recent && !a.Inventory.Machine.Exists(opener.Path[:strings.LastIndexByte(opener.Path, '/')+1]+plain) {
+		installed := func() bool {
+			return a.Inventory.Machine.Exists(opener.Path[:strings.LastIndexByte(opener.Path, '/')+1] + plain)
+		}
+		if part.Recent && !installed() {
 			continue
 		}
 		if failed := a.openAny(names, opener, loader.Mode{Lazy: true}); failed != nil {
-			return failed
+			if !slices.Contains(seldom, part.Name) || !absent(failed) || !installed() {
+				return failed
+			}
+			// It must not hide a part that every model needs.
+			minor = cmp.Or(minor, failed)
+			continue
 		}
 		// Parts also need each other, by soname, and may then get other copies.
 		openers[part.Name] = a.outcome.Loads[len(a.outcome.Loads)-1].Root
@@ -97,5 +106,6 @@ func (a *act) exerciseCuDNN(dispatcher *loader.Module) *loader.Load {
 			}
 		}
 	}
-	return nil
+	a.outcome.Seldom = minor != nil
+	return minor
 }

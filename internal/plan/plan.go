@@ -167,6 +167,8 @@ type Step struct {
 	// Retry lists libraries to preload from wheels, and then try again, if the
 	// failure names one of them.
 	Retry []string
+	// Seldom lists the parts of cuDNN that the framework needs for few models.
+	Seldom []string
 }
 
 // Finder is a way to locate a library. The default is the loader's own search.

@@ -19,6 +19,8 @@ type Outcome struct {
 	// Loads are those that succeeded, and Failed the one that ended the stage, or nil.
 	Loads  []*loader.Load
 	Failed *loader.Load
+	// Seldom says that all that failed is the search for a part that few programs need.
+	Seldom bool
 	// Rescue is what a program could do first to make a failed stage work.
 	Rescue *Rescue
 	// Blocker is the framework whose own import failed inside this stage, or nil.
@@ -179,7 +181,10 @@ func (s *scene) playWithRescues(f *Framework, stage *Stage) *Outcome {
 			break
 		}
 		rescued := s.fork()
-		if rescued.play(f, &Stage{Steps: stage.Rescues[i].Steps}).Failed == nil && rescued.play(f, stage).Failed == nil {
+		if rescued.play(f, &Stage{Steps: stage.Rescues[i].Steps}).Failed != nil {
+			continue
+		}
+		if then := rescued.play(f, stage); then.Failed == nil || (then.Seldom && !outcome.Seldom) {
 			outcome.Rescue = &stage.Rescues[i]
 		}
 	}

@@ -62,7 +62,7 @@ func (a *act) run(step *Step) *loader.Load {
 	case step.Names != nil:
 		return step.tolerate(a.openAny(step.Names, a.caller(step), step.mode()))
 	case step.Exercise != nil:
-		return step.each(step.Exercise, a.exercise)
+		return step.each(step.Exercise, func(name string) *loader.Load { return a.exercise(step, name) })
 	case step.Variant != nil:
 		return step.tolerate(a.openVariant(step))
 	case step.DLLDirs != nil, step.SetDLLDir != "":

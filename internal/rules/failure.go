@@ -196,6 +196,9 @@ func (f *Facts) addConsequence(x *failure, found *finding.Finding) {
 	}
 	found.Severity = severityFor(x.Framework, cmp.Or(found.Severity, finding.Error).AtMost(f.severity(x, found)))
 	found.Breaks = []string{effect}
+	if x.Seldom {
+		effect = x.Framework.Title + " will fail on the few models that need this part of cuDNN"
+	}
 	// A process that was seen has had its chance to do that.
 	if x.Rescue != nil && f.Adopted != nil {
 		found.Advise(x.Rescue.Advice)
@@ -219,7 +222,7 @@ func (f *Facts) severity(x *failure, found *finding.Finding) finding.Severity {
 	notInstalled := x.Kind == loader.MissingLibrary && (x.Failed.Root == nil || x.Module == x.Failed.Root) && !found.Damage
 	switch {
 	case x.Framework.Asks(x.Stage):
-	case x.When == loader.AtCall && x.Provider == nil:
+	case x.When == loader.AtCall && x.Provider == nil, x.Seldom:
 		return finding.Warning
 	case x.Stage.When == plan.Scan && f.harmlessPlugIn(x.Outcome):
 		return finding.Note

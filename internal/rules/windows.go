@@ -92,6 +92,18 @@ func (f *Facts) explainStrayDLL(x *failure) *finding.Finding {
 	case windows.Provider(x.wanted) == windows.FromRuntime:
 		found.Root, found.Summary = "runtime", "the Visual C++ runtime, with its "+x.wanted+", is not installed"
 		found.Propose(f.installRuntime(""))
+	case windows.Provider(x.wanted) == windows.FromWindows && len(x.fits()) == 0:
+		// Some packages bring their own copy, as of DirectML.dll.
+		if recorded, _ := f.RecordedOwner(x.wanted); recorded != nil {
+			return nil
+		}
+		stray = cmp.Or(stray, &knowledge.StrayDLL{
+			What:   "a part of Windows that older releases and reduced editions lack",
+			Advice: "add the feature of Windows that has it, or use a later or fuller Windows; if it was deleted, `sfc /scannow` restores it",
+		})
+		found.Root, found.Summary = stray.What, "this Windows has no "+x.wanted
+		found.Add("which is", stray.What)
+		found.Advise(stray.Advice)
 	case stray != nil && len(x.fits()) == 0:
 		found.Add("which is", stray.What)
 		f.proposeWithout(found, x, stray)

@@ -140,7 +140,7 @@ func (p *Process) folders(name string, flags Flags) (order []folder, valid bool)
 func (p *Process) search(name string, order []folder) (candidates []Candidate, winner *Candidate) {
 	seen := map[string]bool{}
 	look := func(f folder, searched bool) {
-		if f.dir == "" || (p.Brief && f.via == ViaSystem && Provider(name) == FromWindows) {
+		if f.dir == "" || (p.Brief && f.via == ViaSystem && Provider(name) == FromWindows && !p.lacks(p.systemDir, name)) {
 			// A brief check asks for the driver by itself, to know that it was assumed.
 			if from := Provider(name); winner == nil && from != "" && (from != FromDriver || p.Assume == nil || !p.Assume(name)) {
 				winner = &Candidate{Via: ViaSystem, Outcome: Wins}

@@ -21,12 +21,13 @@ type System struct {
 	Path    []string
 	// UnsafeSearch stands for the registry's SafeDllSearchMode being 0.
 	UnsafeSearch bool
-	// Brief takes Windows' own DLLs on trust even if Dir is set, and ends each
+	// Brief reads none of Windows' own DLLs even if Dir is set, and ends each
 	// search at its winner.
 	Brief bool
 
 	pairs    parallel.Memo[pair, []object.Procedure]
 	verdicts parallel.Memo[spot, Candidate]
+	lacking  parallel.Memo[string, bool]
 }
 
 // Locate returns a path as the disk spells it, whatever the case and slashes
@@ -66,6 +67,23 @@ func (s *System) system32(bits int) string {
 	}
 	dir, _ := Locate(s.Machine, s.Dir+"/System32")
 	return dir
+}
+
+// everyEdition names DLLs that even Server Core has. A folder that lacks one is
+// a partial copy, which says nothing of what its Windows has.
+const everyEdition = "advapi32 bcrypt crypt32 dnsapi iphlpapi kernel32 netapi32 ntdll rpcrt4 setupapi user32 wevtapi wintrust ws2_32"
+
+// lacks reports whether a system folder is whole and yet has no such DLL. It goes
+// by the listing, which every snapshot has, and which holds only names in .dll there.
+func (s *System) lacks(dir, name string) bool {
+	return s.lacking.Get(dir+"/"+key(name), func() bool {
+		entries, err := s.Machine.ReadDir(dir)
+		absent := func(name string) bool {
+			return !slices.ContainsFunc(entries, func(e machine.Entry) bool { return strings.EqualFold(e.Name, name) })
+		}
+		return err == nil && strings.EqualFold(path.Ext(name), ".dll") && absent(name) &&
+			!slices.ContainsFunc(strings.Fields(everyEdition), func(stem string) bool { return absent(stem + ".dll") })
+	})
 }
 
 // apiSets returns the system's schema, or nil if it cannot be had.

@@ -3,6 +3,7 @@ package rules
 import (
 	"cmp"
 	"fmt"
+	"path"
 	"slices"
 	"strings"
 
@@ -57,6 +58,12 @@ func explainABI(f *Facts, x *failure) *finding.Finding {
 	case x.Provider != nil:
 		found.Summary = fmt.Sprintf("%s was built for another %s", name, shortName(x.wanted))
 		found.Add(labelLoads, f.loads(x.Path, x.Source))
+		// One library can fail dozens of a package's modules.
+		found.Root = name + " " + f.Machine.Tidy(x.Path)
+		if own := f.Owner(x.Path); owner != nil && own != nil && own.Name == owner.Name {
+			found.Summary = fmt.Sprintf("%s is not the one that the rest of %s was built for", path.Base(x.Path), name)
+			found.Propose(f.reinstall(owner))
+		}
 	default:
 		found.Summary = "nothing that is loaded defines " + ShortSymbol(x.Name)
 		if x.Process.Program.Path == loader.BareProgram {

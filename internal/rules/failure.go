@@ -117,6 +117,9 @@ func (f *Facts) examine(outcome *plan.Outcome, problems []loader.Problem) *failu
 // likelyProvider finds the dependency that an unversioned symbol was expected
 // from: by its name, or because another copy of that dependency has it.
 func (f *Facts) likelyProvider(x *failure) *loader.Module {
+	if module := f.replacedNeed(x.Module); module != nil {
+		return module
+	}
 	library := knowledge.LibraryExporting(x.Name)
 	for _, module := range x.Module.Closure()[1:] {
 		stem, _ := knowledge.SplitName(module.Name)
@@ -130,6 +133,23 @@ func (f *Facts) likelyProvider(x *failure) *loader.Module {
 		}
 		if slices.ContainsFunc(f.Copies(need.Name, x.Process, x.Module), func(name string) bool { return f.defines(name, &x.Symbol) }) {
 			return need.Module
+		}
+	}
+	return nil
+}
+
+// replacedNeed returns a library of the module's own wheel that another has taken
+// the place of, or nil. The size alone would not tell: stripping changes it too.
+func (f *Facts) replacedNeed(module *loader.Module) *loader.Module {
+	for _, need := range module.Needs {
+		if need.Module == nil || need.Module.File.Soname == "" || f.SameName(need.Module.File.Soname, need.Name) {
+			continue
+		}
+		if owner := f.Owner(module.Path); owner != nil && owner.Wheel != nil {
+			size, listed := owner.Wheel.RecordedSize(strings.TrimPrefix(f.Machine.Tidy(need.Module.Path), owner.Wheel.Site+"/"))
+			if info, err := f.Machine.Stat(need.Module.Path); listed && size >= 0 && err == nil && info.Size != size {
+				return need.Module
+			}
 		}
 	}
 	return nil
@@ -254,10 +274,14 @@ func (f *Facts) harmlessPlugIn(outcome *plan.Outcome) bool {
 	case !python.IsExtension(name, file):
 		return true
 	case problem.Kind == loader.MissingLibrary:
+		if recorded, _ := f.RecordedOwner(problem.Name); recorded != nil {
+			return false // It was installed, so it is no optional extra.
+		}
 		// On Windows, even a module that only bridges to PyTorch where that is installed has to link to it.
 		return knowledge.LibraryOf(problem.Name) == nil && (!IsTorchLibrary(problem.Name) || (f.OnWindows() && outcome.Framework.Base == nil))
 	}
-	return problem.Kind == loader.UndefinedSymbol && problem.Provider == nil && (outcome.Framework.Base == nil || !IsTorchSymbol(problem.Name))
+	return problem.Kind == loader.UndefinedSymbol && problem.Provider == nil && f.replacedNeed(problem.Module) == nil &&
+		(outcome.Framework.Base == nil || !IsTorchSymbol(problem.Name))
 }
 
 // requires reports whether a framework depends on a library outright, rather than through an extra.

@@ -40,6 +40,10 @@ func describe(fix *finding.Fix, d *diagnose.Diagnosis, remedy finding.Remedy) {
 	write(remedy.Commands...)
 	fix.Manual = d.Machine.IsWindows() && !appliesOnWindows(d, remedy)
 	fix.Summary = cmp.Or(remedy.Summary, strings.Join(parts, ", and "))
+	if HomeOf(d) != nil && lacksInstaller(d.Inventory, remedy.Packages) {
+		fix.Manual = true
+		fix.Summary += "; that takes pip or uv, and neither is in this environment or on PATH"
+	}
 }
 
 func describePackages(change *finding.PackageChange) string {

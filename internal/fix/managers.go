@@ -24,17 +24,47 @@ func packageCommands(inv *inventory.Inventory, change *finding.PackageChange) []
 	return condaCommands(inv, change)
 }
 
-// pipCommand returns pip or uv, whichever the environment was made for, with a verb.
-func pipCommand(inv *inventory.Inventory, verb string) (command []string, uv bool) {
-	py := inv.Python
+// installer returns the words that start pip or uv for the environment, preferring
+// the one that it was made for. If neither is at hand, they are what the user has to get.
+func installer(inv *inventory.Inventory) (words []string, found bool) {
+	py, m := inv.Python, inv.Machine
 	hasPip := py.Distribution("pip") != nil
+	uv, outerPip := []string{"uv", "pip"}, []string{"pip", "--python", py.Program}
 	switch {
-	case (py.Virtual == "uv" || !hasPip) && (inv.Machine.LookPath("uv") != "" || (py.Virtual == "uv" && !hasPip)):
-		return []string{"uv", "pip", verb, "--python", py.Program}, true
+	case (py.Virtual == "uv" || !hasPip) && m.LookPath("uv") != "":
+		return uv, true
 	case hasPip:
-		return []string{py.Program, "-m", "pip", verb}, false
+		return []string{py.Program, "-m", "pip"}, true
+	case m.LookPath("pip") != "" && !shell.IsBatch(m.LookPath("pip")):
+		return outerPip, true
 	}
-	return []string{"pip", "--python", py.Program, verb}, false
+	// pip runs from the wheel that ensurepip would install, and so adds nothing to the environment. Debian keeps that apart.
+	for _, dir := range []string{py.Stdlib + "/ensurepip/_bundled", py.Base + "/share/python-wheels"} {
+		if wheels := m.Glob(dir, "pip-*.whl"); wheels != nil {
+			return []string{py.Program, wheels[0] + "/pip"}, true
+		}
+	}
+	if py.Virtual == "uv" {
+		return uv, false
+	}
+	return outerPip, false
+}
+
+// lacksInstaller reports whether a change is to wheels, and nothing here could make it.
+func lacksInstaller(inv *inventory.Inventory, change *finding.PackageChange) bool {
+	if change == nil || change.Conda || change.Julia {
+		return false
+	}
+	_, found := installer(inv)
+	return !found
+}
+
+func pipCommand(inv *inventory.Inventory, verb string) (command []string, uv bool) {
+	command, _ = installer(inv)
+	if command = append(command, verb); command[0] == "uv" {
+		return append(command, "--python", inv.Python.Program), true
+	}
+	return command, false
 }
 
 func wheelCommands(inv *inventory.Inventory, change *finding.PackageChange) (commands [][]string) {

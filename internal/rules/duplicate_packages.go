@@ -91,8 +91,11 @@ func (f *Facts) pipOverConda(subject *plan.Framework) *finding.Finding {
 	found := &finding.Finding{Culprit: subject.Package.Name, Summary: fmt.Sprintf("pip has installed %s over conda's %s %s", subject, pkg.Name, pkg.Version)}
 	found.Add("on disk", subject.Package.String())
 	found.Add("on record", fromConda.String()+" too")
-	found.Advise("remove pip's copy, then restore conda's",
-		f.Command(f.Python.Program, "-m", "pip", "uninstall", "--yes", subject.Package.Name),
+	uninstall := f.Command(f.Python.Program, "-m", "pip", "uninstall", "--yes", subject.Package.Name)
+	if f.Python.Distribution("pip") == nil {
+		uninstall = f.Command("uv", "pip", "uninstall", "--python", f.Python.Program, subject.Package.Name)
+	}
+	found.Advise("remove pip's copy, then restore conda's", uninstall,
 		f.Command(f.Conda.Manager(), "install", "--prefix", f.Conda.Dir, "--force-reinstall", pkg.Name+"="+string(pkg.Version)))
 	return found
 }

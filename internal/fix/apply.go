@@ -31,12 +31,17 @@ type Session struct {
 	Edits []finding.VariableEdit
 
 	entry *journal.Entry
+	// failed holds the imports that really failed before anything was changed.
+	failed map[string]bool
 }
 
 // Apply carries out a plan. Several plans of one session make one journal
 // entry. After an error, call RollBack.
 func (s *Session) Apply(ctx context.Context, d *diagnose.Diagnosis, plan *Plan) error {
 	if s.entry == nil {
+		if s.failed = reproduce(ctx, d); ctx.Err() != nil {
+			return context.Cause(ctx)
+		}
 		s.entry = new(journal.Entry)
 	}
 	var files []journal.File

@@ -26,6 +26,8 @@ type Step struct {
 	Cause   finding.Cause `json:"cause"`
 	Problem string        `json:"problem"`
 	Fix     finding.Fix   `json:"fix"`
+
+	found finding.Finding
 }
 
 // Reach says which remedies a plan may use.
@@ -58,7 +60,7 @@ func NewPlan(d *diagnose.Diagnosis, reach Reach) *Plan {
 		}
 		// Two findings can call for one and the same change.
 		if !slices.ContainsFunc(plan.Steps, func(s Step) bool { return slices.Equal(s.Fix.Commands, fix.Commands) }) {
-			plan.Steps = append(plan.Steps, Step{found.Cause, found.Summary, *fix})
+			plan.Steps = append(plan.Steps, Step{found.Cause, found.Summary, *fix, *found})
 		}
 		plan.Variables = joinEdits(plan.Variables, fix.Remedy.Variables)
 		// What a package manager will do cannot be simulated, so all but other packages waits for another round.

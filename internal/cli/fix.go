@@ -207,11 +207,11 @@ func (m *mender) leftOver(d *diagnose.Diagnosis, plan *fix.Plan) {
 }
 
 func (m *mender) finish(first, last *diagnose.Diagnosis, plan *fix.Plan, closed error) (report.Status, error) {
-	applied, ran := len(m.result.Steps) > 0, ""
-	var untried []string
+	applied := len(m.result.Steps) > 0
+	var verified fix.Verified
 	if applied {
 		var err error
-		if ran, untried, err = fix.Verify(m.ctx, first, last); err == nil {
+		if verified, err = m.session.Verify(m.ctx, first, last, m.result.Steps); err == nil {
 			err = m.session.Commit()
 		}
 		if err != nil {
@@ -219,15 +219,10 @@ func (m *mender) finish(first, last *diagnose.Diagnosis, plan *fix.Plan, closed 
 		}
 	}
 	m.result.Applied = applied
-	for i := range m.result.Steps {
-		if ran != "" {
-			m.result.Steps[i].Fix.Proof = finding.Ran
-		}
-	}
 	m.leftOver(last, plan)
 	m.printer.Questions(last.Unread())
 	m.printer.Blank()
-	m.printer.Paragraph(strings.Join(append(untried, m.conclusion(ran, len(plan.Left), closed)), " "))
+	m.printer.Paragraph(strings.Join(append(verified.Untried, m.conclusion(verified, len(plan.Left), closed)), " "))
 	if m.session.Edits != nil {
 		m.printer.Paragraph(m.session.Home.Scope())
 	}
@@ -242,7 +237,7 @@ func (m *mender) finish(first, last *diagnose.Diagnosis, plan *fix.Plan, closed 
 	return report.Verdict{Strict: m.strict}.Status(last.Findings, last.Questions), nil
 }
 
-func (m *mender) conclusion(ran string, left int, closed error) string {
+func (m *mender) conclusion(verified fix.Verified, left int, closed error) string {
 	rest := ""
 	if left > 0 {
 		rest = fmt.Sprintf(" What is left, %s, takes steps that only you can take.", finding.Count(left, "error"))
@@ -250,8 +245,12 @@ func (m *mender) conclusion(ran string, left int, closed error) string {
 	switch undo := m.undoCommand() + " takes it back."; {
 	case m.unfinished:
 		return "Partly fixed: `culprit fix` offers the rest again, and " + undo + rest
-	case ran != "":
-		return "Fixed: " + ran + " was tried and works. " + undo + rest
+	case verified.Mended != "" && slices.ContainsFunc(m.result.Steps, func(s fix.Step) bool { return s.Fix.Proof != finding.Ran }):
+		return "Fixed: " + verified.Mended + " was tried and works, and the rest as far as looking again shows. " + undo + rest
+	case verified.Mended != "":
+		return "Fixed: " + verified.Mended + " was tried and works. " + undo + rest
+	case verified.Intact != "":
+		return "Fixed, as far as looking again shows; " + verified.Intact + " works, but was not seen to fail before. " + undo + rest
 	case m.result.Applied:
 		return "Fixed, as far as looking again shows; there was nothing that could be tried here. " + undo + rest
 	case left == 0:

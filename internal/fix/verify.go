@@ -183,9 +183,3 @@ func hadFault(before *diagnose.Diagnosis, now *plan.Outcome) bool {
 		return faulty && o.Framework.Name == now.Framework.Name && (o.Stage == now.Stage || now.Stage.When == plan.Import)
 	})
 }
-
-// Verify is Session.Verify for a caller that has no steps to mark.
-func Verify(ctx context.Context, before, after *diagnose.Diagnosis) (ran string, untried []string, err error) {
-	v, err := new(Session).Verify(ctx, before, after, nil)
-	return v.Intact, v.Untried, err
-}

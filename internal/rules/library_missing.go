@@ -23,6 +23,8 @@ var libraryMissing = Rule{
 
 A package's records can outlive its files. The package manager then believes that all is well, and has to be forced.
 
+On Windows it can be a part of the system that an edition leaves out, such as Media Foundation.
+
 The fix installs the package that owns the library. If the stranger comes from LD_LIBRARY_PATH it would still win, so the fix drops that entry too. A single file from a download site is never the answer.`,
 	explain: explainMissing,
 	check:   checkAbsent,

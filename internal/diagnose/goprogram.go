@@ -89,17 +89,17 @@ func (d *Diagnosis) addCUDAStages(f *plan.Framework, program *object.File) {
 		return
 	}
 	for _, name := range []string{"nvrtc", "cublas", "cudnn", "cusparse"} {
-		for range program.Strings(name + "Create") {
-			if files, _ := set.Order(name); files != nil {
-				if set.CUDA != 0 {
-					f.CUDAVersion = version.Of(set.CUDA)
-				}
-				f.Stages = append(f.Stages, &plan.Stage{
-					When: plan.Feature, Action: knowledge.LibraryNamed(name).Title + " in " + f.Title,
-					Steps: []plan.Step{{Files: files}, {Exercise: []string{"cudnn", "nvrtc"}}},
-				})
+		if !program.HasString(name + "Create") {
+			continue
+		}
+		if files, _ := set.Order(name); files != nil {
+			if set.CUDA != 0 {
+				f.CUDAVersion = version.Of(set.CUDA)
 			}
-			break
+			f.Stages = append(f.Stages, &plan.Stage{
+				When: plan.Feature, Action: knowledge.LibraryNamed(name).Title + " in " + f.Title,
+				Steps: []plan.Step{{Files: files}, {Exercise: []string{"cudnn", "nvrtc"}}},
+			})
 		}
 	}
 }

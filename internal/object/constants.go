@@ -16,6 +16,14 @@ type constants struct {
 	data []byte
 }
 
+// HasString reports whether a constant string of the file begins with prefix.
+func (f *File) HasString(prefix string) bool {
+	for range f.Strings(prefix) {
+		return true
+	}
+	return false
+}
+
 // withPrefix yields the strings that begin with prefix. Locate finds the section, the first time.
 func (c *constants) withPrefix(from source, prefix string, locate func(machine.File) fileRange) iter.Seq[string] {
 	const maxSearched, maxLength = 16 << 20, 256

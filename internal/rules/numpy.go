@@ -49,13 +49,7 @@ func checkNumPy(f *Facts) (findings []finding.Finding) {
 // builtForNumPy1 goes by the texts that import_array() compiles into a module.
 // NumPy 2's version of it tries numpy._core first.
 func builtForNumPy1(file *object.File) bool {
-	has := func(text string) bool {
-		for range file.Strings(text) {
-			return true
-		}
-		return false
-	}
-	return has("_ARRAY_API not found") && !has("numpy._core")
+	return file.HasString("_ARRAY_API not found") && !file.HasString("numpy._core")
 }
 
 // hold moves a Python package into some bounds, with the manager that installed it.

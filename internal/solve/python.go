@@ -64,7 +64,7 @@ func Builds(framework string, installed version.Version, needs Needs) []Build {
 	installed = installed.Public()
 	found := seriesBuilds(framework, installed, needs)
 	if framework == "torch" {
-		found = torchBuilds(installed, needs)
+		found = torchBuilds(needs, func(release version.Version) bool { return release == installed })
 	}
 	// Moving up is preferred to moving down by as much, and PyPI to another index.
 	distance := func(b Build) int {
@@ -80,11 +80,11 @@ func Builds(framework string, installed version.Version, needs Needs) []Build {
 // position puts releases on a line.
 func position(v version.Version) int { return v.Major()*100_000 + v.Field(1)*100 + min(v.Field(2), 9) }
 
-// torchBuilds offers, besides the installed release, only the last patch of each minor.
-func torchBuilds(installed version.Version, needs Needs) (found []Build) {
+// torchBuilds offers the last patch of each minor, and the earlier ones that are wanted.
+func torchBuilds(needs Needs, wanted func(release version.Version) bool) (found []Build) {
 	releases := knowledge.TorchReleases()
 	for i, release := range releases {
-		if i+1 < len(releases) && releases[i+1].Version.Cut(2) == release.Version.Cut(2) && release.Version != installed {
+		if i+1 < len(releases) && releases[i+1].Version.Cut(2) == release.Version.Cut(2) && !wanted(release.Version) {
 			continue
 		}
 		for _, cuda := range append([]version.Version{release.CUDA}, release.Other...) {

@@ -53,6 +53,24 @@ func knownRuns(framework string) (runs []string, newest version.Version) {
 
 // candidates lists the builds of one framework that meet the needs and all the wants, newest first.
 func candidates(framework string, wants []PythonWant, needs Needs) (found []Build) {
+	known := map[finding.Requirement]bool{}
+	for _, build := range everyBuild(framework, wants, needs) {
+		if wheel := build.Requirement(); !known[wheel] && build.meets(wants) && (needs.Python == "" || build.sharing().Python.Allows(needs.Python)) {
+			found, known[wheel] = append(found, build), true
+		}
+	}
+	slices.SortStableFunc(found, func(a, b Build) int {
+		return cmp.Or(version.Compare(b.Version, a.Version), len(a.Index)-len(b.Index), version.Compare(b.CUDA, a.CUDA))
+	})
+	return found
+}
+
+// everyBuild lists, with repeats, the builds that meet the needs at each release that could matter.
+func everyBuild(framework string, wants []PythonWant, needs Needs) (builds []Build) {
+	if framework == "torch" {
+		// An extension's release may go with an earlier patch only.
+		return torchBuilds(needs, func(version.Version) bool { return true })
+	}
 	starts := []version.Version{""}
 	_, newest := knownRuns(framework)
 	for _, want := range wants {
@@ -61,29 +79,15 @@ func candidates(framework string, wants []PythonWant, needs Needs) (found []Buil
 			starts = append(starts, lowest)
 		}
 	}
-	if framework == "torch" {
-		// An extension's release may go with an earlier patch only.
-		for _, release := range knowledge.TorchReleases() {
-			starts = append(starts, release.Version)
-		}
-	}
 	for _, row := range knowledge.Sharing().Releases {
 		if row.Framework == framework {
 			starts = append(starts, row.Version)
 		}
 	}
-	known := map[finding.Requirement]bool{}
 	for _, start := range starts {
-		for _, build := range Builds(framework, start, needs) {
-			if wheel := build.Requirement(); !known[wheel] && build.meets(wants) && (needs.Python == "" || build.sharing().Python.Allows(needs.Python)) {
-				found, known[wheel] = append(found, build), true
-			}
-		}
+		builds = append(builds, Builds(framework, start, needs)...)
 	}
-	slices.SortStableFunc(found, func(a, b Build) int {
-		return cmp.Or(version.Compare(b.Version, a.Version), len(a.Index)-len(b.Index), version.Compare(b.CUDA, a.CUDA))
-	})
-	return found
+	return builds
 }
 
 func (b Build) meets(wants []PythonWant) bool {

@@ -32,13 +32,16 @@ const (
 )
 
 func number(text string) (n int, rest string, ok bool) {
-	rest = strings.TrimLeft(text, "0123456789")
-	n, err := strconv.Atoi(text[:len(text)-len(rest)])
-	return n, rest, err == nil
+	digits := 0
+	for digits < len(text) && '0' <= text[digits] && text[digits] <= '9' {
+		digits++
+	}
+	n, err := strconv.Atoi(text[:digits])
+	return n, text[digits:], err == nil
 }
 
 func (v Version) parse() parsed {
-	p := parsed{suffix: [4]int{phaseFinal, 0, -1, none}}
+	p := parsed{release: make([]int, 0, 4), suffix: [4]int{phaseFinal, 0, -1, none}}
 	text := strings.ToLower(string(v.Public()))
 	for {
 		n, rest, ok := number(text)

@@ -96,7 +96,7 @@ func (a *app) checkImage(q *question, flags imageFlags, targets []string, verdic
 		tellOfCommand(container, diagnoses[0])
 		others = a.diagnoseOthers(container, q, host, verdict)
 	}
-	conclude(container, diagnoses, verdict)
+	conclude(container, q, diagnoses, verdict)
 	return a.emitCheck(append(diagnoses, others...), verdict, opened)
 }
 

@@ -18,6 +18,7 @@ func (a *app) diagnoseIn(container *image.Container, q *question, name string, h
 	if options.WhatIf = host; err != nil {
 		return nil, err
 	}
+	container.Constrain(&options)
 	return diagnose.Run(m, a.cache, target, options)
 }
 
@@ -59,46 +60,25 @@ func (a *app) diagnoseOthers(container *image.Container, q *question, host gpu.W
 	general.imports, general.require = nil, nil
 	for _, other := range container.Others {
 		d, err := a.diagnoseIn(other, &general, other.Program(false), host)
-		if err != nil || len(d.Subjects) == 0 || (!d.Has(finding.Error) && !other.Vague) {
+		if err != nil || len(d.Subjects) == 0 {
 			continue
 		}
-		if other.Unsure && d.Has(finding.Error) {
-			d.Ask("whether the image depends on "+other.Program(false)+" as its scripts may start it", "name the program that matters as a TARGET")
-			soften(d, "the scripts use it in this way", func(finding.Finding) bool { return true })
+		failed, asked := d.Has(finding.Error), len(d.Questions)
+		if conclude(other, q, []*diagnose.Diagnosis{d}, verdict); failed || len(d.Questions) > asked {
+			diagnoses = append(diagnoses, d)
 		}
-		conclude(other, []*diagnose.Diagnosis{d}, verdict)
-		diagnoses = append(diagnoses, d)
 	}
 	return diagnoses
 }
 
 // conclude chooses the fixes, as a Dockerfile has them, and adds what the scripts left open.
-func conclude(container *image.Container, diagnoses []*diagnose.Diagnosis, verdict report.Verdict) {
+func conclude(container *image.Container, q *question, diagnoses []*diagnose.Diagnosis, verdict report.Verdict) {
 	for _, d := range diagnoses {
 		fix.Choose(d, verdict.Lowest())
-		for _, found := range d.Findings {
-			for i := range found.Fixes {
-				container.Recast(&found.Fixes[i])
-			}
-		}
-		if container.Vague {
-			soften(d, "the scripts add nothing to the search path that mends it", func(found finding.Finding) bool {
-				return slices.Contains([]finding.Cause{"library-missing", "library-not-on-path", "library-shadowed"}, found.Cause) ||
-					slices.ContainsFunc(found.Fixes, func(f finding.Fix) bool { _, moves := f.Env["LD_LIBRARY_PATH"]; return moves })
-			})
-		}
+		container.Qualify(d, q.addressLimit != "")
+		container.Recast(d)
 	}
 	diagnoses[0].Questions = append(diagnoses[0].Questions, container.Questions...)
-}
-
-// soften makes warnings of the errors that hold only on a condition.
-func soften(d *diagnose.Diagnosis, condition string, depends func(finding.Finding) bool) {
-	for i := range d.Findings {
-		if found := &d.Findings[i]; found.Severity == finding.Error && depends(*found) {
-			found.Severity = finding.Warning
-			found.Add("if", condition)
-		}
-	}
 }
 
 // tellOfCommand adds why the image's own command is not what was checked.

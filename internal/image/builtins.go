@@ -160,7 +160,9 @@ func (p *process) builtin(name string, arguments []string) bool {
 		} else if !slices.Contains(flags, "-s") {
 			p.status = machine.Undetermined
 		}
-	case ":", "true", "trap", "umask", "ulimit", "alias", "unalias", "wait", "complete", "disown", "kill", "jobs", "bind", "history", "enable":
+	case "ulimit":
+		p.ulimit(arguments)
+	case ":", "true", "trap", "umask", "alias", "unalias", "wait", "complete", "disown", "kill", "jobs", "bind", "history", "enable":
 	default:
 		return false
 	}

@@ -21,22 +21,24 @@ type Container struct {
 	Machine *machine.Machine
 	// Questions are what reading the entry point left open.
 	Questions []finding.Question
-	// Vague says that the search path is among them.
-	Vague bool
 	// Fault is why the command cannot start, and Unfollowed why it may not.
 	Fault      *finding.Finding
 	Unfollowed *finding.Question
 	// Tool is the command, if that links no GPU library and so is not checked.
 	Tool string
-	// Others are the further programs that the scripts start. One is Unsure if it may not run, or is a Python that may import no framework.
+	// Others are the further programs that the scripts start.
 	Others []*Container
-	Unsure bool
 
 	// program is what the entry point leads to, or "" if that is only a shell,
 	// a system tool or unknown.
 	program string
 	// final marks what the container lives for, and work what is more than a tool.
 	final, work bool
+	// unsure marks one of the Others that may not run, or is a Python that may import no framework.
+	unsure bool
+	// vague says that the search path is among the Questions.
+	vague  bool
+	limits memoryLimits
 	// lost marks an Unfollowed command that matters even if it is not the main one.
 	lost bool
 	// user is the image's USER, if that is not root.

@@ -6,12 +6,35 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/culprit/culprit/internal/diagnose"
 	"github.com/culprit/culprit/internal/finding"
 	"github.com/culprit/culprit/internal/shell"
 )
 
-// Recast rewrites a fix for a machine as lines for the image's Dockerfile.
-func (c *Container) Recast(fix *finding.Fix) {
+// Recast rewrites the fixes for a machine as those for an image.
+func (c *Container) Recast(d *diagnose.Diagnosis) {
+	for i := range d.Findings {
+		found := &d.Findings[i]
+		if len(found.Fixes) > 0 && found.Fixes[0].Remedy.LiftLimits {
+			recastLimit(found, c.limitedAt(d, found))
+		}
+		for j := range found.Fixes {
+			c.recast(&found.Fixes[j])
+		}
+	}
+}
+
+// recastLimit points to whoever set a limit, since one that a RUN line lifts ends with that line.
+func recastLimit(found *finding.Finding, at string) {
+	lift := &found.Fixes[0]
+	lift.Summary, lift.Commands = "lift the limit on the host, for whatever starts the container; no line of a Dockerfile can", nil
+	if at != "" {
+		lift.Summary, found.Fixes = "remove the limit that "+at+" sets", found.Fixes[:1]
+	}
+}
+
+// recast writes a fix as lines for the Dockerfile.
+func (c *Container) recast(fix *finding.Fix) {
 	lines, asRoot := []string{}, false
 	for _, command := range fix.Commands {
 		command, needsRoot := strings.CutPrefix(command, "sudo ")
@@ -19,7 +42,7 @@ func (c *Container) Recast(fix *finding.Fix) {
 		asRoot = asRoot || needsRoot || program == "chmod" || program == "rm"
 		switch program {
 		case "export", "unset", "set": // ENV lines take their place.
-		case "ulimit", "apt-file": // These are for the user to try, and not for the build.
+		case "apt-file": // This is for the user to try, and not for the build.
 			lines = append(lines, command)
 		case "apt-get":
 			lines = append(lines, "RUN apt-get update && apt-get --yes "+rest)

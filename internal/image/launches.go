@@ -51,7 +51,7 @@ func (s *starter) follow(command []string) *Container {
 	main := s.main()
 	for _, other := range s.launches {
 		same := func(c *Container) bool {
-			return c.program == other.program && slices.Equal(c.Machine.Environ(), other.Machine.Environ())
+			return c.program == other.program && c.limits == other.limits && slices.Equal(c.Machine.Environ(), other.Machine.Environ())
 		}
 		const maxOthers = 16
 		switch {
@@ -64,10 +64,12 @@ func (s *starter) follow(command []string) *Container {
 		case len(main.Others) == maxOthers:
 			s.giveUp()
 		default:
-			other.Unsure = other.Unsure || other.Program(true) != ""
+			other.unsure = other.unsure || other.Program(true) != ""
 			main.Others = append(main.Others, other)
 		}
 	}
+	// The main program is checked as it would run, if it does.
+	main.unsure = false
 	main.Questions = slices.Concat(s.questions, main.Questions)
 	return main
 }
@@ -99,13 +101,14 @@ func (s *starter) idles() bool {
 
 // launch records that something starts with the variables as they are now.
 func (p *process) launch(c Container) {
-	c.Machine, c.user, c.final, c.Unsure, c.setAt = p.machine(), p.user, p.final, p.unsure || p.testing, map[string]string{}
+	c.Machine, c.user, c.final, c.unsure, c.setAt = p.machine(), p.user, p.final, p.unsure || p.testing, map[string]string{}
+	c.limits = p.limits
 	for name, v := range p.vars {
 		c.setAt[name] = v.at
 	}
 	for _, name := range loaderVariables {
 		if _, given := p.given[name]; !given && p.vars[name].Exported && isUnknown(p.vars[name].Str) {
-			c.Vague = true
+			c.vague = true
 			c.Questions = append(c.Questions, finding.Question{
 				What: fmt.Sprintf("what %s makes of %s, which only running it would show", p.vars[name].at, name), Settle: "give the value with `--env " + name + "=...`",
 			})

@@ -32,9 +32,10 @@ type variable struct {
 // process is one of the container's processes, on one way through its scripts.
 type process struct {
 	*starter
-	vars map[string]variable
-	cwd  string
-	uid  int
+	vars   map[string]variable
+	cwd    string
+	uid    int
+	limits memoryLimits
 	// at names the line that is being read.
 	at string
 	// unsure is set in a branch that may not be taken.
@@ -70,7 +71,7 @@ func (p *process) machine() *machine.Machine {
 		}
 	}
 	m := p.base.WithOnlyEnv(env)
-	m.Cwd = p.cwd
+	m.Cwd, m.Limits = p.cwd, machine.Limits{AddressSpace: p.limits[0].soft, Data: p.limits[1].soft}
 	return m
 }
 
@@ -178,6 +179,9 @@ func (p *process) join(other *process) {
 	}
 	for name, ours := range p.vars {
 		p.vars[name] = merge(name, ours, other.vars[name])
+	}
+	for n, limit := range p.limits {
+		p.limits[n] = limit.merge(other.limits[n])
 	}
 	maps.Copy(p.functions, other.functions)
 	if p.status != other.status {

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/culprit/culprit/internal/inventory"
+	"github.com/culprit/culprit/internal/machine"
 )
 
 func isConda(name string) bool { return name == "conda" || name == "mamba" || name == "micromamba" }
@@ -84,6 +85,10 @@ func (p *process) condaRun(command []string) []string {
 	return command
 }
 
+func usualCondaRoots(m *machine.Machine) []string {
+	return slices.Concat(m.Glob("/opt", "*"), m.Glob(m.Getenv("HOME"), "*"), m.Glob("/", "*conda*"))
+}
+
 // activateNamed takes the arguments of `conda activate`.
 func (p *process) activateNamed(arguments []string) {
 	m, name := p.machine(), "base"
@@ -94,7 +99,7 @@ func (p *process) activateNamed(arguments []string) {
 	}
 	roots := slices.Concat(p.condaRoots, []string{
 		m.Getenv("MAMBA_ROOT_PREFIX"), path.Dir(path.Dir(cmp.Or(m.Getenv("CONDA_EXE"), m.LookPath("conda")))), m.Getenv("HOME") + "/.conda",
-	}, m.Glob("/opt", "*"), m.Glob(m.Getenv("HOME"), "*"), m.Glob("/", "*conda*"))
+	}, usualCondaRoots(m))
 	for _, root := range roots {
 		prefix := root + "/envs/" + name
 		if name == "base" {

@@ -41,10 +41,19 @@ type Container struct {
 	limits memoryLimits
 	// lost marks an Unfollowed command that matters even if it is not the main one.
 	lost bool
-	// user is the image's USER, if that is not root.
-	user string
+	*setting
 	// setAt gives the line of a start-up script that last set each variable.
 	setAt map[string]string
+}
+
+// setting is what a container has before its command starts.
+type setting struct {
+	// build is the image as a RUN line finds it.
+	build *machine.Machine
+	// given are the variables of --env.
+	given map[string]*string
+	// user is the image's USER, if that is not root.
+	user string
 }
 
 // defaultPath is Docker's, for an image that has none.
@@ -64,10 +73,10 @@ func (i *Image) Start(host gpu.WhatIf, env map[string]*string) (*Container, erro
 		return nil, fmt.Errorf("the image %s cannot start: %w", i.Reference, err)
 	}
 	i.tree.user = who
-	m := machine.Over(i.tree).WithOnlyEnv(machine.ParseEnviron(slices.Concat([]string{"PATH=" + defaultPath, "HOME=" + home}, i.settings.Env))).WithEnv(env)
+	m := machine.Over(i.tree).WithOnlyEnv(machine.ParseEnviron(slices.Concat([]string{"PATH=" + defaultPath, "HOME=" + home}, i.settings.Env)))
 	m.UID, m.Cwd = int(who.uid), path.Join("/", i.settings.WorkingDir)
 
-	s := &starter{base: m, given: env, cache: &loader.Cache{}, written: map[string]bool{}, usesGPU: map[string]bool{}}
+	s := &starter{setting: &setting{build: m, given: env}, base: m.WithEnv(env), cache: &loader.Cache{}, written: map[string]bool{}, usesGPU: map[string]bool{}}
 	if who.uid != 0 {
 		s.user = i.settings.User
 	}

@@ -1,6 +1,7 @@
 package image
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -19,6 +20,9 @@ func (c *Container) Recast(d *diagnose.Diagnosis) {
 			recastLimit(found, c.limitedAt(d, found))
 		}
 		for j := range found.Fixes {
+			if _, given := c.given[found.Culprit]; given {
+				found.Fixes[j].Summary = strings.Replace(found.Fixes[j].Summary, "the ENV line", "the --env", 1)
+			}
 			c.recast(&found.Fixes[j])
 		}
 	}
@@ -33,32 +37,16 @@ func recastLimit(found *finding.Finding, at string) {
 	}
 }
 
-// recast writes a fix as lines for the Dockerfile.
+// recast writes a fix as lines for the Dockerfile, and says what must be done elsewhere.
 func (c *Container) recast(fix *finding.Fix) {
-	lines, asRoot := []string{}, false
-	for _, command := range fix.Commands {
-		command, needsRoot := strings.CutPrefix(command, "sudo ")
-		program, rest, _ := strings.Cut(command, " ")
-		asRoot = asRoot || needsRoot || program == "chmod" || program == "rm"
-		switch program {
-		case "export", "unset", "set": // ENV lines take their place.
-		case "apt-file": // This is for the user to try, and not for the build.
-			lines = append(lines, command)
-		case "apt-get":
-			lines = append(lines, "RUN apt-get update && apt-get --yes "+rest)
-		case "dnf":
-			lines = append(lines, "RUN dnf --assumeyes "+rest)
-		default:
-			lines = append(lines, "RUN "+command)
-		}
-	}
-	if asRoot && c.user != "" {
-		lines = slices.Concat([]string{"USER root"}, lines, []string{"USER " + shell.Quote(c.user)})
-	}
+	lines := c.runLines(fix)
 	for _, name := range slices.Sorted(maps.Keys(fix.Env)) {
+		_, given := c.given[name]
 		switch value := fix.Env[name]; {
 		case c.setAt[name] != "":
 			fix.Summary += "; do it at " + c.setAt[name] + ", which sets it after any ENV line"
+		case given:
+			fix.Summary += "; do it where `--env " + name + "` is given, which overrides any ENV line"
 		// A Dockerfile has no escape for a line's end.
 		case value != nil && strings.ContainsFunc(*value, unicode.IsControl):
 		case value != nil:
@@ -72,4 +60,56 @@ func (c *Container) recast(fix *finding.Fix) {
 	}
 	// With commands of its own, a remedy is no longer one that `culprit fix` applies.
 	fix.Commands, fix.Remedy.Commands = lines, lines
+}
+
+// runLines turns a fix's commands into RUN lines. If the image cannot run them, they go into the summary.
+func (c *Container) runLines(fix *finding.Fix) []string {
+	lines, asRoot := []string{}, false
+	for _, command := range fix.Commands {
+		command, needsRoot := strings.CutPrefix(command, "sudo ")
+		program, rest, _ := strings.Cut(command, " ")
+		asRoot = asRoot || needsRoot || program == "chmod" || program == "rm"
+		switch spelt := c.inBuild(program); {
+		case slices.Contains([]string{"export", "unset", "set"}, program): // ENV lines take their place.
+		case program == "apt-file", program == "nvidia-smi": // These are for the user to try, and not for the build.
+			lines = append(lines, command)
+		case program == "culprit":
+			lines = append(lines, "culprit --image REF "+strings.TrimPrefix(rest, "fix "))
+		case spelt == "":
+			fix.Summary += "; the image has no " + program + ", so add it, or do this in a build stage that has it: `" + strings.Join(fix.Commands, " && ") + "`"
+			return []string{}
+		case program == "apt-get":
+			lines = append(lines, "RUN apt-get update && apt-get --yes "+rest)
+		case program == "dnf":
+			lines = append(lines, "RUN dnf --assumeyes "+rest)
+		default:
+			lines = append(lines, strings.TrimSpace("RUN "+spelt+" "+rest))
+		}
+	}
+	if asRoot && c.user != "" {
+		return slices.Concat([]string{"USER root"}, lines, []string{"USER " + shell.Quote(c.user)})
+	}
+	return lines
+}
+
+// inBuild returns the word by which a RUN line starts a program, or "". No entry script has set PATH there.
+func (c *Container) inBuild(program string) string {
+	// Every system with a shell has these.
+	if strings.Contains(program, "/") || slices.Contains([]string{"rm", "ln", "mkdir", "chmod", "sed", "ldconfig"}, program) || c.build.LookPath(program) != "" {
+		return program
+	}
+	places := []string{c.Machine.LookPath(program)}
+	// Any of conda's managers takes the same command.
+	for _, name := range []string{"micromamba", "mamba", "conda"} {
+		if isConda(program) {
+			places = append(places, c.Machine.LookPath(name))
+			for _, root := range usualCondaRoots(c.build) {
+				places = append(places, c.build.Program(root+"/bin/"+name))
+			}
+		}
+	}
+	if found := cmp.Or(places...); found != "" {
+		return shell.Quote(found)
+	}
+	return ""
 }

@@ -16,9 +16,7 @@ import (
 type starter struct {
 	base  *machine.Machine
 	cache *loader.Cache
-	// given are the variables of --env.
-	given map[string]*string
-	user  string
+	*setting
 
 	launches  []*Container
 	questions []finding.Question
@@ -101,7 +99,7 @@ func (s *starter) idles() bool {
 
 // launch records that something starts with the variables as they are now.
 func (p *process) launch(c Container) {
-	c.Machine, c.user, c.final, c.unsure, c.setAt = p.machine(), p.user, p.final, p.unsure || p.testing, map[string]string{}
+	c.Machine, c.setting, c.final, c.unsure, c.setAt = p.machine(), p.setting, p.final, p.unsure || p.testing, map[string]string{}
 	c.limits = p.limits
 	for name, v := range p.vars {
 		c.setAt[name] = v.at

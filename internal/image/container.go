@@ -42,6 +42,8 @@ type Container struct {
 	// lost marks an Unfollowed command that matters even if it is not the main one.
 	lost bool
 	*setting
+	// lacks gives the unset variables that each was made from.
+	lacks map[string][]string
 	// setAt gives the line of a start-up script that last set each variable.
 	setAt map[string]string
 }
@@ -76,7 +78,7 @@ func (i *Image) Start(host gpu.WhatIf, env map[string]*string) (*Container, erro
 	m := machine.Over(i.tree).WithOnlyEnv(machine.ParseEnviron(slices.Concat([]string{"PATH=" + defaultPath, "HOME=" + home}, i.settings.Env)))
 	m.UID, m.Cwd = int(who.uid), path.Join("/", i.settings.WorkingDir)
 
-	s := &starter{setting: &setting{build: m, given: env}, base: m.WithEnv(env), cache: &loader.Cache{}, written: map[string]bool{}, usesGPU: map[string]bool{}}
+	s := &starter{setting: &setting{build: m, given: env}, base: m.WithEnv(env), cache: &loader.Cache{}, written: map[string]bool{}, usesGPU: map[string]bool{}, madeFrom: map[string][]string{}}
 	if who.uid != 0 {
 		s.user = i.settings.User
 	}

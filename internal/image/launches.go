@@ -26,6 +26,8 @@ type starter struct {
 	written    map[string]bool
 	ranProgram bool
 	usesGPU    map[string]bool
+	// madeFrom gives the unset variables that a word, or a NAME=VALUE, was made from.
+	madeFrom map[string][]string
 	// condaRoots are the installations that scripts have mentioned.
 	condaRoots []string
 	// scripts, text and steps count the files that were read, their bytes, and the work of playing them.
@@ -100,7 +102,7 @@ func (s *starter) idles() bool {
 // launch records that something starts with the variables as they are now.
 func (p *process) launch(c Container) {
 	c.Machine, c.setting, c.final, c.unsure, c.setAt = p.machine(), p.setting, p.final, p.unsure || p.testing, map[string]string{}
-	c.limits = p.limits
+	c.limits, c.lacks = p.limits, p.lacking()
 	for name, v := range p.vars {
 		c.setAt[name] = v.at
 	}
@@ -120,7 +122,9 @@ func (p *process) fail(cause finding.Cause, culprit, reason, advice string) {
 	sure := !p.unsure && !p.testing
 	c := Container{lost: sure && strings.Contains(culprit, "/")}
 	c.Unfollowed = &finding.Question{What: "what " + p.at + " starts, since " + reason, Settle: "name the program to check as a TARGET"}
-	if sure && (!p.ranProgram || p.machine().Exists(culprit)) {
+	if unset := p.madeFrom[culprit]; unset != nil {
+		c.Unfollowed = new(askForUnset("what "+p.at+" starts", unset))
+	} else if sure && (!p.ranProgram || p.machine().Exists(culprit)) {
 		c.Fault = &finding.Finding{Cause: cause, Severity: finding.Error, Culprit: culprit, Summary: "the container will not start: " + reason}
 		c.Fault.Add("from", p.at)
 		c.Fault.Advise(advice)

@@ -17,6 +17,7 @@ func (c *Container) Qualify(d *diagnose.Diagnosis, limitGiven bool) {
 	if c.vague {
 		soften(d, "the scripts add nothing to the search path that mends it", restsOn("LD_LIBRARY_PATH"))
 	}
+	c.qualifyUnset(d)
 	c.qualifyLimits(d, limitGiven)
 }
 

@@ -59,6 +59,7 @@ func (p *process) fields(words ...*syntax.Word) (all []string) {
 	const maxFields, maxField = 200, 64 << 10
 	for _, word := range words {
 		var fields []string
+		unset := p.unsetIn(word)
 		known, err := p.expanding(func(config *expand.Config) error {
 			for field, err := range expand.FieldsSeq(config, word) {
 				if err != nil || len(all)+len(fields) >= maxFields || len(field) > maxField {
@@ -70,6 +71,9 @@ func (p *process) fields(words ...*syntax.Word) (all []string) {
 		})
 		if err != nil || (!known && !slices.ContainsFunc(fields, isUnknown)) {
 			fields = []string{unknown}
+		}
+		for _, field := range fields {
+			p.trace(field, unset)
 		}
 		all = append(all, fields...)
 	}
@@ -136,7 +140,7 @@ func (p *process) write(name string) {
 }
 
 func (p *process) assign(a *syntax.Assign) {
-	old := p.vars[a.Name.Value]
+	old, unset := p.vars[a.Name.Value], p.unsetIn(a.Value)
 	switch {
 	case a.Index != nil:
 		p.set(a.Name.Value, unknown)
@@ -152,10 +156,12 @@ func (p *process) assign(a *syntax.Assign) {
 		}
 		_ = p.Set(a.Name.Value, expand.Variable{Set: true, Kind: expand.Indexed, List: slices.Concat(old.List, p.fields(words...))}) // It never fails.
 	case a.Append:
+		unset = append(unset, p.madeFrom[a.Name.Value+"="+old.Str]...)
 		p.set(a.Name.Value, old.Str+p.word(a.Value))
 	default:
 		p.set(a.Name.Value, p.word(a.Value))
 	}
+	p.trace(a.Name.Value+"="+p.vars[a.Name.Value].Str, unset)
 }
 
 // declare plays export, local and their kin.

@@ -131,7 +131,7 @@ func compress(name string, data []byte) []byte {
 }
 
 // image DESTINATION SETTING... makes an image. A setting is a layer's file, a
-// variable, user=, dir=, arch=, type= for the layers after it, or entrypoint=
+// variable, user=, dir=, volume=, arch=, type= for the layers after it, or entrypoint=
 // or cmd= with JSON. A "+" begins the image for another platform of an index.
 // DESTINATION is an OCI folder, a .tar as `docker save` writes it, or in $REGISTRY.
 func writeImage(ts *testscript.TestScript, _ bool, args []string) {
@@ -175,6 +175,8 @@ func makeImage(ts *testscript.TestScript, settings []string) (v1.Image, *v1.Plat
 			config.Config.User = value
 		case key == "dir":
 			config.Config.WorkingDir = value
+		case key == "volume":
+			config.Config.Volumes = map[string]struct{}{value: {}}
 		case key == "arch":
 			config.Architecture = value
 		case key == "entrypoint":

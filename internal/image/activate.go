@@ -79,6 +79,8 @@ func (p *process) condaRun(command []string) []string {
 		}
 		if names {
 			named = []string{value}
+		} else if flag == "--cwd" {
+			p.changeFolder(value)
 		}
 	}
 	p.activateNamed(named)
@@ -113,6 +115,7 @@ func (p *process) activateNamed(arguments []string) {
 			return
 		}
 	}
+	p.ranProgram = true // Whatever is missing may be there.
 	p.ask(p.at+" activates the conda environment "+shown(name)+", which was not found in the image", "if it is mounted when the container starts, check it inside the container")
 }
 

@@ -35,6 +35,9 @@ func (p *process) simple(c *syntax.CallExpr) {
 	}
 	if len(words) > 0 {
 		p.invoke(words)
+		if words[0] == "cd" && p.unsetIn(c.Args[len(c.Args)-1]) != nil {
+			p.set("PWD", unknown)
+		}
 	}
 	maps.Copy(p.vars, outer)
 }

@@ -52,7 +52,7 @@ func (p *process) step(command []string) []string {
 	case isShell(name):
 		p.shell(name, command[1:])
 	case python.IsProgramName(name):
-		p.launch(Container{program: program, work: true})
+		p.python(program, command[1:])
 	case isConda(name) && len(command) > 1 && command[1] == "run":
 		return p.condaRun(command)
 	case slices.Contains([]string{"uv", "pixi", "poetry", "pipenv", "pdm"}, name) && len(command) > 1 && command[1] == "run":
@@ -199,9 +199,12 @@ func (p *process) shell(name string, arguments []string) {
 		})
 	}
 	interactive := len(arguments) == 0 || has("i")
+	preset := map[string]string{"PWD": p.cwd, "0": name, "-": "hB"}
+	if isUnknown(p.vars["PWD"].Str) {
+		preset["PWD"] = unknown
+	}
 	maps.DeleteFunc(p.vars, func(_ string, v variable) bool { return !v.Exported })
 	p.shellState = shellState{functions: map[string]function{}, hidden: map[string]variable{}, testing: p.testing}
-	preset := map[string]string{"PWD": p.cwd, "0": name, "-": "hB"}
 	if interactive {
 		preset["-"], preset["PS1"] = "himB", "$ "
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"io/fs"
+	"maps"
 	"path"
 	"slices"
 	"strconv"
@@ -79,6 +80,7 @@ func (i *Image) Start(host gpu.WhatIf, env map[string]*string) (*Container, erro
 	m.UID, m.Cwd = int(who.uid), path.Join("/", i.settings.WorkingDir)
 
 	s := &starter{setting: &setting{build: m, given: env}, base: m.WithEnv(env), cache: &loader.Cache{}, written: map[string]bool{}, usesGPU: map[string]bool{}, madeFrom: map[string][]string{}}
+	s.volumes = slices.Collect(maps.Keys(i.settings.Volumes))
 	if who.uid != 0 {
 		s.user = i.settings.User
 	}

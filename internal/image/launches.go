@@ -28,6 +28,8 @@ type starter struct {
 	usesGPU    map[string]bool
 	// madeFrom gives the unset variables that a word, or a NAME=VALUE, was made from.
 	madeFrom map[string][]string
+	// volumes are the folders of VOLUME.
+	volumes []string
 	// condaRoots are the installations that scripts have mentioned.
 	condaRoots []string
 	// scripts, text and steps count the files that were read, their bytes, and the work of playing them.
@@ -54,10 +56,11 @@ func (s *starter) follow(command []string) *Container {
 			return c.program == other.program && c.limits == other.limits && slices.Equal(c.Machine.Environ(), other.Machine.Environ())
 		}
 		const maxOthers = 16
-		switch {
-		// A script goes on after a command that fails, and may do without a tool that it names by a bare word.
-		case other != main && other.Unfollowed != nil && other.lost:
+		// A script goes on after a command that fails.
+		if other != main && other.Unfollowed != nil && other.lost {
 			s.ask(other.Unfollowed.What, other.Unfollowed.Settle)
+		}
+		switch {
 		case other.program == "" || same(main) || slices.ContainsFunc(main.Others, same):
 		// A Python that only prepares the ground may import no framework.
 		case other.Program(true) != "" && main.Program(true) != "" && path.Dir(other.program) == path.Dir(main.program):
@@ -117,19 +120,27 @@ func (p *process) launch(c Container) {
 	p.launches = append(p.launches, &c)
 }
 
-// fail records a command that cannot start. Where an earlier one may have put that right, it is only a question.
+// fail records a command that cannot start.
 func (p *process) fail(cause finding.Cause, culprit, reason, advice string) {
-	sure := !p.unsure && !p.testing
-	c := Container{lost: sure && strings.Contains(culprit, "/")}
+	certain := !strings.Contains(culprit, "/") || !p.inVolume(culprit) || p.machine().Exists(culprit)
+	c := p.failure(cause, culprit, reason, advice, certain)
+	// A script may do without a tool that it names by a bare word.
+	c.lost = c.lost && strings.Contains(culprit, "/")
+	p.launch(c)
+}
+
+// failure describes why something cannot start. Where an earlier command may have put that right, it is only a question.
+func (p *process) failure(cause finding.Cause, culprit, reason, advice string, certain bool) Container {
+	c := Container{lost: !p.unsure && !p.testing}
 	c.Unfollowed = &finding.Question{What: "what " + p.at + " starts, since " + reason, Settle: "name the program to check as a TARGET"}
 	if unset := p.madeFrom[culprit]; unset != nil {
 		c.Unfollowed = new(askForUnset("what "+p.at+" starts", unset))
-	} else if sure && (!p.ranProgram || p.machine().Exists(culprit)) {
+	} else if c.lost && certain && (!p.ranProgram || p.machine().Exists(culprit)) {
 		c.Fault = &finding.Finding{Cause: cause, Severity: finding.Error, Culprit: culprit, Summary: "the container will not start: " + reason}
 		c.Fault.Add("from", p.at)
 		c.Fault.Advise(advice)
 	}
-	p.launch(c)
+	return c
 }
 
 // spend counts a step, and reports whether there is room for it.

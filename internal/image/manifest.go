@@ -92,6 +92,7 @@ func (m *manifest) check() error {
 type settings struct {
 	User, WorkingDir     string
 	Env, Entrypoint, Cmd []string
+	Volumes              map[string]struct{}
 }
 
 // chosen is one image for one platform.

@@ -141,7 +141,7 @@ func (p *process) export(name, value string) {
 // loseTrack records that code which cannot be read has run in this shell.
 func (p *process) loseTrack() {
 	p.export("LD_LIBRARY_PATH", vague(p.vars["LD_LIBRARY_PATH"].Str))
-	p.status = machine.Undetermined
+	p.status, p.ranProgram = machine.Undetermined, true
 }
 
 // vague returns a list of folders to which anything may have been added.

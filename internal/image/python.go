@@ -1,0 +1,126 @@
+package image
+
+import (
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/culprit/culprit/internal/inventory/python"
+	"github.com/culprit/culprit/internal/machine"
+)
+
+// python starts an interpreter, which is checked even if what it is to run is not there.
+func (p *process) python(program string, arguments []string) {
+	const advice = "; if a volume brings it, name the interpreter as a TARGET"
+	m, c := p.machine(), Container{}
+	script, module, flags := pythonArguments(arguments)
+	lostHere := isUnknown(p.vars["PWD"].Str)
+	switch file := m.Tidy(script); {
+	case isUnknown(script + module):
+	case script != "" && !m.Exists(file) && !p.written[file]:
+		mounted := p.mayBeMounted(path.Dir(file)) || (lostHere && !path.IsAbs(script))
+		c = p.failure(interpreterMissing, script, file+", which "+path.Base(program)+" is to run, is not in the image", "correct the name or add the script"+advice, !mounted)
+	case module != "":
+		var dirs []string
+		if !strings.ContainsAny(flags, "IP") && m.Getenv("PYTHONSAFEPATH") == "" {
+			dirs = []string{p.cwd}
+		}
+		if missing, sure := missingModule(m, program, module, dirs); missing != "" {
+			// An archive on PYTHONPATH lists nothing either.
+			mounted := lostHere || isUnknown(p.vars["PYTHONPATH"].Str) || slices.ContainsFunc(append(dirs, m.PathList("PYTHONPATH")...), p.mayBeMounted)
+			c = p.failure(interpreterMissing, module, program+" has no module "+missing+" to run", "correct the name or install its package"+advice, sure && !mounted)
+		}
+	}
+	c.program, c.work = program, true
+	p.launch(c)
+}
+
+// pythonArguments returns the script or the module that a command line runs, if any, and its one-letter options.
+func pythonArguments(arguments []string) (script, module, flags string) {
+	for len(arguments) > 0 {
+		word := arguments[0]
+		arguments = arguments[1:]
+		letters, isOption := strings.CutPrefix(word, "-")
+		valued := strings.IndexAny(letters, "cmWX")
+		switch {
+		case !isOption:
+			return word, "", flags
+		case word == "--":
+		// These read standard input, print and end, or are too rare to follow.
+		case letters == "" || letters[0] == '-':
+			return "", "", flags
+		case valued < 0:
+			flags += letters
+		default:
+			value := letters[valued+1:]
+			if flags += letters[:valued]; value == "" && len(arguments) > 0 {
+				value, arguments = arguments[0], arguments[1:]
+			}
+			if letters[valued] == 'm' {
+				return "", value, flags
+			} else if letters[valued] == 'c' {
+				return "", "", flags
+			}
+		}
+	}
+	return "", "", flags
+}
+
+// missingModule returns the part of a module's name that `python -m` would not find, or "".
+// It is not sure if code or an archive could still supply it.
+func missingModule(m *machine.Machine, program, module string, dirs []string) (missing string, sure bool) {
+	launch, err := python.Unwrap(m, program)
+	if err != nil {
+		return "", false // The diagnosis says why.
+	}
+	m = m.WithEnv(launch.Env)
+	interpreter, err := python.Open(m, launch.Program)
+	if err != nil {
+		return "", false
+	}
+	dirs = slices.Concat(dirs, interpreter.Path, []string{interpreter.ExtensionDir()})
+	parts := append(strings.Split(module, "."), "__main__")
+	for n, part := range parts {
+		var packages []string
+		for _, dir := range dirs {
+			stem := machine.Join(dir, part)
+			if m.Exists(stem+".py") || m.Exists(stem+".pyc") || m.Exists(stem+".so") || m.Glob(dir, part+".*.so") != nil {
+				return "", false
+			}
+			if m.IsDir(stem) {
+				packages = append(packages, stem)
+			}
+		}
+		if dirs = packages; dirs == nil && !isEditable(m, interpreter, parts[0]) {
+			// A package can add to its own search path.
+			hasEggs := slices.ContainsFunc(interpreter.Path, func(dir string) bool { return m.Glob(dir, "*.egg") != nil })
+			return strings.Join(parts[:n+1], "."), n == 0 && interpreter.Unlistable == nil && !hasEggs
+		} else if dirs == nil {
+			break
+		}
+	}
+	return "", false
+}
+
+// isEditable reports whether one of the import hooks that `pip install -e` leaves names a package.
+func isEditable(m *machine.Machine, interpreter *python.Interpreter, name string) bool {
+	for _, dir := range interpreter.Path {
+		for _, hook := range m.Glob(dir, "*editable*.py") {
+			if code, _ := m.ReadHead(hook, 1<<20); strings.Contains(code, "'"+name+"'") || strings.Contains(code, `"`+name+`"`) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// mayBeMounted recognises a folder that is left for code from outside: a VOLUME, or one that is empty or absent.
+func (p *process) mayBeMounted(dir string) bool {
+	entries, _ := p.base.List(p.machine().Tidy(dir))
+	return len(entries) == 0 || p.inVolume(dir)
+}
+
+func (p *process) inVolume(name string) bool {
+	name = p.machine().Tidy(name)
+	return slices.ContainsFunc(p.volumes, func(volume string) bool { return machine.Within(volume, name) })
+}

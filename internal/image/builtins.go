@@ -47,6 +47,10 @@ func (p *process) invoke(words []string) {
 		p.call(called.file, words[1:], func() { p.run(called.body) })
 		return
 	}
+	if p.dialect.lacksCommand(words[0]) && (words[0] != "source" || !p.sourceAliased) {
+		p.refuse(words[0], false)
+		return
+	}
 	last := p.status
 	if p.status = machine.Present; p.control(words[0], words[1:], last) || p.builtin(words[0], words[1:]) || p.activation(words) || p.utility(path.Base(words[0]), words[1:]) {
 		return
@@ -106,7 +110,9 @@ func (p *process) control(name string, arguments []string, last machine.Answer) 
 			p.file = file
 		}
 	case ".", "source":
-		if len(arguments) > 0 {
+		if len(arguments) > 0 && p.dialect.name == dash {
+			p.source(arguments[0], nil) // It passes no arguments.
+		} else if len(arguments) > 0 {
 			p.source(arguments[0], append([]string(nil), arguments[1:]...))
 		}
 	case "command", "builtin":
@@ -128,10 +134,15 @@ func (p *process) control(name string, arguments []string, last machine.Answer) 
 func (p *process) builtin(name string, arguments []string) bool {
 	flags, operands := options(arguments, "-o")
 	switch name {
-	case "[":
-		p.status = p.test(arguments[:max(len(arguments)-1, 0)])
-	case "test":
-		p.status = p.test(arguments)
+	case "[", "test":
+		if name == "[" {
+			arguments = arguments[:max(len(arguments)-1, 0)]
+		}
+		if p.status = p.test(arguments); slices.Index(arguments, "==") > 0 && p.dialect.lacksCommand("==") {
+			p.refuse("==", false)
+		}
+	case "alias":
+		p.sourceAliased = p.sourceAliased || slices.Contains(operands, "source=.")
 	case "false":
 		p.status = machine.Absent
 	case "unset":
@@ -165,7 +176,7 @@ func (p *process) builtin(name string, arguments []string) bool {
 		}
 	case "ulimit":
 		p.ulimit(arguments)
-	case ":", "true", "trap", "umask", "alias", "unalias", "wait", "complete", "disown", "kill", "jobs", "bind", "history", "enable":
+	case ":", "true", "trap", "umask", "unalias", "wait", "complete", "disown", "kill", "jobs", "bind", "history", "enable":
 	default:
 		return false
 	}
@@ -200,6 +211,12 @@ func (p *process) setOptions(arguments []string) {
 			}
 			if strings.Contains(word, "a") || arguments[n] == "allexport" {
 				p.exportsAll = word[0] == '-'
+			}
+			if strings.Contains(word, "e") || arguments[n] == "errexit" {
+				p.exitsOnError = word[0] == '-'
+			}
+			if arguments[n] == "pipefail" && p.dialect.noPipefail {
+				p.refuse("set -o pipefail", true)
 			}
 		}
 	}

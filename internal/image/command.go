@@ -50,12 +50,14 @@ func (p *process) step(command []string) []string {
 	case isScript && strings.HasSuffix(line, "\r"):
 		p.fail(interpreterMissing, program, "the first line of "+program+" ends in a carriage return, which is taken as part of its interpreter's name", "save it with Unix line ends")
 	case isShell(name):
-		p.shell(name, command[1:])
+		p.shell(name, p.dialectOf(program), command[1:])
 	case python.IsProgramName(name):
 		p.python(program, command[1:])
 	case isConda(name) && len(command) > 1 && command[1] == "run":
+		p.dialect = dialect{} // It activates in bash.
 		return p.condaRun(command)
 	case slices.Contains([]string{"uv", "pixi", "poetry", "pipenv", "pdm"}, name) && len(command) > 1 && command[1] == "run":
+		p.dialect = dialect{}
 		p.activate(m.Tidy(cmp.Or(map[string]string{"pixi": ".pixi/envs/default"}[name], m.Getenv("UV_PROJECT_ENVIRONMENT"), ".venv")))
 		p.launch(Container{work: true})
 	default:
@@ -74,7 +76,7 @@ func (p *process) step(command []string) []string {
 		case p.depth == 0:
 			p.fail(interpreterMissing, program, program+" is no program, and has no #! line", "begin it with a line such as #!/bin/sh")
 		default:
-			p.shell("sh", slices.Concat([]string{program}, command[1:]))
+			p.shell("sh", p.dialect, slices.Concat([]string{program}, command[1:]))
 		}
 	}
 	return nil
@@ -191,7 +193,7 @@ func (p *process) hiddenOnPath(program string) bool {
 }
 
 // shell reads what a shell would: its start-up files, and then its script.
-func (p *process) shell(name string, arguments []string) {
+func (p *process) shell(name string, speaks dialect, arguments []string) {
 	given, arguments := options(arguments, "-o", "-eo", "-euo", "-exo", "-euxo", "-O", "--rcfile", "--init-file")
 	has := func(letter string) bool {
 		return slices.ContainsFunc(given, func(flag string) bool {
@@ -204,7 +206,7 @@ func (p *process) shell(name string, arguments []string) {
 		preset["PWD"] = unknown
 	}
 	maps.DeleteFunc(p.vars, func(_ string, v variable) bool { return !v.Exported })
-	p.shellState = shellState{functions: map[string]function{}, hidden: map[string]variable{}, testing: p.testing}
+	p.shellState = shellState{dialect: speaks, functions: map[string]function{}, hidden: map[string]variable{}, testing: p.testing}
 	if interactive {
 		preset["-"], preset["PS1"] = "himB", "$ "
 	}
@@ -214,7 +216,8 @@ func (p *process) shell(name string, arguments []string) {
 	for variable, value := range preset {
 		p.set(variable, value)
 	}
-	p.exportsAll = has("a")
+	p.exportsAll, p.exitsOnError = has("a"), has("e")
+	inherited, mark := p.refusal, len(p.parked)
 	for _, file := range p.startupFiles(name, has("l") || slices.Contains(given, "--login"), interactive) {
 		if file != "" && p.machine().Exists(file) {
 			p.source(file, nil)
@@ -231,6 +234,11 @@ func (p *process) shell(name string, arguments []string) {
 	default:
 		p.set("0", arguments[0])
 		p.source(arguments[0], arguments[1:])
+	}
+	for _, way := range append([]*process{p}, p.parked[mark:]...) {
+		if way.refusal != inherited && way.status == machine.Absent && !interactive {
+			way.failShell()
+		}
 	}
 	if p.final && !slices.ContainsFunc(p.launches, func(c *Container) bool { return c.Tool == "" || c.final }) {
 		p.final = false

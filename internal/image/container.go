@@ -43,6 +43,8 @@ type Container struct {
 	// lost marks an Unfollowed command that matters even if it is not the main one.
 	lost bool
 	*setting
+	// refusal tells of a line before it that the shell could not run.
+	refusal string
 	// lacks gives the unset variables that each was made from.
 	lacks map[string][]string
 	// setAt gives the line of a start-up script that last set each variable.
@@ -79,8 +81,10 @@ func (i *Image) Start(host gpu.WhatIf, env map[string]*string) (*Container, erro
 	m := machine.Over(i.tree).WithOnlyEnv(machine.ParseEnviron(slices.Concat([]string{"PATH=" + defaultPath, "HOME=" + home}, i.settings.Env)))
 	m.UID, m.Cwd = int(who.uid), path.Join("/", i.settings.WorkingDir)
 
-	s := &starter{setting: &setting{build: m, given: env}, base: m.WithEnv(env), cache: &loader.Cache{}, written: map[string]bool{}, usesGPU: map[string]bool{}, madeFrom: map[string][]string{}}
-	s.volumes = slices.Collect(maps.Keys(i.settings.Volumes))
+	s := &starter{
+		setting: &setting{build: m, given: env}, base: m.WithEnv(env), cache: &loader.Cache{}, volumes: slices.Collect(maps.Keys(i.settings.Volumes)),
+		written: map[string]bool{}, usesGPU: map[string]bool{}, dialects: map[string]dialect{}, madeFrom: map[string][]string{},
+	}
 	if who.uid != 0 {
 		s.user = i.settings.User
 	}

@@ -26,6 +26,7 @@ type starter struct {
 	written    map[string]bool
 	ranProgram bool
 	usesGPU    map[string]bool
+	dialects   map[string]dialect
 	// madeFrom gives the unset variables that a word, or a NAME=VALUE, was made from.
 	madeFrom map[string][]string
 	// volumes are the folders of VOLUME.
@@ -105,7 +106,7 @@ func (s *starter) idles() bool {
 // launch records that something starts with the variables as they are now.
 func (p *process) launch(c Container) {
 	c.Machine, c.setting, c.final, c.unsure, c.setAt = p.machine(), p.setting, p.final, p.unsure || p.testing, map[string]string{}
-	c.limits, c.lacks = p.limits, p.lacking()
+	c.limits, c.lacks, c.refusal = p.limits, p.lacking(), p.refusal
 	for name, v := range p.vars {
 		c.setAt[name] = v.at
 	}

@@ -40,6 +40,8 @@ type process struct {
 	at string
 	// unsure is set in a branch that may not be taken.
 	unsure bool
+	// refusal tells of the last form that a shell on the way here did not have.
+	refusal string
 	// final is set if the container lives as long as this process.
 	final bool
 	// depth counts the commands, scripts and functions that led here.
@@ -86,9 +88,9 @@ func (p *process) Get(name string) expand.Variable {
 		p.sawUnknown = p.sawUnknown || slices.ContainsFunc(p.arguments, isUnknown)
 	case name == "?":
 		v = text(map[machine.Answer]string{machine.Present: "0", machine.Absent: "1", machine.Undetermined: unknown}[p.status])
-	case name == "BASH_SOURCE":
+	case name == "BASH_SOURCE" && p.dialect.name == "":
 		v = expand.Variable{Set: true, Kind: expand.Indexed, List: []string{p.file}}
-	case name == "UID", name == "EUID":
+	case (name == "UID" || name == "EUID") && p.dialect.name == "":
 		v = text(strconv.Itoa(p.uid))
 	case err == nil && n > 0 && n <= len(p.arguments):
 		v = text(p.arguments[n-1])
@@ -183,6 +185,7 @@ func (p *process) join(other *process) {
 	for n, limit := range p.limits {
 		p.limits[n] = limit.merge(other.limits[n])
 	}
+	p.refusal = cmp.Or(p.refusal, other.refusal)
 	maps.Copy(p.functions, other.functions)
 	if p.status != other.status {
 		p.status = machine.Undetermined

@@ -10,6 +10,7 @@ import (
 // Qualify takes back what a diagnosis says for certain and the scripts leave open. Its fixes must have been chosen.
 // A limit that the user has given stands for one that the scripts leave unknown.
 func (c *Container) Qualify(d *diagnose.Diagnosis, limitGiven bool) {
+	c.tellOfRefusal(d)
 	if c.unsure && d.Has(finding.Error) {
 		d.Ask("whether the image depends on "+c.program+" as its scripts may start it", "name the program that matters as a TARGET")
 		soften(d, "the scripts use it in this way", func(finding.Finding) bool { return true })
@@ -19,6 +20,21 @@ func (c *Container) Qualify(d *diagnose.Diagnosis, limitGiven bool) {
 	}
 	c.qualifyUnset(d)
 	c.qualifyLimits(d, limitGiven)
+}
+
+// tellOfRefusal names a line that had no effect, which is likely to be why something is amiss.
+func (c *Container) tellOfRefusal(d *diagnose.Diagnosis) {
+	if c.refusal == "" || c.Fault != nil {
+		return
+	}
+	for i := range d.Findings {
+		if found := &d.Findings[i]; found.Severity == finding.Error {
+			found.Add("skipped", c.refusal)
+		}
+	}
+	if len(d.Subjects) == 0 {
+		d.Ask("whether another environment was meant: "+c.refusal, "run the script with bash")
+	}
 }
 
 // restsOn recognises the findings that another value of a variable could mend.

@@ -26,6 +26,7 @@ const (
 
 // shellState is what a shell has and does not pass to the programs that it starts.
 type shellState struct {
+	dialect   dialect
 	file      string
 	arguments []string
 	functions map[string]function
@@ -39,6 +40,12 @@ type shellState struct {
 	// testing is set within a condition, and acted after a command that is run for its effect.
 	testing, acted       bool
 	exportsAll, nullGlob bool
+	// exitsOnError is `set -e`, from which a command before && or after ! is excused.
+	exitsOnError, excused bool
+	// refused is set after a command that the dialect lacks.
+	refused bool
+	// sourceAliased is set by `alias source=.`.
+	sourceAliased bool
 	// guarded is set within any branch.
 	guarded bool
 	// sawUnknown is set when an expansion reads something unknown, and substituted when it runs a command.
@@ -99,13 +106,24 @@ func (p *process) read(code string) {
 	failed := false
 	// The parser can report its error twice, and must not be stopped in between.
 	for statement, err := range syntax.NewParser().StmtsSeq(strings.NewReader(code)) {
-		if failed = failed || err != nil; !failed {
-			p.run(statement)
+		if failed = failed || err != nil; failed || p.flow != onward {
+			continue
 		}
+		if form, at := p.dialect.unparsed(statement); form != "" {
+			p.reach(at)
+			p.refuse(form, true)
+		}
+		p.run(statement)
 	}
 	if failed && p.flow == onward {
 		p.at = cmp.Or(p.file, p.at)
 		p.loseTrack()
+	}
+}
+
+func (p *process) reach(place syntax.Pos) {
+	if path.IsAbs(p.file) {
+		p.at = fmt.Sprintf("%s:%d", p.file, place.Line())
 	}
 }
 
@@ -114,27 +132,38 @@ func (p *process) run(statements ...*syntax.Stmt) {
 		if p.flow != onward || !p.spend() {
 			return
 		}
-		if path.IsAbs(p.file) {
-			p.at = fmt.Sprintf("%s:%d", p.file, statement.Pos().Line())
-		}
-		output := p.output
+		p.reach(statement.Pos())
+		output, excused := p.output, p.excused
 		if p.redirect(statement.Redirs) && output != nil {
 			p.output = &strings.Builder{}
 		}
 		p.depth++
-		if p.acted = false; statement.Background {
+		// To dash, &> is & and then >.
+		background := statement.Background || (p.dialect.name == dash && slices.ContainsFunc(statement.Redirs, func(r *syntax.Redirect) bool {
+			return r.Op == syntax.RdrAll || r.Op == syntax.AppAll
+		}))
+		if p.acted, p.refused, p.excused = false, false, excused || statement.Negated; background {
 			p.subshell(func(child *process) { child.command(statement.Cmd) })
+			p.status = machine.Present
 		} else {
 			p.command(statement.Cmd)
 		}
 		p.depth--
-		if p.output = output; statement.Negated {
+		if p.output, p.excused = output, excused; statement.Negated {
 			p.status, p.acted = not(p.status), false
 		}
 	}
 }
 
 func (p *process) command(command syntax.Command) {
+	if word := commandWord(command); p.dialect.lacksCommand(word) {
+		p.refuse(word, false)
+		return
+	}
+	if form := p.dialect.unexpanded(command); form != "" {
+		p.refuse(form, true)
+		return
+	}
 	switch c := command.(type) {
 	case nil:
 	case *syntax.CallExpr:
@@ -179,7 +208,7 @@ func (p *process) subshell(body func(*process)) {
 	child, mark := p.fork(), len(p.parked)
 	child.final = false
 	body(child)
-	if p.status = child.status; len(p.parked) > mark {
+	if p.status, p.refusal = child.status, child.refusal; len(p.parked) > mark {
 		p.status = machine.Undetermined
 	}
 	p.parked = p.parked[:mark]
@@ -195,7 +224,8 @@ func (p *process) condition(statements ...*syntax.Stmt) machine.Answer {
 
 func (p *process) branch(taken machine.Answer, then, otherwise func(*process)) {
 	guarded := p.guarded
-	p.guarded = true
+	// Nothing that the container is given would change the way after a refusal.
+	p.guarded = !p.refused
 	defer func() { p.guarded = guarded }()
 	switch {
 	case p.flow != onward:
@@ -214,7 +244,10 @@ func (p *process) binary(c *syntax.BinaryCmd) {
 	switch c.Op {
 	case syntax.AndStmt:
 		// Outside a condition, && joins steps that are all meant to happen.
-		if p.run(c.X); p.acted && !p.testing {
+		excused := p.excused
+		p.excused = true
+		p.run(c.X)
+		if p.excused = excused; p.acted && !p.testing {
 			p.status = machine.Present
 		}
 		p.branch(p.status, second, func(way *process) { way.status, way.acted = machine.Absent, false })

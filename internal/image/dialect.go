@@ -1,0 +1,155 @@
+package image
+
+import (
+	"path"
+	"slices"
+	"strings"
+
+	"mvdan.cc/sh/v3/syntax"
+
+	"github.com/culprit/culprit/internal/machine"
+)
+
+// dialect says how much of bash's language a shell lacks. The zero value lacks nothing.
+type dialect struct {
+	// name is "dash", "BusyBox's sh" or "".
+	name       string
+	noPipefail bool
+}
+
+const dash, busyBox = "dash", "BusyBox's sh"
+
+// dialectOf tells what a shell is, whatever it is called.
+func (s *starter) dialectOf(program string) dialect {
+	file := s.base.Real(program)
+	found, seen := s.dialects[file]
+	if name := path.Base(file); !seen && name != "bash" && name != "zsh" {
+		// A copy is known by its messages.
+		code, _ := s.base.ReadHead(file, 2<<20)
+		if name == "busybox" || strings.Contains(code, "BusyBox v") {
+			found = dialect{name: busyBox}
+		} else if name == dash || strings.Contains(code, "Illegal option -o %s") {
+			found = dialect{name: dash, noPipefail: !strings.Contains(code, "pipefail")}
+		}
+		s.dialects[file] = found
+	}
+	return found
+}
+
+// lacksCommand reports whether a word is one of bash's own commands, and not one of this shell's.
+func (d dialect) lacksCommand(word string) bool {
+	return d.name != "" && slices.Contains([]string{"declare", "typeset", "shopt", "pushd", "popd", "mapfile", "readarray", "builtin", "disown", "((", "+="}, word) ||
+		d.name == dash && slices.Contains([]string{"source", "[[", "let", "=="}, word)
+}
+
+// commandWord returns the word by which a shell may fail to know a command.
+func commandWord(command syntax.Command) string {
+	switch c := command.(type) {
+	case *syntax.TestClause:
+		return "[["
+	case *syntax.ArithmCmd:
+		return "(("
+	case *syntax.LetClause:
+		return "let"
+	case *syntax.DeclClause:
+		return c.Variant.Value
+	case *syntax.CallExpr:
+		if slices.ContainsFunc(c.Assigns, func(a *syntax.Assign) bool { return a.Append }) {
+			return "+="
+		}
+	}
+	return ""
+}
+
+// unparsed returns the first form in a statement that is a syntax error, or "". Branches that are not taken count too.
+func (d dialect) unparsed(statement *syntax.Stmt) (form string, at syntax.Pos) {
+	if d.name == "" {
+		return "", at
+	}
+	for node := range syntax.Preorder(statement) {
+		switch n := node.(type) {
+		case *syntax.ArrayExpr:
+			form = "=(...)"
+		case *syntax.CStyleLoop:
+			form = "for ((...))"
+		case *syntax.ExtGlob:
+			form = n.Op.String() + "...)"
+		case *syntax.Redirect:
+			if n.Op == syntax.WordHdoc {
+				form = "<<<"
+			}
+		case *syntax.BinaryCmd:
+			if n.Op == syntax.PipeAll {
+				form = "|&"
+			}
+		case *syntax.ProcSubst:
+			if d.name == dash {
+				form = n.Op.String() + "...)"
+			}
+		case *syntax.FuncDecl:
+			if d.name == dash && n.RsrvWord {
+				form = "function"
+			}
+		}
+		if form != "" {
+			return form, node.Pos()
+		}
+	}
+	return "", at
+}
+
+// unexpanded returns the first form in a simple command that ends the shell once it is reached, or "".
+func (d dialect) unexpanded(command syntax.Command) (form string) {
+	switch command.(type) {
+	case *syntax.CallExpr, *syntax.DeclClause:
+	default:
+		return ""
+	}
+	if d.name == "" {
+		return ""
+	}
+	syntax.Walk(command, func(node syntax.Node) bool {
+		switch n := node.(type) {
+		case *syntax.CmdSubst:
+			return false
+		case *syntax.DeclClause:
+			if slices.ContainsFunc(n.Args, func(a *syntax.Assign) bool { return a.Append }) {
+				form = n.Variant.Value + " NAME+="
+			}
+		case *syntax.ParamExp:
+			changesCase := n.Exp != nil && strings.ContainsAny(n.Exp.Op.String(), "^,@")
+			if n.Index != nil || n.Excl || changesCase || (d.name == dash && (n.Slice != nil || n.Repl != nil)) {
+				var written strings.Builder
+				_ = syntax.NewPrinter().Print(&written, n) // It writes to memory.
+				form = written.String()
+			}
+			// What follows the operator may never be expanded.
+			return false
+		}
+		return true
+	})
+	return form
+}
+
+// refuse plays a form that this shell does not have. A fatal one ends it, and under `set -e` so does any other.
+func (p *process) refuse(form string, fatal bool) {
+	p.refusal = "`" + form + "` at " + p.at + " is bash's, and this shell is " + p.dialect.name
+	p.status, p.acted, p.refused = machine.Absent, false, true
+	switch {
+	case !fatal && (!p.exitsOnError || p.testing || p.excused):
+	case strings.Contains(p.vars["-"].Str, "i"): // An interactive shell only leaves the file.
+		p.flow = returned
+	default:
+		p.flow = exited
+	}
+}
+
+// failShell records that a shell ends in failure after a refusal.
+func (p *process) failShell() {
+	c := p.failure(interpreterMissing, p.vars["0"].Str, p.refusal, "run the script with bash, or keep to what POSIX has, such as `.` for `source`", true)
+	if c.Fault != nil && !slices.ContainsFunc(p.launches, func(c *Container) bool { return c.work }) {
+		p.launch(c)
+		return
+	}
+	p.ask("whether the image needs the rest of a script that fails: "+p.refusal, "run the script with bash")
+}

@@ -52,7 +52,7 @@ func TestImages(t *testing.T) {
 			return os.MkdirAll(env.WorkDir+"/out", 0o755)
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
-			"exits": exits, "causes": causes, "need": need, "elf": writeELF, "put": put,
+			"exits": exits, "causes": causes, "need": need, "chain": writeChain, "elf": writeELF, "put": put,
 			"system": makeSystem, "venv": makeVenv, "wheel": makeWheel, "conda": makeCondaPackage, "torch": makeTorch,
 			"layer": writeLayer, "image": writeImage, "registry": startRegistry, "on": on, "entry": entry, "gpu": makeGPU,
 		},

@@ -71,13 +71,6 @@ func (p *process) spawn(words []string, replaces bool) {
 	// These only look, and may well fail.
 	p.acted = !slices.Contains([]string{"grep", "egrep", "pgrep", "ls", "stat", "cmp", "diff", "id", "getent", "nvidia-smi", "lspci", "mountpoint"}, name)
 	p.ranProgram = p.ranProgram || (p.acted && name != "cat")
-	if slices.Contains([]string{"mkdir", "touch", "tee", "rm"}, name) {
-		for _, file := range words[1:] {
-			p.write(file)
-		}
-	} else if slices.Contains([]string{"cp", "mv", "ln", "install"}, name) {
-		p.write(words[len(words)-1])
-	}
 }
 
 // control plays a built-in command that decides what runs next, and reports whether it is one.

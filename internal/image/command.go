@@ -29,6 +29,7 @@ func (p *process) start(command []string) {
 // step returns the command that a command starts, or nil at the end.
 func (p *process) step(command []string) []string {
 	m, program := p.machine(), p.find(command[0])
+	defer p.alter(command)
 	switch {
 	case isUnknown(command[0]) || (!strings.Contains(command[0], "/") && p.hiddenOnPath(program) && (p.final || python.IsProgramName(command[0]))):
 		p.launch(Container{work: true, lost: p.final, Unfollowed: &finding.Question{What: "which program " + p.at + " starts, which only running it would show", Settle: "name that program as a TARGET"}})

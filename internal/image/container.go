@@ -45,6 +45,8 @@ type Container struct {
 	*setting
 	// refusal tells of a line before it that the shell could not run.
 	refusal string
+	// changes are what the scripts have done to files by then.
+	changes []change
 	// lacks gives the unset variables that each was made from.
 	lacks map[string][]string
 	// setAt gives the line of a start-up script that last set each variable.

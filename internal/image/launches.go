@@ -25,6 +25,7 @@ type starter struct {
 	// written holds the files that scripts change. After ranProgram, any file may have been made.
 	written    map[string]bool
 	ranProgram bool
+	changes    []change
 	usesGPU    map[string]bool
 	dialects   map[string]dialect
 	// madeFrom gives the unset variables that a word, or a NAME=VALUE, was made from.
@@ -106,7 +107,7 @@ func (s *starter) idles() bool {
 // launch records that something starts with the variables as they are now.
 func (p *process) launch(c Container) {
 	c.Machine, c.setting, c.final, c.unsure, c.setAt = p.machine(), p.setting, p.final, p.unsure || p.testing, map[string]string{}
-	c.limits, c.lacks, c.refusal = p.limits, p.lacking(), p.refusal
+	c.limits, c.lacks, c.refusal, c.changes = p.limits, p.lacking(), p.refusal, p.changes
 	for name, v := range p.vars {
 		c.setAt[name] = v.at
 	}

@@ -19,6 +19,7 @@ func (c *Container) Qualify(d *diagnose.Diagnosis, limitGiven bool) {
 		soften(d, "the scripts add nothing to the search path that mends it", restsOn("LD_LIBRARY_PATH"))
 	}
 	c.qualifyUnset(d)
+	c.qualifyChanges(d)
 	c.qualifyLimits(d, limitGiven)
 }
 

@@ -69,7 +69,9 @@ func (p *process) fields(words ...*syntax.Word) (all []string) {
 			}
 			return nil
 		})
-		if err != nil || (!known && !slices.ContainsFunc(fields, isUnknown)) {
+		if err != nil && len(fields) > maxFields/2 && path.IsAbs(fields[0]) {
+			fields = []string{path.Dir(fields[0]) + "/" + unknown} // The files of a large folder.
+		} else if err != nil || (!known && !slices.ContainsFunc(fields, isUnknown)) {
 			fields = []string{unknown}
 		}
 		for _, field := range fields {
@@ -125,18 +127,10 @@ func (p *process) redirect(redirections []*syntax.Redirect) (diverted bool) {
 	for _, r := range redirections {
 		if slices.Contains([]syntax.RedirOperator{syntax.RdrOut, syntax.AppOut, syntax.RdrAll, syntax.AppAll, syntax.DplOut}, r.Op) {
 			diverted = diverted || r.N == nil || r.N.Value == "1"
-			p.write(p.word(r.Word))
+			p.overwrite(p.word(r.Word))
 		}
 	}
 	return diverted
-}
-
-// write records that a file is no longer as the image has it.
-func (p *process) write(name string) {
-	name = p.machine().Tidy(name)
-	if p.written[name] = true; strings.HasPrefix(name, "/etc/ld.so.") {
-		p.loseTrack()
-	}
 }
 
 func (p *process) assign(a *syntax.Assign) {

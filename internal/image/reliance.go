@@ -1,0 +1,137 @@
+package image
+
+import (
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/culprit/culprit/internal/diagnose"
+	"github.com/culprit/culprit/internal/finding"
+	"github.com/culprit/culprit/internal/loader"
+	"github.com/culprit/culprit/internal/machine"
+)
+
+// reliance holds the places that a diagnosis rests on: where the loader found a library, and where it looked first.
+type reliance struct {
+	machine *machine.Machine
+	// files tells of each place whether it is a library's that was found, or only one that was tried.
+	files map[string]bool
+	// ways does the same for the folders and links that lead to them too.
+	ways map[string]bool
+	// folders are those that libraries are looked for in.
+	folders map[string]bool
+}
+
+func relianceOf(d *diagnose.Diagnosis) *reliance {
+	r := &reliance{machine: d.Inventory.Machine, files: map[string]bool{}, ways: map[string]bool{}, folders: map[string]bool{}}
+	seen := map[*loader.Module]bool{}
+	for _, outcome := range slices.Concat(d.Outcomes, d.Sequence) {
+		process, loads := outcome.Process, outcome.Loads
+		var modules []*loader.Module
+		if process != nil {
+			modules = slices.Collect(process.Modules())
+		}
+		if outcome.Failed != nil {
+			modules, loads = append(modules, outcome.Failed.Added...), append(slices.Clone(loads), outcome.Failed)
+		}
+		for _, module := range modules {
+			if !seen[module] {
+				seen[module] = true
+				r.add(module.Path, !module.Assumed())
+				r.search(process, module.Name, module.NeededBy)
+			}
+		}
+		for _, load := range loads {
+			for _, problem := range load.Problems {
+				if r.add(problem.Path, true); problem.Kind == loader.MissingLibrary {
+					r.search(process, problem.Name, problem.Module)
+				}
+			}
+		}
+	}
+	return r
+}
+
+func (r *reliance) search(process *loader.Process, name string, from *loader.Module) {
+	if process == nil || from == nil {
+		return
+	}
+	for candidate := range process.Search(name, from) {
+		// An empty entry makes the working folder one of them, by accident.
+		if r.add(candidate.Path, false); path.IsAbs(candidate.Path) {
+			r.folders[path.Dir(place(r.machine, candidate.Path))] = true
+		}
+		if candidate.Outcome == loader.Loadable {
+			return
+		}
+	}
+}
+
+func (r *reliance) add(name string, found bool) {
+	if name == "" {
+		return
+	}
+	for _, file := range []string{place(r.machine, name), r.machine.Real(name)} {
+		r.files[file] = r.files[file] || found
+	}
+	r.follow(r.machine.Abs(name), found, map[string]bool{})
+}
+
+// follow marks every folder and link on the way to a name.
+func (r *reliance) follow(name string, found bool, seen map[string]bool) {
+	for name != "" && !seen[name] {
+		seen[name] = true
+		at := place(r.machine, name)
+		r.ways[at] = r.ways[at] || found
+		if target := r.machine.Readlink(at); path.IsAbs(target) {
+			r.follow(target, found, seen)
+		} else if target != "" {
+			r.follow(machine.Join(path.Dir(at), target), found, seen)
+		}
+		name, _ = path.Split(name)
+		name = strings.TrimRight(name, "/")
+	}
+}
+
+// upset returns what a change may do away with or displace, or "".
+func (r *reliance) upset(c change) string {
+	switch c.pattern {
+	case "":
+		if found, relied := r.ways[c.path]; relied && (found || !c.removes) || strings.HasPrefix(c.path, "/etc/ld.so.") {
+			return c.path
+		}
+	// Files of unknown names count in a folder of libraries and in its prefix, but not in every folder above.
+	case "*":
+		for _, dir := range slices.Sorted(maps.Keys(r.folders)) {
+			if c.path != "/" && (c.path == dir || c.path == path.Dir(dir) || machine.Within("/usr", c.path) && machine.Within(c.path, dir)) {
+				return dir
+			}
+		}
+	default:
+		for _, file := range slices.Sorted(maps.Keys(r.files)) {
+			if matches, _ := path.Match(c.pattern, path.Base(file)); matches && machine.Within(c.path, file) && (r.files[file] || !c.removes) {
+				return path.Base(file)
+			}
+		}
+	}
+	return ""
+}
+
+func (c *Container) qualifyChanges(d *diagnose.Diagnosis) {
+	if len(c.changes) == 0 {
+		return
+	}
+	relied := relianceOf(d)
+	for _, change := range c.changes {
+		what := relied.upset(change)
+		if what == "" {
+			continue
+		}
+		d.Ask("what loads after "+change.at+" has changed "+what, "make that change in a RUN line, or run culprit inside the container")
+		soften(d, change.at+" does not mend it", func(found finding.Finding) bool {
+			return !slices.Contains([]finding.Cause{"device-hidden", "address-space-limit", interpreterMissing}, found.Cause) && !strings.HasPrefix(found.Culprit, "NVIDIA_")
+		})
+		return
+	}
+}

@@ -12,11 +12,13 @@ import (
 
 	"github.com/culprit/culprit/internal/finding"
 	"github.com/culprit/culprit/internal/fix"
+	"github.com/culprit/culprit/internal/image"
 	"github.com/culprit/culprit/internal/knowledge"
 	"github.com/culprit/culprit/internal/machine"
 	"github.com/culprit/culprit/internal/object"
 	"github.com/culprit/culprit/internal/plan"
 	"github.com/culprit/culprit/internal/rules"
+	"github.com/culprit/culprit/internal/shell"
 )
 
 // misuse says what is wrong with a command line, and then what the command takes.
@@ -114,7 +116,15 @@ func flagHint(cmd *cobra.Command, unknown *pflag.NotExistError) string {
 }
 
 // withHint adds to the error for a target what its name was probably meant for.
+// An image's folder opens as any other does, and so gets an error here.
 func (a *app) withHint(err error, m *machine.Machine, name string) error {
+	own := a.root == "" && a.view == nil && a.recorded == nil
+	switch {
+	case a.root != "" && image.IsLayout(a.root):
+		return a.imageError(a.root)
+	case own && name != "" && (image.IsLayout(name) || (err != nil && image.Resembles(name))):
+		return a.imageError(name)
+	}
 	if err == nil || name == "" {
 		return err
 	}
@@ -122,12 +132,20 @@ func (a *app) withHint(err error, m *machine.Machine, name string) error {
 		if meant := meantCommand(a.cmd, name); meant != "" {
 			return fmt.Errorf("%w; did you mean `%s`?", err, meant)
 		}
-	} else if info.Mode.IsRegular() && a.root == "" && a.view == nil && a.recorded == nil {
+	} else if info.Mode.IsRegular() && own {
 		if file, unread := a.cache.Open(m, name); unread == nil && file.Format == object.Unknown {
 			return fmt.Errorf("%w; if it is a log, use `%s`", err, fix.Spell(m, "culprit", "explain", name))
 		}
 	}
 	return err
+}
+
+func (a *app) imageError(name string) error {
+	problem := name + " looks like a container image"
+	if a.cmd.Flags().Lookup("image") == nil {
+		problem += ", which `" + a.cmd.CommandPath() + "` does not take"
+	}
+	return fmt.Errorf("%s; check it with `%s`", problem, shell.Join("culprit", "--image", name))
 }
 
 // meantCommand returns the command line for a word that is no target, or "".

@@ -38,9 +38,8 @@ func locate(reference string, options Options, files *files) (store, error) {
 	if reference == "-" {
 		return streamedArchive(options.Stdin, 0, "", options, files)
 	}
-	// These are skopeo's names for what the contents show anyway.
 	transport, rest, _ := strings.Cut(reference, ":")
-	local := slices.Contains([]string{"docker-archive", "oci-archive", "oci"}, transport)
+	local := isLocalTransport(transport)
 	if local {
 		reference = rest
 	}
@@ -58,6 +57,11 @@ func locate(reference string, options Options, files *files) (store, error) {
 		return nil, errors.New("there is no such file or folder")
 	}
 	return newRegistry(reference)
+}
+
+// isLocalTransport recognises skopeo's names for what the contents show anyway.
+func isLocalTransport(word string) bool {
+	return slices.Contains([]string{"docker-archive", "oci-archive", "oci"}, word)
 }
 
 // holdsImages tells "app.tar:v1" from "python:3.12" beside a folder or a program called python.

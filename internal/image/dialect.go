@@ -100,12 +100,8 @@ func (d dialect) unparsed(statement *syntax.Stmt) (form string, at syntax.Pos) {
 
 // unexpanded returns the first form in a simple command that ends the shell once it is reached, or "".
 func (d dialect) unexpanded(command syntax.Command) (form string) {
-	switch command.(type) {
-	case *syntax.CallExpr, *syntax.DeclClause:
-	default:
-		return ""
-	}
-	if d.name == "" {
+	_, isCall := command.(*syntax.CallExpr)
+	if _, declares := command.(*syntax.DeclClause); d.name == "" || (!isCall && !declares) {
 		return ""
 	}
 	syntax.Walk(command, func(node syntax.Node) bool {

@@ -56,9 +56,10 @@ func pythonArguments(arguments []string) (script, module, flags string) {
 			if flags += letters[:valued]; value == "" && len(arguments) > 0 {
 				value, arguments = arguments[0], arguments[1:]
 			}
-			if letters[valued] == 'm' {
+			switch letters[valued] {
+			case 'm':
 				return "", value, flags
-			} else if letters[valued] == 'c' {
+			case 'c':
 				return "", "", flags
 			}
 		}

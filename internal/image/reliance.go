@@ -1,7 +1,6 @@
 package image
 
 import (
-	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -15,7 +14,7 @@ import (
 // reliance holds the places that a diagnosis rests on: where the loader found a library, and where it looked first.
 type reliance struct {
 	machine *machine.Machine
-	// files tells of each place whether it is a library's that was found, or only one that was tried.
+	// files is true for a library that was found, and false for a place that was only tried.
 	files map[string]bool
 	// ways does the same for the folders and links that lead to them too.
 	ways map[string]bool
@@ -96,6 +95,7 @@ func (r *reliance) follow(name string, found bool, seen map[string]bool) {
 
 // upset returns what a change may do away with or displace, or "".
 func (r *reliance) upset(c change) string {
+	var hit []string
 	switch c.pattern {
 	case "":
 		if found, relied := r.ways[c.path]; relied && (found || !c.removes) || strings.HasPrefix(c.path, "/etc/ld.so.") {
@@ -103,19 +103,22 @@ func (r *reliance) upset(c change) string {
 		}
 	// Files of unknown names count in a folder of libraries and in its prefix, but not in every folder above.
 	case "*":
-		for _, dir := range slices.Sorted(maps.Keys(r.folders)) {
+		for dir := range r.folders {
 			if c.path != "/" && (c.path == dir || c.path == path.Dir(dir) || machine.Within("/usr", c.path) && machine.Within(c.path, dir)) {
-				return dir
+				hit = append(hit, dir)
 			}
 		}
 	default:
-		for _, file := range slices.Sorted(maps.Keys(r.files)) {
-			if matches, _ := path.Match(c.pattern, path.Base(file)); matches && machine.Within(c.path, file) && (r.files[file] || !c.removes) {
-				return path.Base(file)
+		for file, found := range r.files {
+			if matches, _ := path.Match(c.pattern, path.Base(file)); matches && machine.Within(c.path, file) && (found || !c.removes) {
+				hit = append(hit, path.Base(file))
 			}
 		}
 	}
-	return ""
+	if hit == nil {
+		return ""
+	}
+	return slices.Min(hit)
 }
 
 func (c *Container) qualifyChanges(d *diagnose.Diagnosis) {

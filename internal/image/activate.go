@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/culprit/culprit/internal/inventory"
+	"github.com/culprit/culprit/internal/machine"
 )
 
 func isConda(name string) bool { return name == "conda" || name == "mamba" || name == "micromamba" }
@@ -78,10 +79,16 @@ func (p *process) condaRun(command []string) []string {
 		}
 		if names {
 			named = []string{value}
+		} else if flag == "--cwd" {
+			p.changeFolder(value)
 		}
 	}
 	p.activateNamed(named)
 	return command
+}
+
+func usualCondaRoots(m *machine.Machine) []string {
+	return slices.Concat(m.Glob("/opt", "*"), m.Glob(m.Getenv("HOME"), "*"), m.Glob("/", "*conda*"))
 }
 
 // activateNamed takes the arguments of `conda activate`.
@@ -94,7 +101,7 @@ func (p *process) activateNamed(arguments []string) {
 	}
 	roots := slices.Concat(p.condaRoots, []string{
 		m.Getenv("MAMBA_ROOT_PREFIX"), path.Dir(path.Dir(cmp.Or(m.Getenv("CONDA_EXE"), m.LookPath("conda")))), m.Getenv("HOME") + "/.conda",
-	}, m.Glob("/opt", "*"), m.Glob(m.Getenv("HOME"), "*"), m.Glob("/", "*conda*"))
+	}, usualCondaRoots(m))
 	for _, root := range roots {
 		prefix := root + "/envs/" + name
 		if name == "base" {
@@ -108,6 +115,7 @@ func (p *process) activateNamed(arguments []string) {
 			return
 		}
 	}
+	p.ranProgram = true // Whatever is missing may be there.
 	p.ask(p.at+" activates the conda environment "+shown(name)+", which was not found in the image", "if it is mounted when the container starts, check it inside the container")
 }
 

@@ -35,6 +35,9 @@ func (p *process) simple(c *syntax.CallExpr) {
 	}
 	if len(words) > 0 {
 		p.invoke(words)
+		if words[0] == "cd" && p.unsetIn(c.Args[len(c.Args)-1]) != nil {
+			p.set("PWD", unknown)
+		}
 	}
 	maps.Copy(p.vars, outer)
 }
@@ -42,6 +45,10 @@ func (p *process) simple(c *syntax.CallExpr) {
 func (p *process) invoke(words []string) {
 	if called, defined := p.functions[words[0]]; defined {
 		p.call(called.file, words[1:], func() { p.run(called.body) })
+		return
+	}
+	if p.dialect.lacksCommand(words[0]) && (words[0] != "source" || !p.sourceAliased) {
+		p.refuse(words[0], false)
 		return
 	}
 	last := p.status
@@ -64,13 +71,6 @@ func (p *process) spawn(words []string, replaces bool) {
 	// These only look, and may well fail.
 	p.acted = !slices.Contains([]string{"grep", "egrep", "pgrep", "ls", "stat", "cmp", "diff", "id", "getent", "nvidia-smi", "lspci", "mountpoint"}, name)
 	p.ranProgram = p.ranProgram || (p.acted && name != "cat")
-	if slices.Contains([]string{"mkdir", "touch", "tee", "rm"}, name) {
-		for _, file := range words[1:] {
-			p.write(file)
-		}
-	} else if slices.Contains([]string{"cp", "mv", "ln", "install"}, name) {
-		p.write(words[len(words)-1])
-	}
 }
 
 // control plays a built-in command that decides what runs next, and reports whether it is one.
@@ -103,7 +103,9 @@ func (p *process) control(name string, arguments []string, last machine.Answer) 
 			p.file = file
 		}
 	case ".", "source":
-		if len(arguments) > 0 {
+		if len(arguments) > 0 && p.dialect.name == dash {
+			p.source(arguments[0], nil) // It passes no arguments.
+		} else if len(arguments) > 0 {
 			p.source(arguments[0], append([]string(nil), arguments[1:]...))
 		}
 	case "command", "builtin":
@@ -125,10 +127,15 @@ func (p *process) control(name string, arguments []string, last machine.Answer) 
 func (p *process) builtin(name string, arguments []string) bool {
 	flags, operands := options(arguments, "-o")
 	switch name {
-	case "[":
-		p.status = p.test(arguments[:max(len(arguments)-1, 0)])
-	case "test":
-		p.status = p.test(arguments)
+	case "[", "test":
+		if name == "[" {
+			arguments = arguments[:max(len(arguments)-1, 0)]
+		}
+		if p.status = p.test(arguments); slices.Index(arguments, "==") > 0 && p.dialect.lacksCommand("==") {
+			p.refuse("==", false)
+		}
+	case "alias":
+		p.sourceAliased = p.sourceAliased || slices.Contains(operands, "source=.")
 	case "false":
 		p.status = machine.Absent
 	case "unset":
@@ -160,7 +167,9 @@ func (p *process) builtin(name string, arguments []string) bool {
 		} else if !slices.Contains(flags, "-s") {
 			p.status = machine.Undetermined
 		}
-	case ":", "true", "trap", "umask", "ulimit", "alias", "unalias", "wait", "complete", "disown", "kill", "jobs", "bind", "history", "enable":
+	case "ulimit":
+		p.ulimit(arguments)
+	case ":", "true", "trap", "umask", "unalias", "wait", "complete", "disown", "kill", "jobs", "bind", "history", "enable":
 	default:
 		return false
 	}
@@ -195,6 +204,12 @@ func (p *process) setOptions(arguments []string) {
 			}
 			if strings.Contains(word, "a") || arguments[n] == "allexport" {
 				p.exportsAll = word[0] == '-'
+			}
+			if strings.Contains(word, "e") || arguments[n] == "errexit" {
+				p.exitsOnError = word[0] == '-'
+			}
+			if arguments[n] == "pipefail" && p.dialect.noPipefail {
+				p.refuse("set -o pipefail", true)
 			}
 		}
 	}

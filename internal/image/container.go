@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"io/fs"
+	"maps"
 	"path"
 	"slices"
 	"strconv"
@@ -21,28 +22,45 @@ type Container struct {
 	Machine *machine.Machine
 	// Questions are what reading the entry point left open.
 	Questions []finding.Question
-	// Vague says that the search path is among them.
-	Vague bool
 	// Fault is why the command cannot start, and Unfollowed why it may not.
 	Fault      *finding.Finding
 	Unfollowed *finding.Question
 	// Tool is the command, if that links no GPU library and so is not checked.
 	Tool string
-	// Others are the further programs that the scripts start. One is Unsure if it may not run, or is a Python that may import no framework.
+	// Others are the further programs that the scripts start.
 	Others []*Container
-	Unsure bool
 
 	// program is what the entry point leads to, or "" if that is only a shell,
 	// a system tool or unknown.
 	program string
 	// final marks what the container lives for, and work what is more than a tool.
 	final, work bool
+	// unsure marks one of the Others that may not run, or is a Python that may import no framework.
+	unsure bool
+	// vague says that the search path is among the Questions.
+	vague  bool
+	limits memoryLimits
 	// lost marks an Unfollowed command that matters even if it is not the main one.
 	lost bool
-	// user is the image's USER, if that is not root.
-	user string
+	*setting
+	// refusal tells of a line before it that the shell could not run.
+	refusal string
+	// changes are what the scripts have done to files by then.
+	changes []change
+	// lacks gives the unset variables that each was made from.
+	lacks map[string][]string
 	// setAt gives the line of a start-up script that last set each variable.
 	setAt map[string]string
+}
+
+// setting is what a container has before its command starts.
+type setting struct {
+	// build is the image as a RUN line finds it.
+	build *machine.Machine
+	// given are the variables of --env.
+	given map[string]*string
+	// user is the image's USER, if that is not root.
+	user string
 }
 
 // defaultPath is Docker's, for an image that has none.
@@ -62,10 +80,13 @@ func (i *Image) Start(host gpu.WhatIf, env map[string]*string) (*Container, erro
 		return nil, fmt.Errorf("the image %s cannot start: %w", i.Reference, err)
 	}
 	i.tree.user = who
-	m := machine.Over(i.tree).WithOnlyEnv(machine.ParseEnviron(slices.Concat([]string{"PATH=" + defaultPath, "HOME=" + home}, i.settings.Env))).WithEnv(env)
+	m := machine.Over(i.tree).WithOnlyEnv(machine.ParseEnviron(slices.Concat([]string{"PATH=" + defaultPath, "HOME=" + home}, i.settings.Env)))
 	m.UID, m.Cwd = int(who.uid), path.Join("/", i.settings.WorkingDir)
 
-	s := &starter{base: m, given: env, cache: &loader.Cache{}, written: map[string]bool{}, usesGPU: map[string]bool{}}
+	s := &starter{
+		setting: &setting{build: m, given: env}, base: m.WithEnv(env), cache: &loader.Cache{}, volumes: slices.Collect(maps.Keys(i.settings.Volumes)),
+		written: map[string]bool{}, usesGPU: map[string]bool{}, dialects: map[string]dialect{}, madeFrom: map[string][]string{},
+	}
 	if who.uid != 0 {
 		s.user = i.settings.User
 	}

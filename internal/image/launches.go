@@ -16,9 +16,7 @@ import (
 type starter struct {
 	base  *machine.Machine
 	cache *loader.Cache
-	// given are the variables of --env.
-	given map[string]*string
-	user  string
+	*setting
 
 	launches  []*Container
 	questions []finding.Question
@@ -27,7 +25,13 @@ type starter struct {
 	// written holds the files that scripts change. After ranProgram, any file may have been made.
 	written    map[string]bool
 	ranProgram bool
+	changes    []change
 	usesGPU    map[string]bool
+	dialects   map[string]dialect
+	// madeFrom gives the unset variables that a word, or a NAME=VALUE, was made from.
+	madeFrom map[string][]string
+	// volumes are the folders of VOLUME.
+	volumes []string
 	// condaRoots are the installations that scripts have mentioned.
 	condaRoots []string
 	// scripts, text and steps count the files that were read, their bytes, and the work of playing them.
@@ -51,23 +55,26 @@ func (s *starter) follow(command []string) *Container {
 	main := s.main()
 	for _, other := range s.launches {
 		same := func(c *Container) bool {
-			return c.program == other.program && slices.Equal(c.Machine.Environ(), other.Machine.Environ())
+			return c.program == other.program && c.limits == other.limits && slices.Equal(c.Machine.Environ(), other.Machine.Environ())
 		}
 		const maxOthers = 16
-		switch {
-		// A script goes on after a command that fails, and may do without a tool that it names by a bare word.
-		case other != main && other.Unfollowed != nil && other.lost:
+		// A script goes on after a command that fails.
+		if other != main && other.Unfollowed != nil && other.lost {
 			s.ask(other.Unfollowed.What, other.Unfollowed.Settle)
+		}
+		switch {
 		case other.program == "" || same(main) || slices.ContainsFunc(main.Others, same):
 		// A Python that only prepares the ground may import no framework.
 		case other.Program(true) != "" && main.Program(true) != "" && path.Dir(other.program) == path.Dir(main.program):
 		case len(main.Others) == maxOthers:
 			s.giveUp()
 		default:
-			other.Unsure = other.Unsure || other.Program(true) != ""
+			other.unsure = other.unsure || other.Program(true) != ""
 			main.Others = append(main.Others, other)
 		}
 	}
+	// The main program is checked as it would run, if it does.
+	main.unsure = false
 	main.Questions = slices.Concat(s.questions, main.Questions)
 	return main
 }
@@ -99,13 +106,14 @@ func (s *starter) idles() bool {
 
 // launch records that something starts with the variables as they are now.
 func (p *process) launch(c Container) {
-	c.Machine, c.user, c.final, c.Unsure, c.setAt = p.machine(), p.user, p.final, p.unsure || p.testing, map[string]string{}
+	c.Machine, c.setting, c.final, c.unsure, c.setAt = p.machine(), p.setting, p.final, p.unsure || p.testing, map[string]string{}
+	c.limits, c.lacks, c.refusal, c.changes = p.limits, p.lacking(), p.refusal, p.changes
 	for name, v := range p.vars {
 		c.setAt[name] = v.at
 	}
 	for _, name := range loaderVariables {
 		if _, given := p.given[name]; !given && p.vars[name].Exported && isUnknown(p.vars[name].Str) {
-			c.Vague = true
+			c.vague = true
 			c.Questions = append(c.Questions, finding.Question{
 				What: fmt.Sprintf("what %s makes of %s, which only running it would show", p.vars[name].at, name), Settle: "give the value with `--env " + name + "=...`",
 			})
@@ -114,17 +122,27 @@ func (p *process) launch(c Container) {
 	p.launches = append(p.launches, &c)
 }
 
-// fail records a command that cannot start. Where an earlier one may have put that right, it is only a question.
+// fail records a command that cannot start.
 func (p *process) fail(cause finding.Cause, culprit, reason, advice string) {
-	sure := !p.unsure && !p.testing
-	c := Container{lost: sure && strings.Contains(culprit, "/")}
+	certain := !strings.Contains(culprit, "/") || !p.inVolume(culprit) || p.machine().Exists(culprit)
+	c := p.failure(cause, culprit, reason, advice, certain)
+	// A script may do without a tool that it names by a bare word.
+	c.lost = c.lost && strings.Contains(culprit, "/")
+	p.launch(c)
+}
+
+// failure describes why something cannot start. Where an earlier command may have put that right, it is only a question.
+func (p *process) failure(cause finding.Cause, culprit, reason, advice string, certain bool) Container {
+	c := Container{lost: !p.unsure && !p.testing}
 	c.Unfollowed = &finding.Question{What: "what " + p.at + " starts, since " + reason, Settle: "name the program to check as a TARGET"}
-	if sure && (!p.ranProgram || p.machine().Exists(culprit)) {
+	if unset := p.madeFrom[culprit]; unset != nil {
+		c.Unfollowed = new(askForUnset("what "+p.at+" starts", unset))
+	} else if c.lost && certain && (!p.ranProgram || p.machine().Exists(culprit)) {
 		c.Fault = &finding.Finding{Cause: cause, Severity: finding.Error, Culprit: culprit, Summary: "the container will not start: " + reason}
 		c.Fault.Add("from", p.at)
 		c.Fault.Advise(advice)
 	}
-	p.launch(c)
+	return c
 }
 
 // spend counts a step, and reports whether there is room for it.

@@ -32,13 +32,16 @@ type variable struct {
 // process is one of the container's processes, on one way through its scripts.
 type process struct {
 	*starter
-	vars map[string]variable
-	cwd  string
-	uid  int
+	vars   map[string]variable
+	cwd    string
+	uid    int
+	limits memoryLimits
 	// at names the line that is being read.
 	at string
 	// unsure is set in a branch that may not be taken.
 	unsure bool
+	// refusal tells of the last form that a shell on the way here did not have.
+	refusal string
 	// final is set if the container lives as long as this process.
 	final bool
 	// depth counts the commands, scripts and functions that led here.
@@ -70,7 +73,7 @@ func (p *process) machine() *machine.Machine {
 		}
 	}
 	m := p.base.WithOnlyEnv(env)
-	m.Cwd = p.cwd
+	m.Cwd, m.Limits = p.cwd, machine.Limits{AddressSpace: p.limits[0].soft, Data: p.limits[1].soft}
 	return m
 }
 
@@ -85,9 +88,9 @@ func (p *process) Get(name string) expand.Variable {
 		p.sawUnknown = p.sawUnknown || slices.ContainsFunc(p.arguments, isUnknown)
 	case name == "?":
 		v = text(map[machine.Answer]string{machine.Present: "0", machine.Absent: "1", machine.Undetermined: unknown}[p.status])
-	case name == "BASH_SOURCE":
+	case name == "BASH_SOURCE" && p.dialect.name == "":
 		v = expand.Variable{Set: true, Kind: expand.Indexed, List: []string{p.file}}
-	case name == "UID", name == "EUID":
+	case (name == "UID" || name == "EUID") && p.dialect.name == "":
 		v = text(strconv.Itoa(p.uid))
 	case err == nil && n > 0 && n <= len(p.arguments):
 		v = text(p.arguments[n-1])
@@ -140,7 +143,7 @@ func (p *process) export(name, value string) {
 // loseTrack records that code which cannot be read has run in this shell.
 func (p *process) loseTrack() {
 	p.export("LD_LIBRARY_PATH", vague(p.vars["LD_LIBRARY_PATH"].Str))
-	p.status = machine.Undetermined
+	p.status, p.ranProgram = machine.Undetermined, true
 }
 
 // vague returns a list of folders to which anything may have been added.
@@ -179,6 +182,10 @@ func (p *process) join(other *process) {
 	for name, ours := range p.vars {
 		p.vars[name] = merge(name, ours, other.vars[name])
 	}
+	for n, limit := range p.limits {
+		p.limits[n] = limit.merge(other.limits[n])
+	}
+	p.refusal = cmp.Or(p.refusal, other.refusal)
 	maps.Copy(p.functions, other.functions)
 	if p.status != other.status {
 		p.status = machine.Undetermined

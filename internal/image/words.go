@@ -59,6 +59,7 @@ func (p *process) fields(words ...*syntax.Word) (all []string) {
 	const maxFields, maxField = 200, 64 << 10
 	for _, word := range words {
 		var fields []string
+		unset := p.unsetIn(word)
 		known, err := p.expanding(func(config *expand.Config) error {
 			for field, err := range expand.FieldsSeq(config, word) {
 				if err != nil || len(all)+len(fields) >= maxFields || len(field) > maxField {
@@ -68,8 +69,13 @@ func (p *process) fields(words ...*syntax.Word) (all []string) {
 			}
 			return nil
 		})
-		if err != nil || (!known && !slices.ContainsFunc(fields, isUnknown)) {
+		if err != nil && len(fields) > maxFields/2 && path.IsAbs(fields[0]) {
+			fields = []string{path.Dir(fields[0]) + "/" + unknown} // The files of a large folder.
+		} else if err != nil || (!known && !slices.ContainsFunc(fields, isUnknown)) {
 			fields = []string{unknown}
+		}
+		for _, field := range fields {
+			p.trace(field, unset)
 		}
 		all = append(all, fields...)
 	}
@@ -121,22 +127,14 @@ func (p *process) redirect(redirections []*syntax.Redirect) (diverted bool) {
 	for _, r := range redirections {
 		if slices.Contains([]syntax.RedirOperator{syntax.RdrOut, syntax.AppOut, syntax.RdrAll, syntax.AppAll, syntax.DplOut}, r.Op) {
 			diverted = diverted || r.N == nil || r.N.Value == "1"
-			p.write(p.word(r.Word))
+			p.overwrite(p.word(r.Word))
 		}
 	}
 	return diverted
 }
 
-// write records that a file is no longer as the image has it.
-func (p *process) write(name string) {
-	name = p.machine().Tidy(name)
-	if p.written[name] = true; strings.HasPrefix(name, "/etc/ld.so.") {
-		p.loseTrack()
-	}
-}
-
 func (p *process) assign(a *syntax.Assign) {
-	old := p.vars[a.Name.Value]
+	old, unset := p.vars[a.Name.Value], p.unsetIn(a.Value)
 	switch {
 	case a.Index != nil:
 		p.set(a.Name.Value, unknown)
@@ -152,10 +150,12 @@ func (p *process) assign(a *syntax.Assign) {
 		}
 		_ = p.Set(a.Name.Value, expand.Variable{Set: true, Kind: expand.Indexed, List: slices.Concat(old.List, p.fields(words...))}) // It never fails.
 	case a.Append:
+		unset = append(unset, p.madeFrom[a.Name.Value+"="+old.Str]...)
 		p.set(a.Name.Value, old.Str+p.word(a.Value))
 	default:
 		p.set(a.Name.Value, p.word(a.Value))
 	}
+	p.trace(a.Name.Value+"="+p.vars[a.Name.Value].Str, unset)
 }
 
 // declare plays export, local and their kin.

@@ -78,7 +78,7 @@ func (a *app) emitCheck(diagnoses []*diagnose.Diagnosis, verdict report.Verdict,
 		if of != nil {
 			// This user's home folder is not the image's.
 			p.Home = ""
-			p.Paragraph(imageHeading(of, diagnoses[0]))
+			p.Paragraph(imageHeading(of))
 		}
 		for i, d := range diagnoses {
 			if i > 0 {

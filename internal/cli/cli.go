@@ -14,6 +14,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/culprit/culprit/internal/diagnose"
+	"github.com/culprit/culprit/internal/image"
 	"github.com/culprit/culprit/internal/loader"
 	"github.com/culprit/culprit/internal/machine"
 	"github.com/culprit/culprit/internal/report"
@@ -133,7 +134,9 @@ func (a *app) machine() (*machine.Machine, error) {
 		return a.recordedMachine(), err
 	}
 	m, err := machine.Rooted(a.root)
-	if err != nil {
+	if err != nil && image.Resembles(a.root) {
+		return nil, a.imageError(a.root)
+	} else if err != nil {
 		return nil, fmt.Errorf("cannot use %s as a root: %s", a.root, machine.Reason(err))
 	}
 	return m, nil

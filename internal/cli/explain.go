@@ -14,6 +14,7 @@ import (
 
 	"github.com/culprit/culprit/internal/finding"
 	"github.com/culprit/culprit/internal/fix"
+	"github.com/culprit/culprit/internal/image"
 	"github.com/culprit/culprit/internal/inventory/julia"
 	"github.com/culprit/culprit/internal/logs"
 	"github.com/culprit/culprit/internal/machine"
@@ -44,6 +45,9 @@ nvidia-smi and pip list, pasted after the error, sharpens the answer.`,
 		RunE: func(_ *cobra.Command, args []string) error {
 			if a.root != "" && !here {
 				return errors.New("--root says where --here looks; give both or neither")
+			}
+			if _, absent := os.Stat(operand(args, 0)); absent == nil && image.Resembles(args[0]) {
+				return a.imageError(args[0])
 			}
 			name, facts, err := readLog(args)
 			if err != nil {

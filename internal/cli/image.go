@@ -16,7 +16,6 @@ import (
 	"github.com/culprit/culprit/internal/diagnose"
 	"github.com/culprit/culprit/internal/finding"
 	"github.com/culprit/culprit/internal/image"
-	"github.com/culprit/culprit/internal/knowledge"
 	"github.com/culprit/culprit/internal/report"
 )
 
@@ -71,13 +70,11 @@ func (a *app) checkImage(q *question, flags imageFlags, targets []string, verdic
 		return errors.New("--image - reads an archive from a pipe, as in `docker save IMAGE | culprit check --image -`")
 	}
 	host := options.WhatIf
-	if host.Image = true; knowledge.CapabilityOfModel(q.gpu) != 0 {
-		host.Model = q.gpu
-	}
+	host.Image = true
 	// An image's index is large and lasting, and its garbage plentiful.
 	debug.SetGCPercent(40)
 	var progress progressLine
-	opened, err := image.Open(flags.reference, image.Options{Platform: flags.platform, Scratch: scratchFolder(), Stdin: os.Stdin, Progress: progress.show})
+	opened, err := image.Open(flags.reference, image.Options{Platform: flags.platform, Processor: host.Processor, Scratch: scratchFolder(), Stdin: os.Stdin, Progress: progress.show})
 	if progress.clear(); err != nil {
 		return err
 	}
@@ -100,11 +97,8 @@ func (a *app) checkImage(q *question, flags imageFlags, targets []string, verdic
 	return a.emitCheck(append(diagnoses, others...), verdict, opened)
 }
 
-func imageHeading(of *image.Image, d *diagnose.Diagnosis) string {
+func imageHeading(of *image.Image) string {
 	heading := "image " + of.Reference + " · " + of.Platform
-	if host := d.Options.WhatIf.Driver; host != d.DriverVersion() {
-		heading += " · its compat libcuda runs over the host's " + string(host)
-	}
 	if of.Unchecked != "" {
 		heading += " · its command, " + of.Unchecked + ", links no GPU library"
 	}

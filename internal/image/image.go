@@ -13,13 +13,16 @@ import (
 	"runtime"
 	"sync"
 	"sync/atomic"
+
+	"github.com/culprit/culprit/internal/object"
 )
 
 // Options say which image is meant, and where to keep it.
 type Options struct {
 	// Platform is "linux/arm64" or the like. Without it, an image for several
-	// platforms gives the one for this processor.
-	Platform string
+	// platforms gives the one for Processor, or else for this machine's.
+	Platform  string
+	Processor object.Arch
 	// Scratch is the folder for scratch files.
 	Scratch string
 	// Stdin is the archive that the reference "-" names.
@@ -62,6 +65,7 @@ func (i *Image) read(options Options) error {
 	if err != nil {
 		return err
 	}
+	wanted.preferred = map[object.Arch]string{object.AMD64: "amd64", object.ARM64: "arm64"}[options.Processor]
 	from, err := locate(i.Reference, options, i.files)
 	if err != nil {
 		return err

@@ -10,7 +10,11 @@ import (
 )
 
 // platform is what an image runs on. As a wish, the zero value accepts any.
-type platform struct{ OS, Architecture, Variant string }
+type platform struct {
+	OS, Architecture, Variant string
+	// preferred is the architecture to take where a wish names none.
+	preferred string
+}
 
 func (p platform) String() string {
 	return strings.TrimSuffix(cmp.Or(p.OS, "linux")+"/"+p.Architecture+"/"+p.Variant, "/")
@@ -26,11 +30,11 @@ func parsePlatform(text string) (platform, error) {
 	if architecture == "" || (hasVariant && !hasSystem) || strings.Contains(variant, "/") {
 		return platform{}, fmt.Errorf("--platform takes a Linux platform such as linux/amd64 or linux/arm64, not %q", text)
 	}
-	return platform{"linux", cmp.Or(map[string]string{"x86_64": "amd64", "aarch64": "arm64"}[architecture], architecture), variant}, nil
+	return platform{OS: "linux", Architecture: cmp.Or(map[string]string{"x86_64": "amd64", "aarch64": "arm64"}[architecture], architecture), Variant: variant}, nil
 }
 
 func (p platform) accepts(other platform) bool {
-	return p == platform{} || (p.Architecture == other.Architecture && (p.Variant == "" || other.Variant == "" || p.Variant == other.Variant))
+	return p.Architecture == "" || (p.Architecture == other.Architecture && (p.Variant == "" || other.Variant == "" || p.Variant == other.Variant))
 }
 
 // among returns the entries of an index that will do, the best first.
@@ -49,11 +53,14 @@ func (p platform) among(entries []descriptor) (fitting []descriptor, err error) 
 	case fitting == nil:
 		return nil, fmt.Errorf("it has nothing for %s, only for %s", strings.TrimSuffix(p.String(), "/"), some(offered))
 	}
+	best := cmp.Or(p.Architecture, p.preferred, runtime.GOARCH)
 	rank := func(d descriptor) int {
 		switch {
 		case d.Platform == nil:
 			return 0
-		case *d.Platform == platform{"linux", cmp.Or(p.Architecture, runtime.GOARCH), p.Variant}:
+		case *d.Platform == platform{OS: "linux", Architecture: best, Variant: p.Variant}:
+			return 4
+		case d.Platform.Architecture == best:
 			return 3
 		case d.Platform.Architecture == runtime.GOARCH:
 			return 2

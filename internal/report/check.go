@@ -153,6 +153,9 @@ func (p *Printer) heading(d *diagnose.Diagnosis, overview *diagnose.Listing) {
 	}
 	if overview.Driver != nil {
 		parts = append(parts, describeDriver(overview.Driver))
+		if host := d.Options.WhatIf.Driver; host != "" && host != overview.Driver.Version {
+			parts = append(parts, "its compat libcuda runs over the host's "+string(host))
+		}
 	}
 	switch gpus := overview.GPUs; {
 	case len(gpus) == 0:

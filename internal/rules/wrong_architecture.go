@@ -28,7 +28,7 @@ func checkProcessor(f *Facts) []finding.Finding {
 	built := f.Theatre.Host.Runtime.Arch
 	found := finding.Finding{Severity: finding.Error, Culprit: "processor", Summary: fmt.Sprintf("it will not start there: it is built for %s, and that node's processor is %s", built, node)}
 	if f.inImage() {
-		found.Advise(fmt.Sprintf("build the image for %s too; --platform picks one from an index of several", node))
+		found.Advise(fmt.Sprintf("build the image for %s too", node))
 	} else {
 		found.Advise("make the environment or build the program on such a node, as in an interactive job")
 	}

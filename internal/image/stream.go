@@ -55,8 +55,9 @@ func unpack(ctx context.Context, packed io.Reader) (io.Reader, packing, error) {
 		}
 		return readAhead(ctx, decoder, nil), how, nil
 	case zstandard:
-		// The image's digests make the frames' own checksums redundant.
-		decoder, err := zstd.NewReader(buffered, zstd.WithDecoderMaxWindow(maxWindow), zstd.WithDecoderConcurrency(4), zstd.WithDecoderLowmem(false), zstd.IgnoreChecksum(true))
+		// The image's digests make the frames' own checksums redundant. The decoder's own
+		// pipeline is no faster than readAhead, and twice as slow on cores that share no cache.
+		decoder, err := zstd.NewReader(buffered, zstd.WithDecoderMaxWindow(maxWindow), zstd.WithDecoderConcurrency(1), zstd.WithDecoderLowmem(false), zstd.IgnoreChecksum(true))
 		if err != nil {
 			return nil, how, err
 		}

@@ -11,6 +11,7 @@ import (
 	"github.com/culprit/culprit/internal/finding"
 	"github.com/culprit/culprit/internal/fix"
 	"github.com/culprit/culprit/internal/inventory/gpu"
+	"github.com/culprit/culprit/internal/knowledge"
 	"github.com/culprit/culprit/internal/loader"
 	"github.com/culprit/culprit/internal/loader/windows"
 	"github.com/culprit/culprit/internal/machine"
@@ -129,8 +130,15 @@ func variantsOf(d *diagnose.Diagnosis) (variants []diagnose.Options) {
 
 // askWhy looks for the other copies of every library that is listed or loaded.
 func askWhy(d *diagnose.Diagnosis) {
+	var names []string
 	for _, library := range d.List().Libraries {
-		d.Why(library.Name)
+		// A stem also means the link-time names, which a toolkit's stubs have.
+		stem, _ := knowledge.SplitName(library.Name)
+		names = append(names, library.Name, stem)
+	}
+	slices.Sort(names)
+	for _, name := range slices.Compact(names) {
+		d.Why(name)
 	}
 	for _, dir := range d.OwnDirs() {
 		for _, file := range d.Machine.Glob(dir, map[bool]string{true: "*.dll", false: "lib*.so*"}[d.OnWindows()]) {

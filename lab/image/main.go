@@ -101,7 +101,7 @@ type question struct{ variable, gpu, driver string }
 func (q question) args() []string { return []string{"--gpu", q.gpu, "--driver", q.driver} }
 
 // measure asks each question of the environment and of one form of its image,
-// alternating with the peer, and prints the medians. Processor time includes
+// alternating with the peer, for at least half a minute. It prints the medians. Processor time includes
 // the helper's, and is the fairer figure on a busy machine.
 func (l *lab) measure(f form) error {
 	var wall, processor [2][]float64
@@ -111,7 +111,9 @@ func (l *lab) measure(f form) error {
 	}
 	var peak int64
 	var causes []string
-	for _, q := range []question{{"LD_LIBRARY_PATH=", "A100", "570.26"}, {"LD_LIBRARY_PATH=" + l.shadow + "/lib", "A100", "570.26"}, {"LD_LIBRARY_PATH=", "B200", "470.82"}} {
+	questions := []question{{"LD_LIBRARY_PATH=", "A100", "570.26"}, {"LD_LIBRARY_PATH=" + l.shadow + "/lib", "A100", "570.26"}, {"LD_LIBRARY_PATH=", "B200", "470.82"}}
+	for n, began := 0, time.Now(); n < len(questions) || time.Since(began) < 30*time.Second; n++ {
+		q := questions[n%len(questions)]
 		live, _, err := l.check([]string{q.variable}, q.args()...)
 		if err != nil {
 			return err
@@ -125,7 +127,9 @@ func (l *lab) measure(f form) error {
 			return fmt.Errorf("%s, %v:\n image %v\n live  %v", f.title, q, got, live)
 		}
 		for _, found := range got.Findings {
-			causes = append(causes, found.Cause)
+			if !slices.Contains(causes, found.Cause) {
+				causes = append(causes, found.Cause)
+			}
 		}
 		peak = max(peak, cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss)
 		cmd, start = l.shell(`cd "$DIR"; `+f.peer), time.Now()
@@ -135,7 +139,8 @@ func (l *lab) measure(f form) error {
 		timed(1, cmd, start)
 	}
 	compare := func(times [2][]float64) string {
-		ours, theirs := slices.Sorted(slices.Values(times[0]))[1], slices.Sorted(slices.Values(times[1]))[1]
+		middle := len(times[0]) / 2
+		ours, theirs := slices.Sorted(slices.Values(times[0]))[middle], slices.Sorted(slices.Values(times[1]))[middle]
 		return fmt.Sprintf("%.1f s / %.1f s = %.2f", ours, theirs, ours/theirs)
 	}
 	fmt.Printf("| %s | `%s` | %s | %s | %d MB | %s |\n", f.title, f.peer, compare(wall), compare(processor), peak*1024/1e6, strings.Join(causes, ", "))

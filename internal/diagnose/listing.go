@@ -11,6 +11,7 @@ import (
 	"github.com/culprit/culprit/internal/inventory/system"
 	"github.com/culprit/culprit/internal/knowledge"
 	"github.com/culprit/culprit/internal/loader"
+	"github.com/culprit/culprit/internal/parallel"
 	"github.com/culprit/culprit/internal/plan"
 	"github.com/culprit/culprit/internal/version"
 )
@@ -173,9 +174,7 @@ func (d *Diagnosis) List() *Listing {
 			}
 		}
 	}
-	for i, library := range listing.Libraries {
-		listing.Libraries[i].Package = d.Owner(library.Path)
-	}
+	parallel.Each(len(listing.Libraries), func(i int) { listing.Libraries[i].Package = d.Owner(listing.Libraries[i].Path) })
 	slices.SortStableFunc(listing.Libraries, func(a, b LibraryFile) int { return strings.Compare(strings.ToLower(a.Name), strings.ToLower(b.Name)) })
 	return listing
 }

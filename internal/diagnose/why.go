@@ -9,6 +9,7 @@ import (
 
 	"github.com/culprit/culprit/internal/knowledge"
 	"github.com/culprit/culprit/internal/loader"
+	"github.com/culprit/culprit/internal/parallel"
 	"github.com/culprit/culprit/internal/plan"
 )
 
@@ -81,6 +82,15 @@ func (d *Diagnosis) Why(name string) (contests []Contest) {
 		return d.unasked(name, matches)
 	}
 	return contests
+}
+
+// LookForCopies reads all that Why would for each name, and leaves the diagnosis as it is.
+func (d *Diagnosis) LookForCopies(names []string) {
+	parallel.Each(len(names), func(i int) {
+		own, facts := *d, *d.Facts
+		own.Facts, facts.Questions = &facts, nil
+		own.Why(names[i])
+	})
 }
 
 func nameMatcher(name string) func(string) bool {

@@ -43,9 +43,11 @@ func rehearse(m *machine.Machine, opened *natives, target diagnose.Target, optio
 			fix.Choose(diagnoses[i], finding.Note)
 			diagnoses[i].Loaded()
 		}
+		if i == 0 {
+			askWhy(d)
+			diff.ProfileOf(d)
+		}
 	})
-	askWhy(d)
-	diff.ProfileOf(d)
 
 	if m.IsWindows() {
 		askTrees(opened.dllPaths, func(name string) int { return askDLLTree(m, cache, name, target) })
@@ -136,10 +138,6 @@ func askWhy(d *diagnose.Diagnosis) {
 		stem, _ := knowledge.SplitName(library.Name)
 		names = append(names, library.Name, stem)
 	}
-	slices.Sort(names)
-	for _, name := range slices.Compact(names) {
-		d.Why(name)
-	}
 	for _, dir := range d.OwnDirs() {
 		for _, file := range d.Machine.Glob(dir, map[bool]string{true: "*.dll", false: "lib*.so*"}[d.OnWindows()]) {
 			d.Open(file)
@@ -158,11 +156,13 @@ func askWhy(d *diagnose.Diagnosis) {
 				// Finding an owner is slow, and the environment's own records are all kept.
 				if slices.ContainsFunc(d.Copies(path.Base(module.Name), outcome.Process, module.NeededBy), func(file string) bool { return d.Open(file) != nil && !d.Holds(file) }) && questions > 0 {
 					questions--
-					d.Why(path.Base(module.Name))
+					names = append(names, path.Base(module.Name))
 				}
 			}
 		}
 	}
+	slices.Sort(names)
+	d.LookForCopies(slices.Compact(names))
 }
 
 // readPackageRecords opens the records of all packages. A diagnosis reads only

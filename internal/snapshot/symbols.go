@@ -31,22 +31,29 @@ type wanted struct {
 type use struct {
 	key symbolKey
 	reference
+	wanted *wanted
 }
 
 // recordSymbols fills in each file's references, and returns the symbols that they point to.
 func recordSymbols(files []*watched, private *redact.Paths) (symbols []symbol) {
 	imports, threadLocals := make([][]use, len(files)), make([][]use, len(files))
 	parallel.Each(len(files), func(i int) { imports[i], threadLocals[i] = files[i].references() })
-	byKey, byName := map[symbolKey]*wanted{}, map[string][]*wanted{}
-	want := func(key symbolKey) {
-		if byKey[key] == nil {
-			byKey[key] = &wanted{symbol: symbol{symbolKey: key}}
-			byName[key.Name] = append(byName[key.Name], byKey[key])
+	byName := map[string][]*wanted{}
+	want := func(key symbolKey) *wanted {
+		// A name comes in very few versions.
+		known := byName[key.Name]
+		if i := slices.IndexFunc(known, func(w *wanted) bool { return w.symbolKey == key }); i >= 0 {
+			return known[i]
 		}
+		w := &wanted{symbol: symbol{symbolKey: key}}
+		byName[key.Name] = append(known, w)
+		return w
 	}
 	for i, file := range files {
-		for _, u := range slices.Concat(imports[i], threadLocals[i]) {
-			want(u.key)
+		for _, uses := range [][]use{imports[i], threadLocals[i]} {
+			for j := range uses {
+				uses[j].wanted = want(uses[j].key)
+			}
 		}
 		for key := range file.sought {
 			want(key)
@@ -54,38 +61,43 @@ func recordSymbols(files []*watched, private *redact.Paths) (symbols []symbol) {
 	}
 	findDefiners(files, byName)
 
-	number := func(key symbolKey) int {
-		w := byKey[key]
-		if w.number == 0 && key.Name != "" {
+	parallel.Each(len(files), func(i int) { imports[i] = files[i].representatives(imports[i]) })
+
+	number := func(w *wanted) int {
+		if w.number == 0 && w.Name != "" {
 			symbols = append(symbols, w.symbol)
 			w.number = len(symbols)
 		}
 		return w.number
 	}
 	store := func(u use) reference {
-		u.Symbol, u.Library = number(u.key), private.Path(u.Library)
+		u.Symbol, u.Library = number(u.wanted), private.Path(u.Library)
 		return u.reference
 	}
 	for i, file := range files {
-		type class struct {
-			definers, version string
-			reference
-		}
-		represented := map[class]bool{}
-		for _, u := range imports[i] {
-			c := class{byKey[u.key].definers, u.key.Version, u.reference}
-			if !represented[c] || file.unresolved[u.key] || inventory.ReleaseInSymbol(u.key.Name) != "" {
-				represented[c], file.tables.Imports = true, append(file.tables.Imports, store(u))
-			}
-		}
-		file.tables.StaticTLS = mapped(threadLocals[i], store)
+		file.tables.Imports, file.tables.StaticTLS = mapped(imports[i], store), mapped(threadLocals[i], store)
 		for _, key := range slices.SortedFunc(maps.Keys(file.sought), func(a, b symbolKey) int {
 			return cmp.Or(strings.Compare(a.Name, b.Name), strings.Compare(a.Version, b.Version))
 		}) {
-			number(key)
+			number(want(key))
 		}
 	}
 	return symbols
+}
+
+// representatives keeps one import of each class, and those that a report may name.
+func (w *watched) representatives(imports []use) []use {
+	type class struct {
+		definers, version string
+		reference
+	}
+	represented := map[class]bool{}
+	return slices.DeleteFunc(imports, func(u use) bool {
+		c := class{u.wanted.definers, u.key.Version, u.reference}
+		spare := represented[c] && !w.unresolved[u.key] && inventory.ReleaseInSymbol(u.key.Name) == ""
+		represented[c] = true
+		return spare
+	})
 }
 
 func (w *watched) references() (imports, threadLocals []use) {
@@ -93,10 +105,10 @@ func (w *watched) references() (imports, threadLocals []use) {
 		return nil, nil
 	}
 	for s := range w.Imports() {
-		imports = append(imports, use{keyOf(s), reference{Library: s.Library, Use: uint8(w.Contents.Use(s)), Weak: s.Weak, Copied: s.Copied}})
+		imports = append(imports, use{key: keyOf(s), reference: reference{Library: s.Library, Use: uint8(w.Contents.Use(s)), Weak: s.Weak, Copied: s.Copied}})
 	}
 	for _, access := range w.StaticTLS() {
-		threadLocals = append(threadLocals, use{keyOf(&access.Symbol), reference{Library: access.Symbol.Library, Optional: access.Optional}})
+		threadLocals = append(threadLocals, use{key: keyOf(&access.Symbol), reference: reference{Library: access.Symbol.Library, Optional: access.Optional}})
 	}
 	return imports, threadLocals
 }

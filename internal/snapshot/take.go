@@ -73,15 +73,16 @@ func Take(m *machine.Machine, target diagnose.Target, options diagnose.Options, 
 	for i, file := range files {
 		numbers[file], s.body.Natives = i+1, append(s.body.Natives, file.describe(names))
 	}
-	s.body.Symbols = recordSymbols(files, names)
-	dlls := opened.sortedDLLs()
-	s.body.DLLs, s.body.Procedures = recordDLLs(dlls, names)
+	s.body.DLLs, s.body.Procedures = recordDLLs(opened.sortedDLLs(), names)
 
 	paths, ids := slices.Sorted(maps.Keys(nodes)), map[machine.FileID]uint64{}
 	excerpter.private = names
-	parallel.Each(len(paths), func(i int) {
-		if n := r.notes[paths[i]]; n.read {
-			n.setContents(excerpter.of(paths[i]))
+	// The symbols take as long as all of the excerpts, so they start first.
+	parallel.Each(1+len(paths), func(i int) {
+		if i == 0 {
+			s.body.Symbols = recordSymbols(files, names)
+		} else if n := r.notes[paths[i-1]]; n.read {
+			n.setContents(excerpter.of(paths[i-1]))
 		}
 	})
 	for _, name := range paths {
@@ -143,9 +144,10 @@ func importable(d *diagnose.Diagnosis) func(string, machine.Entry) bool {
 
 // redactTree renames each path, and each mention of one, alike.
 func redactTree(nodes map[string]*node, private *redact.Paths) map[string]*node {
-	redacted := make(map[string]*node, len(nodes))
-	for name, n := range nodes {
-		if redacted[private.Path(name)] = n; n.Link != "" {
+	names, renamed := slices.Collect(maps.Keys(nodes)), make([]string, len(nodes))
+	parallel.Each(len(names), func(i int) {
+		name, n := names[i], nodes[names[i]]
+		if renamed[i] = private.Path(name); n.Link != "" {
 			n.Link = private.Link(path.Dir(name), n.Link)
 		}
 		if n.Listing != nil {
@@ -155,6 +157,10 @@ func redactTree(nodes map[string]*node, private *redact.Paths) map[string]*node 
 			}
 			n.Listing.Entries = entries
 		}
+	})
+	redacted := make(map[string]*node, len(nodes))
+	for i, name := range names {
+		redacted[renamed[i]] = nodes[name]
 	}
 	return redacted
 }

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"errors"
+	"fmt"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -96,7 +97,9 @@ func (a *app) compare(names []string) (*diff.Result, error) {
 func labels(names []string) []string {
 	short, seen := make([]string, len(names)), map[string]bool{}
 	for i, name := range names {
-		short[i] = filepath.Base(name)
+		if short[i] = filepath.Base(name); filepath.Base(filepath.Dir(name)) == "fd" && strings.Trim(short[i], "0123456789") == "" {
+			short[i] = fmt.Sprint("argument ", i+1)
+		}
 		for _, ending := range []string{".gz", ".json", ".snapshot", ".snap"} {
 			short[i] = strings.TrimSuffix(short[i], ending)
 		}

@@ -45,9 +45,9 @@ func explain(good, bad *Group) (findings []finding.Finding, blamed []Difference,
 			continue
 		}
 		restated := respelled(found, bad.diagnosis.Machine)
-		// The other side's own error may hide this one.
+		// The other side's own error, or its lack of a GPU, may hide this one.
 		where, role := "on "+bad.Label(), "other"
-		if len(good.Errors) == 0 {
+		if len(good.Errors) == 0 && (bad.NoGPU || !good.NoGPU) {
 			where, role = where+map[bool]string{true: ","}[len(bad.Members) > 1]+" and not on "+good.Label(), "works"
 		}
 		effect, evidence := restated.Summary, restated.Evidence

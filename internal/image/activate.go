@@ -13,6 +13,9 @@ import (
 
 func isConda(name string) bool { return name == "conda" || name == "mamba" || name == "micromamba" }
 
+// condaHook stands for the shell functions by which conda activates. Like them, it does not pass to another shell.
+const condaHook = "__conda_hook"
+
 // activationScript plays the scripts of conda and venv, which reading cannot
 // follow, by what they are known to do. It reports whether the file is one.
 func (p *process) activationScript(file string, arguments []string) bool {
@@ -22,10 +25,12 @@ func (p *process) activationScript(file string, arguments []string) bool {
 		// /etc/profile.d often holds a link to the installation's own.
 		root, _, _ := strings.Cut(p.machine().Real(file), "/etc/profile.d/")
 		p.condaRoots = append(p.condaRoots, root)
+		p.set(condaHook, "1")
 	case path.Base(file) != "activate" || !inventory.IsEnvironment(p.machine(), prefix):
 		return false
 	case p.machine().IsDir(prefix + "/conda-meta"):
 		p.condaRoots = append(p.condaRoots, prefix)
+		p.set(condaHook, "1")
 		p.activateNamed(arguments)
 	default:
 		p.activate(prefix)
@@ -44,15 +49,19 @@ func (p *process) activation(command []string) bool {
 	}
 	forEval, activates := strings.HasPrefix(command[1], "shell"), slices.Index(command, "activate")
 	switch {
+	case command[1] == "activate" && !p.vars[condaHook].Set:
+		p.meant, _ = p.condaEnvironment(command[2:])
+		hook := map[bool]string{true: "conda shell.bash hook", false: name + " shell hook -s bash"}[name == "conda"]
+		p.stumble(refusal{"`" + name + " activate` at " + p.at + " fails, since nothing has prepared that shell for it", "put `eval \"$(" + hook + ")\"` before it"}, false)
 	case command[1] == "activate":
 		p.activateNamed(command[2:])
 	case command[1] == "deactivate":
 	case forEval && activates > 0:
 		_, named := options(command[activates+1:], "-s", "--shell")
-		p.print("conda activate " + strings.Join(named, " "))
+		p.print(condaHook + "=1; conda activate " + strings.Join(named, " "))
 	case forEval && slices.Contains(command, "hook"):
-		if name == "conda" {
-			p.print("conda activate")
+		if p.print(condaHook + "=1"); name == "conda" {
+			p.print("; conda activate")
 		}
 	case command[1] == "info" && slices.Contains(command, "--base") && len(p.condaRoots) > 0:
 		p.print(p.condaRoots[len(p.condaRoots)-1])
@@ -93,6 +102,18 @@ func usualCondaRoots(m *machine.Machine) []string {
 
 // activateNamed takes the arguments of `conda activate`.
 func (p *process) activateNamed(arguments []string) {
+	prefix, name := p.condaEnvironment(arguments)
+	if prefix == "" {
+		p.ranProgram = true // Whatever is missing may be there.
+		p.ask(p.at+" activates the conda environment "+shown(name)+", which was not found in the image", "if it is mounted when the container starts, check it inside the container")
+		return
+	}
+	p.activate(prefix)
+	p.export("CONDA_DEFAULT_ENV", name)
+}
+
+// condaEnvironment returns the folder that those arguments name, or "".
+func (p *process) condaEnvironment(arguments []string) (prefix, name string) {
 	m, name := p.machine(), "base"
 	for _, argument := range arguments {
 		if argument != "" && argument[0] != '-' {
@@ -110,13 +131,10 @@ func (p *process) activateNamed(arguments []string) {
 			prefix = m.Tidy(name)
 		}
 		if path.IsAbs(root) && m.IsDir(prefix+"/conda-meta") {
-			p.activate(prefix)
-			p.export("CONDA_DEFAULT_ENV", name)
-			return
+			return prefix, name
 		}
 	}
-	p.ranProgram = true // Whatever is missing may be there.
-	p.ask(p.at+" activates the conda environment "+shown(name)+", which was not found in the image", "if it is mounted when the container starts, check it inside the container")
+	return "", name
 }
 
 // activate makes a conda or virtual environment the active one.

@@ -94,7 +94,8 @@ func (p *process) control(name string, arguments []string, last machine.Answer) 
 			p.flow = exited
 		}
 	case "eval":
-		if code := strings.Join(arguments, " "); isUnknown(code) {
+		// Unknown text among a program's arguments is taken to be no more than that.
+		if code := strings.Join(arguments, " "); isUnknown(code) && p.find(strings.Fields(code)[0]) == "" {
 			p.loseTrack()
 		} else {
 			file := p.file
@@ -142,8 +143,10 @@ func (p *process) builtin(name string, arguments []string) bool {
 		for _, variable := range operands {
 			delete(p.vars, variable)
 		}
-	case "read", "mapfile", "readarray", "getopts":
-		for _, variable := range append(operands, "OPTARG", "OPTIND") {
+	case "getopts":
+		p.getopts(operands)
+	case "read", "mapfile", "readarray":
+		for _, variable := range operands {
 			p.set(variable, unknown)
 		}
 		p.status = machine.Undetermined
@@ -158,6 +161,8 @@ func (p *process) builtin(name string, arguments []string) bool {
 	case "shift":
 		if n, err := strconv.ParseUint(append(operands, "1")[0], 10, 16); err == nil && !slices.ContainsFunc(p.arguments, isUnknown) {
 			p.arguments = p.arguments[min(int(n), len(p.arguments)):]
+		} else if err != nil && len(p.arguments) > 0 {
+			p.arguments = []string{unknown}
 		}
 	case "set":
 		p.setOptions(arguments)
@@ -208,6 +213,9 @@ func (p *process) setOptions(arguments []string) {
 			if strings.Contains(word, "e") || arguments[n] == "errexit" {
 				p.exitsOnError = word[0] == '-'
 			}
+			if strings.Contains(word, "u") || arguments[n] == "nounset" {
+				p.exitsOnUnset = word[0] == '-'
+			}
 			if arguments[n] == "pipefail" && p.dialect.noPipefail {
 				p.refuse("set -o pipefail", true)
 			}
@@ -244,6 +252,8 @@ func (p *process) utility(name string, arguments []string) bool {
 		p.print(path.Base(first))
 	case name == "realpath", name == "readlink" && len(flags) > 0:
 		p.print(m.Real(m.Abs(first)))
+	case p.processor != "" && (name == "arch" || (name == "uname" && slices.Equal(arguments, []string{"-m"}))):
+		p.print(p.processor)
 	case name == "id" && slices.Equal(arguments, []string{"-u"}):
 		p.print(strconv.Itoa(p.uid))
 	// Debian's /etc/profile lists profile.d so.

@@ -35,7 +35,8 @@ func place(m *machine.Machine, name string) string {
 func (p *process) change(name string, removes bool) {
 	dir, base := path.Split(name)
 	switch m := p.machine(); {
-	case name == "" || len(name) > 4096:
+	// A name that is made from a variable which the image does not set will be another one.
+	case name == "" || len(name) > 4096 || p.madeFrom[name] != nil:
 	case isUnknown(name), !path.IsAbs(name) && isUnknown(p.vars["PWD"].Str):
 		p.changeBelow(dir, strings.ReplaceAll(base, unknown, "*"), removes)
 	default:

@@ -48,7 +48,7 @@ func (p *process) step(command []string) []string {
 	switch {
 	case m.IsDir(program), !native && !m.IsExecutable(program) && !p.ranProgram:
 		p.fail(filePermission, program, program+" is not an executable file", "make it executable, as `COPY --chmod=755` does")
-	case isScript && strings.HasSuffix(line, "\r"):
+	case isScript && strings.HasSuffix(line, "\r") && !p.written[program]:
 		p.fail(interpreterMissing, program, "the first line of "+program+" ends in a carriage return, which is taken as part of its interpreter's name", "save it with Unix line ends")
 	case isShell(name):
 		p.shell(name, p.dialectOf(program), command[1:])
@@ -231,7 +231,12 @@ func (p *process) shell(name string, speaks dialect, arguments []string) {
 		p.arguments = arguments[min(2, len(arguments)):]
 		p.read(arguments[0])
 	case cmp.Or(p.find("./"+arguments[0]), p.find(arguments[0])) == "":
-		p.step(arguments)
+		script := p.machine().Tidy(arguments[0])
+		if isUnknown(script) || !p.mayBeMounted(path.Dir(script)) {
+			p.step(arguments)
+		} else {
+			p.launch(p.failure(interpreterMissing, script, script+", which "+name+" is to run, is not in the image", "", false))
+		}
 	default:
 		p.set("0", arguments[0])
 		p.source(arguments[0], arguments[1:])

@@ -69,7 +69,7 @@ func (p *process) testOne(operator, operand string) machine.Answer {
 	m := p.machine()
 	name := m.Tidy(operand)
 	// The host and the runtime fill these folders.
-	if p.written[name] || isInjected(name) || slices.ContainsFunc([]string{"/dev", "/proc", "/sys", "/run", "/usr/local/nvidia"}, func(dir string) bool { return machine.Within(dir, name) }) {
+	if p.written[name] || isUnknown(name) || isInjected(name) || slices.ContainsFunc([]string{"/dev", "/proc", "/sys", "/run", "/usr/local/nvidia"}, func(dir string) bool { return machine.Within(dir, name) }) {
 		return machine.Undetermined
 	}
 	info, err := m.Stat(name)

@@ -44,7 +44,9 @@ type Container struct {
 	lost bool
 	*setting
 	// refusal tells of a line before it that the shell could not run.
-	refusal string
+	refusal refusal
+	// meant is an environment that the scripts failed to activate.
+	meant string
 	// changes are what the scripts have done to files by then.
 	changes []change
 	// lacks gives the unset variables that each was made from.
@@ -85,7 +87,8 @@ func (i *Image) Start(host gpu.WhatIf, env map[string]*string) (*Container, erro
 
 	s := &starter{
 		setting: &setting{build: m, given: env}, base: m.WithEnv(env), cache: &loader.Cache{}, volumes: slices.Collect(maps.Keys(i.settings.Volumes)),
-		written: map[string]bool{}, usesGPU: map[string]bool{}, dialects: map[string]dialect{}, madeFrom: map[string][]string{},
+		processor: map[string]string{"amd64": "x86_64", "arm64": "aarch64"}[strings.Split(i.Platform+"/", "/")[1]],
+		written:   map[string]bool{}, usesGPU: map[string]bool{}, dialects: map[string]dialect{}, madeFrom: map[string][]string{},
 	}
 	if who.uid != 0 {
 		s.user = i.settings.User

@@ -127,9 +127,20 @@ func (d dialect) unexpanded(command syntax.Command) (form string) {
 	return form
 }
 
-// refuse plays a form that this shell does not have. A fatal one ends it, and under `set -e` so does any other.
+// refusal tells of a command that a shell could not run. The zero value is none.
+type refusal struct{ why, remedy string }
+
+// refuse plays a form that this shell does not have.
 func (p *process) refuse(form string, fatal bool) {
-	p.refusal = "`" + form + "` at " + p.at + " is bash's, and this shell is " + p.dialect.name
+	p.stumble(refusal{
+		"`" + form + "` at " + p.at + " is bash's, and this shell is " + p.dialect.name,
+		"run the script with bash, or keep to what POSIX has, such as `.` for `source`",
+	}, fatal)
+}
+
+// stumble plays a command that is sure to fail. A fatal one ends the shell, and under `set -e` so does any other.
+func (p *process) stumble(over refusal, fatal bool) {
+	p.refusal = over
 	p.status, p.acted, p.refused = machine.Absent, false, true
 	switch {
 	case !fatal && (!p.exitsOnError || p.testing || p.excused):
@@ -142,10 +153,10 @@ func (p *process) refuse(form string, fatal bool) {
 
 // failShell records that a shell ends in failure after a refusal.
 func (p *process) failShell() {
-	c := p.failure(interpreterMissing, p.vars["0"].Str, p.refusal, "run the script with bash, or keep to what POSIX has, such as `.` for `source`", true)
+	c := p.failure(interpreterMissing, p.vars["0"].Str, p.refusal.why, p.refusal.remedy, true)
 	if c.Fault != nil && !slices.ContainsFunc(p.launches, func(c *Container) bool { return c.work }) {
 		p.launch(c)
 		return
 	}
-	p.ask("whether the image needs the rest of a script that fails: "+p.refusal, "run the script with bash")
+	p.ask("whether the image needs the rest of a script that fails: "+p.refusal.why, p.refusal.remedy)
 }

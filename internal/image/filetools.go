@@ -29,6 +29,13 @@ func (p *process) alter(command []string) {
 		for _, file := range files {
 			p.overwrite(file)
 		}
+	case "sed", "dos2unix":
+		flags, files := permute(arguments, "-e")
+		if _, inPlace := flags["-i"]; inPlace || name == "dos2unix" {
+			for _, file := range slices.DeleteFunc(files, func(word string) bool { return !p.machine().Exists(word) }) {
+				p.change(file, false)
+			}
+		}
 	case "patchelf":
 		if len(arguments) > 1 && !strings.HasPrefix(arguments[0], "--print") {
 			p.overwrite(arguments[len(arguments)-1])

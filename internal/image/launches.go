@@ -34,6 +34,10 @@ type starter struct {
 	volumes []string
 	// condaRoots are the installations that scripts have mentioned.
 	condaRoots []string
+	// meant is an environment that the scripts failed to activate.
+	meant string
+	// processor is what `uname -m` prints, or "".
+	processor string
 	// scripts, text and steps count the files that were read, their bytes, and the work of playing them.
 	scripts, text, steps int
 }
@@ -88,6 +92,11 @@ func (s *starter) main() *Container {
 			return c.program != "" && c.Program(true) == "" && s.idles()
 		},
 		func(c *Container) bool { return c.final },
+		// A script that hides the GPUs from one of its steps means to.
+		func(c *Container) bool {
+			value, set := c.Machine.LookupEnv("CUDA_VISIBLE_DEVICES")
+			return c.program != "" && (!set || (value != "" && value != "-1"))
+		},
 		func(c *Container) bool { return c.work },
 	} {
 		for _, c := range slices.Backward(s.launches) {
@@ -107,7 +116,7 @@ func (s *starter) idles() bool {
 // launch records that something starts with the variables as they are now.
 func (p *process) launch(c Container) {
 	c.Machine, c.setting, c.final, c.unsure, c.setAt = p.machine(), p.setting, p.final, p.unsure || p.testing, map[string]string{}
-	c.limits, c.lacks, c.refusal, c.changes = p.limits, p.lacking(), p.refusal, p.changes
+	c.limits, c.lacks, c.refusal, c.meant, c.changes = p.limits, p.lacking(), p.refusal, p.meant, p.changes
 	for name, v := range p.vars {
 		c.setAt[name] = v.at
 	}
@@ -124,7 +133,8 @@ func (p *process) launch(c Container) {
 
 // fail records a command that cannot start.
 func (p *process) fail(cause finding.Cause, culprit, reason, advice string) {
-	certain := !strings.Contains(culprit, "/") || !p.inVolume(culprit) || p.machine().Exists(culprit)
+	mounted := p.inVolume(culprit) || isUnknown(p.machine().Tidy(culprit)) || (path.Ext(culprit) == ".sh" && p.mayBeMounted(path.Dir(culprit)))
+	certain := !strings.Contains(culprit, "/") || !mounted || p.machine().Exists(culprit)
 	c := p.failure(cause, culprit, reason, advice, certain)
 	// A script may do without a tool that it names by a bare word.
 	c.lost = c.lost && strings.Contains(culprit, "/")
@@ -133,7 +143,7 @@ func (p *process) fail(cause finding.Cause, culprit, reason, advice string) {
 
 // failure describes why something cannot start. Where an earlier command may have put that right, it is only a question.
 func (p *process) failure(cause finding.Cause, culprit, reason, advice string, certain bool) Container {
-	c := Container{lost: !p.unsure && !p.testing}
+	c, reason := Container{lost: !p.unsure && !p.testing}, shown(reason)
 	c.Unfollowed = &finding.Question{What: "what " + p.at + " starts, since " + reason, Settle: "name the program to check as a TARGET"}
 	if unset := p.madeFrom[culprit]; unset != nil {
 		c.Unfollowed = new(askForUnset("what "+p.at+" starts", unset))

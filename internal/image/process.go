@@ -40,8 +40,8 @@ type process struct {
 	at string
 	// unsure is set in a branch that may not be taken.
 	unsure bool
-	// refusal tells of the last form that a shell on the way here did not have.
-	refusal string
+	// refusal tells of the last command that a shell on the way here could not run.
+	refusal refusal
 	// final is set if the container lives as long as this process.
 	final bool
 	// depth counts the commands, scripts and functions that led here.
@@ -74,6 +74,9 @@ func (p *process) machine() *machine.Machine {
 	}
 	m := p.base.WithOnlyEnv(env)
 	m.Cwd, m.Limits = p.cwd, machine.Limits{AddressSpace: p.limits[0].soft, Data: p.limits[1].soft}
+	if isUnknown(p.vars["PWD"].Str) {
+		m.Cwd = "/" + unknown
+	}
 	return m
 }
 
@@ -97,7 +100,8 @@ func (p *process) Get(name string) expand.Variable {
 	case !v.Set && slices.Contains([]string{"$", "!", "RANDOM", "HOSTNAME", "HOSTTYPE", "OSTYPE", "PPID"}, name):
 		v = text(unknown)
 	}
-	p.sawUnknown = p.sawUnknown || isUnknown(v.Str)
+	// The expander asks for the folder with every word, and only a glob then uses it.
+	p.sawUnknown = p.sawUnknown || (isUnknown(v.Str) && name != "PWD")
 	return v
 }
 
@@ -143,6 +147,7 @@ func (p *process) export(name, value string) {
 // loseTrack records that code which cannot be read has run in this shell.
 func (p *process) loseTrack() {
 	p.export("LD_LIBRARY_PATH", vague(p.vars["LD_LIBRARY_PATH"].Str))
+	p.set(condaHook, unknown)
 	p.status, p.ranProgram = machine.Undetermined, true
 }
 

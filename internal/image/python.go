@@ -26,7 +26,6 @@ func (p *process) python(program string, arguments []string) {
 			dirs = []string{p.cwd}
 		}
 		if missing, sure := missingModule(m, program, module, dirs); missing != "" {
-			// An archive on PYTHONPATH lists nothing either.
 			mounted := lostHere || isUnknown(p.vars["PYTHONPATH"].Str) || slices.ContainsFunc(append(dirs, m.PathList("PYTHONPATH")...), p.mayBeMounted)
 			c = p.failure(interpreterMissing, module, program+" has no module "+missing+" to run", "correct the name or install its package"+advice, sure && !mounted)
 		}
@@ -68,7 +67,7 @@ func pythonArguments(arguments []string) (script, module, flags string) {
 }
 
 // missingModule returns the part of a module's name that `python -m` would not find, or "".
-// It is not sure if code or an archive could still supply it.
+// It is not sure if a package's code could still supply it.
 func missingModule(m *machine.Machine, program, module string, dirs []string) (missing string, sure bool) {
 	launch, err := python.Unwrap(m, program)
 	if err != nil {
@@ -77,6 +76,9 @@ func missingModule(m *machine.Machine, program, module string, dirs []string) (m
 	m = m.WithEnv(launch.Env)
 	interpreter, err := python.Open(m, launch.Program)
 	if err != nil {
+		return "", false
+	}
+	if importsFromElsewhere(m, interpreter) {
 		return "", false
 	}
 	dirs = slices.Concat(dirs, interpreter.Path, []string{interpreter.ExtensionDir()})
@@ -94,13 +96,21 @@ func missingModule(m *machine.Machine, program, module string, dirs []string) (m
 		}
 		if dirs = packages; dirs == nil && !isEditable(m, interpreter, parts[0]) {
 			// A package can add to its own search path.
-			hasEggs := slices.ContainsFunc(interpreter.Path, func(dir string) bool { return m.Glob(dir, "*.egg") != nil })
-			return strings.Join(parts[:n+1], "."), n == 0 && interpreter.Unlistable == nil && !hasEggs
+			return strings.Join(parts[:n+1], "."), n == 0 && interpreter.Unlistable == nil
 		} else if dirs == nil {
 			break
 		}
 	}
 	return "", false
+}
+
+// importsFromElsewhere reports whether archives or start-up code add to the folders that can be searched.
+func importsFromElsewhere(m *machine.Machine, interpreter *python.Interpreter) bool {
+	return slices.ContainsFunc(m.PathList("PYTHONPATH"), func(entry string) bool { return m.Exists(entry) && !m.IsDir(entry) }) ||
+		slices.ContainsFunc(interpreter.Path, func(dir string) bool {
+			code, _ := m.ReadHead(dir+"/sitecustomize.py", 64<<10)
+			return m.Glob(dir, "*.egg") != nil || strings.Contains(code, "sys.path")
+		})
 }
 
 // isEditable reports whether one of the import hooks that `pip install -e` leaves names a package.

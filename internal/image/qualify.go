@@ -25,16 +25,16 @@ func (c *Container) Qualify(d *diagnose.Diagnosis, limitGiven bool) {
 
 // tellOfRefusal names a line that had no effect, which is likely to be why something is amiss.
 func (c *Container) tellOfRefusal(d *diagnose.Diagnosis) {
-	if c.refusal == "" || c.Fault != nil {
+	if c.refusal.why == "" || c.Fault != nil {
 		return
 	}
 	for i := range d.Findings {
 		if found := &d.Findings[i]; found.Severity == finding.Error {
-			found.Add("skipped", c.refusal)
+			found.Add("skipped", c.refusal.why)
 		}
 	}
-	if len(d.Subjects) == 0 {
-		d.Ask("whether another environment was meant: "+c.refusal, "run the script with bash")
+	if len(d.Subjects) == 0 || (c.meant != "" && !c.Machine.SameFile(c.meant, d.Prefix)) {
+		d.Ask("whether another environment was meant: "+c.refusal.why, c.refusal.remedy)
 	}
 }
 

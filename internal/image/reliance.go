@@ -37,7 +37,9 @@ func relianceOf(d *diagnose.Diagnosis) *reliance {
 		for _, module := range modules {
 			if !seen[module] {
 				seen[module] = true
-				r.add(module.Path, !module.Assumed())
+				if !module.Assumed() && module.Path != loader.BareProgram {
+					r.add(module.Path, true)
+				}
 				r.search(process, module.Name, module.NeededBy)
 			}
 		}

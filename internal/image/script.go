@@ -42,6 +42,8 @@ type shellState struct {
 	exportsAll, nullGlob bool
 	// exitsOnError is `set -e`, from which a command before && or after ! is excused.
 	exitsOnError, excused bool
+	// exitsOnUnset is `set -u`.
+	exitsOnUnset bool
 	// refused is set after a command that the dialect lacks.
 	refused bool
 	// sourceAliased is set by `alias source=.`.

@@ -135,6 +135,7 @@ func (p *process) redirect(redirections []*syntax.Redirect) (diverted bool) {
 
 func (p *process) assign(a *syntax.Assign) {
 	old, unset := p.vars[a.Name.Value], p.unsetIn(a.Value)
+	p.checkExtension(a)
 	switch {
 	case a.Index != nil:
 		p.set(a.Name.Value, unknown)
@@ -170,7 +171,11 @@ func (p *process) declare(c *syntax.DeclClause) {
 			})
 			continue
 		}
-		for _, word := range p.fields(a.Value) {
+		words, fromFile := p.dotenv(a.Value)
+		if !fromFile {
+			words = p.fields(a.Value)
+		}
+		for _, word := range words {
 			switch name, value, assigns := strings.Cut(word, "="); {
 			case strings.HasPrefix(word, "-"):
 				flags += word

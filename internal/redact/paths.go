@@ -93,9 +93,10 @@ func NewPaths(known Identity) *Paths {
 		add(name, "ORG")
 	}
 	others, _ := namesIn(known.Source)
-	number := 2
+	number, release := 2, regexp.MustCompile(`(?:^|[-_])v?\d+(?:\.\d+)+$`)
 	for _, name := range slices.Concat(marked(known.Source, append(neighbours, pathMarks...)), others, known.Others) {
-		if add(name, fmt.Sprint("USER", number)) {
+		// A release's number is nobody's, and tells cuda-11.8 from cuda-12.2.
+		if add(release.ReplaceAllString(name, ""), fmt.Sprint("USER", number)) {
 			number++
 		}
 	}

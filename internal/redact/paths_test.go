@@ -36,6 +36,13 @@ func TestOtherPeopleAreToldByTheirPlace(t *testing.T) {
 	}
 }
 
+func TestReleasesAreNobodysName(t *testing.T) {
+	const dirs = "/scratch/cuda-11.8/lib:/scratch/mkim-4.1/lib:/user/12.2/lib"
+	if got := redact.NewPaths(redact.Identity{Source: dirs}).Text(dirs); got != strings.Replace(dirs, "mkim", "USER2", 1) {
+		t.Errorf("got %s", got)
+	}
+}
+
 func TestWindowsPaths(t *testing.T) {
 	for _, c := range []struct{ user, in, want string }{
 		{"Ada King", `c:\users\ADA KING\bin\;"D:\king\x;y";C:/Users/Ada King`, `c:\users\USER\bin\;"D:\USER\x;y";C:/Users/USER`},

@@ -35,10 +35,11 @@ func explainOldDriver(f *Facts, x *failure) *finding.Finding {
 }
 
 // unknownToDriver returns a supposed GPU that came out after the driver, or nil.
+// It is the kernel module that must know a GPU, so a compat libcuda does not help.
 func (f *Facts) unknownToDriver() *gpu.Device {
 	for _, device := range f.GPU().Devices {
 		generation := device.Capability.Generation()
-		if first, known := knowledge.ToolkitFor(generation.First); known && generation.First != "" && f.GPU().Supposed.Any() && f.DriverVersion().Cut(1).Before(first.Driver.Cut(1)) {
+		if first, known := knowledge.ToolkitFor(generation.First); known && generation.First != "" && f.GPU().Supposed.Any() && f.GPU().Module.Cut(1).Before(first.Driver.Cut(1)) {
 			return &device
 		}
 	}
@@ -74,7 +75,7 @@ func checkDriverFloor(f *Facts) (findings []finding.Finding) {
 	// A driver that runs here knows its GPUs, but a what-if can pair any two.
 	if device := f.unknownToDriver(); device != nil && findings == nil {
 		first, _ := knowledge.ToolkitFor(device.Capability.Generation().First)
-		found := finding.Finding{Severity: finding.Error, Culprit: "nvidia driver", Summary: fmt.Sprintf("CUDA will find no GPU: driver %s is older than the %s", driver, device.Name())}
+		found := finding.Finding{Severity: finding.Error, Culprit: "nvidia driver", Summary: fmt.Sprintf("CUDA will find no GPU: driver %s is older than the %s", f.GPU().Module, device.Name())}
 		found.Add(labelNeeds, fmt.Sprintf("driver %d or later, for %s", first.Driver.Major(), device.Capability))
 		found.Advise(fmt.Sprintf("as root, update the driver to %d or later", first.Driver.Major()))
 		findings = append(findings, found)

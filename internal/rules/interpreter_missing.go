@@ -41,6 +41,8 @@ func checkPythonHome(f *Facts) []finding.Finding {
 	// A venv keeps its packages, and a bare installation may be meant to move.
 	case py.Displaced != "" && py.Virtual == "" && inventory.IsEnvironment(f.Machine, py.Displaced) && !slices.ContainsFunc(py.Path, seen):
 		found.Summary = "importing any of its packages will fail: " + variable + " sends this environment's Python to another installation"
+	case py.LostModule != "":
+		found.Summary = fmt.Sprintf("most imports will fail: %s names an installation without the module %s that this Python needs", variable, py.LostModule)
 	default:
 		return nil
 	}

@@ -31,6 +31,8 @@ type Interpreter struct {
 	BadHome bool
 	// Displaced is the interpreter's own installation, if PYTHONHOME gives it another as Base.
 	Displaced string
+	// LostModule is a compiled part of the standard library that PYTHONHOME puts out of reach.
+	LostModule string
 	// Virtual is "venv" or "uv" for a virtual environment, and otherwise "".
 	Virtual string
 	// Path is sys.path without the script's folder, and Site the folder in it
@@ -43,8 +45,10 @@ type Interpreter struct {
 	Unlistable []*fs.PathError
 
 	// name is the folder name of this release, such as "python3.13t".
-	name    string
-	machine *machine.Machine
+	name string
+	// execPrefix is where PYTHONHOME says that compiled files lie, or "".
+	execPrefix string
+	machine    *machine.Machine
 }
 
 // IsProgramName reports whether a file name is one that Python goes by.
@@ -78,8 +82,10 @@ func Open(m *machine.Machine, program string) (*Interpreter, error) {
 	if !p.findStdlib(start, release) && !p.findStdlib(path.Dir(actual), release) {
 		p.name = "python" + string(cmp.Or(release, "3.*"))
 	}
-	if home, _, _ := strings.Cut(m.Getenv("PYTHONHOME"), ":"); home != "" {
+	if home, platformHome, _ := strings.Cut(m.Getenv("PYTHONHOME"), ":"); home != "" {
+		own := p.ExtensionDir()
 		p.moveHome(m.Tidy(home), "lib/"+p.name, "lib64/"+p.name)
+		p.moveExtensions(own, m.Tidy(cmp.Or(platformHome, home)))
 	}
 	if p.Stdlib == "" {
 		return nil, fmt.Errorf("%s has no Python standard library beside it", program)
@@ -115,6 +121,21 @@ func (p *Interpreter) moveHome(home string, folders ...string) {
 	p.BadHome = m.Glob(home, "lib*/python3*.zip") == nil && !slices.ContainsFunc(m.PathList("PYTHONPATH"), supplies)
 }
 
+// moveExtensions follows PYTHONHOME to the standard library's compiled modules.
+// Builds differ in which of those they keep in the program itself.
+func (p *Interpreter) moveExtensions(own, prefix string) {
+	if p.BadHome {
+		return
+	}
+	p.execPrefix = prefix
+	for _, module := range []string{"math", "_struct", "_ctypes"} {
+		has := func(dir string) bool { return p.machine.Glob(dir, module+".*") != nil }
+		if has(own) && !slices.ContainsFunc(append(p.machine.PathList("PYTHONPATH"), p.ExtensionDir()), has) {
+			p.LostModule = cmp.Or(p.LostModule, module)
+		}
+	}
+}
+
 // setStdlib takes the os.py by which a standard library was recognised.
 func (p *Interpreter) setStdlib(base, landmark string) {
 	if p.Base, p.Stdlib = base, path.Dir(landmark); !p.machine.IsWindows() {
@@ -133,7 +154,9 @@ func (p *Interpreter) addInstalled(config map[string]string, addSites func(prefi
 		if site := p.UserSite(); p.machine.Getenv("PYTHONNOUSERSITE") == "" && site != "" {
 			p.addSite(site)
 		}
-		addSites(p.Base)
+		if addSites(p.Base); p.execPrefix != "" {
+			addSites(p.execPrefix)
+		}
 	}
 }
 

@@ -88,7 +88,7 @@ func (p *Interpreter) ExtensionDir() string {
 	if p.machine.IsWindows() {
 		return p.Base + "/DLLs"
 	}
-	return p.Stdlib + "/lib-dynload"
+	return path.Join(cmp.Or(p.execPrefix, p.Base), strings.TrimPrefix(p.Stdlib, p.Base), "lib-dynload")
 }
 
 // Extension returns the file of an extension module, given its path without a

@@ -63,12 +63,7 @@ func (d *Diagnosis) Why(name string) (contests []Contest) {
 			for _, module := range load.Added {
 				if !seen[module] && module.NeededBy != nil && (matches(module.Name) || matches(module.File.Soname)) {
 					seen[module] = true
-					// Other copies compete under the name that was searched for, or else under the one that is taken.
-					if wanted := module.Name; strings.Contains(wanted, "/") || d.OnWindows() {
-						enter(outcome, cmp.Or(module.File.Soname, path.Base(wanted)), module.NeededBy, module)
-					} else {
-						enter(outcome, wanted, module.NeededBy, module)
-					}
+					enter(outcome, contestedName(module), module.NeededBy, module)
 				}
 			}
 			for _, problem := range load.Problems {
@@ -82,6 +77,16 @@ func (d *Diagnosis) Why(name string) (contests []Contest) {
 		return d.unasked(name, matches)
 	}
 	return contests
+}
+
+// contestedName is the name under which other copies compete with a module. That is
+// its soname, unless a wheel has given its copy a name that nothing else answers to.
+func contestedName(module *loader.Module) string {
+	asked := path.Base(module.Name)
+	if stem, _, isELF := strings.Cut(module.File.Soname, ".so"); isELF && !strings.HasPrefix(asked, stem+".so") {
+		return asked
+	}
+	return cmp.Or(module.File.Soname, asked)
 }
 
 // LookForCopies reads all that Why would for each name, and leaves the diagnosis as it is.

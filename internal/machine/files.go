@@ -145,7 +145,7 @@ func (m *Machine) ReadDir(path string) ([]Entry, error) {
 	return r.value, r.err
 }
 
-// List is ReadDir for a walk over many folders: it neither sorts nor remembers.
+// List is ReadDir for a folder that is looked at once: it neither sorts nor remembers.
 func (m *Machine) List(path string) (entries []Entry, err error) {
 	located, err := m.locate(path)
 	if err == nil {

@@ -156,7 +156,7 @@ func (t *Theatre) nativeFiles(survey *Survey) (names []string) {
 	for len(level) > 0 {
 		var next []string
 		parallel.Each(len(level), func(i int) {
-			entries, err := inv.Machine.List(level[i])
+			entries, err := inv.Machine.ReadDir(level[i])
 			mu.Lock()
 			defer mu.Unlock()
 			if err != nil && !machine.IsAbsent(err) {

@@ -99,7 +99,7 @@ func (f *Facts) setAt(variable, entry string) string {
 	if f.OnWindows() {
 		return ""
 	}
-	switch setting := origin.Of(f.Machine, origin.Places{Prefix: f.Prefix, Kernel: f.Kernel, Wrappers: f.Wrappers}, variable, entry); {
+	switch setting := f.origins.Of(variable, entry); {
 	case setting == nil:
 		return ""
 	case setting.Module != "":

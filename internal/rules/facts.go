@@ -8,6 +8,7 @@ import (
 	"github.com/culprit/culprit/internal/finding"
 	"github.com/culprit/culprit/internal/inventory"
 	"github.com/culprit/culprit/internal/inventory/gpu"
+	"github.com/culprit/culprit/internal/inventory/origin"
 	"github.com/culprit/culprit/internal/knowledge"
 	"github.com/culprit/culprit/internal/loader"
 	"github.com/culprit/culprit/internal/plan"
@@ -57,6 +58,7 @@ type Facts struct {
 	Questions []finding.Question
 
 	rules       []*Rule
+	origins     *origin.Finder
 	codeChecked bool
 	uncovered   []uncovered
 }

@@ -97,7 +97,7 @@ func (f *Facts) prefer(found *finding.Finding, process *loader.Process, loaded s
 	if what := f.carried(path.Dir(f.Machine.Tidy(loaded)), loaded); drop == nil && source.Via == loader.ViaLibraryPath {
 		found.Add("keeps", fmt.Sprintf("%s stays on the path, since it also carries %s", source.Entry, what))
 	}
-	setting := origin.Of(f.Machine, origin.Places{Wrappers: f.Wrappers}, source.Setting, source.Entry)
+	setting := f.origins.Of(source.Setting, source.Entry)
 	if setting != nil && slices.Contains(f.Wrappers, setting.File) {
 		found.Advise("take " + source.Entry + " out of " + setting.String() + ", which has the last word")
 		return

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/culprit/culprit/internal/finding"
+	"github.com/culprit/culprit/internal/inventory/origin"
 	"github.com/culprit/culprit/internal/plan"
 )
 
@@ -52,6 +53,7 @@ func Named(cause finding.Cause) *Rule {
 // severity, and then in the order in which a user would meet them.
 func Evaluate(facts *Facts) []finding.Finding {
 	facts.rules = All()
+	facts.origins = &origin.Finder{Machine: facts.Machine, Places: origin.Places{Prefix: facts.Prefix, Kernel: facts.Kernel, Wrappers: facts.Wrappers}}
 	var checked, late []finding.Finding
 	early, foreign := facts.foreignWheels()
 	for _, outcome := range facts.Outcomes {

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/culprit/culprit/internal/machine"
+	"github.com/culprit/culprit/internal/parallel"
 	"github.com/culprit/culprit/internal/shell"
 )
 
@@ -35,13 +36,21 @@ type Places struct {
 	Wrappers []string
 }
 
+// Finder reads one machine's start-up files once for each variable, since they can be long.
+type Finder struct {
+	Machine *machine.Machine
+	Places  Places
+
+	settings parallel.Memo[string, []Setting]
+}
+
 // Of returns the place that most likely put an entry into a variable, or nil.
-func Of(m *machine.Machine, places Places, variable, entry string) *Setting {
+func (f *Finder) Of(variable, entry string) *Setting {
 	same := func(part string) bool {
 		return part == entry || (entry != "" && part != "" && path.Clean(part) == path.Clean(entry))
 	}
 	// The last to run has the last word.
-	for _, setting := range slices.Backward(settings(m, places, variable)) {
+	for _, setting := range slices.Backward(f.settings.Get(variable, func() []Setting { return settings(f.Machine, f.Places, variable) })) {
 		if setting.Value == entry || slices.ContainsFunc(strings.Split(setting.Value, ":"), same) {
 			return &setting
 		}

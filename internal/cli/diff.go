@@ -97,7 +97,7 @@ func (a *app) compare(names []string) (*diff.Result, error) {
 func labels(names []string) []string {
 	short, seen := make([]string, len(names)), map[string]bool{}
 	for i, name := range names {
-		if short[i] = filepath.Base(name); filepath.Base(filepath.Dir(name)) == "fd" && strings.Trim(short[i], "0123456789") == "" {
+		if short[i] = filepath.Base(name); isDescriptor(name) {
 			short[i] = fmt.Sprint("argument ", i+1)
 		}
 		for _, ending := range []string{".gz", ".json", ".snapshot", ".snap"} {

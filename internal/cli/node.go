@@ -11,16 +11,32 @@ import (
 	"github.com/culprit/culprit/internal/snapshot"
 )
 
+// recordedNode is the snapshot of --on, with its diagnosis.
+type recordedNode struct {
+	snapshot  *snapshot.Snapshot
+	diagnosis *diagnose.Diagnosis
+}
+
+func readNode(name string) (*recordedNode, error) {
+	s, err := readFile(name, snapshot.Read)
+	if err != nil {
+		return nil, fmt.Errorf("--on: %w", err)
+	}
+	d, err := s.Diagnose(diagnose.Options{})
+	if err != nil {
+		return nil, fmt.Errorf("--on: %s: %w", name, err)
+	}
+	return &recordedNode{s, d}, nil
+}
+
 // judgeOn takes the driver, the GPU and the limits from a node's snapshot, where no flag gives them.
-func (q *question) judgeOn(options *diagnose.Options) error {
-	s, err := readFile(q.on, snapshot.Read)
-	if err != nil {
-		return fmt.Errorf("--on: %w", err)
+func (q *question) judgeOn(options *diagnose.Options) (err error) {
+	if q.node == nil {
+		if q.node, err = readNode(q.on); err != nil {
+			return err
+		}
 	}
-	node, err := s.Diagnose(diagnose.Options{})
-	if err != nil {
-		return fmt.Errorf("--on: %s: %w", q.on, err)
-	}
+	s, node := q.node.snapshot, q.node.diagnosis
 	if q.driver == "" {
 		if err := q.supposeDriver(options, node); err != nil {
 			return err

@@ -31,6 +31,8 @@ type question struct {
 	all, notes                bool
 	gpu, driver, addressLimit string
 	on                        string
+	// node is read once, however many targets are judged by it.
+	node *recordedNode
 	// inImage says that the question is about a container image.
 	inImage bool
 }

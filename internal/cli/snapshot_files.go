@@ -29,7 +29,7 @@ func readFile[T any](name string, read func(io.Reader) (*T, error)) (result *T, 
 	if err != nil {
 		return nil, fmt.Errorf("cannot open %s: %s, so %w", name, machine.Reason(err), snapshot.ErrNotSnapshot)
 	}
-	ofShell := info.Mode()&fs.ModeNamedPipe != 0 && (name == "/dev/stdin" || filepath.Dir(name) == "/dev/fd" || filepath.Dir(name) == "/proc/self/fd")
+	ofShell := info.Mode()&fs.ModeNamedPipe != 0 && (name == "/dev/stdin" || isDescriptor(name))
 	switch err = snapshot.ErrNotSnapshot; {
 	case ofShell:
 		result, err = read(bytes.NewReader(piped.Get(name, func() []byte { return drain(name) })))
@@ -47,6 +47,11 @@ func readFile[T any](name string, read func(io.Reader) (*T, error)) (result *T, 
 		return nil, fmt.Errorf("cannot use %s: %w", name, err)
 	}
 	return result, nil
+}
+
+// isDescriptor recognises the names that shells give to <(...).
+func isDescriptor(name string) bool {
+	return filepath.Dir(name) == "/dev/fd" || filepath.Dir(name) == "/proc/self/fd"
 }
 
 // drain returns what it could read. The reader of snapshots tells if that is too little or too much.

@@ -6,7 +6,7 @@ import (
 	"bytes"
 	"context"
 	"crypto/sha256"
-	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"path"
@@ -72,7 +72,7 @@ type passedLayer struct {
 }
 
 func (*passedLayer) ReadAt([]byte, int64) (int, error) {
-	return 0, errors.New("it is damaged: a layer is named where a document should be")
+	return 0, fmt.Errorf("%w: a layer is named where a document should be", errDamaged)
 }
 
 func archiveOf(entries []entry, tag string) (store, error) {

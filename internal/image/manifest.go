@@ -48,7 +48,7 @@ func digestOf(sum []byte) string { return fmt.Sprintf("%s%x", sha256Prefix, sum)
 
 func (d descriptor) verify(sum []byte) error {
 	if d.Digest != "" && d.Digest != digestOf(sum) {
-		return fmt.Errorf("it is damaged: what should have the digest %s has %s", d.Digest, digestOf(sum))
+		return fmt.Errorf("%w: what should have the digest %s has %s", errDamaged, d.Digest, digestOf(sum))
 	}
 	return nil
 }
@@ -134,7 +134,7 @@ func readDocument(from store, kind part, d descriptor, document any) (string, er
 		return "", err
 	}
 	if err := json.Unmarshal(data, document); err != nil {
-		return "", fmt.Errorf("it is damaged: %s is not what an image holds there (%w)", name, err)
+		return "", fmt.Errorf("%w: %s is not what an image holds there (%w)", errDamaged, name, err)
 	}
 	return digestOf(sum[:]), nil
 }
@@ -207,7 +207,7 @@ func readConfiguration(from store, d descriptor, layers int, wanted platform) (f
 	case config.RootFS.Type != "layers":
 		return nil, unknownFormat("a file system of type %q; a newer culprit may read it", config.RootFS.Type)
 	case len(config.RootFS.DiffIDs) != layers:
-		return nil, fmt.Errorf("it is damaged: its manifest lists %s, and its configuration %d", finding.Count(layers, "layer"), len(config.RootFS.DiffIDs))
+		return nil, fmt.Errorf("%w: its manifest lists %s, and its configuration %d", errDamaged, finding.Count(layers, "layer"), len(config.RootFS.DiffIDs))
 	case config.OS != "linux" && config.OS != "":
 		return nil, fmt.Errorf("it is for %s, and only Linux images are checked", config.OS)
 	case !wanted.accepts(config.platform):

@@ -76,6 +76,11 @@ func (s source) bundles(locate func(machine.File) fileRange) iter.Seq[[]GPUImage
 	}
 }
 
+// imageSizes returns the lengths of an image's header and of its body.
+func imageSizes(header []byte) (headerSize, size uint64) {
+	return uint64(le.Uint32(header[4:])), le.Uint64(header[8:])
+}
+
 func readImages(file machine.File, at, end uint64) (images []GPUImage) {
 	var header [imageHeaderSize]byte
 	for range maxImagesInBundle {
@@ -98,7 +103,7 @@ func readImages(file machine.File, at, end uint64) (images []GPUImage) {
 		case imageMachineCode:
 			images = append(images, image)
 		}
-		headerSize, size := uint64(le.Uint32(header[4:])), le.Uint64(header[8:])
+		headerSize, size := imageSizes(header[:])
 		if headerSize < imageHeaderSize || size > end {
 			break
 		}

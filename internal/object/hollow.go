@@ -54,7 +54,7 @@ func copyBundle(to SparseWriter, from *bufio.Reader, left uint64) error {
 		if len(header) < imageHeaderSize || le.Uint16(header[2:]) != imageVersion {
 			break
 		}
-		headerSize, size := uint64(le.Uint32(header[4:])), le.Uint64(header[8:])
+		headerSize, size := imageSizes(header)
 		if headerSize < imageHeaderSize || headerSize > pageSize || size > longestSkipped || headerSize+size > left {
 			break
 		}

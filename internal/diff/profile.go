@@ -246,7 +246,9 @@ func (p Profile) evened() Profile {
 		switch {
 		case fact.Kind == Library:
 			// On most systems /lib is a link into /usr.
-			p[i].Value = strings.Replace(fact.Value, "in /lib", "in /usr/lib", 1)
+			if release, dir, _ := strings.Cut(fact.Value, "in "); machine.Within("/lib", dir) || machine.Within("/lib64", dir) {
+				p[i].Value = release + "in /usr" + dir
+			}
 		case fact.Kind == Variable && !strings.ContainsAny(fact.Value, `;\ `):
 			var entries []string
 			for entry := range strings.SplitSeq(fact.Value, ":") {

@@ -82,12 +82,26 @@ func (u *unpacker) stream(contents io.Reader, place extent, add func(to *spool, 
 		return add(scratch, member, header.Size)
 	})
 	if err == nil {
-		_, err = io.Copy(io.Discard, input)
+		err = skipPadding(input)
 	}
 	if err == nil {
 		err = scratch.finish()
 	}
 	return entries, damaged(err)
+}
+
+// skipPadding reads what follows the end of a tar file, which its digest covers.
+// Zeros are such an end, so without a limit an endless run of them would be read for ever.
+func skipPadding(input io.Reader) error {
+	const maxPadding = 32 << 20
+	_, err := io.CopyN(io.Discard, input, maxPadding)
+	switch {
+	case err == nil:
+		return tar.ErrHeader
+	case errors.Is(err, io.EOF):
+		return nil
+	}
+	return err
 }
 
 func isSparse(header *tar.Header) bool {

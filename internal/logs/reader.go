@@ -6,7 +6,6 @@ package logs
 import (
 	"bufio"
 	"bytes"
-	"errors"
 	"io"
 	"slices"
 
@@ -37,19 +36,20 @@ type Reader struct {
 	shapes                         map[uint64]int
 }
 
-// ErrNotText is the answer of Read to a binary file, whose strings would pass for messages.
-var ErrNotText = errors.New("it is not text; unpack it if it is compressed, or run `culprit check` on a program or library")
-
 // Read extracts the facts of a whole log, in UTF-8 or, with a byte-order mark, UTF-16.
 func Read(in io.Reader) (*Facts, error) {
 	text := bufio.NewReaderSize(transform.NewReader(bufio.NewReaderSize(in, 64<<10), unicode.BOMOverride(transform.Nop)), 64<<10)
 	// A failure to read comes again from WriteTo.
-	head, _ := text.Peek(512)
-	if bytes.IndexByte(head, 0) >= 0 && bytes.ContainsAny(head, "\x01\x02\x03\x04\x05\x06\x1f") {
+	head, _ := text.Peek(headSize)
+	if beginsAsBinary(head) {
 		return nil, ErrNotText
 	}
 	var r Reader
-	_, err := text.WriteTo(&r)
+	filter := &textOnly{to: &r}
+	_, err := text.WriteTo(filter)
+	if filter.isAllZeros() {
+		return nil, ErrNotText
+	}
 	return r.Facts(), err
 }
 

@@ -2,18 +2,15 @@
 package cli
 
 import (
-	"errors"
 	"fmt"
 	"os"
 	"runtime/debug"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
-	"github.com/culprit/culprit/internal/diagnose"
 	"github.com/culprit/culprit/internal/image"
 	"github.com/culprit/culprit/internal/loader"
 	"github.com/culprit/culprit/internal/machine"
@@ -58,17 +55,10 @@ func Main(args []string) int {
 	offerValues(root, args)
 	checkBuiltIns(root, args)
 	leaveToolEnvironment()
-	err := machine.Guard(root.Execute)
-	if err == nil {
-		return a.status
+	if err := machine.Guard(root.Execute); err != nil {
+		return a.fail(err, asksForJSON(root, args))
 	}
-	printer := a.printer(os.Stderr)
-	printer.Error(strings.TrimPrefix(err.Error(), "undetermined: "))
-	_ = printer.Flush() // There is nowhere left to report it.
-	if errors.Is(err, machine.ErrUndetermined) || errors.Is(err, diagnose.ErrNoTarget) {
-		return int(report.NoVerdict)
-	}
-	return int(report.Misuse)
+	return a.status
 }
 
 // Commands returns the tree of commands, from which manual pages and completions are made.

@@ -61,12 +61,14 @@ func Schema(checkout string) ([]byte, error) {
 		for _, document := range documents[cmd.Name()] {
 			forms = append(forms, b.schema(reflect.TypeOf(document)))
 		}
-		switch len(forms) {
-		case 0:
+		if forms == nil {
 			return nil, fmt.Errorf("no document is listed for the command %s", cmd.Name())
-		case 1:
-			b.definitions[cmd.Name()] = forms[0]
-		default:
+		}
+		if cmd.Flags().Lookup("json") != nil {
+			forms = append(forms, b.schema(reflect.TypeFor[report.Failure]()))
+		}
+		b.definitions[cmd.Name()] = forms[0]
+		if len(forms) > 1 {
 			b.definitions[cmd.Name()] = &jsonschema.Schema{AnyOf: forms}
 		}
 		schema.AnyOf = append(schema.AnyOf, reference(cmd.Name()))

@@ -82,13 +82,18 @@ func causes(ts *testscript.TestScript, _ bool, want []string) {
 }
 
 // need TOOL... skips the script without these programs, but fails it in CI.
-// "glibc" stands for a loader that runs generated programs.
+// "glibc" stands for a loader that runs generated programs, and "root" for the right to act as other users.
 func need(ts *testscript.TestScript, _ bool, tools []string) {
 	t, _ := ts.Value(testingKey{}).(testscript.T)
 	for _, tool := range tools {
 		_, err := exec.LookPath(tool)
 		if tool == "glibc" {
 			_, err = os.Stat(testenv.Loader)
+		}
+		if tool == "root" && os.Geteuid() == 0 {
+			continue
+		} else if tool == "root" {
+			t.Skip("only root can act as other users")
 		}
 		if err != nil && os.Getenv("CI") != "" {
 			ts.Fatalf("%s is not installed", tool)

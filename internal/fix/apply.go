@@ -84,11 +84,11 @@ func (s *Session) changePackages(ctx context.Context, inv *inventory.Inventory, 
 		entry.Named[requirement.Name] = requirement.Spec
 	}
 	for _, path := range projectFiles(inv) {
-		before, err := journal.Look(path)
+		change, err := journal.Watch(path)
 		if err != nil {
 			return err
 		}
-		entry.Changes = append(entry.Changes, journal.Change{Path: path, Before: before})
+		entry.Changes = append(entry.Changes, change)
 	}
 	if err := s.Journal.Save(entry); err != nil {
 		return err
@@ -101,7 +101,7 @@ func (s *Session) changePackages(ctx context.Context, inv *inventory.Inventory, 
 	}
 	entry.After = installedPackages(after.Inventory)
 	for i := watched; i < len(entry.Changes); i++ {
-		state, err := journal.Look(entry.Changes[i].Path)
+		state, err := entry.Changes[i].Now()
 		if entry.Changes[i].After = &state; err != nil {
 			return err
 		}

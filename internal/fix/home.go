@@ -179,5 +179,5 @@ func (h kernelHome) Files(edits []finding.VariableEdit) ([]journal.File, error) 
 	}
 	text, err := h.kernel.Rewrite(edits, script)
 	path := jupyter.UserDir(h.machine) + "/kernels/" + h.kernel.FixedName() + "/kernel.json"
-	return []journal.File{{Path: path, State: journal.State{Content: text}}}, err
+	return []journal.File{{Path: path, State: journal.State{Content: text}, CopyOf: h.kernel.File}}, err
 }

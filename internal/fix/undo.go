@@ -42,7 +42,7 @@ func (s *Session) PlanUndo() (*Undoing, error) {
 	}
 	// A script that has been created anew holds nothing to take back.
 	entry.Changes = slices.DeleteFunc(entry.Changes, func(c journal.Change) bool {
-		now, err := journal.Look(c.Path)
+		now, err := c.Now()
 		return entry.Done && err == nil && c.After != nil && bytes.Contains(c.After.Content, []byte(blockEnding)) && !bytes.Contains(now.Content, []byte(blockEnding))
 	})
 	undo, conflicts := &Undoing{Entry: entry}, entry.Conflicts()

@@ -9,7 +9,6 @@ import (
 	"io/fs"
 	"os"
 	"path"
-	"path/filepath"
 	"slices"
 
 	"github.com/culprit/culprit/internal/machine"
@@ -35,8 +34,38 @@ type Change struct {
 	After  *State `json:"after"`
 }
 
-// Look returns what is at a path.
-func Look(path string) (State, error) {
+// Watch begins the record of a path that is about to change. A link to a file
+// stays a link, and what changes is the file behind it.
+func Watch(path string) (Change, error) {
+	before, err := look(behindLinks(path))
+	if err == nil && before.Link != "" {
+		err = &fs.PathError{Op: "replace", Path: machine.HostPath(path), Err: errBrokenLink}
+	}
+	return Change{Path: path, Before: before}, err
+}
+
+var errBrokenLink = errors.New("it is a link that leads nowhere")
+
+// behindLinks returns the path itself if it leads nowhere.
+func behindLinks(path string) string {
+	if live := machine.Live(); live.Readlink(path) != "" && live.Exists(path) {
+		return live.Real(path)
+	}
+	return path
+}
+
+// file returns where the change is made.
+func (c Change) file() string {
+	if c.Before.Absent || c.Before.Link != "" || (c.After != nil && c.After.Link != "") {
+		return c.Path
+	}
+	return behindLinks(c.Path)
+}
+
+// Now returns the present state of what was changed.
+func (c Change) Now() (State, error) { return look(c.file()) }
+
+func look(path string) (State, error) {
 	path = machine.HostPath(path)
 	info, err := os.Lstat(path)
 	switch {
@@ -54,66 +83,38 @@ func Look(path string) (State, error) {
 	return State{Content: content, Mode: info.Mode().Perm()}, err
 }
 
-// pendingSuffix marks a file that is about to take another's place. The name is
-// fixed, so that undoing can find one that a crash left.
-const pendingSuffix = ".culprit-new"
-
-// put never writes in place, since a file may be a hard link into a shared cache.
-func put(path string, state State) (err error) {
-	path = machine.HostPath(path)
-	pending := path + pendingSuffix
-	if err := removeIfPresent(pending); err != nil || state.Absent {
-		return cmp.Or(err, removeIfPresent(path))
-	}
-	if state.Link != "" {
-		err = os.Symlink(state.Link, pending)
-	} else {
-		err = writeSynced(pending, state)
-	}
-	if err == nil {
-		err = os.Rename(pending, path)
-	}
-	if err != nil {
-		return errors.Join(err, removeIfPresent(pending))
-	}
-	if dir, err := os.Open(filepath.Dir(path)); err == nil {
-		_ = dir.Sync() // Some file systems cannot sync a folder, and order its changes anyway.
-		dir.Close()
-	}
-	return nil
-}
-
-func writeSynced(path string, state State) error {
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
-	if err != nil {
-		return err
-	}
-	_, err = file.Write(state.Content)
-	return cmp.Or(err, file.Chmod(state.Mode), file.Sync(), file.Close())
-}
-
-func removeIfPresent(path string) error {
-	if _, err := os.Lstat(path); machine.IsAbsent(err) {
-		return nil
-	}
-	return os.Remove(path)
-}
-
 // File is a state that a path is to have.
 type File struct {
 	Path string
 	State
+	// CopyOf names another file whose contents it holds, and which may be private.
+	CopyOf string
+}
+
+// record returns the change that would give a file its state.
+func (f File) record() (change Change, err error) {
+	if f.Link != "" {
+		change.Path = f.Path
+		change.Before, err = look(f.Path)
+	} else {
+		change, err = Watch(f.Path)
+	}
+	f.Mode = cmp.Or(change.Before.Mode, f.Mode, 0o644)
+	if change.Before.Absent && f.CopyOf != "" && !openToAll(f.CopyOf, f.Path) {
+		f.Mode = 0o600
+	}
+	change.After = &f.State
+	return change, err
 }
 
 // Write records the files in an entry, and then writes them.
 func (j *Journal) Write(entry *Entry, files []File) error {
 	for _, file := range files {
-		before, err := Look(file.Path)
+		change, err := file.record()
 		if err != nil {
 			return err
 		}
-		file.Mode = cmp.Or(before.Mode, file.Mode, 0o644)
-		entry.Changes = append(entry.Changes, Change{file.Path, before, &file.State})
+		entry.Changes = append(entry.Changes, change)
 		at := len(entry.Folders)
 		for dir := path.Dir(file.Path); !slices.Contains(entry.Folders, dir); dir = path.Dir(dir) {
 			if _, err := os.Stat(machine.HostPath(dir)); !machine.IsAbsent(err) {
@@ -126,10 +127,10 @@ func (j *Journal) Write(entry *Entry, files []File) error {
 		return err
 	}
 	for _, change := range entry.Changes[len(entry.Changes)-len(files):] {
-		if err := os.MkdirAll(machine.HostPath(path.Dir(change.Path)), 0o755); err != nil {
+		if err := makeFolder(machine.HostPath(path.Dir(change.Path))); err != nil {
 			return err
 		}
-		if err := put(change.Path, *change.After); err != nil {
+		if err := put(change.file(), *change.After); err != nil {
 			return err
 		}
 	}
@@ -139,9 +140,9 @@ func (j *Journal) Write(entry *Entry, files []File) error {
 // Conflicts lists the files that someone else has changed since.
 func (e *Entry) Conflicts() (paths []string) {
 	for _, change := range e.Changes {
-		now, err := Look(change.Path)
+		now, err := change.Now()
 		ours := func(c Change) bool {
-			return c.Path == change.Path && (c.After == nil || now.equal(*c.After) || now.equal(c.Before))
+			return c.Path == change.Path && (c.After == nil || now.equal(*c.After) || now.equal(c.Before) || c.halfWritten(now))
 		}
 		if (err != nil || !slices.ContainsFunc(e.Changes, ours)) && !slices.Contains(paths, change.Path) {
 			paths = append(paths, change.Path)
@@ -150,12 +151,22 @@ func (e *Entry) Conflicts() (paths []string) {
 	return paths
 }
 
+// halfWritten recognises an undo that was killed between the two steps of overwrite.
+func (c Change) halfWritten(now State) bool {
+	restored, fixed := c.Before.Content, c.After.Content
+	return len(restored) < len(fixed) && bytes.Equal(now.Content, slices.Concat(restored, fixed[len(restored):]))
+}
+
 // Unclaimed returns the files that were changed after an interruption, either
 // by the package manager or by the user, each under the name that Restore keeps it by.
 func (e *Entry) Unclaimed() (kept []File) {
 	for _, change := range e.Changes {
-		if now, err := Look(change.Path); err == nil && change.After == nil && !change.Before.Absent && !now.Absent && !now.equal(change.Before) {
-			kept = append(kept, File{fmt.Sprintf("%s.before-undo-%08x", change.Path, crc32.ChecksumIEEE(now.Content)), now})
+		if now, err := change.Now(); err == nil && change.After == nil && !change.Before.Absent && !now.Absent && !now.equal(change.Before) {
+			name := fmt.Sprintf("%s.before-undo-%08x", change.Path, crc32.ChecksumIEEE(now.Content))
+			if !openToAll(change.Path, name) {
+				now.Mode = 0o600
+			}
+			kept = append(kept, File{Path: name, State: now})
 		}
 	}
 	return kept
@@ -183,9 +194,9 @@ func (e *Entry) Restore() error {
 	// Removing comes first, as it makes room on a full disk.
 	slices.SortStableFunc(first, func(a, b Change) int { return len(a.Before.Content) - len(b.Before.Content) })
 	for _, change := range first {
-		err := removeIfPresent(machine.HostPath(change.Path) + pendingSuffix)
-		if now, _ := Look(change.Path); err == nil && !now.equal(change.Before) {
-			err = put(change.Path, change.Before)
+		err := removeIfPresent(machine.HostPath(change.file()) + pendingSuffix)
+		if now, _ := change.Now(); err == nil && !now.equal(change.Before) {
+			err = put(change.file(), change.Before)
 		}
 		if err != nil {
 			return err

@@ -2,7 +2,8 @@
 //
 // What is about to happen is written and synced before it happens, and each
 // file is replaced in one step. So after a crash at any point, every file is in
-// one of the two states that the journal holds.
+// one of the two states that the journal holds. A file keeps its owner and
+// permissions, and the journal is no more open than the files that it holds.
 package journal
 
 import (
@@ -117,6 +118,9 @@ func Open(dir string) (*Journal, error) {
 		j.Close()
 		return nil, err
 	}
+	for _, entry := range j.Entries {
+		entry.closeIfTooOpen()
+	}
 	return j, nil
 }
 
@@ -168,7 +172,7 @@ func (j *Journal) Save(entry *Entry) error {
 		return name
 	}), "", " ")
 	if err == nil {
-		err = put(file, State{Content: text, Mode: 0o644})
+		err = replace(machine.HostPath(file), text, entry.access(file))
 	}
 	if err == nil && entry.file == "" {
 		entry.file, j.Entries = file, append(j.Entries, entry)

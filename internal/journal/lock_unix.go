@@ -18,7 +18,7 @@ func lock(dir string) (*os.File, error) {
 	const attempts = 5
 	name := filepath.Join(dir, "lock")
 	for range attempts {
-		if err := os.MkdirAll(dir, 0o755); err != nil {
+		if err := makeFolder(dir); err != nil {
 			return nil, err
 		}
 		file, err := os.OpenFile(name, os.O_RDWR|os.O_CREATE, 0o644)
@@ -37,6 +37,8 @@ func lock(dir string) (*os.File, error) {
 		// The last holder removes the file of an empty journal, and a lock on that one guards nothing.
 		held, _ := file.Stat()
 		if current, err := os.Stat(name); err == nil && os.SameFile(held, current) {
+			// Whoever may change the folder may take the lock. Only its creator can say so, and has.
+			_ = accessIn(dir, 0o666).giveWhatItCan(file)
 			return file, nil
 		}
 		file.Close()

@@ -36,6 +36,8 @@ type mender struct {
 	result  report.Fix
 	// unfinished says that a plan was applied, and the next was declined or is one too many.
 	unfinished bool
+	// reach says what plans may do, and which steps were tried in vain.
+	reach fix.Reach
 }
 
 func (a *app) fixCommand() *cobra.Command {
@@ -44,7 +46,7 @@ func (a *app) fixCommand() *cobra.Command {
 		Use:   "fix [TARGET]",
 		Short: "Apply the smallest fix to this environment only, and check it",
 		Long: `Show the plan, ask, apply it, and check again with a real import. If that fails,
-everything is rolled back.
+everything is rolled back, and the steps that were not to blame are offered again.
 
 Variables are changed through the environment's activation, or a notebook's
 kernel spec. Packages are changed by the environment's own manager. Steps that
@@ -163,11 +165,14 @@ func (m *mender) mend(closed error) (report.Status, error) {
 		// A Julia project has no activation that could keep variables.
 		reach = fix.Reach{Packages: writable, Strict: m.strict}
 	}
+	reach.Futile = m.reach.Futile
+	m.reach = reach
 	d := first
 	for round := 0; ; round++ {
 		plan := fix.NewPlan(d, reach)
-		if round > 0 && m.repeats(plan) {
-			return m.rollBack(errors.New("the fix was applied, and the fault is still there"))
+		if repeated := plan.Repeats(m.result.Steps); len(repeated) > 0 {
+			cause := &fix.FutileError{Steps: repeated, Err: errors.New("the fix was applied, and the fault is still there")}
+			return m.giveUp(first, cause, closed)
 		}
 		if m.unfinished = round == maxRounds && len(plan.Steps) > 0; len(plan.Steps) == 0 || m.unfinished {
 			return m.finish(first, d, plan, closed)
@@ -192,13 +197,6 @@ func (m *mender) mend(closed error) (report.Status, error) {
 	}
 }
 
-// repeats reports whether a plan would only do again what has been done.
-func (m *mender) repeats(plan *fix.Plan) bool {
-	return slices.ContainsFunc(plan.Steps, func(step fix.Step) bool {
-		return slices.ContainsFunc(m.result.Steps, func(done fix.Step) bool { return done.Problem == step.Problem })
-	})
-}
-
 func (m *mender) leftOver(d *diagnose.Diagnosis, plan *fix.Plan) {
 	m.result.Findings, m.result.Undetermined = append(m.result.Findings, plan.Left...), append(m.result.Undetermined, d.Questions...)
 	for i := range plan.Left {
@@ -216,7 +214,7 @@ func (m *mender) finish(first, last *diagnose.Diagnosis, plan *fix.Plan, closed 
 			err = m.session.Commit()
 		}
 		if err != nil {
-			return m.rollBack(err)
+			return m.giveUp(first, err, closed)
 		}
 	}
 	m.result.Applied = applied

@@ -37,6 +37,8 @@ type Reach struct {
 	Strict bool
 	// Once says that the variables are for one command, so nothing has to keep them.
 	Once bool
+	// Futile holds steps that were tried in vain. Their findings are left.
+	Futile []Step
 }
 
 // NewPlan takes the findings in turn. Each fix that can be simulated is laid
@@ -85,7 +87,7 @@ func NewPlan(d *diagnose.Diagnosis, reach Reach) *Plan {
 func (r Reach) next(d *diagnose.Diagnosis, handled []finding.Finding) (*finding.Finding, *finding.Fix) {
 	for i := range d.Findings {
 		found := &d.Findings[i]
-		if slices.ContainsFunc(handled, func(h finding.Finding) bool { return h.Same(found) }) {
+		if slices.ContainsFunc(handled, func(h finding.Finding) bool { return h.Same(found) }) || (Step{Problem: found.Summary}).Among(r.Futile) {
 			continue
 		}
 		for j, fix := range found.Fixes {

@@ -50,6 +50,10 @@ func (s *Session) Verify(ctx context.Context, before, after *diagnose.Diagnosis,
 	var names []string
 	for _, o := range after.Outcomes {
 		name := trialName(after, o)
+		// What failed before, and no step was meant to mend, says nothing against the steps.
+		if s.failed[name] && stepsFor(after, name, steps) == nil {
+			continue
+		}
 		if name != "" && works(after, o) && (after.Target.Kind == diagnose.Library || hadFault(before, o)) && !slices.Contains(names, name) {
 			names = append(names, name)
 		}
@@ -59,7 +63,11 @@ func (s *Session) Verify(ctx context.Context, before, after *diagnose.Diagnosis,
 	}
 	lines, err := try(ctx, after, names...)
 	if _, exited := errors.AsType[*exec.ExitError](err); exited {
-		return v, fmt.Errorf("%s still fails: %s", trialText(after, names), cmp.Or(lines[len(lines)-1], err.Error()))
+		err = fmt.Errorf("%s still fails: %s", trialText(after, names), cmp.Or(lines[len(lines)-1], err.Error()))
+		if futile := s.futile(ctx, after, names, steps); futile != nil {
+			return v, &FutileError{Steps: futile, Err: err}
+		}
+		return v, err
 	} else if err != nil {
 		return v, fmt.Errorf("%s was stopped: %w", trialText(after, names), err)
 	}
@@ -89,6 +97,29 @@ func (s *Session) Verify(ctx context.Context, before, after *diagnose.Diagnosis,
 	return v, nil
 }
 
+// futile returns the steps for the imports that fail now as they did before.
+func (s *Session) futile(ctx context.Context, after *diagnose.Diagnosis, names []string, steps []Step) (futile []Step) {
+	for _, name := range names {
+		if !s.failed[name] {
+			continue
+		}
+		if _, err := try(ctx, after, name); err != nil {
+			futile = append(futile, stepsFor(after, name, steps)...)
+		}
+	}
+	return futile
+}
+
+// stepsFor returns the steps that are meant to mend an import.
+func stepsFor(d *diagnose.Diagnosis, name string, steps []Step) (meant []Step) {
+	for _, step := range steps {
+		if slices.ContainsFunc(d.Outcomes, func(o *plan.Outcome) bool { return trialName(d, o) == name && concerns(&step.found, o) }) {
+			meant = append(meant, step)
+		}
+	}
+	return meant
+}
+
 // concerns reports whether a finding says that a stage fails, or may mean that its framework's import does.
 func concerns(found *finding.Finding, o *plan.Outcome) bool {
 	ofFramework := found.Breaks == nil && o.Stage.When == plan.Import && (found.Culprit == o.Framework.Name || found.Root == o.Framework.Name)
@@ -106,10 +137,16 @@ func trialName(d *diagnose.Diagnosis, o *plan.Outcome) string {
 	case target.Kind != diagnose.Environment || d.Python == nil:
 	case o.Stage.When == plan.Import && o.Framework.Marker != "":
 		return cmp.Or(o.Stage.Module, o.Framework.Name)
-	default:
+	case hasModule(d, o.Stage.Module):
 		return o.Stage.Module
 	}
 	return ""
+}
+
+// hasModule is false for a module that a plan names and that this release has renamed or dropped.
+func hasModule(d *diagnose.Diagnosis, module string) bool {
+	stem := strings.ReplaceAll(module, ".", "/")
+	return module != "" && (d.Python.Find(stem) != nil || d.Python.Find(stem+".*") != nil)
 }
 
 func trialText(d *diagnose.Diagnosis, names []string) string {

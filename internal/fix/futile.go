@@ -1,0 +1,23 @@
+package fix
+
+import "slices"
+
+// FutileError says that some steps were carried out and did not mend what they were for.
+// The other steps may still be good.
+type FutileError struct {
+	Steps []Step
+	Err   error
+}
+
+func (e *FutileError) Error() string { return e.Err.Error() }
+func (e *FutileError) Unwrap() error { return e.Err }
+
+// Among reports whether one of the steps is for the same problem as this one.
+func (s Step) Among(steps []Step) bool {
+	return slices.ContainsFunc(steps, func(other Step) bool { return other.Problem == s.Problem })
+}
+
+// Repeats returns the steps of a plan that would only do again what has been done.
+func (p *Plan) Repeats(done []Step) []Step {
+	return slices.DeleteFunc(slices.Clone(p.Steps), func(step Step) bool { return !step.Among(done) })
+}

@@ -12,6 +12,7 @@ import (
 	"github.com/culprit/culprit/internal/diagnose"
 	"github.com/culprit/culprit/internal/finding"
 	"github.com/culprit/culprit/internal/fix"
+	"github.com/culprit/culprit/internal/inventory/gpu"
 	"github.com/culprit/culprit/internal/inventory/julia"
 	"github.com/culprit/culprit/internal/machine"
 	"github.com/culprit/culprit/internal/report"
@@ -38,12 +39,14 @@ func (a *app) solveCommand() *cobra.Command {
 		Long: `Choose versions that work together, offline, and print the command that installs them.
 
 For Julia a SPEC is NAME or NAME@RANGE. The answer stays as near as it can to the
-manifest of the project in the working folder, and avoids known-bad releases.
+manifest of the project in the working folder, suits the driver and GPU, and
+avoids known-bad releases.
 
 For Python a SPEC is a framework, with bounds as pip takes them. The answer is the
 newest known builds that suit the driver and GPU and can share one environment.`,
 		Example: `  culprit solve                            mend the Julia project here
   culprit solve --julia 1.10.5 Flux CUDA@5
+  culprit solve Flux CUDA --gpu V100 --driver 535.104
   culprit solve torch jax                  for this machine
   culprit solve 'torch<2.9' --gpu V100 --driver 535.104 --manager uv`,
 		RunE: func(cmd *cobra.Command, specs []string) error {
@@ -73,7 +76,7 @@ newest known builds that suit the driver and GPU and can share one environment.`
 	flags.StringVar(&s.julia, "julia", "", "solve for this Julia `VERSION`, not the one on PATH")
 	flags.StringVar(&s.project, "project", "", "stay near the Julia project in `DIR`")
 	flags.StringArrayVar(&s.registries, "registry", nil, "read the registry at `PATH`, a folder or an archive, not those of the depots")
-	flags.BoolVar(&s.allowKnownBad, "allow-known-bad", false, "accept whatever Pkg would")
+	flags.BoolVar(&s.allowKnownBad, "allow-known-bad", false, "accept whatever Pkg would, unless --gpu, --driver or --on rules it out")
 	flags.StringVar(&s.python, "python", "", "keep to builds for this Python `VERSION`")
 	flags.StringVar(&s.manager, "manager", "pip", "write the command for this `MANAGER`: pip, uv or conda")
 	flags.BoolVar(&s.pypi, "pypi", false, "keep to builds that are on PyPI")
@@ -87,18 +90,20 @@ type solver func(*machine.Machine, *solveFlags, []string) (*report.Solution, err
 
 // solverFor tells the language from the specs and flags, and refuses a flag that would have no effect.
 func (a *app) solverFor(cmd *cobra.Command, specs []string) (solver, error) {
-	forJulia, forPython := firstGiven(cmd, "julia", "project", "registry", "allow-known-bad"), firstGiven(cmd, "python", "manager", "pypi", "gpu", "driver", "on")
+	forJulia := firstGiven(cmd, "julia", "project", "registry", "allow-known-bad")
+	forPython := firstGiven(cmd, "python", "manager", "pypi")
+	forHardware := firstGiven(cmd, "gpu", "driver", "on")
 	// Julia's names have capitals, and it has a Torch and a TensorFlow too.
 	python := slices.ContainsFunc(specs, func(spec string) bool {
-		lower, known := spec == strings.ToLower(spec), frameworkOf(pythonName(spec)) != ""
-		return (lower && known) || (forPython != "" && (lower || known))
+		lower := spec == strings.ToLower(spec)
+		known := frameworkOf(pythonName(spec)) != ""
+		return (lower && known) || (cmp.Or(forPython, forHardware) != "" && (lower || known))
 	})
 	switch {
 	case forJulia == "" && (python || (forPython != "" && len(specs) == 0)):
 		return a.solvePython, nil
 	case forPython != "":
-		return nil, fmt.Errorf("%s is only for Python's frameworks (%s); Julia's versions do not depend on it, and `culprit check` tells whether a project suits a --gpu and --driver",
-			forPython, strings.Join(solve.PythonFrameworks(), ", "))
+		return nil, fmt.Errorf("%s is only for Python's frameworks (%s)", forPython, strings.Join(solve.PythonFrameworks(), ", "))
 	}
 	return a.solveJulia, nil
 }
@@ -144,6 +149,18 @@ func (a *app) juliaQuestion(m *machine.Machine, s *solveFlags) (q solve.Julia, e
 	return q, env, err
 }
 
+// suitHardware holds the question to the driver and GPUs. Pkg's plain question leaves out this machine's own.
+func (s *solveFlags) suitHardware(q *solve.Julia, m *machine.Machine) error {
+	options, err := s.options()
+	if err != nil || (s.allowKnownBad && !options.WhatIf.Any()) {
+		return err
+	}
+	host := gpu.Inspect(m, options.WhatIf)
+	q.Driver = host.Module
+	q.GPUs = gpu.Capabilities(host.Devices)
+	return nil
+}
+
 func (a *app) solveJulia(m *machine.Machine, s *solveFlags, specs []string) (*report.Solution, error) {
 	if len(specs) == 0 && s.project == "" && (s.julia != "" || !julia.IsProject(m, m.Cwd)) {
 		return nil, errors.New("name what to solve for, such as `torch jax` or `Flux CUDA`, or give a Julia --project")
@@ -158,13 +175,23 @@ func (a *app) solveJulia(m *machine.Machine, s *solveFlags, specs []string) (*re
 	if err != nil {
 		return nil, err
 	}
-	answer, err := q.Solve()
+	if err := s.suitHardware(&q, m); err != nil {
+		return nil, err
+	}
+	answer, lacks, err := q.SolveWithBackends()
 	if errors.Is(err, resolver.ErrTooHard) {
 		return nil, fmt.Errorf("%w: %w; bound some of the packages", machine.ErrUndetermined, err)
 	} else if err != nil {
 		return nil, err
 	}
-	solution := report.NewSolution("Julia " + string(q.Release) + " · " + strings.Join(q.Registry.Paths, ", "))
+	purpose := []string{"Julia " + string(q.Release), strings.Join(q.Registry.Paths, ", ")}
+	if q.Driver != "" {
+		purpose = append(purpose, "driver "+string(q.Driver))
+	}
+	for _, capability := range q.GPUs {
+		purpose = append(purpose, capability.String())
+	}
+	solution := report.NewSolution(strings.Join(purpose, " · "))
 	if answer.Conflict != nil {
 		solution.Findings = []finding.Finding{answer.Conflict.Finding(q.Release)}
 		return solution, nil
@@ -189,5 +216,6 @@ func (a *app) solveJulia(m *machine.Machine, s *solveFlags, specs []string) (*re
 	} else {
 		solution.Notes = []string{"Nothing needs to change."}
 	}
+	solution.Notes = append(solution.Notes, report.JuliaGPUNotes(q, answer, lacks)...)
 	return solution, nil
 }

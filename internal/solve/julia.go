@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/culprit/culprit/internal/finding"
+	"github.com/culprit/culprit/internal/inventory/julia"
 	"github.com/culprit/culprit/internal/knowledge"
 	"github.com/culprit/culprit/internal/solve/registry"
 	"github.com/culprit/culprit/internal/version"
@@ -24,6 +25,9 @@ type Julia struct {
 	// Weak holds the UUIDs in the project's [weakdeps].
 	Weak          []string
 	AllowKnownBad bool
+	// Driver and GPUs rule out the releases that do not suit them. Either may be unknown.
+	Driver version.Version
+	GPUs   []knowledge.Capability
 }
 
 // Want is a requirement on one package.
@@ -64,7 +68,11 @@ type Answer struct {
 	// Moves lists the packages that Pkg must be told about, in order of name.
 	Moves []Move
 	// Avoided lists the known faults of packages in the set, whose releases were steered around.
-	Avoided  []*knowledge.BadRelease
+	Avoided []*knowledge.BadRelease
+	// Ceilings are the limits of the machine that keep packages from newer releases.
+	Ceilings []Misfit
+	// Toolkit is the CUDA release that CUDA.jl must be told to use, if its own choice would not suit a GPU.
+	Toolkit  version.Version
 	Conflict *Conflict
 }
 
@@ -169,11 +177,16 @@ func (q Julia) Solve() (*Answer, error) {
 				}
 			}
 		}
+		if ceiling := g.ceiling(n); ceiling != nil {
+			answer.Ceilings = append(answer.Ceilings, *ceiling)
+			steered = true
+		}
 		from := n.installed.Version
 		if !n.installed.Tracked && ((from != "" && from != chosen) || (direct && !n.installed.Direct) || (steered && from == "")) {
 			answer.Moves = append(answer.Moves, Move{n.name, from, chosen, !direct, !direct && slices.Contains(q.Weak, n.uuid)})
 		}
 	}
+	answer.Toolkit = q.toolkitToRequest(answer.Versions[julia.RuntimeJLL])
 	// Adding a package as it stands is what makes Pkg resolve, if there is no other to name.
 	if answer.Moves != nil && !slices.ContainsFunc(answer.Moves, func(m Move) bool { return !m.Weak }) {
 		if i := slices.IndexFunc(g.nodes, func(n *node) bool { return n.installed.Direct && n.registered != nil }); i >= 0 {

@@ -80,6 +80,11 @@ func (q Julia) ways(core []Want) (ways []string) {
 			drops = append(drops, "do without "+want.Name)
 		}
 	}
+	anyDriver := q
+	anyDriver.Driver = ""
+	if q.Driver != "" && anyDriver.solvable() != nil {
+		ways = append(ways, "change to a driver that those releases support")
+	}
 	// The nearest other release of Julia, upward first.
 	for step := 1; step <= 2*newestMinor && len(ways) < most; step++ {
 		other, minor := q, q.Release.Field(1)+(step+1)/2*(step%2*2-1)
@@ -105,6 +110,8 @@ func (g *graph) reasons() (lines []string) {
 		switch f := g.facts[premise]; {
 		case f.bad != nil:
 			lines = append(lines, fmt.Sprintf("%s (%s; --allow-known-bad accepts that)", f.bad.Reason, f.bad.Message))
+		case f.misfit != nil:
+			lines = append(lines, f.misfit.String())
 		case f.want != nil:
 			if n := g.byUUID[f.want.UUID]; n.registered == nil && len(n.releases) == 0 {
 				lines = append(lines, fmt.Sprintf("no registry has a %s with the UUID %q; it may be mistyped, or in a registry that has not been added", n.name, n.uuid))

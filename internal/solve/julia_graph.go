@@ -42,11 +42,12 @@ type node struct {
 	unmoved *resolver.Term
 }
 
-// fact is what a constraint says: a want, a known fault, or that some releases
+// fact is what a constraint says: a want, a known fault, a misfit, or that some releases
 // of a package need a dependency within some bounds.
 type fact struct {
 	want     *Want
 	bad      *knowledge.BadRelease
+	misfit   *Misfit
 	of, dep  *node
 	releases resolver.Term
 	bounds   string
@@ -85,6 +86,7 @@ func (q Julia) search() (*graph, error) {
 	if !q.AllowKnownBad {
 		g.forbidKnownBad()
 	}
+	g.forbidMisfits()
 	proof, err := g.Run(g.advance)
 	g.proof = proof
 	return g, cmp.Or(g.err, err)

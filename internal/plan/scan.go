@@ -85,7 +85,9 @@ func (t *Theatre) Scan() *Survey {
 // worthOpening leaves out files that nothing here would load: linker scripts,
 // programs, and builds for other systems or other Python releases.
 func (t *Theatre) worthOpening(name string, file *object.File) bool {
-	py, tagged := t.Inventory.Python, strings.Contains(path.Base(name), ".cpython-") || (t.Inventory.OnWindows() && strings.Contains(path.Base(name), "-win"))
+	py := t.Inventory.Python
+	has := func(tag string) bool { return strings.Contains(path.Base(name), tag) }
+	tagged := has(".cpython-") || has(".abi3-") || has(".abi3t") || (t.Inventory.OnWindows() && has("-win"))
 	switch {
 	case t.Inventory.OnWindows() && windows.IsSystemName(path.Base(name)):
 		return false

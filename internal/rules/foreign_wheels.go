@@ -20,7 +20,7 @@ func (f *Facts) foreignWheels() (findings []finding.Finding, affected []*plan.Fr
 	}
 	for _, subject := range f.Subjects {
 		for _, d := range f.wheelsOf(subject) {
-			if other := f.Python.BuiltFor(d, f.Theatre.Host.Runtime.Arch); other != "" && f.passesOver(d) {
+			if other := f.Python.BuiltFor(d, f.Theatre.Host.Runtime.Arch); other != "" && f.passesOver(subject, d) {
 				findings, affected = append(findings, f.foreignWheel(subject, d, other)), append(affected, subject)
 				break
 			}
@@ -48,18 +48,29 @@ func (f *Facts) wheelsOf(subject *plan.Framework) (wheels []*python.Distribution
 	return wheels
 }
 
-// passesOver reports whether a wheel has extension modules with a tag, and none that this Python takes.
-func (f *Facts) passesOver(d *python.Distribution) bool {
-	tagged := slices.DeleteFunc(slices.Clone(d.NativeFiles()), func(file string) bool {
-		return !strings.Contains(file, ".cpython-3") && !strings.Contains(file, ".cp3")
-	})
-	return len(tagged) > 0 && !slices.ContainsFunc(tagged, func(file string) bool { return f.Python.Accepts(file, f.Theatre.Host.Runtime.Arch) })
+// passesOver reports whether a wheel has extension modules with a tag, and none that this Python can import.
+func (f *Facts) passesOver(subject *plan.Framework, d *python.Distribution) bool {
+	taggedWith := func(tags ...string) []string {
+		return slices.DeleteFunc(slices.Clone(d.NativeFiles()), func(file string) bool {
+			return !slices.ContainsFunc(tags, func(tag string) bool { return strings.Contains(file, tag) })
+		})
+	}
+	tagged := taggedWith(".cpython-3", ".cp3")
+	// PyTorch's extensions give the stable ABI's tag to plain libraries too, which they open by path.
+	if len(tagged) == 0 && subject.Extends == "" {
+		tagged = slices.DeleteFunc(taggedWith(".abi3"), func(name string) bool {
+			file := f.Open(d.Site + "/" + name)
+			return file == nil || file.Contents == nil || !python.IsExtension(name, file)
+		})
+	}
+	importable := func(file string) bool { return f.Python.CanImport(file, f.Theatre.Host.Runtime.Arch) }
+	return len(tagged) > 0 && !slices.ContainsFunc(tagged, importable)
 }
 
 func (f *Facts) foreignWheel(subject *plan.Framework, d *python.Distribution, other string) finding.Finding {
 	effect := "`import " + subject.Name + "` will fail"
 	found := finding.Finding{Severity: severityFor(subject, finding.Error), Culprit: d.Name, Root: d.Site, Breaks: []string{effect}}
-	found.Summary = fmt.Sprintf("%s: %s %s was built for %s, and this is Python %s on %s", effect, d.Name, d.Version, other, f.Python.Version, f.Theatre.Host.Runtime.Arch)
+	found.Summary = fmt.Sprintf("%s: %s %s was built for %s, and this is Python %s on %s", effect, d.Name, d.Version, other, f.Python.Release(), f.Theatre.Host.Runtime.Arch)
 	found.Add("lies in", d.Site)
 	for _, entry := range f.Machine.PathList("PYTHONPATH") {
 		if f.Machine.SameFile(entry, d.Site) {

@@ -72,7 +72,16 @@ func (p *Interpreter) suffixes(arch object.Arch) []string {
 	if arch == object.ARM64 {
 		processor = "aarch64"
 	}
-	return []string{".cpython-" + tag + "-" + processor + "-linux-gnu.so", ".abi3.so", ".so"}
+	platform := "-" + processor + "-linux-gnu.so"
+	own := ".cpython-" + tag + platform
+	// Source: _PyImport_DynLoadFiletab in CPython's Python/dynload_shlib.c.
+	switch {
+	case p.Version.Before("3.15"):
+		return []string{own, ".abi3.so", ".so"}
+	case p.freeThreaded():
+		return []string{own, ".abi3t" + platform, ".abi3t.so", ".so"}
+	}
+	return []string{own, ".abi3" + platform, ".abi3.so", ".abi3t" + platform, ".abi3t.so", ".so"}
 }
 
 // Ending is what the names of extension modules end in: "so" or "pyd".

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/culprit/culprit/internal/object"
+	"github.com/culprit/culprit/internal/version"
 )
 
 // BuiltFor says what a wheel was built for if that is not this interpreter, as
@@ -17,10 +18,9 @@ func (p *Interpreter) BuiltFor(d *Distribution, arch object.Arch) (other string)
 		if !ok || len(parts) != 3 {
 			continue
 		}
-		digits := strings.TrimRight(strings.TrimPrefix(parts[1], "cp"), "dmtu")
-		switch {
-		case strings.HasPrefix(parts[1], "cp3") && digits != strings.TrimRight(p.digits(), "t"):
-			other = "Python 3." + digits[1:]
+		switch python := p.otherPython(parts[0], parts[1]); {
+		case python != "":
+			other = python
 		case isForeign(parts[2], arch, p.machine.IsWindows()):
 			other = parts[2]
 		default:
@@ -32,6 +32,49 @@ func (p *Interpreter) BuiltFor(d *Distribution, arch object.Arch) (other string)
 		return ""
 	}
 	return other
+}
+
+// otherPython names the Python that a wheel's first two tags ask for, or returns "" if this one will do.
+func (p *Interpreter) otherPython(pythonTag, abiTag string) string {
+	if minor, ok := strings.CutPrefix(abiTag, "cp3"); ok {
+		minor = strings.TrimRight(minor, "dmu")
+		// On Windows both builds share one installation, so its folders do not say which this is.
+		if p.machine.IsWindows() {
+			minor = strings.TrimSuffix(minor, "t")
+		}
+		if "3"+minor == p.digits() {
+			return ""
+		}
+		return "Python 3." + minor
+	}
+	if !strings.HasPrefix(abiTag, "abi3") {
+		return ""
+	}
+	if p.freeThreaded() && !strings.Contains(abiTag, "abi3t") {
+		return "a Python with the GIL"
+	}
+	oldest := version.Version("3." + strings.TrimPrefix(pythonTag, "cp3"))
+	if strings.HasPrefix(pythonTag, "cp3") && p.Version.Before(oldest) {
+		return "Python " + string(oldest) + " or later"
+	}
+	return ""
+}
+
+func (p *Interpreter) freeThreaded() bool { return strings.HasSuffix(p.name, "t") }
+
+// Release is the version as wheels tell them apart, such as "3.14t".
+func (p *Interpreter) Release() string {
+	if p.freeThreaded() {
+		return string(p.Version) + "t"
+	}
+	return string(p.Version)
+}
+
+// CanImport is Accepts without the modules that crash the interpreter: before 3.15,
+// a free-threaded one opens those of the stable ABI, whose objects have another layout.
+func (p *Interpreter) CanImport(name string, arch object.Arch) bool {
+	crashes := p.freeThreaded() && strings.HasSuffix(name, ".abi3.so")
+	return p.Accepts(name, arch) && !crashes
 }
 
 // isForeign knows only the platforms that get mixed up; any other is given the benefit of the doubt.

@@ -116,12 +116,17 @@ func definitions(items []string, variables bool) (defines []elftest.Define) {
 	return defines
 }
 
-// gpuImages reads "sm_90a" and "compute_80@8.4", which is PTX of that version.
+// gpuImages reads "sm_90a" and "compute_80@8.4", which is PTX of that version. Either
+// may go on with "+zstd" and "+concat", and machine code with "+layout8".
 func gpuImages(items []string) (images []object.GPUImage) {
 	for _, item := range items {
-		parts := regexp.MustCompile(`_(\d+)([af]?)@?(.*)`).FindStringSubmatch(item)
+		parts := regexp.MustCompile(`_(\d+)([af]?)@?([\d.]*)(?:\+layout(\d+))?`).FindStringSubmatch(item)
 		capability, _ := strconv.Atoi(parts[1])
-		images = append(images, object.GPUImage{Capability: capability, Suffix: parts[2], PTX: version.Version(parts[3])})
+		layout, _ := strconv.Atoi(parts[4])
+		images = append(images, object.GPUImage{
+			Capability: capability, Suffix: parts[2], PTX: version.Version(parts[3]), Layout: layout,
+			Zstd: strings.Contains(item, "+zstd"), Concatenated: strings.Contains(item, "+concat"),
+		})
 	}
 	return images
 }

@@ -34,6 +34,8 @@ type Driver struct {
 	CUDA version.Version `json:"cuda,omitempty"`
 	// Supposed marks a what-if.
 	Supposed bool `json:"supposed,omitempty"`
+	// JetsonLinux is a Jetson's release. Version is then that of the desktop driver of the same CUDA.
+	JetsonLinux version.Version `json:"jetson_linux,omitempty"`
 }
 
 // GPU is one device.
@@ -76,6 +78,9 @@ func (d *Diagnosis) Overview() *Listing {
 	}
 	if release := d.DriverVersion(); release != "" {
 		listing.Driver = &Driver{Version: release, Supposed: host.Supposed.Driver != ""}
+		if !listing.Driver.Supposed {
+			listing.Driver.JetsonLinux = host.JetsonLinux
+		}
 		if level, beyond := knowledge.DriverLevel(release); !beyond {
 			listing.Driver.CUDA = level.CUDA
 		}

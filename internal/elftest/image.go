@@ -1,7 +1,6 @@
 package elftest
 
 import (
-	"bytes"
 	"debug/elf"
 	"encoding/binary"
 	"maps"
@@ -140,25 +139,4 @@ func (m *image) putSections() {
 		names = append(append(names, name...), 0)
 	}
 	m.sections = append(m.sections, elf.Section64{Type: uint32(elf.SHT_STRTAB), Off: put(m, names), Size: uint64(len(names))})
-}
-
-// fatbin writes the headers of GPU code, with filler for the code.
-func (m *image) fatbin() (data []byte) {
-	const imageSize = 64
-	for _, bundle := range m.GPUCode {
-		data = le.AppendUint64(encode(le.AppendUint32(data, 0xba55ed50), [2]uint16{1, 16}), uint64(len(bundle)*(imageSize+m.GPUBody)))
-		for _, code := range bundle {
-			header := make([]byte, imageSize)
-			le.PutUint16(header, 2-flag(code.PTX != "", uint16(1)))
-			le.PutUint16(header[2:], 0x101)
-			le.PutUint32(header[4:], imageSize)
-			le.PutUint64(header[8:], uint64(m.GPUBody))
-			le.PutUint16(header[24:], uint16(code.PTX.Field(1)))
-			le.PutUint16(header[26:], uint16(code.PTX.Major()))
-			le.PutUint32(header[28:], uint32(code.Capability))
-			le.PutUint64(header[40:], flag(code.Suffix == "a", uint64(0x100000))|flag(code.Suffix == "f", uint64(0x200000)))
-			data = append(append(data, header...), bytes.Repeat([]byte{'k'}, m.GPUBody)...)
-		}
-	}
-	return data
 }

@@ -3,7 +3,9 @@ package knowledge
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -14,6 +16,7 @@ var hardware = table[struct {
 	Toolkit      []Toolkit
 	Floor        map[string]version.Version
 	WindowsFloor map[string]version.Version `toml:"windows_floor"`
+	Since        DriverFeatures
 	Capability   []Generation
 	PCI          []struct {
 		From, To   int
@@ -70,6 +73,24 @@ func DriverFloor(cuda version.Version) version.Version {
 	return hardware().Floor[strconv.Itoa(cuda.Major())]
 }
 
+// DriverFeatures holds the CUDA release whose driver first takes each form of GPU code.
+type DriverFeatures struct{ Zstd, Concatenated, Orin version.Version }
+
+// DriverSince returns those releases.
+func DriverSince() DriverFeatures { return hardware().Since }
+
+// CUDAMajorOfCode returns the major of the toolkit that made some GPU code, or 0 if the code does not show it.
+func CUDAMajorOfCode(target Capability, ptx version.Version, layout int) int {
+	if toolkit, known := ToolkitForPTX(ptx); known && ptx != "" {
+		return toolkit.CUDA.Major()
+	}
+	// Seen in what nvcc 12.9, 13.0 and 13.5 write: before 13, only Blackwell's code had layout 8.
+	if layout >= 8 && target < 100 {
+		return 13
+	}
+	return 0
+}
+
 // Capability is a compute capability times ten, or 0 if it is unknown.
 type Capability int
 
@@ -93,18 +114,28 @@ func (c Capability) Generation() Generation {
 	return Generation{}
 }
 
-// Runs reports whether a GPU runs code built for target. Suffix is nvcc's "a"
-// or "f", and portable code is PTX.
-func (c Capability) Runs(target Capability, suffix string, portable bool) bool {
-	// These Jetson chips take no desktop machine code.
-	jetson := c == 53 || c == 62 || c == 72 || c == 87
+// IsJetson reports whether only Jetson modules have this capability.
+func (c Capability) IsJetson() bool {
+	return slices.Contains(slices.Collect(maps.Values(hardware().Tegra)), c)
+}
+
+// Runs reports whether a GPU runs code built for target, and if only newer drivers let it, since
+// which CUDA release. Suffix is nvcc's "a" or "f", and portable code is PTX.
+func (c Capability) Runs(target Capability, suffix string, portable bool) (runs bool, since version.Version) {
+	const orin = 87
+	inFamily := c/10 == target/10 && c >= target
 	switch {
-	case suffix == "a", jetson && !portable:
-		return c == target
-	case suffix == "f", !portable:
-		return c/10 == target/10 && c >= target
+	case c == target, suffix == "a":
+		return c == target, ""
+	case portable && suffix == "":
+		return c >= target, ""
+	case c == orin:
+		return inFamily, hardware().Since.Orin
+	// The Jetson chips before it take no desktop machine code.
+	case c < orin && c.IsJetson():
+		return false, ""
 	}
-	return c >= target
+	return inFamily, ""
 }
 
 // CapabilityOfDevice goes by the PCI device number.
@@ -119,7 +150,13 @@ func CapabilityOfDevice(device int) Capability {
 
 // CapabilityOfModel goes by a product name such as "NVIDIA A100-SXM4-40GB" or "rtx4090".
 func CapabilityOfModel(name string) Capability {
-	name = strings.NewReplacer("-", " ", "_", " ").Replace(strings.ToUpper(name))
+	name = strings.NewReplacer("-", " ", "_", " ", "DGX", "DGX ").Replace(strings.ToUpper(name))
+	// Workstation cards reuse their numbers, so a word tells their generation.
+	if _, rest, isRTX := strings.Cut(strings.ReplaceAll(name, " ", ""), "RTX"); isRTX && strings.HasPrefix(rest, "PRO") {
+		return hardware().Model["RTXPRO"]
+	} else if strings.Contains(rest, "ADA") {
+		return hardware().Model["RTXADA"]
+	}
 	for _, series := range []string{"RTX", "GTX"} {
 		// Consumer cards are known by the first two of their four digits. Workstation
 		// cards of any generation have round numbers.
@@ -155,15 +192,30 @@ func ParseCapability(text string) (Capability, error) {
 	return 0, fmt.Errorf("%q is not a GPU that culprit knows; give its compute capability, such as sm_86 or 8.6", text)
 }
 
-// Jetson returns the capability of the chip that a device tree names, and the
-// CUDA release of a Jetson Linux release.
-func Jetson(compatible string, release int) (capability Capability, cuda version.Version) {
-	for chip, known := range hardware().Tegra {
+// CapabilityOfTegra goes by the chip that a device tree names.
+func CapabilityOfTegra(compatible string) Capability {
+	for chip, capability := range hardware().Tegra {
 		if strings.Contains(compatible, chip) {
-			capability = known
+			return capability
 		}
 	}
-	return capability, hardware().Jetson[strconv.Itoa(release)]
+	return 0
+}
+
+// JetsonCUDA returns the CUDA release of a Jetson Linux release such as 36.4. It is "" for
+// one that is newer than the table, or that lacks the revision which would decide.
+func JetsonCUDA(release version.Version) version.Version {
+	var nearest version.Version
+	for name := range hardware().Jetson {
+		switch from := version.Version(name); {
+		case from.Major() != release.Major():
+		case from.Fields() > release.Fields():
+			return ""
+		case !release.Before(from) && !from.Before(nearest):
+			nearest = from
+		}
+	}
+	return hardware().Jetson[string(nearest)]
 }
 
 // WindowsDriverFloor is DriverFloor in the numbers of Windows' drivers.

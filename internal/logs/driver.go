@@ -69,6 +69,25 @@ func noKernels(q *inquiry) {
 	}
 }
 
+// invalidImage weighs code that is compressed in a way that the driver cannot read.
+// That fails within a CUDA major, where an older driver is otherwise enough.
+func invalidImage(q *inquiry) {
+	driver := q.find(driverVersion)
+	reader, _ := knowledge.ToolkitFor(knowledge.DriverSince().Zstd)
+	needed := reader.Driver.Cut(1)
+	switch {
+	case driver == nil:
+		q.favour(driverOld, 0, fmt.Sprintf("the driver is too old to read it; one before %s cannot read the compressed code of recent builds", needed))
+	case !driver.version().Before(needed):
+		q.suspect(driverOld).weight /= 3
+	// A driver of an older major needs another build altogether, which is advised as usual.
+	case !driver.version().Before(knowledge.DriverFloor(reader.CUDA)):
+		s := q.favour(driverOld, 300, fmt.Sprintf("the code is compressed in a way that needs driver %s, and the driver is %s", needed, driver.have), driver)
+		s.advise(fmt.Sprintf("update the driver to %s or later", needed))
+		s.advise("or use a build that was made without nvcc's `--compress-mode`; for llama.cpp, with -DGGML_CUDA_COMPRESSION_MODE=none")
+	}
+}
+
 func newerPTX(q *inquiry) {
 	if toolkit, known := knowledge.ToolkitForPTX(version.Version(q.want)); known && q.want != "" {
 		q.strength = proof

@@ -153,6 +153,10 @@ func (q *inquiry) finding(s *suspect, rank int) finding.Finding {
 	if rule := rules.Named(s.cause); rule != nil {
 		why, found.Avoid = cmp.Or(why, rule.Title), rule.Avoid
 	}
+	// A newer driver is no wrong fix while it would cure another suspect.
+	if s.cause == archUnsupported && q.suspectsAny(driverOld, ptxUnsupported) {
+		found.Avoid = ""
+	}
 	if s.cause == notLoading && s.why == "" {
 		why = "nothing is wrong with the installation"
 	}

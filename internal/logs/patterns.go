@@ -99,6 +99,6 @@ func reasons(name string) func(*inquiry) {
 		"absent": absent, "undefined": undefined, "version-absent": versionAbsent, "unmapped": unmapped, "windows": windowsLoad,
 		"unseen": unseen, "reported-level": reportedLevel, "foreign-driver": foreignDriver, "compat-refused": compatRefused, "no-kernels": noKernels, "newer-ptx": newerPTX,
 		"unusable": unusable, "other-cudnn": otherCuDNN, "other-build": otherBuild, "other-toolkit": otherToolkit, "no-module": noModule, "elsewhere": elsewhere, "out-of-memory": outOfMemory,
-		"conflict": conflict, "unbound": unbound, "refused-by-cudnn": refusedByCuDNN, "system-library": systemLibrary,
+		"invalid-image": invalidImage, "conflict": conflict, "unbound": unbound, "refused-by-cudnn": refusedByCuDNN, "system-library": systemLibrary,
 	}[name]
 }

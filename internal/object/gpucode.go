@@ -16,6 +16,11 @@ type GPUImage struct {
 	Suffix string
 	// PTX is the instruction set version of portable code, and "" for machine code.
 	PTX version.Version
+	// Layout is the version of machine code's own file format, or 0.
+	Layout int
+	// Zstd marks code that is compressed that way, and Concatenated code that
+	// `nvcc --concat` put into one entry with other images. Older drivers read neither.
+	Zstd, Concatenated bool
 }
 
 // String returns nvcc's name for the image's target.
@@ -37,7 +42,14 @@ const (
 
 	imagePTX         = 1
 	imageMachineCode = 2
+	imageGroup       = 0x100
 
+	// The header of a group goes on with a count, and then a header for each of its images.
+	groupCountAt     = 64
+	groupMembersAt   = 72
+	memberHeaderSize = 64
+
+	imageFlagZstd   = 0x8000
 	imageFlagExact  = 0x100000
 	imageFlagFamily = 0x200000
 
@@ -46,6 +58,15 @@ const (
 
 func (f *elfFile) GPUCode() iter.Seq[[]GPUImage] {
 	return f.bundles(func(file machine.File) fileRange { return f.section(file, ".nv_fatbin") })
+}
+
+func (f *elfFile) HasGPUCode() bool { return yieldsAny(f.GPUCode()) }
+
+func yieldsAny(bundles iter.Seq[[]GPUImage]) bool {
+	for range bundles {
+		return true
+	}
+	return false
 }
 
 // bundles reads only headers, one small read each, so that the caller pays for
@@ -90,24 +111,59 @@ func readImages(file machine.File, at, end uint64) (images []GPUImage) {
 		if _, err := file.ReadAt(header[:], int64(at)); err != nil {
 			break
 		}
-		image := GPUImage{Capability: int(le.Uint32(header[28:]))}
-		if flags := le.Uint64(header[40:]); flags&imageFlagExact != 0 {
-			image.Suffix = "a"
-		} else if flags&imageFlagFamily != 0 {
-			image.Suffix = "f"
-		}
-		switch le.Uint16(header[:]) {
-		case imagePTX:
-			image.PTX = version.Of(int(le.Uint16(header[26:])), int(le.Uint16(header[24:])))
-			images = append(images, image)
-		case imageMachineCode:
-			images = append(images, image)
-		}
 		headerSize, size := imageSizes(header[:])
-		if headerSize < imageHeaderSize || size > end {
+		if image, isCode := parseImage(header[:]); isCode {
+			images = append(images, image)
+		} else if le.Uint16(header[:]) == imageGroup {
+			images = append(images, readGroup(file, at, min(headerSize, end-at))...)
+		}
+		if headerSize < imageHeaderSize || size > end || len(images) >= maxImagesInBundle {
 			break
 		}
 		at += headerSize + size
+	}
+	return images
+}
+
+// parseImage reports false for a header of anything but PTX and machine code.
+func parseImage(header []byte) (image GPUImage, isCode bool) {
+	flags := le.Uint64(header[40:])
+	image = GPUImage{Capability: int(le.Uint32(header[28:])), Zstd: flags&imageFlagZstd != 0}
+	if flags&imageFlagExact != 0 {
+		image.Suffix = "a"
+	} else if flags&imageFlagFamily != 0 {
+		image.Suffix = "f"
+	}
+	minor := int(le.Uint16(header[24:]))
+	switch le.Uint16(header) {
+	case imagePTX:
+		image.PTX = version.Of(int(le.Uint16(header[26:])), minor)
+	case imageMachineCode:
+		image.Layout = minor
+	default:
+		return GPUImage{}, false
+	}
+	return image, true
+}
+
+// readGroup lists the images of a concatenated entry. They are compressed as
+// one, so it is the group's header that says how.
+func readGroup(file machine.File, at, headerSize uint64) (images []GPUImage) {
+	if headerSize < groupMembersAt {
+		return nil
+	}
+	header := make([]byte, min(headerSize, groupMembersAt+maxImagesInBundle*memberHeaderSize))
+	if _, err := file.ReadAt(header, int64(at)); err != nil {
+		return nil
+	}
+	members := header[groupMembersAt:]
+	for range min(uint64(le.Uint32(header[groupCountAt:])), uint64(len(members)/memberHeaderSize)) {
+		if image, isCode := parseImage(members); isCode {
+			image.Concatenated = true
+			image.Zstd = le.Uint64(header[40:])&imageFlagZstd != 0
+			images = append(images, image)
+		}
+		members = members[memberHeaderSize:]
 	}
 	return images
 }

@@ -41,7 +41,10 @@ func hollow(t *testing.T, data []byte, window int) []byte {
 	return copied.Bytes()
 }
 
-var twoBundles = [][]object.GPUImage{{{Capability: 80}, {Capability: 90, PTX: "8.4"}}, {{Capability: 90, Suffix: "a"}}}
+var twoBundles = [][]object.GPUImage{
+	{{Capability: 80, Layout: 7}, {Capability: 90, PTX: "8.4", Zstd: true}},
+	{{Capability: 90, Suffix: "a"}, {Capability: 80, Zstd: true, Concatenated: true}, {Capability: 86, Zstd: true, Concatenated: true}},
+}
 
 func TestHollowCopyKeepsWhatIsRead(t *testing.T) {
 	random, path := rand.New(rand.NewPCG(1, 2)), t.TempDir()+"/libx.so"

@@ -112,6 +112,9 @@ type Contents interface {
 	Section(name string) []byte
 	// GPUCode yields each bundle of GPU code in the file.
 	GPUCode() iter.Seq[[]GPUImage]
+	// HasGPUCode reports whether the file is known to have any. It may be asked
+	// of every library, since a snapshot that does not say leaves no open question.
+	HasGPUCode() bool
 }
 
 // Symbol is a reference to be resolved.

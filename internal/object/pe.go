@@ -49,6 +49,9 @@ type PEContents interface {
 	APISets() APISets
 	// GPUCode yields each bundle of GPU code in the file.
 	GPUCode() iter.Seq[[]GPUImage]
+	// HasGPUCode reports whether the file is known to have any. It may be asked
+	// of every library, since a snapshot that does not say leaves no open question.
+	HasGPUCode() bool
 }
 
 // OpenPE reads the file at path as a Windows one. An error means that it could

@@ -260,6 +260,8 @@ func (f *peReader) section(name string) fileRange {
 	return fileRange{}
 }
 
+func (f *peReader) HasGPUCode() bool { return yieldsAny(f.GPUCode()) }
+
 func (f *peReader) GPUCode() iter.Seq[[]GPUImage] {
 	// A section's name is cut to eight bytes.
 	place := f.section(".nv_fatb")

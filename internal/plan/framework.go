@@ -38,6 +38,11 @@ type Framework struct {
 	// Wanted is set if the user named it, and modules holds the names used.
 	Wanted  bool
 	modules []string
+	// Linked holds the libraries through which a file or program uses CUDA, and LinkedBy leads back from each.
+	Linked   []*Framework
+	LinkedBy *Framework
+	// MayBeIdle marks a library whose GPU work nothing is known to ask for.
+	MayBeIdle bool
 
 	cudnn version.Version
 	// lost is a Python file that its wheel installed and that cannot be read, or "".
@@ -48,6 +53,9 @@ type Framework struct {
 func (f *Framework) String() string {
 	return strings.TrimSpace(f.Name + " " + string(f.Version.Public()))
 }
+
+// RootName is the name under which its faults are told as one: that of what links it, or its own.
+func (f *Framework) RootName() string { return cmp.Or(f.LinkedBy, f).Name }
 
 // Asks reports whether the user named the import that triggers a stage.
 func (f *Framework) Asks(stage *Stage) bool { return slices.Contains(f.modules, stage.Module) }

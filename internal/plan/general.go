@@ -18,7 +18,7 @@ func (t *Theatre) ForFile(name string, imports bool) *Framework {
 	title, file := path.Base(name), t.Inventory.Open(name)
 	action := "opening " + title
 	var steps []Step
-	f := &Framework{Plan: &Plan{Name: title, Title: title, Code: []string{name}}, CUDAVersion: linkedCUDA(file), Wanted: true}
+	f := &Framework{Plan: &Plan{Name: title, Title: title, Code: []string{name}}, CUDAVersion: builtForCUDA(file), Wanted: true}
 	if py := t.Inventory.Python; py != nil && file != nil && imports {
 		if module := py.ModuleName(name); module != "" && python.IsExtension(name, file) {
 			action = "`import " + module + "`"
@@ -151,6 +151,8 @@ func (t *Theatre) PlayFirstUse(opened *Outcome) (outcomes []*Outcome) {
 			break
 		}
 	}
+	f.Linked = linkedLibraries(f, opened.Loads)
+	f.HasCUDA = f.HasCUDA || slices.ContainsFunc(f.Linked, func(library *Framework) bool { return !library.MayBeIdle })
 	if !f.HasCUDA {
 		return nil
 	}
@@ -173,7 +175,7 @@ func ForProgram(name string, process *loader.Process, load *loader.Load) *Outcom
 	if load.Failed() {
 		outcome.Failed = load
 	} else {
-		outcome.Loads, f.CUDAVersion = []*loader.Load{load}, linkedCUDA(load.Root.File)
+		outcome.Loads, f.CUDAVersion = []*loader.Load{load}, builtForCUDA(load.Root.File)
 	}
 	return outcome
 }
@@ -212,6 +214,34 @@ func (t *Theatre) ForLibraries() (subjects []*Framework) {
 					f.Stages[0].Steps = slices.Insert(f.Stages[0].Steps, 0, Step{Libraries: library.Needs, Finder: FromWheels, Failure: Ignore})
 				}
 				names, subjects = append(names, name), append(subjects, f)
+			}
+		}
+	}
+	if subjects == nil {
+		return nil
+	}
+	return append(subjects, t.forKernelLibraries(dirs)...)
+}
+
+// forKernelLibraries makes general plans for the libraries with kernels that lie beside NVIDIA's, as
+// llama.cpp's do. One that does not load alone is left out, since its host may supply what it lacks.
+func (t *Theatre) forKernelLibraries(dirs []string) (subjects []*Framework) {
+	seen := map[*object.File]bool{nil: true}
+	for _, dir := range dirs {
+		for _, name := range t.Inventory.Machine.Glob(dir, "lib*.so*") {
+			if knowledge.LibraryOf(name) != nil {
+				continue
+			}
+			file := t.Inventory.Open(name)
+			if seen[file] || linkedCUDA(file) == "" || file.Contents == nil || !file.HasGPUCode() {
+				continue
+			}
+			seen[file] = true
+			if !t.Host.Fork().Open(name, t.Host.Program, loader.Mode{}).Failed() {
+				f := t.ForFile(name, false)
+				f.Wanted = false
+				f.MayBeIdle = true
+				subjects = append(subjects, f)
 			}
 		}
 	}

@@ -173,6 +173,9 @@ func (p *Printer) heading(d *diagnose.Diagnosis, overview *diagnose.Listing) {
 
 func describeDriver(driver *diagnose.Driver) string {
 	text := "driver " + string(driver.Version)
+	if driver.JetsonLinux != "" {
+		text = "Jetson Linux R" + string(driver.JetsonLinux)
+	}
 	if driver.CUDA != "" {
 		text += " (CUDA " + string(driver.CUDA) + ")"
 	}

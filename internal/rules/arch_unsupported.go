@@ -1,16 +1,12 @@
 package rules
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/culprit/culprit/internal/finding"
 	"github.com/culprit/culprit/internal/inventory"
 	"github.com/culprit/culprit/internal/inventory/gpu"
-	"github.com/culprit/culprit/internal/knowledge"
-	"github.com/culprit/culprit/internal/object"
 	"github.com/culprit/culprit/internal/plan"
 	"github.com/culprit/culprit/internal/version"
 )
@@ -20,104 +16,9 @@ var archUnsupported = Rule{
 	Title: "the build has no code for this GPU",
 	Help: `A library carries machine code for a list of GPU generations, and perhaps PTX, which the driver can compile for later ones. If neither fits, imports succeed and the GPU is reported as available, and then the first kernel fails with "no kernel image is available" (error 209). CUDA 13 dropped everything before Turing, and so did cuDNN 9.11.
 
-culprit reads the list from the installed files. The fix is a newer build for a new GPU, and an older one for an old GPU.`,
+culprit reads the list from the installed files, and for a program also from the libraries that it calls. The fix is a newer build for a new GPU, and an older one for an old GPU.`,
 	Avoid: "updating the driver, which cannot add the missing code",
 	check: checkArchitectures,
-}
-
-// coverage counts how the bundles of GPU code in one file suit one GPU.
-type coverage struct {
-	bundles, usable int
-	// tooNew is the oldest PTX that would fit if the driver knew its version.
-	tooNew  version.Version
-	targets []object.GPUImage
-}
-
-// lacking allows for libraries that keep some kernels for one generation only.
-func (c coverage) lacking() bool { return c.usable*10 < c.bundles }
-
-// cover stops as soon as most of a fair sample is usable, so that a healthy
-// library of a gigabyte costs a few dozen small reads.
-func (f *Facts) cover(file *object.File, capability knowledge.Capability) (c coverage) {
-	const sample, enough = 8, object.BundlesThatDecide
-	level, beyond := knowledge.DriverLevel(f.DriverVersion())
-	for images := range file.GPUCode() {
-		c.bundles++
-		var tooNew version.Version
-		usable := false
-		for _, image := range images {
-			if target := (object.GPUImage{Capability: image.Capability, Suffix: image.Suffix, PTX: image.PTX.Cut(1)}); !slices.Contains(c.targets, target) {
-				c.targets = append(c.targets, target)
-			}
-			switch {
-			case !capability.Runs(knowledge.Capability(image.Capability), image.Suffix, image.PTX != ""):
-			case !beyond && level.PTX.Before(image.PTX):
-				tooNew = image.PTX
-			default:
-				usable = true
-			}
-		}
-		if usable {
-			c.usable++
-		} else if c.tooNew == "" || tooNew.Before(c.tooNew) {
-			c.tooNew = tooNew
-		}
-		if (c.bundles >= sample && 2*c.usable >= c.bundles) || c.bundles >= enough {
-			break
-		}
-	}
-	return c
-}
-
-// uncovered is a file that has no usable code for a GPU.
-type uncovered struct {
-	coverage
-	subject *plan.Framework
-	file    string
-	device  gpu.Device
-}
-
-// uncoveredCode looks at each subject's own GPU code once, for both rules that need it.
-func (f *Facts) uncoveredCode() []uncovered {
-	if f.codeChecked || !f.hasGPU() {
-		return f.uncovered
-	}
-	f.codeChecked = true
-	for _, subject := range f.cudaSubjects() {
-		// Extensions are replaced together with what they extend.
-		if slices.ContainsFunc(f.uncovered, func(gap uncovered) bool { return gap.subject == subject.Base }) {
-			continue
-		}
-		for _, name := range f.codeFiles(subject) {
-			for _, device := range distinctGPUs(f.VisibleGPUs()) {
-				if device.Capability == 0 && f.localGPU() {
-					f.Ask("whether "+subject.Title+" has code for this GPU, whose generation is not known", "give --gpu what `nvidia-smi --query-gpu=compute_cap --format=csv` shows")
-				} else if c := f.cover(f.Open(name), device.Capability); device.Capability != 0 && c.lacking() {
-					f.uncovered = append(f.uncovered, uncovered{c, subject, name, device})
-				}
-			}
-		}
-	}
-	return f.uncovered
-}
-
-// codeFiles leaves out NVIDIA's own libraries, some of which keep code where it cannot be seen.
-func (f *Facts) codeFiles(subject *plan.Framework) (names []string) {
-	for _, pattern := range subject.Code {
-		names = append(names, subject.Files(f.Inventory, pattern)...)
-	}
-	return slices.DeleteFunc(names, func(name string) bool {
-		return f.Open(name) == nil || f.Open(name).Contents == nil || knowledge.LibraryOf(name) != nil
-	})
-}
-
-func distinctGPUs(devices []gpu.Device) (distinct []gpu.Device) {
-	for _, device := range devices {
-		if !slices.ContainsFunc(distinct, func(d gpu.Device) bool { return d.Capability == device.Capability }) {
-			distinct = append(distinct, device)
-		}
-	}
-	return distinct
 }
 
 // onSome softens a fault that spares another GPU, such as beside an old card that only drives a screen.
@@ -129,8 +30,8 @@ func (f *Facts) onSome(subject *plan.Framework, device gpu.Device) finding.Sever
 }
 
 func checkArchitectures(f *Facts) (findings []finding.Finding) {
-	report := func(subject *plan.Framework, device gpu.Device, reason, label, evidence string) {
-		found := finding.Finding{Severity: f.onSome(subject, device), Culprit: subject.Name, Root: subject.Name}
+	report := func(subject *plan.Framework, device gpu.Device, reason, label, evidence string) *finding.Finding {
+		found := finding.Finding{Severity: f.onSome(subject, device), Culprit: subject.Name, Root: subject.RootName()}
 		if subject.Base != nil && slices.ContainsFunc(findings, func(other finding.Finding) bool { return other.Root == subject.Base.Name }) {
 			found.Root = subject.Base.Name
 		}
@@ -142,15 +43,22 @@ func checkArchitectures(f *Facts) (findings []finding.Finding) {
 			found.Advise(fmt.Sprintf("use a build for %s; with nvcc, that is `-arch=%s`", device.Capability, device.Capability))
 		}
 		findings = append(findings, found)
+		return &findings[len(findings)-1]
 	}
 	for _, gap := range f.uncoveredCode() {
-		if gap.tooNew == "" {
-			report(gap.subject, gap.device, "it has no code for "+gap.device.Capability.String(), "code", describeTargets(gap.targets)+", in "+f.describe(gap.file))
+		if gap.obstacle.kind != noCode && gap.obstacle.kind != desktopCode {
+			continue
+		}
+		found := report(gap.subject, gap.device, "it has no code for "+gap.device.Capability.String(), "code", f.describeCode(gap))
+		found.Severity = gap.limit(found.Severity)
+		if gap.obstacle.kind == desktopCode {
+			found.Advise("or " + f.updateDriver(gap.obstacle.driver()) + ", which runs this code")
+			found.Avoid = "installing a desktop driver, which a Jetson cannot use"
 		}
 	}
 	for _, device := range distinctGPUs(f.VisibleGPUs()) {
 		generation := device.Capability.Generation()
-		for _, subject := range f.cudaSubjects() {
+		for _, subject := range f.gpuSubjects() {
 			if generation.Last.Before(subject.CUDAVersion.Cut(1)) && !subject.Incidental {
 				report(subject, device, fmt.Sprintf("CUDA %d dropped %s GPUs", subject.CUDAVersion.Major(), generation.Name), "built", fmt.Sprintf("%s is for CUDA %s", subject, subject.CUDAVersion))
 			}
@@ -161,15 +69,6 @@ func checkArchitectures(f *Facts) (findings []finding.Finding) {
 		findings = append(findings, f.cudnnTooNew(device)...)
 	}
 	return findings
-}
-
-func describeTargets(images []object.GPUImage) string {
-	slices.SortFunc(images, func(a, b object.GPUImage) int { return cmp.Or(len(a.PTX)-len(b.PTX), a.Capability-b.Capability) })
-	var names []string
-	for _, image := range images {
-		names = append(names, image.String())
-	}
-	return strings.Join(slices.Compact(names), " ")
 }
 
 func (f *Facts) cudnnTooNew(device gpu.Device) (findings []finding.Finding) {

@@ -25,6 +25,10 @@ func (f *Facts) proposeBuilds(found *finding.Finding, subject *plan.Framework, c
 	if subject.Package == nil {
 		return
 	}
+	if f.GPU().IsJetson() {
+		found.Advise("use a build of " + subject.Title + " that was made for this release of JetPack")
+		return
+	}
 	needs := solve.Needs{Driver: f.DriverVersion(), GPUs: gpu.Capabilities(f.VisibleGPUs()), Python: f.Python.Version, CUDAMajor: cudaMajor, Windows: f.OnWindows()}
 	if subject.Elsewhere != "" {
 		defer found.Advise(subject.Elsewhere)

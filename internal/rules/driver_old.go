@@ -15,9 +15,9 @@ import (
 var driverOld = Rule{
 	Cause: "driver-old",
 	Title: "the driver is older than the build needs",
-	Help: `A build for a CUDA major needs a driver of that major: 450 for CUDA 11, 525 for CUDA 12 and 580 for CUDA 13. Within a major, an older driver runs newer builds, so the "CUDA Version" that nvidia-smi shows need not be as high as the build's. A container's compat libraries bridge the gap on data-centre GPUs, and give error 804 on GeForce cards.
+	Help: `A build for a CUDA major needs a driver of that major: 450 for CUDA 11, 525 for CUDA 12 and 580 for CUDA 13. Within a major, an older driver runs newer builds, so the "CUDA Version" that nvidia-smi shows need not be as high as the build's. Two of nvcc's options are exceptions: code that --compress-mode packed with zstd needs driver 550, and fails before that with "device kernel image is invalid"; code joined by --concat needs 595. A container's compat libraries bridge the gap on data-centre GPUs, and give error 804 on GeForce cards.
 
-The fix is the framework's build for the older CUDA, or a newer driver.`,
+The fix is the framework's build for the older CUDA, or a newer driver. On a Jetson the driver comes with JetPack.`,
 	Avoid:   "changing the CUDA toolkit: frameworks bring their own, and it is the driver that counts",
 	explain: explainOldDriver,
 	check:   checkDriverFloor,
@@ -49,35 +49,31 @@ func (f *Facts) unknownToDriver() *gpu.Device {
 func checkDriverFloor(f *Facts) (findings []finding.Finding) {
 	driver := f.DriverVersion()
 	level, _ := knowledge.DriverLevel(driver)
-	for _, subject := range f.cudaSubjects() {
-		floor := knowledge.DriverFloor(subject.CUDAVersion)
-		if f.OnWindows() {
-			floor = knowledge.WindowsDriverFloor(subject.CUDAVersion)
-		}
+	for _, subject := range f.gpuSubjects() {
 		if subject.CUDAVersion == "" || subject.Extends != "" || (subject.Incidental && !subject.Wanted) {
 			continue
 		}
 		if driver == "" && f.localGPU() && f.GPU().Platform != gpu.Native {
 			f.Ask("whether the driver is new enough for CUDA "+string(subject.CUDAVersion.Cut(1)), "give --driver the version that `nvidia-smi` shows")
 		}
-		// --driver 525 means the branch, so only the fields that were given are compared.
-		if !driver.Before(floor.Cut(driver.Fields())) {
+		if !f.belowFloor(subject) || (subject.MayBeIdle && findings != nil) {
 			continue
 		}
-		found := finding.Finding{Severity: finding.Error, Culprit: "nvidia driver", Root: subject.Name}
+		found := finding.Finding{Severity: severityFor(subject, finding.Error), Culprit: "nvidia driver", Root: subject.RootName()}
 		found.Summary = fmt.Sprintf("%s will find no GPU: it is built for CUDA %s, and the driver supports up to CUDA %s", subject.Title, subject.CUDAVersion, cmp.Or(level.CUDA, "8"))
-		found.Add(labelNeeds, fmt.Sprintf("driver %s or later, for %s", floor, subject))
-		found.Add("has", "driver "+string(driver))
+		found.Add(labelNeeds, fmt.Sprintf("%s or later, for %s", f.nameDriver(f.driverFloor(subject)), subject))
+		found.Add("has", f.nameDriver(driver))
 		f.proposeBuilds(&found, subject, 0)
-		found.Advise(fmt.Sprintf("or, as root, update the driver to %s or later", floor))
+		found.Advise("or, " + f.updateDriver(f.driverThatRuns(subject)))
 		findings = append(findings, found)
 	}
+	findings = append(findings, f.unreadableCode()...)
 	// A driver that runs here knows its GPUs, but a what-if can pair any two.
 	if device := f.unknownToDriver(); device != nil && findings == nil {
 		first, _ := knowledge.ToolkitFor(device.Capability.Generation().First)
 		found := finding.Finding{Severity: finding.Error, Culprit: "nvidia driver", Summary: fmt.Sprintf("CUDA will find no GPU: driver %s is older than the %s", f.GPU().Module, device.Name())}
 		found.Add(labelNeeds, fmt.Sprintf("driver %d or later, for %s", first.Driver.Major(), device.Capability))
-		found.Advise(fmt.Sprintf("as root, update the driver to %d or later", first.Driver.Major()))
+		found.Advise(f.updateDriver(first.Driver.Cut(1)))
 		findings = append(findings, found)
 	}
 	if found := f.compatNotAllowed(findings == nil); found != nil {
@@ -93,6 +89,35 @@ func checkDriverFloor(f *Facts) (findings []finding.Finding) {
 		findings[0].Add("before", found.Summary)
 	default:
 		findings = slices.Insert(findings, 0, *found)
+	}
+	return findings
+}
+
+// unreadableCode finds GPU code that is packed in a way that came after the driver.
+func (f *Facts) unreadableCode() (findings []finding.Finding) {
+	for _, gap := range f.uncoveredCode() {
+		var packing, option string
+		switch gap.obstacle.kind {
+		case zstdCode:
+			packing, option = "compressed with zstd", "--compress-mode"
+		case concatenatedCode:
+			packing, option = "concatenated", "--concat"
+		default:
+			continue
+		}
+		// A driver of an older major, or from before the GPU, is the larger fault.
+		if f.belowFloor(gap.subject) || f.unknownToDriver() != nil {
+			continue
+		}
+		found := finding.Finding{Severity: gap.limit(f.onSome(gap.subject, gap.device)), Culprit: "nvidia driver", Root: gap.subject.RootName()}
+		found.Summary = fmt.Sprintf("GPU work in %s will fail: its code for the %s is %s, which the driver is too old to read",
+			gap.subject.Title, gap.device.Name(), packing)
+		found.Add(labelNeeds, f.nameDriver(gap.obstacle.driver())+" or later")
+		found.Add("has", f.nameDriver(f.DriverVersion()))
+		found.Add("code", f.describeCode(gap))
+		found.Advise(f.updateDriver(gap.obstacle.driver()))
+		found.Advise("or use a build that was made without nvcc's `" + option + "`")
+		findings = append(findings, found)
 	}
 	return findings
 }

@@ -93,15 +93,23 @@ func (f *Facts) cudaSubjects() []*plan.Framework {
 	return slices.DeleteFunc(slices.Clone(f.Subjects), func(subject *plan.Framework) bool { return !subject.HasCUDA || f.importFails(subject) })
 }
 
+// gpuSubjects is cudaSubjects, each followed by the libraries through which it uses CUDA.
+func (f *Facts) gpuSubjects() (subjects []*plan.Framework) {
+	for _, subject := range f.cudaSubjects() {
+		subjects = append(append(subjects, subject), subject.Linked...)
+	}
+	return subjects
+}
+
 func (f *Facts) importFails(subject *plan.Framework) bool {
 	return slices.ContainsFunc(f.Outcomes, func(o *plan.Outcome) bool {
 		return o.Framework == subject && o.Stage.When == plan.Import && o.Failed != nil
 	})
 }
 
-// severityFor softens what concerns only a framework that nobody asked about.
+// severityFor softens what concerns only a framework that nobody asked about, or a library that may lie idle.
 func severityFor(subject *plan.Framework, severity finding.Severity) finding.Severity {
-	if subject.Incidental && !subject.Wanted {
+	if (subject.Incidental && !subject.Wanted) || subject.MayBeIdle {
 		return severity.AtMost(finding.Warning)
 	}
 	return severity
@@ -167,6 +175,9 @@ func (f *Facts) SystemDriver() version.Version {
 
 func (f *Facts) driverAmong(drivers []use) version.Version {
 	host := f.GPU()
+	if host.Platform == gpu.Jetson && len(drivers) > 0 && f.isCompat(drivers[0].module) {
+		return gpu.JetsonCompatDriver(f.Machine.Real(drivers[0].module.Path))
+	}
 	if host.Platform != gpu.Native {
 		return host.Module
 	}

@@ -29,19 +29,25 @@ func checkPTX(f *Facts) (findings []finding.Finding) {
 	tooNew := func(subject *plan.Framework, ptx version.Version) *finding.Finding {
 		found := &finding.Finding{Severity: severityFor(subject, finding.Error), Culprit: subject.Name}
 		found.Summary = fmt.Sprintf("GPU work in %s will fail (error 222): its PTX is version %s, and the driver compiles up to %s", subject.Title, ptx, level.PTX)
-		found.Add("has", fmt.Sprintf("driver %s, of CUDA %s", driver, level.CUDA))
+		if f.GPU().IsJetson() {
+			found.Add("has", f.nameDriver(driver))
+		} else {
+			found.Add("has", fmt.Sprintf("driver %s, of CUDA %s", driver, level.CUDA))
+		}
 		if toolkit, known := knowledge.ToolkitForPTX(ptx); known {
-			found.Advise(fmt.Sprintf("as root, update the driver to %s or later", toolkit.Driver))
+			found.Advise(f.updateDriver(toolkit.Driver))
 		}
 		return found
 	}
 	for _, gap := range f.uncoveredCode() {
 		// A driver of an older major is the larger fault, and is reported by itself.
-		if gap.tooNew == "" || driver.Before(knowledge.DriverFloor(gap.subject.CUDAVersion)) && gap.subject.CUDAVersion != "" {
+		if gap.obstacle.kind != newPTX || f.belowFloor(gap.subject) {
 			continue
 		}
-		found := tooNew(gap.subject, gap.tooNew)
-		found.Add("code", describeTargets(gap.targets)+", in "+f.describe(gap.file)+"; no machine code for "+gap.device.Capability.String())
+		found := tooNew(gap.subject, gap.obstacle.ptx)
+		found.Severity = gap.limit(found.Severity)
+		found.Root = gap.subject.RootName()
+		found.Add("code", f.describeCode(gap)+"; no machine code for "+gap.device.Capability.String())
 		found.Advise(fmt.Sprintf("or use a build with machine code for %s, or one made with CUDA %s", gap.device.Capability, level.CUDA))
 		findings = append(findings, *found)
 	}

@@ -77,6 +77,11 @@ func (w *watchedDLL) GPUCode() iter.Seq[[]object.GPUImage] {
 	return w.noteGPUCode(w.PEContents.GPUCode(), true)
 }
 
+func (w *watchedDLL) HasGPUCode() bool {
+	w.GPUCode()
+	return w.PEContents.HasGPUCode()
+}
+
 func (w *watchedDLL) APISets() object.APISets {
 	return put(&w.asked, &w.answers.Sections, apiSetSection, []byte(w.PEContents.APISets()))
 }

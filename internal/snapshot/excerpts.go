@@ -86,7 +86,7 @@ func (e *excerpter) of(name string) (string, bool) {
 	case is("ld.so.conf", "ld.so.preload"), path.Base(dir) == "ld.so.conf.d":
 		return e.matches(name, `(?m)^[ \t]*[^#\s][^#\n]*`), true
 	case is("nv_tegra_release"):
-		return e.matches(name, `R\d+`), true
+		return e.matches(name, `R\d+|REVISION: [\d.]+`), true
 	case name == "/etc/group":
 		return e.ofGroups(name), true
 

@@ -222,7 +222,10 @@ type gpuCode struct {
 }
 
 type gpuImage struct {
-	Capability int    `json:"capability"`
-	Suffix     string `json:"suffix,omitempty"`
-	PTX        string `json:"ptx,omitempty"`
+	Capability   int    `json:"capability"`
+	Suffix       string `json:"suffix,omitempty"`
+	PTX          string `json:"ptx,omitempty"`
+	Layout       int    `json:"layout,omitempty"`
+	Zstd         bool   `json:"zstd,omitempty"`
+	Concatenated bool   `json:"concatenated,omitempty"`
 }

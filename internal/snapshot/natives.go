@@ -138,6 +138,11 @@ func (w *watched) GPUCode() iter.Seq[[]object.GPUImage] {
 	return w.noteGPUCode(w.Contents.GPUCode(), false)
 }
 
+func (w *watched) HasGPUCode() bool {
+	w.GPUCode()
+	return w.Contents.HasGPUCode()
+}
+
 // noteGPUCode records more bundles than this GPU needs, since another may be supposed later.
 func (a *asked) noteGPUCode(bundles iter.Seq[[]object.GPUImage], everyKind bool) iter.Seq[[]object.GPUImage] {
 	a.mu.Lock()
@@ -153,7 +158,7 @@ func recordBundles(bundles iter.Seq[[]object.GPUImage], everyKind bool) *gpuCode
 	for bundle := range bundles {
 		images := make([]gpuImage, len(bundle))
 		for i, image := range bundle {
-			images[i] = gpuImage{image.Capability, image.Suffix, string(image.PTX)}
+			images[i] = gpuImage{image.Capability, image.Suffix, string(image.PTX), image.Layout, image.Zstd, image.Concatenated}
 		}
 		at := slices.IndexFunc(code.Distinct, func(known []gpuImage) bool { return slices.Equal(known, images) })
 		if at < 0 {

@@ -134,10 +134,17 @@ func (a answered) GPUCode() iter.Seq[[]object.GPUImage] {
 	return a.answers.GPUCode.bundles
 }
 
+func (a answered) HasGPUCode() bool {
+	return a.answers.GPUCode != nil && len(a.answers.GPUCode.Bundles) > 0
+}
+
 func (c *gpuCode) bundles(yield func([]object.GPUImage) bool) {
 	for i := 0; c != nil && i < len(c.Bundles); i++ {
 		if !yield(mapped(c.Distinct[c.Bundles[i]], func(image gpuImage) object.GPUImage {
-			return object.GPUImage{Capability: image.Capability, Suffix: image.Suffix, PTX: version.Version(image.PTX)}
+			return object.GPUImage{
+				Capability: image.Capability, Suffix: image.Suffix, PTX: version.Version(image.PTX),
+				Layout: image.Layout, Zstd: image.Zstd, Concatenated: image.Concatenated,
+			}
 		})) {
 			return
 		}

@@ -83,13 +83,18 @@ func position(v version.Version) int { return v.Major()*100_000 + v.Field(1)*100
 // torchBuilds offers the last patch of each minor, and the earlier ones that are wanted.
 func torchBuilds(needs Needs, wanted func(release version.Version) bool) (found []Build) {
 	releases := knowledge.TorchReleases()
+	level, _ := knowledge.DriverLevel(needs.Driver)
 	for i, release := range releases {
 		if i+1 < len(releases) && releases[i+1].Version.Cut(2) == release.Version.Cut(2) && !wanted(release.Version) {
 			continue
 		}
 		for _, cuda := range append([]version.Version{release.CUDA}, release.Other...) {
 			runs := func(gpu knowledge.Capability) bool {
-				return slices.ContainsFunc(knowledge.TorchTargets(release.Version, cuda), func(target knowledge.Capability) bool { return gpu.Runs(target, "", false) })
+				return slices.ContainsFunc(knowledge.TorchTargets(release.Version, cuda), func(target knowledge.Capability) bool {
+					fits, since := gpu.Runs(target, "", false)
+					// Where it takes a newer driver, it also takes NVIDIA's libraries of that driver's major.
+					return fits && !level.CUDA.Before(since) && !cuda.Before(since.Cut(1))
+				})
 			}
 			if !needs.allow(cuda, release.Python, runs) {
 				continue

@@ -35,6 +35,8 @@ type Host struct {
 	// Module is the version of the running kernel driver, or "" if none is
 	// loaded or, on WSL, if it cannot be told.
 	Module version.Version
+	// JetsonLinux is the release of a Jetson's system, such as 36.4.3, which its driver is part of.
+	JetsonLinux version.Version
 	// NVSwitch hosts need the fabric manager.
 	NVSwitch bool
 	// Supposed says which facts come from a what-if rather than this machine.
@@ -181,19 +183,6 @@ func (h *Host) inspectWSL(m *machine.Machine) {
 	}
 	for _, file := range m.Glob(WSLLibraries, "libnvidia-*.so.[0-9][0-9][0-9].*") {
 		_, h.Module = knowledge.SplitName(file)
-	}
-}
-
-// inspectJetson expresses the driver as the desktop one of the same CUDA release.
-func (h *Host) inspectJetson(m *machine.Machine) {
-	release, _ := m.ReadHead("/etc/nv_tegra_release", 256)
-	compatible, _ := m.ReadHead("/proc/device-tree/compatible", 1024)
-	model, _ := m.ReadHead("/proc/device-tree/model", 256)
-	_, release, _ = strings.Cut(release, "R")
-	capability, cuda := knowledge.Jetson(compatible, version.Version(release).Major())
-	h.Platform, h.Devices = Jetson, []Device{{Model: strings.TrimRight(model, "\x00\n"), Capability: capability, Minor: -1}}
-	if toolkit, _ := knowledge.ToolkitFor(cuda); cuda != "" {
-		h.Module = toolkit.Driver
 	}
 }
 

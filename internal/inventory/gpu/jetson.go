@@ -1,0 +1,50 @@
+package gpu
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/culprit/culprit/internal/knowledge"
+	"github.com/culprit/culprit/internal/machine"
+	"github.com/culprit/culprit/internal/version"
+)
+
+// inspectJetson reads a line such as "# R36 (release), REVISION: 4.3, GCID: 1".
+func (h *Host) inspectJetson(m *machine.Machine) {
+	release, _ := m.ReadHead("/etc/nv_tegra_release", 256)
+	compatible, _ := m.ReadHead("/proc/device-tree/compatible", 1024)
+	model, _ := m.ReadHead("/proc/device-tree/model", 256)
+	h.Platform = Jetson
+	h.Devices = []Device{{Model: strings.TrimRight(model, "\x00\n"), Capability: knowledge.CapabilityOfTegra(compatible), Minor: -1}}
+	if match := regexp.MustCompile(`R(\d+)(?:.*REVISION: (\d+(?:\.\d+)*))?`).FindStringSubmatch(release); match != nil {
+		h.JetsonLinux = version.Version(strings.TrimSuffix(match[1]+"."+match[2], "."))
+	}
+	h.Module = desktopDriver(knowledge.JetsonCUDA(h.JetsonLinux))
+}
+
+// desktopDriver expresses a Jetson's driver as the desktop one of the same CUDA release, or "".
+func desktopDriver(cuda version.Version) version.Version {
+	if cuda == "" {
+		return ""
+	}
+	toolkit, _ := knowledge.ToolkitFor(cuda)
+	return toolkit.Driver
+}
+
+// JetsonCompatDriver returns the driver that a compat libcuda gives a Jetson, or "".
+// The file's name holds no version there, so this goes by the toolkit's folder.
+func JetsonCompatDriver(file string) version.Version {
+	if match := regexp.MustCompile(`cuda-(\d+\.\d+)/compat`).FindStringSubmatch(file); match != nil {
+		return desktopDriver(version.Version(match[1]))
+	}
+	return ""
+}
+
+// IsJetson reports whether the GPU in question, here or in a what-if, is a Jetson's.
+func (h *Host) IsJetson() bool {
+	if h.Platform == Jetson && h.Supposed.Capability == 0 {
+		return true
+	}
+	return slices.ContainsFunc(h.Devices, func(d Device) bool { return d.Capability.IsJetson() })
+}

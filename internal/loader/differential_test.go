@@ -31,7 +31,7 @@ var (
 // TestRandomLayouts runs random programs under the real loader and the model,
 // and compares the verdict and the loaded files after every step.
 func TestRandomLayouts(t *testing.T) {
-	compareLayouts(t, *layoutCount*3/4, func(l *layout, driver string) *exec.Cmd {
+	compareLayouts(t, *layoutCount*3/4, "/", func(l *layout, driver string) *exec.Cmd {
 		l.base = l.t.TempDir()
 		l.generate(driver)
 		return exec.Command(l.program)
@@ -54,7 +54,7 @@ func TestRandomSystems(t *testing.T) {
 	if err := asRoot(exec.Command(ldconfig, "--version"), "/").Run(); err != nil {
 		testenv.Lack(t, "this test needs root or user namespaces: "+err.Error())
 	}
-	compareLayouts(t, *layoutCount/4, func(l *layout, driver string) *exec.Cmd {
+	compareLayouts(t, *layoutCount/4, *otherGlibc, func(l *layout, driver string) *exec.Cmd {
 		l.root, l.base = l.t.TempDir(), "/work"
 		install := func(from, to string) {
 			data, err := os.ReadFile(from)
@@ -88,10 +88,13 @@ func asRoot(cmd *exec.Cmd, root string) *exec.Cmd {
 	return cmd
 }
 
-func compareLayouts(t *testing.T, count int, prepare func(l *layout, driver string) *exec.Cmd) {
+func compareLayouts(t *testing.T, count int, sysroot string, prepare func(l *layout, driver string) *exec.Cmd) {
 	testenv.Glibc(t)
 	driver := filepath.Join(t.TempDir(), "driver.so")
-	if out, err := exec.Command(testenv.Tool(t, "gcc"), "-shared", "-fPIC", "-o", driver, "testdata/driver.c", "-ldl").CombinedOutput(); err != nil {
+	// Linked against a newer C library, the driver would not load, and every layout would agree on that.
+	build := exec.Command(testenv.Tool(t, "gcc"), "--sysroot="+sysroot, "-L"+sysroot+"/usr/lib64",
+		"-shared", "-fPIC", "-o", driver, "testdata/driver.c", "-ldl")
+	if out, err := build.CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, out)
 	}
 	outcomes := map[string]int{}
@@ -110,6 +113,9 @@ func compareLayouts(t *testing.T, count int, prepare func(l *layout, driver stri
 		})
 	}
 	t.Log("outcomes of the real loader:", outcomes)
+	if count >= 20 && outcomes["ok"] == 0 {
+		t.Error("no program started, so nothing was compared")
+	}
 	for _, outcome := range []string{"ok", "called", "died", "missing-library", "missing-version", "relocation", "bad-file"} {
 		if count >= 300 && outcomes[outcome] == 0 {
 			t.Errorf("no layout led to %q, so the comparison is too weak", outcome)
@@ -149,7 +155,7 @@ func classify(message string) string {
 	for _, known := range [][2]string{
 		{"cannot open shared object file", "missing-library"}, {"wrong ELF class", "missing-library"},
 		{"not found (required by", "missing-version"}, {"undefined symbol", "relocation"}, {"static TLS", "relocation"},
-		{"executable stack", "exec-stack"}, {": ", "bad-file"},
+		{"with link time reference", "relocation"}, {"executable stack", "exec-stack"}, {": ", "bad-file"},
 	} {
 		if strings.Contains(message, known[0]) {
 			return known[1]

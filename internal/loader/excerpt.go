@@ -1,10 +1,35 @@
 package loader
 
-import "slices"
+import (
+	"bytes"
+	"slices"
+	"strings"
+)
 
-// RuntimeFacts is a regular expression for what is read from the bytes of ld.so:
-// its default folders, the paths of its settings, and its release.
-const RuntimeFacts = `(?:/[!-~]*/\x00)+|(?:/[!-~]*)?/etc/ld\.so\.(?:cache|preload)\x00|release version [\d.]+`
+// ExcerptOfLoader keeps what is read from the bytes of ld.so: its default
+// folders, the paths of its settings, its release and the texts of its features.
+// The paths are renamed, since a loader can be built for somebody's home.
+func ExcerptOfLoader(image []byte, rename func(string) string) string {
+	var kept []string
+	for _, dir := range defaultDirs(image) {
+		kept = append(kept, rename(dir)+"/")
+	}
+	kept = append(kept, rename(pathEndingIn(image, preloadEnding, usualPreloadPath)))
+	if release := bannerVersion(image); release != "" {
+		kept = append(kept, bannerText+string(release))
+	}
+	cache := rename(cachePath(image))
+	if !bytes.Contains(image, []byte(helpText)) {
+		return strings.Join(append(kept, cache), "\x00") + "\x00"
+	}
+	kept = append(kept, cache, helpText+cacheHelpText+cache+"\n")
+	for _, text := range featureTexts() {
+		if bytes.Contains(image, []byte(text)) {
+			kept = append(kept, text)
+		}
+	}
+	return strings.Join(kept, "\x00") + "\x00"
+}
 
 // RenameInCache writes an ld.so.cache anew with each of its paths renamed.
 func RenameInCache(data []byte, rename func(string) string) []byte {
@@ -25,3 +50,6 @@ func RenameInCache(data []byte, rename func(string) string) []byte {
 	}
 	return slices.Concat(header, entries, texts)
 }
+
+// RuntimeFacts is a regular expression for the paths and the release in the bytes of ld.so.
+const RuntimeFacts = `(?:/[!-~]*/\x00)+|(?:/[!-~]*)?/etc/ld\.so\.(?:cache|preload)\x00|release version [\d.]+`

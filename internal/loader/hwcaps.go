@@ -12,7 +12,7 @@ const hwcapsDir = "glibc-hwcaps"
 
 // levels lists the glibc-hwcaps folders that this processor can use, best first.
 func (r *Runtime) levels() []string {
-	if r.Arch != object.AMD64 || !r.Since("2.33") {
+	if r.Arch != object.AMD64 || !r.Features.Levels {
 		return nil
 	}
 	var levels []string
@@ -34,7 +34,7 @@ func (r *Runtime) platform() string {
 	if r.Arch == object.ARM64 {
 		return "aarch64"
 	}
-	if cpu := r.processor(); cpu.Intel && r.Since("2.26") {
+	if cpu := r.processor(); cpu.Intel && r.Features.ProcessorNames {
 		if cpu.Has("avx512cd", "avx512er", "avx512pf") {
 			return "xeon_phi"
 		}
@@ -53,7 +53,7 @@ func (r *Runtime) legacyNames() []string {
 	switch {
 	case r.Arch == object.ARM64 && cpu.Has("atomics"):
 		return append(names, "atomics")
-	case r.Arch == object.ARM64:
+	case r.Arch == object.ARM64, !r.Features.ProcessorNames:
 		return names
 	case cpu.Intel && cpu.Has("avx512cd", "avx512bw", "avx512dq", "avx512vl") && !cpu.Has("avx512er"):
 		names = append(names, "avx512_1")
@@ -80,7 +80,7 @@ func (r *Runtime) variants(m *machine.Machine, dir string) []string {
 	if r.Arch == object.ARM64 {
 		possible = []string{"tls", "aarch64", "atomics"}
 	}
-	if !r.Since("2.37") && slices.ContainsFunc(possible, has) {
+	if r.Features.LegacyFolders && slices.ContainsFunc(possible, has) {
 		names := r.legacyNames()
 		for set := 1<<len(names) - 1; set > 0; set-- {
 			var chosen []string

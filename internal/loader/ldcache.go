@@ -101,7 +101,7 @@ func (c *libraryCache) find(r *Runtime, name string) string {
 // usesLegacy reports whether this loader takes a file from a legacy
 // capability folder, whose names ldconfig turned into the entry's bits.
 func (r *Runtime) usesLegacy(file string) bool {
-	if r.Since("2.37") {
+	if !r.Features.LegacyCacheEntries {
 		return false
 	}
 	for dir := path.Dir(file); ; dir = path.Dir(dir) {

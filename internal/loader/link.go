@@ -210,11 +210,11 @@ func (b *binder) mayComeFromAssumed(module, provider *Module, symbol string) boo
 }
 
 // unversionedProviders lists the libraries that a module wants versions from
-// and that have no version table. Before 2.41, glibc aborts on binding to one.
+// and that have no version table. Some loaders abort on binding to one.
 func (b *binder) unversionedProviders(module *Module) (names []string) {
 	for _, need := range module.File.NeededVersions() {
 		provider := b.process.byName[need.Library]
-		if provider != nil && provider.File.Contents != nil && !provider.File.Versioned && !b.process.Runtime.Since("2.41") {
+		if provider != nil && provider.File.Contents != nil && !provider.File.Versioned && b.process.Runtime.Features.AssertsVersions {
 			names = append(names, need.Library)
 		}
 	}

@@ -168,7 +168,7 @@ func (p *Process) exceedsLimit(file *object.File) bool {
 func (p *Process) mayMakeStackExecutable(startup bool) bool {
 	const never, atStartup, always = 0, 1, 2
 	policy := p.tunable("glibc.rtld.execstack", atStartup)
-	return !p.Runtime.Since("2.41") || policy == always || (startup && policy != never)
+	return !p.Runtime.Features.RefusesExecStack || policy == always || (startup && policy != never)
 }
 
 // tunable returns a number set through GLIBC_TUNABLES.

@@ -2,6 +2,7 @@ package loader
 
 import (
 	"bytes"
+	"cmp"
 	"path"
 	"slices"
 	"strings"
@@ -10,6 +11,19 @@ import (
 	"github.com/culprit/culprit/internal/machine"
 	"github.com/culprit/culprit/internal/object"
 	"github.com/culprit/culprit/internal/version"
+)
+
+// SystemCachePath is the cache that a system's ldconfig writes. The loaders of
+// Nix, Guix and other prefixes have their own.
+const SystemCachePath = "/etc/ld.so.cache"
+
+const (
+	// cacheHelpText lies between helpText and the path of the cache.
+	cacheHelpText    = "       Do not use "
+	usualPreloadPath = "/etc/ld.so.preload"
+	// preloadEnding also fits Nix's /etc/ld-nix.so.preload.
+	preloadEnding = ".so.preload"
+	bannerText    = "release version "
 )
 
 // Runtime is what one copy of ld.so has compiled in. Distributions differ in
@@ -21,6 +35,7 @@ type Runtime struct {
 	Version     version.Version
 	DefaultDirs []string
 	CachePath   string
+	Features    Features
 
 	// lib is the value of $LIB.
 	lib         string
@@ -34,9 +49,10 @@ func (c *Cache) runtime(m *machine.Machine, name string, file *object.File) *Run
 		image, _ := m.Map(name)
 		r := &Runtime{
 			Path: name, Arch: file.Arch, Version: glibcVersion(m, name, file, image), DefaultDirs: defaultDirs(image),
-			CachePath: pathEndingIn(image, "/etc/ld.so.cache"), preloadPath: pathEndingIn(image, "/etc/ld.so.preload"),
+			CachePath: cachePath(image), preloadPath: pathEndingIn(image, preloadEnding, usualPreloadPath),
 			processor: sync.OnceValue(m.Processor),
 		}
+		r.Features = readFeatures(image, r.Version)
 		r.lib = libDir(r.DefaultDirs[0])
 		r.cache = sync.OnceValue(func() *libraryCache {
 			data, _ := m.Map(r.CachePath)
@@ -61,13 +77,18 @@ func glibcVersion(m *machine.Machine, name string, file *object.File, image []by
 	if newest == "" {
 		return ""
 	}
-	if _, banner, ok := bytes.Cut(image, []byte("release version ")); ok {
-		return version.Find(string(banner[:min(len(banner), 16)])).Cut(2)
+	if release := bannerVersion(image); release != "" {
+		return release
 	}
 	if rest, ok := strings.CutPrefix(path.Base(m.Real(name)), "ld-2."); ok {
 		return version.Find("2." + rest).Cut(2)
 	}
 	return version.Version(strings.Clone(string(newest)))
+}
+
+func bannerVersion(image []byte) version.Version {
+	_, banner, _ := bytes.Cut(image, []byte(bannerText))
+	return version.Find(string(banner[:min(len(banner), 16)])).Cut(2)
 }
 
 // pathBefore returns the absolute path whose text ends just before image[end].
@@ -83,12 +104,22 @@ func pathBefore(image []byte, end int) string {
 	return string(image[start+slash : end])
 }
 
-// pathEndingIn finds a compiled-in path, which has a prefix on Nix and Guix.
-func pathEndingIn(image []byte, usual string) string {
-	if at := bytes.Index(image, []byte(usual+"\x00")); at >= 0 {
-		return pathBefore(image, at+len(usual))
+// pathEndingIn finds a compiled-in path.
+func pathEndingIn(image []byte, ending, usual string) string {
+	if at := bytes.Index(image, []byte(ending+"\x00")); at >= 0 {
+		return cmp.Or(pathBefore(image, at+len(ending)), usual)
 	}
 	return usual
+}
+
+// cachePath takes the file that the loader's help names, since other strings
+// can end like it. Early snapshots did not keep the help.
+func cachePath(image []byte) string {
+	if _, help, found := bytes.Cut(image, []byte(helpText+cacheHelpText)); found {
+		name, _, _ := bytes.Cut(help, []byte("\n"))
+		return string(name)
+	}
+	return pathEndingIn(image, SystemCachePath, SystemCachePath)
 }
 
 // defaultDirs finds glibc's system_dirs: adjacent strings that each end in "/".

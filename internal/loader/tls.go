@@ -44,7 +44,7 @@ func (t *staticTLS) start(p *Process, modules []*Module) {
 	}
 	spare := int64(defaultNamespaces*perNamespace + defaultOptional)
 	t.optional = spare
-	if p.Runtime.Since("2.32") {
+	if p.Runtime.Features.TLSTunables {
 		t.optional = p.tunable("glibc.rtld.optional_static_tls", defaultOptional)
 		spare = p.tunable("glibc.rtld.nns", defaultNamespaces)*perNamespace + t.optional
 	}

@@ -26,7 +26,7 @@ func explainStaticTLS(f *Facts, x *failure) *finding.Finding {
 	found.Add(labelNeeds, fmt.Sprintf("%d bytes, for %s", size, f.describe(x.Path)))
 	found.Add("spare", fmt.Sprintf("%d bytes before this load", x.Process.SpareTLS()))
 	found.Propose(edit(finding.VariableEdit{Name: "LD_PRELOAD", Prepend: []string{found.Culprit}}))
-	if x.Process.Runtime.Since("2.32") {
+	if x.Process.Runtime.Features.TLSTunables {
 		found.Propose(edit(finding.VariableEdit{Name: "GLIBC_TUNABLES", Prepend: []string{fmt.Sprint("glibc.rtld.optional_static_tls=", (size/4096+2)*4096)}}))
 	}
 	return found

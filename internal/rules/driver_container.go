@@ -20,8 +20,16 @@ import (
 
 // These are the driver's faults as an image shows them, before any container runs.
 
-// onlyTheHook is evidence for what NVIDIA's toolkit does in one of its modes.
-const onlyTheHook = "with the toolkit's hook, as under `docker run --gpus`; a runtime that uses CDI ignores this variable"
+// underLegacyHook is a finding that holds only in one mode of NVIDIA's toolkit.
+// An image does not say which mode its host uses, so it is a warning.
+// Sources: daemon/devices_nvidia_linux.go in moby/moby, and internal/info/auto.go
+// and internal/modifier in NVIDIA/nvidia-container-toolkit.
+func underLegacyHook(variable, effect string) *finding.Finding {
+	found := &finding.Finding{Severity: finding.Warning, Culprit: variable, Summary: "under NVIDIA's legacy hook, " + effect}
+	found.Add("when", "with `--gpus` before Docker 29.2, NVIDIA's runtime before 1.18, or a host that falls back to the hook")
+	found.Add("unless", "the host uses CDI, as later releases and Podman do; CDI ignores "+variable)
+	return found
+}
 
 // inImage reports whether the machine is an image, and its host a what-if.
 func (f *Facts) inImage() bool { return f.GPU().Supposed.Image }
@@ -37,7 +45,7 @@ func (f *Facts) askForHost() {
 	}
 }
 
-// unmetRequirement finds a condition for which the toolkit refuses to start the container.
+// unmetRequirement finds a condition for which the legacy hook refuses to start the container.
 func (f *Facts) unmetRequirement() *finding.Finding {
 	host, requirements := f.GPU().Supposed, gpu.Requirements(f.Machine)
 	for _, variable := range slices.Sorted(maps.Keys(requirements)) {
@@ -48,21 +56,20 @@ func (f *Facts) unmetRequirement() *finding.Finding {
 		if met != machine.Absent {
 			continue
 		}
-		first, others, _ := strings.Cut(strings.TrimSpace(requirements[variable]), " ")
-		found := &finding.Finding{Severity: finding.Error, Culprit: variable, Summary: fmt.Sprintf("the container will not start: %s asks for %s", variable, first)}
 		if err != nil {
-			found.Cause, found.Summary = driverNotInjected.Cause, fmt.Sprintf("the container will not start: in %s, %s", variable, err)
-			found.Add("when", onlyTheHook)
+			found := underLegacyHook(variable, fmt.Sprintf("the container is refused: in %s, %s", variable, err))
+			found.Cause = driverNotInjected.Cause
 			found.Advise("correct the ENV line that sets it")
 			return found
 		}
+		first, others, _ := strings.Cut(strings.TrimSpace(requirements[variable]), " ")
+		found := underLegacyHook(variable, fmt.Sprintf("the container is refused: %s asks for %s", variable, first))
 		if level, _ := knowledge.DriverLevel(host.Driver); host.Driver != "" {
 			found.Add("host", fmt.Sprintf("has driver %s, for CUDA %s", host.Driver, cmp.Or(level.CUDA, "8")))
 		}
 		if others != "" {
 			found.Add("besides", "its "+finding.Count(len(strings.Fields(others)), "alternative")+" for other brands and drivers leave this host out")
 		}
-		found.Add("when", onlyTheHook)
 		found.Avoid = "installing a driver inside the image"
 		found.Advise("build on a base image that this host meets, or update the host's driver")
 		// A driver runs every build of its own CUDA major, so that condition is stricter than need be.
@@ -110,26 +117,26 @@ func (f *Facts) checkInjection() (findings []finding.Finding) {
 		findings = append(findings, found)
 	}
 	given, unknown := gpu.DriverCapabilities(f.Machine)
-	found := finding.Finding{Severity: finding.Error, Culprit: gpu.CapabilitiesVariable}
+	var effect string
 	wanted := slices.Clone(given)
 	for _, used := range f.assumed() {
-		// The driver's check is played for every target, whether or not it uses CUDA.
-		if capability := capabilityOf(used.module); !slices.Contains(wanted, capability) && (used.Framework.HasCUDA || slices.Contains(f.Subjects, used.Framework) || f.cudaSubjects() != nil) {
-			found.Summary = cmp.Or(found.Summary, used.Consequence()+": the container will not be given the driver's "+used.module.Name)
+		if capability := capabilityOf(used.module); !slices.Contains(wanted, capability) && f.needsDriver(used) {
+			effect = cmp.Or(effect, used.Consequence()+": the container is not given the driver's "+used.module.Name)
 			wanted = append(wanted, capability)
 		}
 	}
-	switch {
-	case unknown != nil:
-		found.Summary = fmt.Sprintf("the container will not start: the toolkit has no capability called %s", list(unknown))
-	case found.Summary == "":
+	if unknown != nil {
+		effect = "the container is refused: the toolkit has no capability called " + list(unknown)
+	}
+	if effect == "" {
 		return findings
-	default:
+	}
+	found := underLegacyHook(gpu.CapabilitiesVariable, effect)
+	if unknown == nil {
 		found.Add("because", fmt.Sprintf("%s is %s, without %s", gpu.CapabilitiesVariable, strings.Join(given, ","), list(wanted[len(given):])))
 	}
-	found.Add("when", onlyTheHook)
 	found.Propose(setVariable(gpu.CapabilitiesVariable, cmp.Or(strings.Join(wanted, ","), "compute,utility")))
-	return append(findings, found)
+	return append(findings, *found)
 }
 
 // capabilityOf returns the entry of NVIDIA_DRIVER_CAPABILITIES that brings a driver library.

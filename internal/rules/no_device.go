@@ -24,6 +24,9 @@ func checkNoDevice(f *Facts) []finding.Finding {
 	if f.inImage() {
 		f.askForHost()
 	}
+	if f.GPU().Supposed.Any() {
+		f.askWhetherDriverIsReached()
+	}
 	if f.hasGPU() {
 		return nil
 	}

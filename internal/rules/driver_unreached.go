@@ -1,0 +1,50 @@
+package rules
+
+import (
+	"path"
+	"slices"
+
+	"github.com/culprit/culprit/internal/inventory/gpu"
+	"github.com/culprit/culprit/internal/loader"
+)
+
+// askWhetherDriverIsReached keeps a supposed driver from passing under a loader
+// with its own cache, as Nix's is. An installer or the container toolkit lists
+// the driver only in the system's cache.
+func (f *Facts) askWhetherDriverIsReached() {
+	for _, used := range f.assumed() {
+		runtime := used.Process.Runtime
+		if used.Process.Foreign != nil || runtime.CachePath == loader.SystemCachePath || !f.needsDriver(used) {
+			continue
+		}
+		if !f.searchesDriverFolder(used) {
+			f.Ask("whether "+used.module.Name+" will be found there, since "+runtime.Path+" ignores the system's ld.so.cache and folders",
+				"run culprit there; unless that is NixOS, link the driver's libraries into a folder of their own and put it on LD_LIBRARY_PATH")
+			return
+		}
+	}
+}
+
+// needsDriver is false for a target without CUDA, whose driver check is played all the same.
+func (f *Facts) needsDriver(used use) bool {
+	return used.Framework.HasCUDA || slices.Contains(f.Subjects, used.Framework) || len(f.cudaSubjects()) > 0
+}
+
+// searchesDriverFolder reports whether a search path names a folder in which a driver is put.
+func (f *Facts) searchesDriverFolder(used use) bool {
+	patterns := []string{
+		"/usr/lib64", "/lib64", "/usr/lib/*-linux-gnu", "/lib/*-linux-gnu", "/usr/local/nvidia/lib*",
+		gpu.WSLLibraries, gpu.ApptainerLibraries,
+	}
+	if !f.inImage() && f.Machine.Exists("/etc/NIXOS") {
+		patterns = append(patterns, "/run/opengl-driver/lib")
+	}
+	for candidate := range used.Process.Search(used.module.Name, used.module.NeededBy) {
+		for _, pattern := range patterns {
+			if matched, _ := path.Match(pattern, path.Dir(candidate.Path)); matched { // The patterns are well formed.
+				return true
+			}
+		}
+	}
+	return false
+}

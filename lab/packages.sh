@@ -1,19 +1,27 @@
 #!/usr/bin/env bash
 # Installs each package of dist/ outside the checkout, and has it diagnose a broken CuPy environment.
+# The trials whose names end in _pulls need no such environment: they check an image in a loopback registry.
 #
 #   go run ./lab score cupy-shadowed     # builds the environment
 #   go run ./release
 #   lab/packages.sh [LAB] [TRIAL...]     # LAB is the -dir of `lab score`
 #
-# It needs x86-64 Debian or Ubuntu, git, uv, python3-venv, qemu-user-static and lintian. The trials deb and
-# empty_root need root, and deb installs the package on this machine and removes it again.
+# It needs x86-64 Debian or Ubuntu, git, uv, python3-venv, qemu-user-static and lintian. The trials deb, deb_pulls
+# and empty_root need root, and the first two install the package on this machine and remove it again.
 set -uo pipefail
 checkout=$(cd "$(dirname "$0")/.." && pwd)
 lab=$(realpath "${1:-${XDG_CACHE_HOME:-$HOME/.cache}/culprit-lab}")
 dist=$checkout/dist
 cupy=$lab/conda-cupy
 old_cuda=$lab/old-cuda/targets/x86_64-linux/lib
-for needed in "$dist/SHA256SUMS" "$cupy" "$old_cuda"; do
+trials=("${@:2}")
+[ $# -gt 1 ] || trials=(fault checksums pip uv uvx beside_a_framework deb lintian archive go_install arm64 empty_root
+  wheel_pulls deb_pulls archive_pulls)
+needs=("$dist/SHA256SUMS")
+for trial in "${trials[@]}"; do
+  [[ $trial =~ _pulls$|^checksums$|^lintian$ ]] || needs+=("$cupy" "$old_cuda")
+done
+for needed in "${needs[@]}"; do
   [ -e "$needed" ] || { echo "$needed is missing; see the top of $0" >&2; exit 2; }
 done
 scratch=$(mktemp -d)
@@ -43,6 +51,27 @@ diagnoses() {
 
 # has_helper CULPRIT requires that culprit-probe starts and answers, with or without a GPU.
 has_helper() { "$1" probe --json >probe.json || true; grep '"stage": "driver"' probe.json; }
+
+# pulls CULPRIT... serves an image whose bash lacks libtinfo, and requires that to be found.
+pulls() (
+  (cd "$checkout" && go build -o "$scratch/registry" ./lab/registry)
+  tar -chf layer.tar -C / bin/bash lib64/ld-linux-x86-64.so.2 lib/x86_64-linux-gnu/libc.so.6
+  exec 3< <(exec "$scratch/registry" layer.tar /bin/bash)
+  server=$!
+  trap 'kill $server' EXIT
+  read -r reference <&3
+  status=0
+  # Another culprit-pull on PATH would hide that the package has none.
+  PATH=/nowhere "$@" --image "$reference" /bin/bash --json >report.json || status=$?
+  [ $status = 1 ]
+  grep '"culprit": "libtinfo' report.json
+)
+
+install_deb() {
+  if dpkg -s culprit >/dev/null 2>&1; then echo "culprit is installed already, and this would remove it"; return 1; fi
+  trap 'dpkg --purge culprit' EXIT
+  dpkg -i "$dist"/culprit_*_amd64.deb
+}
 
 unpack() { tar -xf "$dist"/culprit-*-linux-"$1".tar.gz --strip-components=1; }
 
@@ -84,9 +113,7 @@ try_beside_a_framework() {
 }
 
 try_deb() {
-  if dpkg -s culprit >/dev/null 2>&1; then echo "culprit is installed already, and this would remove it"; return 1; fi
-  trap 'dpkg --purge culprit' EXIT
-  dpkg -i "$dist"/culprit_*_amd64.deb
+  install_deb
   diagnoses /usr/bin/culprit
   has_helper /usr/bin/culprit
   dpkg --remove culprit
@@ -126,9 +153,24 @@ try_empty_root() {
   blames env -i "$(command -v chroot)" root /culprit /broken.json.gz
 }
 
+try_wheel_pulls() {
+  python3 -m venv venv
+  venv/bin/pip install -q "${from_dist[@]}" culprit-gpu
+  pulls venv/bin/culprit
+  pulls "$(command -v uvx)" -q --python "$PWD/venv/bin/python" "${from_dist[@]}" --from culprit-gpu culprit
+}
+
+try_deb_pulls() {
+  install_deb
+  pulls /usr/bin/culprit
+}
+
+try_archive_pulls() {
+  unpack amd64
+  pulls bin/culprit
+}
+
 failed=0
-trials=("${@:2}")
-[ $# -gt 1 ] || trials=(fault checksums pip uv uvx beside_a_framework deb lintian archive go_install arm64 empty_root)
 for trial in "${trials[@]}"; do
   mkdir "$scratch/$trial"
   # Within a condition, bash would ignore -e.

@@ -25,6 +25,7 @@ copyrights and licences are in /usr/share/doc/culprit/` + noticesName + `.gz.
 
 const lintianOverrides = `# A dynamic culprit would die of the faults that it should explain.
 culprit: statically-linked-binary [usr/bin/culprit]
+culprit: statically-linked-binary [usr/bin/culprit-pull]
 # They say which package owns a file without running anything, in other roots too.
 culprit: uses-dpkg-database-directly [usr/bin/*]
 # It is linked as Go links by default, the form in which it is tested on GPUs.

@@ -33,13 +33,8 @@ func gather(p platform) (b *bundle, err error) {
 	return b, err
 }
 
-func (p platform) commands() []string {
-	// macOS has no CUDA to probe.
-	if p.os == "darwin" {
-		return []string{"./cmd/culprit"}
-	}
-	return []string{"./cmd/culprit", "./cmd/culprit-probe"}
-}
+// allPrograms is a pattern, so that a new program cannot be forgotten.
+const allPrograms = "./cmd/..."
 
 // goTool runs go for a platform, overriding the user's settings that would change the code.
 func (p platform) goTool(args ...string) (string, error) {
@@ -60,7 +55,7 @@ func (p platform) compile() (programs files, err error) {
 		return nil, err
 	}
 	defer func() { err = errors.Join(err, os.RemoveAll(dir)) }()
-	if _, err := p.goTool(append([]string{"build", "-trimpath", "-ldflags=-s -w", "-o", dir}, p.commands()...)...); err != nil {
+	if _, err := p.goTool("build", "-trimpath", "-ldflags=-s -w", "-o", dir, allPrograms); err != nil {
 		return nil, err
 	}
 	built, err := os.ReadDir(dir)
@@ -81,7 +76,7 @@ func (p platform) licences() (files, error) {
 		return nil, err
 	}
 	const moduleAndFolder = `{{if .Standard}}Go {{.Root}}{{else if not .Module.Main}}{{.Module.Path}} {{.Module.Dir}}{{end}}`
-	listed, err := p.goTool(append([]string{"list", "-deps", "-f", moduleAndFolder}, p.commands()...)...)
+	listed, err := p.goTool("list", "-deps", "-f", moduleAndFolder, allPrograms)
 	if err != nil {
 		return nil, err
 	}

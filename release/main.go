@@ -31,7 +31,7 @@ Python, GPU, root or network.
 // platform is one system that packages are built for.
 type platform struct {
 	os, arch string
-	// wheelTags name the oldest system on which both programs run.
+	// wheelTags name the oldest system on which all the programs run.
 	wheelTags []string
 }
 

@@ -4,6 +4,7 @@ import (
 	"os"
 	"os/exec"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -11,11 +12,54 @@ import (
 	"github.com/culprit/culprit/internal/testenv"
 )
 
+// programNames lists the folders of cmd, each of which is a program.
+func programNames(t *testing.T) (names []string) {
+	t.Helper()
+	entries, err := os.ReadDir("cmd")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, entry := range entries {
+		if entry.IsDir() {
+			names = append(names, entry.Name())
+		}
+	}
+	return names
+}
+
+func TestEveryProgramIsBuilt(t *testing.T) {
+	t.Chdir("..")
+	want := programNames(t)
+	programs, err := platforms[0].compile()
+	if err != nil {
+		t.Fatal(err)
+	}
+	var built []string
+	for _, program := range programs {
+		built = append(built, program.name)
+	}
+	if !slices.Equal(built, want) {
+		t.Errorf("built %v, want %v", built, want)
+	}
+	// Go passes over a program in silence where build constraints exclude it.
+	for _, p := range platforms {
+		listed, err := p.goTool("list", "-f", `{{if eq .Name "main"}}{{.ImportPath}}{{end}}`, allPrograms)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, name := range want {
+			if !strings.Contains(listed, "/cmd/"+name+"\n") {
+				t.Errorf("the packages for %s would lack %s", p, name)
+			}
+		}
+	}
+}
+
 // standInPackages packs scripts in place of the programs. lab/packages tries the real ones.
 func standInPackages(t *testing.T) map[string][]byte {
 	t.Helper()
 	b := &bundle{platform: platforms[0], date: time.Date(2020, 1, 2, 0, 0, 0, 0, time.UTC)}
-	for _, name := range []string{"culprit", "culprit-probe"} {
+	for _, name := range programNames(t) {
 		b.programs = append(b.programs, file{name, []byte("#!/bin/sh\necho ran " + name + "\n"), true})
 	}
 	var err error
@@ -55,14 +99,20 @@ func TestPackages(t *testing.T) {
 	} {
 		t.Run(tool, func(t *testing.T) {
 			testenv.Tool(t, tool)
-			cmd := exec.Command("sh", "-exc", script+"\n$TO/bin/culprit; $TO/bin/culprit-probe; test -s $TO/share/man/man7/culprit-causes.7")
+			cmd := exec.Command("sh", "-exc", script+checkInstalled)
+			cmd.Args = append(append(cmd.Args, "sh"), programNames(t)...)
 			cmd.Dir, cmd.Env = dir, append(os.Environ(), "TO="+t.TempDir()+"/to", "CHECK_RECORD="+checkRecord)
-			if out, err := cmd.CombinedOutput(); err != nil || !strings.Contains(string(out), "ran culprit-probe\n") {
+			if out, err := cmd.CombinedOutput(); err != nil {
 				t.Errorf("%v\n%s", err, out)
 			}
 		})
 	}
 }
+
+// checkInstalled takes the names of the programs.
+const checkInstalled = `
+for name; do test "$($TO/bin/$name)" = "ran $name"; done
+test -s $TO/share/man/man7/culprit-causes.7`
 
 // pip does not look at the hashes in RECORD.
 const checkRecord = `

@@ -57,6 +57,11 @@ nvidia-smi and pip list, pasted after the error, sharpens the answer.`,
 			if here {
 				facts.Vantage = logs.Checked
 			}
+			if a.markdown {
+				facts.QuoteEvidenceOnly()
+				// A file is often named after a person, a host or a project.
+				name = "a log"
+			}
 			e := logs.Explain(facts)
 			spellForLog(e)
 			heading := name + " · " + finding.Count(facts.Lines, "line") + " · from the log alone"

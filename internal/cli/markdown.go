@@ -2,6 +2,7 @@ package cli
 
 import (
 	"os"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -24,8 +25,20 @@ func (a *app) emitMarkdown(command string, status report.Status, findings []find
 	a.status = int(status)
 	host, _ := os.Hostname() // A host without a name has none to hide.
 	private := redact.Identity{Home: machine.Live().Home(), Users: []string{os.Getenv("USER"), os.Getenv("LOGNAME"), os.Getenv("USERNAME")}, Hosts: []string{host}}
+	private.Domains = searchDomains()
 	if log != nil {
 		private.Users, private.Source = append(private.Users, log.People...), log.Sample
 	}
 	return report.Markdown(os.Stdout, command, findings, private, text)
+}
+
+// searchDomains returns the domains in which this machine looks hosts up. Its own name is often given without one.
+func searchDomains() (domains []string) {
+	text, _ := machine.Live().ReadText("/etc/resolv.conf") // Without the file there are none.
+	for line := range strings.Lines(text) {
+		if words := strings.Fields(line); len(words) > 1 && (words[0] == "search" || words[0] == "domain") {
+			domains = append(domains, words[1:]...)
+		}
+	}
+	return domains
 }

@@ -25,6 +25,9 @@ type fact struct {
 	line    int
 	quote   string
 	tone    tone
+	// read is the part of the line that gave the fact. A public fact is cited by that alone.
+	read   reading
+	public bool
 	// repeated is set if the fact came again.
 	repeated bool
 	// epoch counts the attempts at a fix that came before it.
@@ -93,6 +96,7 @@ func (f *Facts) extract(p *pattern, wording *lazy, text string, line, seam int) 
 			continue
 		}
 		found := &fact{pattern: p, subject: about, line: line, quote: excerpt(text, match[0], match[1])}
+		found.read = readingOf(wording, text, match[0], match[1], about)
 		slots := map[string]*string{"name": &found.name, "path": &found.path, "by": &found.by, "have": &found.have, "want": &found.want}
 		for i, group := range expression.SubexpNames() {
 			if slot, start := slots[group], match[2*i]; slot != nil && start >= 0 {
@@ -150,12 +154,13 @@ func (f *Facts) add(found *fact) {
 			if found.tone < known.tone && found.line > known.line {
 				// What was only mentioned before has now stopped the program.
 				known.tone, known.line, known.quote = found.tone, found.line, found.quote
+				known.read = found.read
 			}
 			return
 		case known.line == found.line && known.name == found.name && known.path == found.path:
 			// The next line, or another wording, has completed the message.
 			if len(found.have+found.want+found.by) >= len(known.have+known.want+known.by) {
-				known.fields, known.quote = found.fields, found.quote
+				known.fields, known.quote, known.read = found.fields, found.quote, found.read
 			}
 			return
 		}

@@ -106,7 +106,7 @@ func (s *suspect) cite(facts ...*fact) {
 		if f == nil {
 			continue
 		}
-		label, text := fmt.Sprint("line ", f.line), f.quote
+		label, text := fmt.Sprint("line ", f.line), f.quotation()
 		if f.repeated && f.Strength > 0 {
 			text += " (repeated)"
 		}

@@ -14,6 +14,8 @@ import (
 type Identity struct {
 	Home         string
 	Users, Hosts []string
+	// Domains are this machine's own, besides those in Hosts. Only Text uses them.
+	Domains []string
 	// RealHome is Home without links, and Others are other people. Only Paths uses these.
 	RealHome string
 	Others   []string
@@ -34,6 +36,8 @@ const (
 var (
 	userMarks = []string{
 		`(?:^|[\s=:'"(])/(?:u|scratch\d*|(?:gpfs|lustre|nfs)/scratch)/(` + folderName + `)/`,
+		// Large sites sort people by a number.
+		`/(?:home|scratch|work)\d*/\d{4,5}/(` + folderName + `)/`,
 		// What is installed for one person lies in that person's folder, wherever that is.
 		`/(` + folderName + `)/(?:\.(?:conda|local|cache|julia|pyenv|pixi)|(?:ana|mini)conda\d?|miniforge\d?|mambaforge)/`,
 		`/(?:torchinductor_|pytest-of-)([\w.-]+)`,
@@ -43,6 +47,7 @@ var (
 		`(?i)(?:\b|_)(?:host(?:name)?|nodename|nodelist|computername|master_addr)(?: *: +|=| \()["']?([A-Za-z][\w.-]*\w)`,
 		// journald, NCCL, Open MPI and Slurm.
 		`(?m)^[A-Z][a-z]{2} +\d+ [\d:]{8} ([A-Za-z][\w.-]*\w) \S+: `,
+		`(?m)^\d{4}-\d\d-\d\dT[\d:.,]+(?:Z|[+-][\d:]+) ([A-Za-z][\w.-]*\w) (?:\S+\[\d+\]|kernel): `,
 		`([A-Za-z][\w.-]*):\d+:\d+ \[\d+\] `,
 		`(?m)^\[([A-Za-z][\w-]*):\d{4,}\]`,
 		`(?:srun: error: |\*\*\* (?:JOB|STEP) [\d.]+ ON )([A-Za-z][\w.-]*)(?:: task| CANCELLED)`,
@@ -50,30 +55,14 @@ var (
 	}
 )
 
-// secrets are replaced but for their groups.
-var secrets = []string{
-	`(://)[^\s/@:]+(?::\S*)?(@)`,
-	`(?i)(\b(?:Authorization|Cookie)["']?: ["']?(?:(?:Basic|Bearer|Token) )?|\bBearer |--[\w-]*(?:token|password|secret|[_-]key) )[^\s'"]+`,
-	`(?i)(\b(?:[\w-]*(?:token|secret|pass(?:w(?:or)?d|phrase)|(?:api|access|private)[_-]?key|credentials?|signature)(?:[_-][\w-]*)?|(?-i:[A-Z_]+(?:_KEY|PASS|_PWD|_AUTH)))["']?(?:=|: ?| = ))(?:"[^"\n]*"|'[^'\n]*'|[^\s&'"]+)`,
-	`(?i)([?&](?:sig|key|auth|code)=)[^\s&'"]+`,
-	`(/t/)[\w-]{20,}`,
-	`()\b(?:hf_[A-Za-z0-9]{20,}|gh[pousr]_\w{20,}|github_pat_\w{20,}|glpat-[\w-]{16,}|sk-[\w-]{20,}|nvapi-[\w-]{20,}|pypi-[\w-]{30,}|xox[a-z]-[\w-]{10,}|AIza[\w-]{30,}|A[KS]IA[A-Z0-9]{16}|eyJ[\w-]{8,}\.[\w-]+\.[\w-]+)`,
-	`((?:GPU|MIG)-)[0-9a-f]{8}-[0-9a-f-]{27}`,
-	// Four numbers are a version more often than an address, unless a port or a word says otherwise.
-	`()\b(?:\d{1,3}(?:\.\d{1,3}){3}(?::\d{2,5}\b|<\d+>)|(?:192\.168|172\.\d\d)(?:\.\d{1,3}){2}\b)`,
-	`(?i)(://|\w@|(?:\b|_)(?:ip|inet|addr|address|host|peer|connect\w* (?:to|from))[=: ]+)\d{1,3}(?:\.\d{1,3}){3}`,
-	`()\b(?:fe80|f[cd][0-9a-f]{2}|2[0-9a-f]{3})(?::[0-9a-f]{0,4}){2,6}:[0-9a-f]{1,4}\b`,
-}
-
 // Text returns text with home folders as "~", and with USER, HOST and REDACTED
 // for names and secrets. A name that the text gives away once, in a home folder
 // or a prompt, is removed everywhere.
 func Text(text string, known Identity) string {
-	for _, secret := range secrets {
-		text = regexp.MustCompile(secret).ReplaceAllString(text, "${1}REDACTED${2}")
-	}
+	text = removeAll(removeAll(text, credentialForms()), identifierForms())
 	users, machines := namesIn(text + "\n" + known.Source)
 	users, machines = append(users, known.Users...), append(machines, known.Hosts...)
+	machines = append(machines, hostsUnder(known.domains(), text+"\n"+known.Source)...)
 	if home := strings.TrimSuffix(strings.ToValidUTF8(known.Home, "?"), "/"); home != "" {
 		users = append(users, path.Base(home))
 		text = regexp.MustCompile(`(^|[^\w/.-])`+regexp.QuoteMeta(home)+`\b`).ReplaceAllString(text, "$1~")
@@ -104,7 +93,29 @@ func namesIn(text string) (users, hosts []string) {
 			users, hosts = append(users, match[1]), append(hosts, match[2])
 		}
 	}
+	// pdsh and clush put the host before each line, where a program puts its own name.
+	software := newPlaces()
+	hosts = append(hosts, slices.DeleteFunc(marked(text, []string{`(?m)^([a-z][a-z-]*\d[a-z\d-]*): `}), software.isKnown)...)
 	return append(users, marked(text, userMarks)...), append(hosts, marked(text, hostMarks)...)
+}
+
+// domains lists those of the known hosts too. One of a single word, such as "local", is nobody's.
+func (known Identity) domains() []string {
+	domains := slices.Clone(known.Domains)
+	for _, host := range known.Hosts {
+		_, domain, _ := strings.Cut(host, ".")
+		domains = append(domains, domain)
+	}
+	return slices.DeleteFunc(domains, func(domain string) bool { return !strings.Contains(strings.Trim(domain, "."), ".") })
+}
+
+// hostsUnder returns the names in a text that lie under one of the domains.
+func hostsUnder(domains []string, text string) (hosts []string) {
+	for _, domain := range domains {
+		quoted := regexp.QuoteMeta(strings.ToValidUTF8(strings.Trim(domain, "."), "?"))
+		hosts = append(hosts, marked(text, []string{`(?i)((?:[\w-]+\.)+` + quoted + `)\b`})...)
+	}
+	return hosts
 }
 
 func marked(text string, marks []string) (names []string) {

@@ -20,7 +20,8 @@ func Markdown(out io.Writer, command string, findings []finding.Finding, private
 	if err := printer.Flush(); err != nil {
 		return err
 	}
-	body, fence := redact.Text(page.String(), private), "```"
+	body := redact.Places(redact.Text(page.String(), private))
+	fence := "```"
 	for strings.Contains(body, fence) {
 		fence += "`"
 	}
@@ -28,6 +29,7 @@ func Markdown(out io.Writer, command string, findings []finding.Finding, private
 	if len(findings) > 0 {
 		title = fmt.Sprintf("%s `%s`", findings[0].Severity, findings[0].Cause)
 	}
-	_, err := fmt.Fprintf(out, "### culprit %s: %s\n\n%stext\n%s%s\n\n_Home folders, user and host names and secrets were removed where recognised._\n", command, title, fence, body, fence)
+	const notice = "Only the evidence is quoted. USER, HOST, NAME1 and the like stand for names that may be private."
+	_, err := fmt.Fprintf(out, "### culprit %s: %s\n\n%stext\n%s%s\n\n_%s_\n", command, title, fence, body, fence, notice)
 	return err
 }

@@ -41,8 +41,10 @@ func variablesOf(m *machine.Machine, clean func(string) string) map[string]strin
 	return kept
 }
 
-// withoutFlags drops the parts of a value that no rule reads, since a flag can hold a secret.
+// withoutFlags drops the parts of a value that no rule reads, since a flag can hold a secret. Credentials go
+// before the value is split into paths, after which nothing would show that a folder's name is a password.
 func withoutFlags(variable, value string) string {
+	value = redact.Value(value)
 	switch program, _, flagged := strings.Cut(value, " -"); {
 	case variable == "XLA_FLAGS":
 		return strings.Join(slices.DeleteFunc(strings.Fields(value), func(flag string) bool { return !strings.HasPrefix(flag, "--xla_") }), " ")

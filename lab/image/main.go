@@ -74,6 +74,7 @@ func (l *lab) shell(script string) *exec.Cmd {
 // verdict is what must agree. Fixes are left out, since an image's are Dockerfile lines.
 type verdict struct {
 	OK           bool
+	Error        string
 	Undetermined []struct{ What string }
 	Findings     []struct {
 		Cause, Severity, Summary, Culprit string
@@ -87,7 +88,7 @@ func (l *lab) check(env []string, args ...string) (v verdict, cmd *exec.Cmd, err
 	cmd = exec.Command(l.dir+"/culprit", append(args, "--json")...)
 	cmd.Env, cmd.Stderr = append(env, "PATH="+l.searchPath(), "TMPDIR="+l.dir), &complaint
 	output, _ := cmd.Output() // Findings make the status 1.
-	if err := json.Unmarshal(output, &v); err != nil {
+	if err := json.Unmarshal(output, &v); err != nil || v.Error != "" {
 		return v, cmd, fmt.Errorf("%s: %s", cmd, &complaint)
 	}
 	return v, cmd, nil

@@ -31,6 +31,10 @@ func main() {
 func culprit[T any](cmd *exec.Cmd) (document T, err error) {
 	cmd.Stderr = os.Stderr
 	output, runErr := cmd.Output()
+	var failure struct{ Error string }
+	if json.Unmarshal(output, &failure) == nil && failure.Error != "" {
+		return document, fmt.Errorf("%s: %s", cmd, failure.Error)
+	}
 	if err := json.Unmarshal(output, &document); err != nil {
 		return document, fmt.Errorf("%s: %w", cmd, errors.Join(runErr, err))
 	}

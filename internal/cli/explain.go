@@ -63,7 +63,6 @@ nvidia-smi and pip list, pasted after the error, sharpens the answer.`,
 				name = "a log"
 			}
 			e := logs.Explain(facts)
-			spellForLog(e)
 			heading := name + " · " + finding.Count(facts.Lines, "line") + " · from the log alone"
 			if here {
 				checked, err := a.consultMachine(e)
@@ -109,23 +108,6 @@ func readLog(args []string) (name string, facts *logs.Facts, err error) {
 	}
 	facts, err = logs.Read(in)
 	return name, facts, err
-}
-
-// spellForLog writes the commands for Windows' shells if the log is from there, wherever it is read.
-func spellForLog(e *logs.Explanation) {
-	shows := func(marks ...string) bool {
-		return slices.ContainsFunc(marks, func(mark string) bool { return strings.Contains(e.Sample, mark) })
-	}
-	if !shows(`C:\`, `D:\`, `\site-packages\`, ".dll", "WinError", "DLL load failed") || shows(".so.", "/site-packages/") {
-		return
-	}
-	windows := machine.Live().AsWindows(nil)
-	for _, found := range e.Findings {
-		for i, f := range found.Fixes {
-			found.Fixes[i].Commands = []string{}
-			fix.AddCommands(&found.Fixes[i], windows, slices.DeleteFunc(f.Commands, func(command string) bool { return strings.Contains(command, " LD_") })...)
-		}
-	}
 }
 
 // slugVersions looks Julia's folder names up in the depots' registries, which

@@ -112,9 +112,6 @@ func (a *app) reportRun(m *machine.Machine, program string, result *watch.Result
 		fix.Choose(d, finding.Warning)
 		diagnoses = append(diagnoses, d)
 	}
-	if logged != nil {
-		spellForLog(logged)
-	}
 	if file != nil {
 		check, _ := report.NewCheck(diagnoses, report.Verdict{})
 		check.OK = result.Status == 0

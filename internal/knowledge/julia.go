@@ -11,6 +11,7 @@ type JuliaFacts struct {
 	Bad        []BadRelease
 	Calls      []ChangedCall              `toml:"call"`
 	Backends   []Backend                  `toml:"backend"`
+	EagerFlux  EagerFlux                  `toml:"eager_flux"`
 	MochaLists map[string]version.Version `toml:"mocha_lists"`
 }
 
@@ -20,6 +21,14 @@ type BadRelease struct {
 	Versions                           version.Spec
 	WithVersions                       version.Spec `toml:"with_versions"`
 	Reason, Condition, Message, Source string
+	Working                            []string
+}
+
+// EagerFlux is the run of Flux releases that load cuDNN as they are imported, and the sets on either side of it.
+type EagerFlux struct {
+	Versions     version.Spec
+	Older, Newer []string
+	NewerJulia   version.Version `toml:"newer_julia"`
 }
 
 // ChangedCall is a cuDNN function that a package calls in a form that is gone.

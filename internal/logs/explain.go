@@ -147,11 +147,11 @@ func (e *Explanation) report(q *inquiry, who string, root bool, from Vantage) {
 
 // finding writes a suspect out. Only the first states the symptom.
 func (q *inquiry) finding(s *suspect, rank int) finding.Finding {
-	q.remedy(s)
+	q.prescribe(s)
 	found, why := s.Finding, s.why
 	found.Cause, found.Severity, found.Culprit = s.cause, finding.Error, cmp.Or(q.culprit, q.framework(), "unknown")
 	if rule := rules.Named(s.cause); rule != nil {
-		why, found.Avoid = cmp.Or(why, rule.Title), rule.Avoid
+		why, found.Avoid = cmp.Or(why, rule.Title), cmp.Or(q.localAdvice(s.cause).Avoid, rule.Avoid)
 	}
 	// A newer driver is no wrong fix while it would cure another suspect.
 	if s.cause == archUnsupported && q.suspectsAny(driverOld, ptxUnsupported) {

@@ -3,8 +3,8 @@ package logs
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/culprit/culprit/internal/finding"
@@ -53,12 +53,41 @@ func conflict(q *inquiry) {
 		return
 	}
 	q.culprit, s.why = holders[len(holders)-1], "it is held back by "+strings.Join(holders, ", ")
+	if set := q.wantedWorkingSet(); set != nil {
+		s.adviseSet("name the packages that move with it in the same `add`", set)
+		return
+	}
 	if i := slices.IndexFunc(holders, func(name string) bool { return name == "CuArrays" || name == "CUDAnative" || name == "CUDAapi" }); i >= 0 && q.name == "CUDA" {
 		q.culprit = holders[i]
 		s.advise("remove " + holders[i] + ", which CUDA.jl has replaced")
 		return
 	}
 	s.advise("name " + strings.Join(holders, ", ") + " in the same `add`, so that Pkg may move them too, or remove what is not needed")
+}
+
+// wantedWorkingSet returns the known set that has the release which Pkg refused to add, or nil.
+func (q *inquiry) wantedWorkingSet() []string {
+	asked := q.find(constraint, func(f *fact) bool { return f.have != "" && f.line > q.line && f.epoch == q.epoch })
+	if asked == nil {
+		return nil
+	}
+	for _, bad := range knowledge.Julia().Bad {
+		for _, spec := range bad.Working {
+			name, release, _ := strings.Cut(spec, "@")
+			if name == q.name && name == bad.With && asked.version().Fields() > 1 && version.Version(release).StartsWith(asked.version()) {
+				return q.withoutStrangers(bad)
+			}
+		}
+	}
+	return nil
+}
+
+// withoutStrangers leaves the faulty package out of its working set, unless the log shows that it is in use.
+func (q *inquiry) withoutStrangers(bad knowledge.BadRelease) []string {
+	if q.uses(bad.Package) != nil {
+		return bad.Working
+	}
+	return slices.DeleteFunc(slices.Clone(bad.Working), func(spec string) bool { return strings.HasPrefix(spec, bad.Package+"@") })
 }
 
 // badRelease returns the known fault that gives this message, or nil.
@@ -75,22 +104,22 @@ func (f *fact) mayBe(releases version.Spec) bool {
 	return f.version() == "" || releases.Allows(f.version())
 }
 
-// workingSets are the nearest releases that are free of each package's known fault.
-var workingSets = map[string]struct {
-	advice string
-	specs  []string
-}{
-	"Flux": {"use Flux 0.9.0 with CuArrays 1.3.0; CUDAdrv and CUDAnative have to move with them", []string{"Flux@0.9.0", "CuArrays@1.3.0", "CUDAdrv@3.1.0", "CUDAnative@2.4.0"}},
-	"Knet": {"update Knet to 1.4.2 or later", []string{"Knet@1.4.2"}},
+// uses returns a fact that shows a Julia package in use, or nil.
+func (q *inquiry) uses(name string) *fact {
+	return cmp.Or(q.find(pkg, named(name)), q.find(frame, named(name)), q.find(juliaPackage, named(name)))
+}
+
+// adviseSet gives the command that installs a set of NAME@RANGE.
+func (s *suspect) adviseSet(purpose string, specs []string) {
+	s.advise(purpose+": "+strings.ReplaceAll(strings.Join(specs, ", "), "@", " "), juliaAdd(specs...))
 }
 
 // blame settles on a known fault.
 func (q *inquiry) blame(cause finding.Cause, bad *knowledge.BadRelease, because ...*fact) {
-	s := q.favour(cause, certain, bad.Reason, because...)
-	if set, known := workingSets[bad.Package]; known {
-		s.advise(set.advice, juliaAdd(set.specs...))
-	}
+	q.favour(cause, certain, bad.Reason, because...).adviseSet("move to releases without that fault", bad.Working)
 }
+
+const buildKnet = `julia -e 'using Pkg; Pkg.build("Knet")'`
 
 // unbound covers a library's handle that was never defined, which hides an earlier failure.
 func unbound(q *inquiry) {
@@ -104,14 +133,14 @@ func unbound(q *inquiry) {
 	case bad != nil && bad.With != "" && own.mayBe(bad.Versions) && with.mayBe(bad.WithVersions) && q.find(frame, named("CUDNN_jll")) == nil:
 		q.culprit = bad.With
 		q.blame(incompatible, bad, own, with)
-	case bad != nil && bad.Package == "Knet" && (own != nil || q.find(frame, named("Knet")) != nil):
+	case bad != nil && bad.Package == "Knet" && q.uses("Knet") != nil:
 		q.what, q.culprit = "Knet's own library, libknet8, did not load", "libknet8"
-		windows := q.find(frame, named("Knet"), func(f *fact) bool { return strings.Contains(f.quote, `\packages\`) })
-		if windows != nil && own != nil && own.mayBe(bad.Versions) {
+		if windows := q.onWindows(); windows != nil && own != nil && own.mayBe(bad.Versions) {
 			q.blame(wrongArch, bad, own, windows)
 			return
 		}
-		q.suppose(odds{staleBuild, 60}, odds{noToolkit, 30})
+		q.favour(staleBuild, 60, "it was not built, or not found when Knet was precompiled").advise("compile it again", buildKnet)
+		q.suppose(odds{noToolkit, 30})
 	case containsAny(q.name, "libcu", "libnv"):
 		q.strength = status
 		q.suppose(odds{staleBuild, 50}, odds{missing, 25}, odds{incompatible, 20})
@@ -121,34 +150,126 @@ func unbound(q *inquiry) {
 	}
 }
 
-// changedCall returns the first known call that passes a test and whose package is in the stack trace, or nil.
+// changedCall returns the first known call that passes a test and whose package is in use, or nil.
 func (q *inquiry) changedCall(test func(knowledge.ChangedCall) bool) *knowledge.ChangedCall {
 	for _, call := range knowledge.Julia().Calls {
-		if test(call) && q.find(frame, named(call.Package)) != nil {
+		if test(call) && q.uses(call.Package) != nil {
 			return &call
 		}
 	}
 	return nil
 }
 
+// adviseMended names the first release that has a call mended, or a later one if that has a known fault.
+func (s *suspect) adviseMended(call *knowledge.ChangedCall) {
+	specs := []string{call.Package + "@" + string(call.Mended)}
+	for _, bad := range knowledge.Julia().Bad {
+		if bad.Package == call.Package && bad.Versions.Allows(call.Mended) {
+			specs = bad.Working
+		}
+	}
+	s.adviseSet("update to a "+call.Package+" that no longer calls it", specs)
+}
+
 // refusedByCuDNN covers a package's own wording of CUDNN_STATUS_NOT_SUPPORTED.
 func refusedByCuDNN(q *inquiry) {
-	call := q.changedCall(func(call knowledge.ChangedCall) bool { return strings.Contains(q.quote, call.Message) })
+	call := q.changedCall(func(call knowledge.ChangedCall) bool { return call.Message == q.want })
 	if call == nil {
 		return
 	}
 	q.what, q.culprit = "cuDNN refuses a call from "+call.Package, call.Package
-	major := strconv.Itoa(call.CuDNN)
-	changed := cmp.Or(
-		q.find(file, func(f *fact) bool { return strings.HasPrefix(base(f.path), "libcudnn.so."+major) }),
-		q.find(cudnnVersion, func(f *fact) bool { return strings.HasPrefix(f.have, major) }))
-	if changed == nil {
-		q.favour(abiMismatch, 1, "it was probably written for another cuDNN release")
+	own := q.find(pkg, named(call.Package))
+	major, cudnn := q.cuDNNMajor()
+	if !own.mayBe(version.Spec("<"+call.Mended)) || (cudnn != nil && major != call.CuDNN) {
+		q.favour(abiMismatch, 1, "each "+call.Package+" is written for one cuDNN major, and this is probably another", cudnn, own).
+			advise("use the cuDNN that this " + call.Package + "'s manual names, or the " + call.Package + " for this cuDNN")
 		return
 	}
-	why := fmt.Sprintf("cuDNN %s changed the signature of %s, and %s before %s passes the old arguments", major, call.Function, call.Package, call.Mended)
-	q.favour(abiMismatch, 1, why, changed, q.find(pkg, named(call.Package))).
-		advise(fmt.Sprintf("update %s to %s or later, or go back to cuDNN %d", call.Package, call.Mended, call.CuDNN-1), `julia -e 'Pkg.update()'`)
+	why := fmt.Sprintf("cuDNN %d changed the signature of %s, and %s before %s passes the old arguments",
+		call.CuDNN, call.Function, call.Package, call.Mended)
+	if cudnn == nil {
+		why = "most likely " + why
+	}
+	s := q.favour(abiMismatch, 1, why, cudnn, own)
+	if cudnn == nil {
+		s.Add("confirm", fmt.Sprintf("the log does not show the cuDNN; it is %d if the toolkit's folder has libcudnn.so.%[1]d", call.CuDNN))
+	}
+	s.advise(fmt.Sprintf("update %s to %s or later", call.Package, call.Mended), `julia -e 'Pkg.update()'`)
+	s.advise(fmt.Sprintf("or go back to cuDNN %d", call.CuDNN-1))
+}
+
+// cuDNNMajor returns the major of the cuDNN that the log shows, and the fact that gives it, which may be nil.
+func (q *inquiry) cuDNNMajor() (int, *fact) {
+	for _, f := range q.known {
+		library, suffix := splitLibrary(f.path)
+		switch {
+		case f.Kind == file && library != nil && library.Name == "cudnn" && suffix != "":
+			return suffix.Major(), f
+		case f.Kind == cudnnVersion:
+			// The digit leads in both 4.0.7 and 4004.
+			return f.version()[:1].Major(), f
+		}
+	}
+	return 0, nil
+}
+
+// refusedDriver covers CUDA.jl's own check, which some releases make against a newer driver too.
+func refusedDriver(q *inquiry) {
+	if oldest := version.Version(q.want); q.version().Before(oldest) {
+		q.favour(driverOld, certain, "it needs one for CUDA "+q.want+" or later")
+		return
+	}
+	q.favour(incompatible, certain, "this release is older than the driver").
+		advise("update CUDA.jl; on the machine with the GPU, this names a release that suits it", "culprit solve CUDA")
+}
+
+// notFoundByLibdl covers the empty name that find_library returns, whatever went wrong.
+func notFoundByLibdl(q *inquiry) {
+	q.suspect(missing).advise("install the library on the system: a package that calls find_library does not bring its own")
+	mocha := q.uses("Mocha")
+	if mocha == nil {
+		return
+	}
+	if q.onWindows() == nil {
+		q.favour(notOnPath, 20, "Mocha asks for libcudnn.so and libcublas.so without a version, and one of those names is not on the search path").
+			advise("put the folder that has them on LD_LIBRARY_PATH before Julia starts, and make any link that is absent")
+		return
+	}
+	s := q.favour(otherMajor, 100, "the DLL of this cuDNN or cuBLAS has a name that is not on Mocha's fixed list", mocha)
+	lists := knowledge.Julia().MochaLists
+	var listed []string
+	for _, name := range slices.Sorted(maps.Keys(lists)) {
+		listed = append(listed, fmt.Sprintf("%s for %s", lists[name], name))
+	}
+	s.advise("use a Mocha that lists it: " + strings.Join(listed, ", "))
+	s.advise(`or add the DLL's name to the find_library call in Mocha's src\cuda\cudnn.jl or cublas.jl`)
+}
+
+// addJuliaContext says what Julia makes of a library that failed while a package was being imported.
+func (q *inquiry) addJuliaContext(s *suspect) {
+	if q.path == "" || q.find(juliaInit) == nil || s != q.suspects[0] {
+		return
+	}
+	s.Add("beware", "a second `using` in the same session only seems to work: Julia has the module on record by then, "+
+		"and skips the __init__ that failed, so the library is still not loaded")
+	if library := knowledge.LibraryOf(q.path); s.cause == addressLimit && library != nil && library.Name == "cudnn" {
+		q.adviseLazyFlux(s)
+	}
+}
+
+// adviseLazyFlux offers a Flux that does not load cuDNN as it is imported.
+func (q *inquiry) adviseLazyFlux(s *suspect) {
+	eager, flux := knowledge.Julia().EagerFlux, q.find(pkg, named("Flux"))
+	if q.uses("Flux") == nil || !flux.mayBe(eager.Versions) {
+		return
+	}
+	s.Add("behind it", fmt.Sprintf("Flux 0.13 from %s loads all of cuDNN as it is imported, even without a GPU", eager.Versions.Lowest()))
+	newer := "or use Flux 0.14 or later, which loads CUDA and cuDNN only if the program imports them"
+	if release := q.find(juliaVersion).version(); release == "" || release.Before(eager.NewerJulia) {
+		s.adviseSet("or remove cuDNN if the project lists it, and use the last Flux that loads it on first use", eager.Older)
+		newer += "; it needs Julia " + string(eager.NewerJulia)
+	}
+	s.advise(newer, juliaAdd(eager.Newer...))
 }
 
 func systemLibrary(q *inquiry) {

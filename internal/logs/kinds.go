@@ -27,6 +27,16 @@ const (
 	// stack is any mention of a GPU or its software.
 	stack kind = "stack"
 
+	// julia is a sign of that language, juliaPackage the name of one of its packages in any
+	// setting, and juliaInit a failure while a package was being initialised.
+	julia        kind = "julia"
+	juliaPackage kind = "julia-package"
+	juliaInit    kind = "julia-init"
+	juliaVersion kind = "julia-version"
+	// windowsOutput and unixOutput are what only a program on that system prints.
+	windowsOutput kind = "windows-output"
+	unixOutput    kind = "unix-output"
+
 	driverVersion kind = "driver-version"
 	toolkit       kind = "toolkit"
 	cudnnVersion  kind = "cudnn-version"

@@ -100,5 +100,6 @@ func reasons(name string) func(*inquiry) {
 		"unseen": unseen, "reported-level": reportedLevel, "foreign-driver": foreignDriver, "compat-refused": compatRefused, "no-kernels": noKernels, "newer-ptx": newerPTX,
 		"unusable": unusable, "other-cudnn": otherCuDNN, "other-build": otherBuild, "other-toolkit": otherToolkit, "no-module": noModule, "elsewhere": elsewhere, "out-of-memory": outOfMemory,
 		"invalid-image": invalidImage, "conflict": conflict, "unbound": unbound, "refused-by-cudnn": refusedByCuDNN, "system-library": systemLibrary,
+		"refused-driver": refusedDriver, "not-found-by-libdl": notFoundByLibdl,
 	}[name]
 }

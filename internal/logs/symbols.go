@@ -31,11 +31,7 @@ func undefined(q *inquiry) {
 		if removal.Package != "" {
 			s.advise("go back to the last "+removal.Package+" that has it", shell.Join("conda", "install", removal.Package+"="+string(removal.Last)))
 		} else if call := q.changedCall(func(call knowledge.ChangedCall) bool { return call.Function == q.name }); call != nil {
-			specs := []string{call.Package + "@" + string(call.Mended)}
-			if set, known := workingSets[call.Package]; known {
-				specs = set.specs
-			}
-			s.advise(fmt.Sprintf("update %s to %s or later, which no longer calls it", call.Package, call.Mended), juliaAdd(specs...))
+			s.adviseMended(call)
 		} else {
 			s.advise(fmt.Sprintf("update the caller to a release for %s %s, or use a %s before %s", removal.Library, removal.Release, removal.Library, removal.Release))
 		}
@@ -62,7 +58,7 @@ func undefined(q *inquiry) {
 	case strings.HasPrefix(strings.TrimLeft(q.name, "_"), "Py"):
 		q.favour(abiMismatch, 100, "it was built for another Python")
 	case q.find(frame, named("Knet")) != nil:
-		q.favour(staleBuild, 1, "Knet's kernel library was compiled for an earlier Knet").advise("compile it again", `julia -e 'using Pkg; Pkg.build("Knet")'`)
+		q.favour(staleBuild, 1, "Knet's kernel library was compiled for an earlier Knet").advise("compile it again", buildKnet)
 	case strings.HasPrefix(q.name, "_Z") && q.want == "":
 		q.suppose(odds{abiMismatch, 70}, odds{shadowed, 15}, odds{incompatible, 10}, odds{mixedChannels, 3})
 	case q.path != "" || q.strength == failure:

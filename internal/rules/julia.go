@@ -10,6 +10,7 @@ import (
 	"github.com/culprit/culprit/internal/finding"
 	"github.com/culprit/culprit/internal/inventory/gpu"
 	"github.com/culprit/culprit/internal/inventory/julia"
+	"github.com/culprit/culprit/internal/knowledge"
 	"github.com/culprit/culprit/internal/loader"
 	"github.com/culprit/culprit/internal/plan"
 	"github.com/culprit/culprit/internal/solve"
@@ -178,10 +179,10 @@ func (f *Facts) proposeLazyFlux(found *finding.Finding) {
 		return
 	}
 	const purpose = "or use a Flux that loads cuDNN only when it is needed"
-	if f.Julia.Version.Before("1.9") {
-		f.proposeSet(found, purpose, purpose+": 0.13.13 with CUDA 3, or 0.14 on Julia 1.9", "Flux@0-0.13.13", "CUDA@3")
+	if eager := knowledge.Julia().EagerFlux; f.Julia.Version.Before(eager.NewerJulia) {
+		f.proposeSet(found, purpose, purpose+": 0.13.13 with CUDA 3, or 0.14 on Julia 1.9", eager.Older...)
 	} else {
-		f.proposeSet(found, purpose, purpose+": 0.14 or later", "Flux@0.14-*")
+		f.proposeSet(found, purpose, purpose+": 0.14 or later", eager.Newer...)
 	}
 }
 

@@ -71,9 +71,10 @@ func computes(file *object.File) bool {
 	if file.Contents != nil && file.HasGPUCode() {
 		return true
 	}
+	withKernels := []string{"cublas", "cublasLt", "cudnn", "cufft", "curand", "cusolver", "cusparse"}
 	return slices.ContainsFunc(file.Needed, func(name string) bool {
 		library := knowledge.LibraryOf(name)
-		return library != nil && slices.Contains([]string{"cublas", "cublasLt", "cudnn", "cufft", "curand", "cusolver", "cusparse"}, library.Name)
+		return library != nil && slices.Contains(withKernels, library.Name)
 	})
 }
 
@@ -108,12 +109,13 @@ func calls(caller, library *loader.Module, scope []*loader.Module) bool {
 		defines := func(module *loader.Module) bool {
 			return module.File.Contents != nil && module.File.Lookup(symbol).Answer == machine.Present
 		}
+		alsoDefines := func(other *loader.Module) bool { return other != library && defines(other) }
 		// A DLL's import names its provider.
 		if caller.File.Format == object.PE {
 			if strings.EqualFold(symbol.Library, library.File.Soname) {
 				return true
 			}
-		} else if defines(library) && !slices.ContainsFunc(scope, func(other *loader.Module) bool { return other != library && defines(other) }) {
+		} else if defines(library) && !slices.ContainsFunc(scope, alsoDefines) {
 			return true
 		}
 	}

@@ -87,7 +87,8 @@ func cover(file *object.File, capability knowledge.Capability, driver version.Ve
 		var least obstacle
 		usable := false
 		for _, image := range images {
-			if target := (object.GPUImage{Capability: image.Capability, Suffix: image.Suffix, PTX: image.PTX.Cut(1)}); !slices.Contains(c.targets, target) {
+			target := object.GPUImage{Capability: image.Capability, Suffix: image.Suffix, PTX: image.PTX.Cut(1)}
+			if !slices.Contains(c.targets, target) {
 				c.targets = append(c.targets, target)
 			}
 			switch demand, fits := demandOf(image, capability); {

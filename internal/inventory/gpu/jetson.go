@@ -16,7 +16,8 @@ func (h *Host) inspectJetson(m *machine.Machine) {
 	compatible, _ := m.ReadHead("/proc/device-tree/compatible", 1024)
 	model, _ := m.ReadHead("/proc/device-tree/model", 256)
 	h.Platform = Jetson
-	h.Devices = []Device{{Model: strings.TrimRight(model, "\x00\n"), Capability: knowledge.CapabilityOfTegra(compatible), Minor: -1}}
+	capability := knowledge.CapabilityOfTegra(compatible)
+	h.Devices = []Device{{Model: strings.TrimRight(model, "\x00\n"), Capability: capability, Minor: -1}}
 	if match := regexp.MustCompile(`R(\d+)(?:.*REVISION: (\d+(?:\.\d+)*))?`).FindStringSubmatch(release); match != nil {
 		h.JetsonLinux = version.Version(strings.TrimSuffix(match[1]+"."+match[2], "."))
 	}

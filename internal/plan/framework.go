@@ -123,6 +123,7 @@ func identify(inv *inventory.Inventory, plan *Plan) *Framework {
 			}
 		}
 	}
+	f.readStatedBuild(inv)
 	// An extension with one file for both kinds of build shows which it is by what it links.
 	if plan.Extends != "" && plan.CUDAFile != nil {
 		f.HasCUDA = f.CUDAVersion != "" || f.linksTo(inv, "libc10_cuda.so") || f.linksTo(inv, "c10_cuda.dll")

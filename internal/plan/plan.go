@@ -29,6 +29,9 @@ type Plan struct {
 	// Distributions are the wheels that provide it, and Conda the conda
 	// packages. A trailing * matches any ending.
 	Distributions, Conda []string
+	// Seen spans the releases whose real files the plan was compared with. For any
+	// other, what only the plan says, and no installed file, is at most a warning.
+	Seen Releases
 	// Support marks a package that frameworks import, and that is not itself checked.
 	Support bool
 	// OnRequest frameworks are checked only when --import or --require names them.
@@ -37,16 +40,20 @@ type Plan struct {
 	// faults are only warnings unless --import or --require names them.
 	Incidental bool
 
-	// Extends names the framework that this one is compiled against. SameCUDA
-	// is how many fields of their CUDA versions must agree.
-	Extends  string
-	SameCUDA int `toml:"same_cuda"`
+	// Extends names the framework that this one is compiled against.
+	Extends string
+	// CUDAChecks are the ways in which its releases compare their CUDA with that framework's.
+	CUDAChecks []CUDACheck `toml:"cuda_check"`
 	// Enforces lists the distributions whose declared bounds are checked at import.
 	Enforces []string
+	// PlugInCheck is the code by which it rejects a plug-in of another release.
+	PlugInCheck []Source `toml:"plugin_check"`
 	// Clashes are releases of other packages that it does not work with, although nothing declares so.
 	Clashes []Clash `toml:"clash"`
 	// Floors lists the libraries that must be no older than the one declared.
 	Floors []string
+	// SkipFloors is a variable that switches that check off when it is 1.
+	SkipFloors string `toml:"skip_floors"`
 
 	// CUDAFile exists only in a CUDA build. Its dependencies give the CUDA
 	// version if no source below does.
@@ -54,6 +61,9 @@ type Plan struct {
 	// These find facts that installed files state about the build.
 	CUDA, CuDNN []Source
 	BuiltFor    []Source `toml:"built_for"`
+	// CUDABuild and CPUBuild are the Text by which a build says outright which kind it is.
+	CUDABuild []Source `toml:"cuda_build"`
+	CPUBuild  []Source `toml:"cpu_build"`
 	// CPUIsCommon says that many people choose the CPU build on purpose.
 	CPUIsCommon bool `toml:"cpu_is_common"`
 	// OneBuild frameworks ship one wheel for CPU and GPU alike, so having it
@@ -70,6 +80,15 @@ type Plan struct {
 	Compiler *Compiler
 	// EmitsPTX is set for one that hands the driver PTX made by NVVM, in these versions.
 	EmitsPTX *version.Spec `toml:"emits_ptx"`
+}
+
+// Releases is a span with both ends included, so that it cannot take in a future release.
+type Releases struct{ From, To version.Version }
+
+// CUDACheck is code that refuses the import unless the first Fields of two CUDA versions agree.
+type CUDACheck struct {
+	Source
+	Fields int
 }
 
 // Clash says that the framework's Versions fail at Action with a Package outside Needs.

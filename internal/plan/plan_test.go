@@ -23,6 +23,9 @@ func TestPlansAreWellFormed(t *testing.T) {
 		if p.Title == "" || p.Marker == "" || len(p.Stages) == 0 || p.Stages[0].When != plan.Import || (p.Extends != "" && plan.Named(p.Extends) == nil) {
 			t.Errorf("%s needs a title, a marker, an import stage first, and a base that exists", name)
 		}
+		if p.Seen != (plan.Releases{}) && !p.Covers(p.Seen.To) || p.Covers("9999") || p.Covers("") {
+			t.Errorf("%s has seen %v, which is no closed span of releases", name, p.Seen)
+		}
 		for _, source := range slices.Concat(p.CUDA, p.CuDNN, p.BuiltFor) {
 			regexp.MustCompile(source.Text + source.Path)
 		}

@@ -19,6 +19,8 @@ type Outcome struct {
 	// Loads are those that succeeded, and Failed the one that ended the stage, or nil.
 	Loads  []*loader.Load
 	Failed *loader.Load
+	// ByName says that the failed step asks for a library by a name that only the plan gives.
+	ByName bool
 	// Seldom says that all that failed is the search for a part that few programs need.
 	Seldom bool
 	// Rescue is what a program could do first to make a failed stage work.
@@ -200,7 +202,9 @@ func (s *scene) play(f *Framework, stage *Stage) *Outcome {
 		a.outcome.Failed = a.openPath(f.lost, loader.Mode{})
 	}
 	for i := 0; i < len(stage.Steps) && a.outcome.Failed == nil; i++ {
-		a.outcome.Failed = a.run(&stage.Steps[i])
+		step := &stage.Steps[i]
+		a.outcome.Failed = a.run(step)
+		a.outcome.ByName = a.outcome.Failed != nil && (step.Libraries != nil || step.Names != nil || step.Variant != nil)
 	}
 	a.outcome.Process = s.process.Fork()
 	return a.outcome

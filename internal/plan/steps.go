@@ -30,6 +30,9 @@ func (a *act) applies(step *Step) bool {
 	if slices.ContainsFunc(step.UnlessFiles, func(pattern string) bool { return a.framework.Files(a.Inventory, pattern) != nil }) {
 		return false
 	}
+	if a.framework.cudnn == "" && slices.ContainsFunc(step.Names, func(name string) bool { return strings.Contains(name, "{cudnn}") }) {
+		return false
+	}
 	if source := step.IfSource; source != nil {
 		code, _ := m.ReadHead(a.framework.Site+"/"+source.File, 48<<10)
 		return a.framework.HasCUDA && strings.Contains(code, source.Text)

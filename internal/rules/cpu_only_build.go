@@ -59,7 +59,7 @@ func checkCPUOnly(f *Facts) (findings []finding.Finding) {
 	})
 	companion := f.nvidiaPackage()
 	for _, subject := range f.Subjects {
-		if subject.HasCUDA || subject.Marker == "" || (subject.Extends != "" && (subject.Base == nil || !subject.Base.HasCUDA || subject.SameCUDA == 0)) {
+		if subject.HasCUDA || subject.Marker == "" || (subject.Extends != "" && (subject.Base == nil || !subject.Base.HasCUDA || subject.CUDAChecks == nil)) {
 			continue
 		}
 		severity := finding.Error
@@ -80,6 +80,9 @@ func checkCPUOnly(f *Facts) (findings []finding.Finding) {
 			found.Add("gpu", f.GPU().Devices[0].String())
 		} else if companion != "" {
 			found.Add("beside", companion+", which only a CUDA build would use")
+		}
+		if !subject.States(f.Inventory, subject.CPUBuild...) {
+			restsOnPlan(found, subject.Plan, subject.Version)
 		}
 		findings = append(findings, *found)
 	}

@@ -228,6 +228,7 @@ func (f *Facts) addConsequence(x *failure, found *finding.Finding) {
 		found.Advise(x.Rescue.Advice)
 	}
 	found.Summary = effect + ": " + found.Summary
+	f.weighFailure(x, found)
 	if f.Julia != nil {
 		f.addJuliaContext(x, found)
 	}

@@ -26,7 +26,9 @@ func checkHostToolchain(f *Facts) (findings []finding.Finding) {
 		}
 		lacks := func(culprit, reason string) *finding.Finding {
 			findings = append(findings, finding.Finding{Severity: severityFor(subject, finding.Error), Culprit: culprit, Summary: subject.Compiler.Action + " will fail: " + reason})
-			return &findings[len(findings)-1]
+			found := &findings[len(findings)-1]
+			restsOnPlan(found, subject.Plan, subject.Version)
+			return found
 		}
 		finds := func(name string) bool {
 			return m.LookPath(name) != "" || m.IsExecutable(f.Prefix+"/bin/"+name) || (strings.Contains(name, "/") && m.IsExecutable(name))

@@ -144,7 +144,7 @@ func (f *Facts) mixed(outcome *plan.Outcome, family string, head, intruder *load
 // build's, and at least its minor.
 func (f *Facts) oldCuDNN(outcome *plan.Outcome) *finding.Finding {
 	subject, library := outcome.Framework, knowledge.LibraryNamed("cudnn")
-	if len(outcome.CuDNN) == 0 || !slices.Contains(subject.Floors, "cudnn") || f.Machine.Getenv("PYTORCH_SKIP_CUDNN_COMPATIBILITY_CHECK") == "1" {
+	if len(outcome.CuDNN) == 0 || !slices.Contains(subject.Floors, "cudnn") || f.Machine.Getenv(subject.SkipFloors) == "1" {
 		return nil
 	}
 	_, declared := subject.Declared(f.Inventory, library)
@@ -158,6 +158,7 @@ func (f *Facts) oldCuDNN(outcome *plan.Outcome) *finding.Finding {
 	found.Add(labelNeeds, fmt.Sprintf("cuDNN %s or later, for %s", built, subject.Package))
 	dispatcher := outcome.CuDNN[0]
 	found.Add(labelLoads, f.loads(dispatcher.Path, dispatcher.Source))
+	restsOnPlan(found, subject.Plan, subject.Version)
 	for _, other := range f.Copies(dispatcher.File.Soname, outcome.Process, dispatcher.NeededBy) {
 		if newer := f.Release(other); newer != "" && !newer.Before(built) && f.loadable(outcome.Process, other) {
 			found.Add(labelHides, f.describe(other))

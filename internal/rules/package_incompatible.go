@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/culprit/culprit/internal/finding"
+	"github.com/culprit/culprit/internal/inventory/python"
 	"github.com/culprit/culprit/internal/loader"
 	"github.com/culprit/culprit/internal/plan"
 	"github.com/culprit/culprit/internal/version"
@@ -65,14 +66,31 @@ func checkBounds(f *Facts) (findings []finding.Finding) {
 		if subject.Package == nil || f.importFails(subject) {
 			continue
 		}
-		if cudaDiffers(subject, subject.SameCUDA) {
-			found := f.otherCUDA(subject)
-			found.Severity, found.Summary = finding.Error, "`import "+subject.Name+"` will fail: "+found.Summary
-			findings = append(findings, *found)
-		}
-		findings = slices.Concat(findings, f.baseBounds(subject), f.partnerBounds(subject), f.clashes(subject), f.libraryBounds(subject))
+		findings = slices.Concat(findings, f.cudaBounds(subject), f.baseBounds(subject), f.partnerBounds(subject))
+		findings = slices.Concat(findings, f.clashes(subject), f.libraryBounds(subject))
 	}
 	return findings
+}
+
+// cudaBounds makes the comparison with PyTorch's CUDA that the extension's installed source makes.
+func (f *Facts) cudaBounds(subject *plan.Framework) []finding.Finding {
+	if subject.CUDAChecks == nil || !cudaDiffers(subject, 2) {
+		return nil
+	}
+	found := f.otherCUDA(subject)
+	made := slices.IndexFunc(subject.CUDAChecks, func(check plan.CUDACheck) bool { return subject.States(f.Inventory, check.Source) })
+	switch {
+	case made >= 0 && cudaDiffers(subject, subject.CUDAChecks[made].Fields):
+		found.Severity = finding.Error
+		found.Summary = "`import " + subject.Name + "` will fail: " + found.Summary
+	case made < 0 && cudaDiffers(subject, 1):
+		found.Severity = finding.Warning
+		found.Summary = "`import " + subject.Name + "` may fail: " + found.Summary
+		found.Add(labelUnproved, "other releases refuse this, but their check was not found in this one's source")
+	default:
+		return nil
+	}
+	return []finding.Finding{*found}
 }
 
 // baseBounds judges an extension that loads, but declares another PyTorch.
@@ -100,32 +118,54 @@ func (f *Facts) baseBounds(subject *plan.Framework) []finding.Finding {
 // partnerBounds covers JAX, which checks its own parts when it is imported.
 func (f *Facts) partnerBounds(subject *plan.Framework) (findings []finding.Finding) {
 	for _, partner := range subject.Partners(f.Inventory) {
-		spec, effect := version.Spec("=="+partner.Version.Cut(3)), subject.Title+" will fall back to the CPU"
-		if partner.Name == subject.Name {
-			spec, effect = "", "`import "+subject.Name+"` will fail"
-			for _, r := range partner.Requirements() {
-				if r.Name == subject.Package.Name && r.Extra == "" {
-					spec = r.Spec
-				}
-			}
-		}
-		if spec.Allows(subject.Version.Cut(3)) {
+		spec := boundsOfPartner(subject, partner)
+		if spec.Allows(releaseNumbers(subject.Version)) {
 			continue
 		}
 		found := finding.Finding{Severity: finding.Error, Culprit: partner.Name, Root: subject.Name}
-		found.Summary = fmt.Sprintf("%s: %s %s does not go with %s %s", effect, partner.Name, partner.Version, subject.Package.Name, subject.Version)
 		found.Add(labelNeeds, fmt.Sprintf("%s%s, for %s %s", subject.Package.Name, spec, partner.Name, partner.Version))
+		var effect string
+		switch {
+		case partner.Name == subject.Name:
+			effect = "`import " + subject.Name + "` will fail"
+			restsOnPlan(&found, subject.Plan, partner.Version)
+		case strings.HasSuffix(partner.Name, "-plugin") && subject.States(f.Inventory, subject.PlugInCheck...):
+			effect = subject.Title + " will lack its GPU kernels, such as those of linear algebra"
+		default:
+			// Nothing compares these releases, and near ones often work together.
+			effect = subject.Title + " may fail on the GPU"
+			found.Severity = finding.Warning
+		}
+		found.Summary = fmt.Sprintf("%s: %s %s does not go with %s %s", effect, partner.Name, partner.Version, subject.Package.Name, subject.Version)
 		found.Propose(f.wholeSet(subject))
 		findings = append(findings, found)
 	}
 	for _, name := range subject.AbsentPartners(f.Inventory) {
 		found := finding.Finding{Severity: finding.Error, Culprit: name, Root: subject.Name}
 		found.Summary = fmt.Sprintf("%s will fall back to the CPU: half of its CUDA plug-in, %s, is not installed", subject.Title, name)
+		restsOnPlan(&found, subject.Plan, subject.Version)
 		found.Propose(f.wholeSet(subject))
 		findings = append(findings, found)
 	}
 	return findings
 }
+
+// boundsOfPartner returns the releases of the framework that one of its other parts goes with.
+func boundsOfPartner(subject *plan.Framework, partner *python.Distribution) version.Spec {
+	if partner.Name != subject.Name {
+		return version.Spec("==" + releaseNumbers(partner.Version))
+	}
+	for _, r := range partner.Requirements() {
+		if r.Name == subject.Package.Name && r.Extra == "" {
+			return r.Spec
+		}
+	}
+	// Early releases declare nothing, and still refuse a library newer than themselves.
+	return version.Spec("<=" + releaseNumbers(partner.Version))
+}
+
+// releaseNumbers drops a version's labels, as JAX does before it compares.
+func releaseNumbers(v version.Version) version.Version { return v.Cut(v.Fields()) }
 
 // wholeSet installs the parts that go with the release of JAX's front package.
 func (f *Facts) wholeSet(subject *plan.Framework) finding.Remedy {

@@ -67,6 +67,7 @@ func checkPTX(f *Facts) (findings []finding.Finding) {
 				found := tooNew(subject, made.PTX)
 				found.Culprit = root
 				found.Add("compiler", fmt.Sprintf("NVVM of CUDA %s, in %s", toolkit.Version.Cut(2), root))
+				restsOnPlan(found, subject.Plan, subject.Version)
 				found.Advise(fmt.Sprintf("or point CUDA_HOME at a toolkit no newer than %s", level.CUDA))
 				findings = append(findings, *found)
 			}

@@ -81,7 +81,11 @@ func Evaluate(facts *Facts) []finding.Finding {
 	findings := facts.blameHome(slices.Concat(early, facts.checkJulia(), facts.checkWindows(), checked, late))
 	facts.reword(findings)
 	slices.SortStableFunc(findings, func(a, b finding.Finding) int { return a.Severity.Rank() - b.Severity.Rank() })
-	return merge(findings)
+	findings = merge(findings)
+	for i := range findings {
+		facts.withholdOverwrites(&findings[i])
+	}
+	return findings
 }
 
 func (r *Rule) stamp(found *finding.Finding) {

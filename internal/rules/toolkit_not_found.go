@@ -52,6 +52,7 @@ func (f *Facts) toolMissing(subject *plan.Framework, tool plan.Tool) finding.Fin
 	}
 	found.Add(labelNeeds, tool.Files[0])
 	found.Add("looked", "in "+list(subject.Places(f.Inventory, tool.Roots)))
+	restsOnPlan(&found, subject.Plan, subject.Version)
 	for _, toolkit := range f.Toolkits() {
 		if value := toolkit.Dir; f.holdsTool(tool)(value) {
 			if tool.Variable == "XLA_FLAGS" {

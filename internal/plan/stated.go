@@ -1,0 +1,57 @@
+package plan
+
+import (
+	"cmp"
+	"regexp"
+	"slices"
+
+	"github.com/culprit/culprit/internal/inventory"
+	"github.com/culprit/culprit/internal/inventory/python"
+	"github.com/culprit/culprit/internal/knowledge"
+	"github.com/culprit/culprit/internal/version"
+)
+
+// Covers reports whether the plan was seen to hold for a release. One of unknown version never was.
+func (p *Plan) Covers(release version.Version) bool {
+	return p.Seen.From != "" && release != "" && !release.Before(p.Seen.From) && !p.Seen.To.Before(release)
+}
+
+// States reports whether an installed file holds the Text of one of the sources. Without a Text, the file is enough.
+func (f *Framework) States(inv *inventory.Inventory, sources ...Source) bool {
+	for _, source := range sources {
+		for _, name := range f.Files(inv, source.File) {
+			if source.Text == "" {
+				return true
+			}
+			text, _ := inv.Machine.ReadHead(name, 16<<10)
+			if regexp.MustCompile(source.Text).MatchString(text) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// readStatedBuild recognises a build that says it has CUDA, without saying which.
+// The NVIDIA packages that it asks for then give the versions.
+func (f *Framework) readStatedBuild(inv *inventory.Inventory) {
+	if f.HasCUDA || !f.States(inv, f.CUDABuild...) {
+		return
+	}
+	f.HasCUDA = true
+	f.CUDAVersion = f.oldestRequired("cudart").Cut(2)
+	f.cudnn = cmp.Or(f.cudnn, f.oldestRequired("cudnn").Cut(1))
+}
+
+// oldestRequired returns the oldest release of an NVIDIA library that the framework's package allows, or "".
+func (f *Framework) oldestRequired(library string) version.Version {
+	if f.Package == nil {
+		return ""
+	}
+	requirements := f.Package.Requires()
+	i := slices.IndexFunc(requirements, func(r python.Requirement) bool { return knowledge.LibraryNamed(library).ShipsIn(r.Name) })
+	if i < 0 {
+		return ""
+	}
+	return requirements[i].Spec.Lowest()
+}

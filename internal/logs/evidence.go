@@ -4,6 +4,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/culprit/culprit/internal/redact"
 )
 
 // omitted stands for whatever a quotation leaves out.
@@ -24,9 +26,8 @@ var (
 	plainWord     = lazy{source: `[\pL\pN]+`}
 	releaseNumber = lazy{source: `^\(?v?\d{1,3}(?:\.\d{1,3}){1,2}[),.]?$`}
 	listEntry     = lazy{source: `[^:;]+`}
-	// What follows two slashes is the rest of an address, which the colon has parted from its scheme.
-	folderEntry = lazy{source: `^(?:[$.~]|/[^/]|[\w.-]+/)[\pL\pN_.$+{}/-]*$`}
-	omissions   = lazy{source: omitted + `(?:[^\pL\pN]*` + omitted + `)+`}
+	folderEntry   = lazy{source: `^(?:[$.~/]|[\w.-]+/)[\pL\pN_.$+{}/-]*$`}
+	omissions     = lazy{source: omitted + `(?:[^\pL\pN]*` + omitted + `)+`}
 )
 
 // readingOf takes the match from start to end out of a line. About is the subject of a hint, or nil.
@@ -95,7 +96,7 @@ func (f *Facts) QuoteEvidenceOnly() {
 
 // keepFoldersOnly masks the entries of a search path that are no folders. Its fix repeats the whole value.
 func (f *fact) keepFoldersOnly() {
-	folders := listEntry.get().ReplaceAllStringFunc(f.have, func(entry string) string {
+	folders := listEntry.get().ReplaceAllStringFunc(redact.Value(f.have), func(entry string) string {
 		if folderEntry.get().MatchString(entry) {
 			return entry
 		}

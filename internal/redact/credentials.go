@@ -35,10 +35,10 @@ var identifiers = []string{
 var (
 	credentialForms = sync.OnceValue(func() []*regexp.Regexp { return compileAll(credentials...) })
 	identifierForms = sync.OnceValue(func() []*regexp.Regexp { return compileAll(identifiers...) })
-	// addressForms match an address in a list of paths, where a colon before anything but a port ends it.
+	// addressForms match an address in a list of paths, where it lasts until the next entry that begins as a path does.
 	addressForms = sync.OnceValue(func() []*regexp.Regexp {
 		return compileAll(
-			`()[A-Za-z][\w+.-]+://(?:\S*@)?[^\s:;]+(?::\d+[^\s:;]*)?`,
+			`()[A-Za-z][\w+.-]+://(?:\S*@)?[^\s:;]+(?::[^\s:;/~$.\x00-\x1f][^\s:;]*)*`,
 			// Without a scheme, a login is followed by a host's name or address, where a module has a release.
 			`(^|[\s:;=])(?:[^\s:;=/\\@]+:)?[^\s:;=/\\@~$][^\s:;@]*@(?:[A-Za-z]|\d+(?:\.\d+){3})[^\s:;]*`,
 		)

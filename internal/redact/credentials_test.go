@@ -30,6 +30,7 @@ func TestValue(t *testing.T) {
 		"/a:https://bob@corp.example:p/w@h:8443/x?k=1:/b": "/a:REDACTED:/b",
 		"/a:bob:pw@10.0.0.1/x:/b":                         "/a:REDACTED:/b",
 		"--xla_dump_to=s3://key:pw@b/x --xla_y":           "--xla_dump_to=REDACTED --xla_y",
+		"https://h/bot1:pw/send:$HOME/b":                  "REDACTED:$HOME/b",
 		"/a/TOKEN=pw:/b":                                  "/a/TOKEN=REDACTED:/b",
 	} {
 		if got := Value(value); got != want {

@@ -11,7 +11,7 @@ const softwareWords = layout + ` usr local opt home homes users user scratch wor
 	dev shm boot sbin libexec library libs app apps software sw modules modulefiles module spack easybuild tools workspace content build dist
 	env envs conda mamba micromamba mambaforge pkgs forge pixi uv pip pyenv virtualenvs poetry pypoetry cache config pyvenv cfg activate deactivate
 	state vars d sh csh fish bash zsh bashrc zshrc cshrc tcshrc profile login environment conf lua json toml txt yml py pyc pth h hpp jl exe bat ps1
-	julia juliaup project manifest localpreferences startup jupyter kernels kernel culprit ld so preload ldconfig
+	flux fluxml knet mocha cuarrays juliagpu julia juliaup project manifest localpreferences startup jupyter kernels kernel culprit ld so preload ldconfig
 	nvidia gpu cuda cublas cufft curand cusolver cusparse cusparselt cupti cutensor nccl nvjitlink nvrtc nvshmem nvtx nvcc ptxas tensorrt hpc sdk math
 	extras libdevice driver drivers opengl current runtime container wsl lxss tegra sbsa mpi openmpi mpich ucx intel oneapi mkl gcc llvm
 	torch pytorch libtorch extensions triton jax tensorflow cupy numba onnxruntime vllm ollama llama cpp old new latest stable
@@ -53,7 +53,9 @@ func Places(text string) string {
 		plain   = `[^\s/\\:;,='"` + "`" + `()\[\]{}<>|]`
 		// A space is part of a folder's name only before a capital or a dash, since prose follows a path too.
 		folder = plain + `*(?: [\p{Lu}-]` + plain + `*)*`
-		path   = plain + `*[/\\](?:` + folder + `[/\\])*` + plain + `*`
+		// Prose has no backslashes, so whatever words stand between two are a folder's name.
+		onWindows = plain + `+(?: [\pL\pN_.-]+){1,5}\\`
+		path      = plain + `*[/\\](?:` + folder + `[/\\]|` + onWindows + `)*` + plain + `*`
 	)
 	p := newPlaces()
 	return regexp.MustCompile(address+"|"+path).ReplaceAllStringFunc(text, func(found string) string {

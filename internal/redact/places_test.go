@@ -10,6 +10,7 @@ func TestPlaces(t *testing.T) {
 		"/data/kim/env/lib/libz.so.1 hides /work/08123/kim/lib.":   "/data/NAME1/env/lib/libz.so.1 hides /work/NAME2/NAME1/lib.",
 		`"D:\people\Mary Ann Lee\bin\a.dll"`:                       `"D:\NAME1\NAME2\bin\a.dll"`,
 		`\\filer9\share\x.dll`:                                     `\\NAME1\share\x.dll`,
+		`F:\kim lee data\a.dll hides C:\bin\a.dll and ~\b.dll`:     `F:\NAME1\a.dll hides C:\bin\a.dll and ~\b.dll`,
 		"pw@host/lib/libz.so":                                      "NAME1/lib/libz.so",
 		"image registry.corp.example/team/app:1":                   "image NAME1/NAME2/app:1",
 		"`https://chat.example/services/T1/k9?x=1`":                "`https://HOST/…`",

@@ -92,6 +92,7 @@ func (f *Facts) QuoteEvidenceOnly() {
 			}
 		}
 	}
+	f.reports.keepCausesOnly()
 }
 
 // keepFoldersOnly masks the entries of a search path that are no folders. Its fix repeats the whole value.

@@ -43,6 +43,7 @@ func TestOnlyEvidenceIsPublished(t *testing.T) {
 
 func FuzzPublished(f *testing.F) {
 	f.Add(example(f))
+	f.Add("libz.so: file too short\nerror[corrupt-file]: a\n  b\n\n  needs     c\n  fix       d\nundetermined: e\n  settle    f")
 	f.Add("x: cuDNN for é could not be located\nLD_LIBRARY_PATH=a:;/b\nThe NVIDIA driver _ 1.2 is too old")
 	f.Fuzz(func(t *testing.T, log string) {
 		var r Reader

@@ -41,12 +41,13 @@ func Explain(facts *Facts) *Explanation {
 			who = s.who
 		}
 		for i, q := range chooseSymptoms(s) {
-			// In a thread, hints are mostly people's talk about the failure.
-			if q.strength > hint || len(facts.setups) == 1 {
+			// In a thread or beside culprit's own report, hints are mostly talk about the failure.
+			if q.strength > hint || (len(facts.setups) == 1 && !facts.reports.seen) {
 				e.report(q, who, i == 0, facts.Vantage)
 			}
 		}
 	}
+	e.include(&facts.reports, len(facts.setups) > 1)
 	if facts.full {
 		e.Questions = append(e.Questions, finding.Question{
 			What:   fmt.Sprintf("the log has more than %d speakers or %d facts, and the rest were left out", maxSetups, maxFacts),
@@ -79,6 +80,10 @@ func chooseSymptoms(s *setup) []*inquiry {
 	slices.SortStableFunc(all, func(a, b *inquiry) int {
 		return cmp.Or(story(a)-story(b), cmp.Compare(b.standing(), a.standing()), a.vagueness()-b.vagueness(), a.line-b.line, len(b.path)-len(a.path))
 	})
+	// "This is no load problem" is untrue of a log that has one, wherever it comes.
+	if i := slices.IndexFunc(all, (*inquiry).isLoadError); i > 0 && all[0].suspects[0].cause == notLoading {
+		all = slices.Concat(all[i:i+1], all[:i], all[i+1:])
+	}
 	if len(all) > 0 {
 		all[0].corroborate(all[1:])
 	}
@@ -88,7 +93,7 @@ func chooseSymptoms(s *setup) []*inquiry {
 		explained := slices.ContainsFunc(chosen, func(c *inquiry) bool {
 			return c.line == q.line || slices.ContainsFunc(c.suspects, func(s *suspect) bool { return s.cause == top.cause })
 		})
-		separate := q.strength >= failure && len(q.suspects) == 1 && top.cause != notLoading
+		separate := q.strength >= failure && len(q.suspects) == 1 && (top.cause != notLoading || all[0].isLoadError())
 		if len(chosen) == 0 || (!explained && len(chosen) < most && (separate || q.isAside(chosen[0]))) {
 			chosen = append(chosen, q)
 		}
@@ -106,6 +111,14 @@ func (q *inquiry) standing() float64 {
 		return float64(status) + 0.5
 	}
 	return float64(q.strength)
+}
+
+// isLoadError reports whether the symptom stopped the program, and can only be a fault of the installation.
+func (q *inquiry) isLoadError() bool {
+	if q.strength >= failure {
+		return q.tone == stated && q.suspects[0].cause != notLoading
+	}
+	return q.strength == status && q.tone == stated && q.isAlarm() && !q.suspectsAny(notLoading)
 }
 
 // isAside reports whether this is a missing GPU that the program survived, to fail in the loader later.
@@ -129,6 +142,9 @@ func (e *Explanation) report(q *inquiry, who string, root bool, from Vantage) {
 		found := q.finding(s, rank)
 		if found.Target = who; !root && s.cause == noDevice {
 			found.Severity = finding.Warning
+		}
+		if !root && s.cause == notLoading {
+			found.Summary = "apart from that, " + cmp.Or(s.why, q.what)
 		}
 		// People with one fault get one finding, which keeps the facts of the first.
 		if i := slices.IndexFunc(e.Findings, func(f finding.Finding) bool { return f.Same(&found) && f.Severity == found.Severity }); i >= 0 {

@@ -57,6 +57,7 @@ type Facts struct {
 	current *setup
 	count   int
 	sample  []byte
+	reports reports
 	// understood is the line of the last symptom whose wording was known.
 	understood int
 	// full is set once something was left out for lack of room.

@@ -94,7 +94,9 @@ func (r *Reader) split(line []byte) {
 	for len(line) > 0 {
 		var part []byte
 		part, line, _ = bytes.Cut(line, []byte{'\r'})
-		r.unwrap(part)
+		if !r.facts.reports.take(part, r.facts.Lines+1, r.facts.current) {
+			r.unwrap(part)
+		}
 	}
 }
 

@@ -1,0 +1,184 @@
+package logs
+
+import (
+	"bytes"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/culprit/culprit/internal/finding"
+	"github.com/culprit/culprit/internal/rules"
+)
+
+// reports holds what culprit's own reports in a log say. They were made with more
+// to go by than their own text, so their findings are taken over and not derived again.
+type reports struct {
+	// seen is set by a report's title or first finding.
+	seen      bool
+	findings  []*reported
+	questions []*finding.Question
+	// inFinding and inQuestion say what indented lines belong to. At most one is set.
+	inFinding  *reported
+	inQuestion *finding.Question
+	// wrapped is the text that a further line may continue, or nil, and last the line that was read last.
+	wrapped *string
+	last    int
+}
+
+// reported is one finding of a report. Its commands are not kept: anyone can
+// write such a text, and they would be shown as culprit's advice.
+type reported struct {
+	rule     *rules.Rule
+	severity finding.Severity
+	summary  string
+	evidence []finding.Evidence
+	who      string
+	// line is that of the headline, and fixLine that of the first fix, or 0.
+	line, fixLine int
+}
+
+const (
+	maxReported = 64
+	// fieldColumn is where a report's text begins after a label.
+	fieldColumn = 12
+)
+
+var reportHeadline = lazy{source: `^(error|warning|note)\[([a-z0-9-]+)\]:(?: (.*))?$`}
+
+// take reports whether a line is part of a report, and reads it if so. From is who is speaking, or nil.
+func (r *reports) take(line []byte, number int, from *setup) bool {
+	if len(line) == 0 {
+		return false
+	}
+	follows := number == r.last+1
+	if (r.inFinding != nil || r.inQuestion != nil) && bytes.HasPrefix(line, []byte("  ")) && number <= r.last+2 {
+		r.last = number
+		r.readIndented(string(line), follows)
+		return true
+	}
+	r.inFinding, r.inQuestion, r.wrapped = nil, nil, nil
+	begins := func(text string) bool { return len(line) >= len(text) && string(line[:len(text)]) == text }
+	switch {
+	case begins("### culprit "):
+		r.seen = true
+		return true
+	case begins("error[") || begins("warning[") || begins("note["):
+		r.readHeadline(string(line), number, from)
+	case r.seen && begins("undetermined: ") && len(r.questions) < maxReported:
+		r.inQuestion = &finding.Question{What: "in the report, " + string(line[len("undetermined: "):])}
+		r.questions = append(r.questions, r.inQuestion)
+		r.wrapped = &r.inQuestion.What
+	}
+	r.last = number
+	return r.inFinding != nil || r.inQuestion != nil
+}
+
+func (r *reports) readHeadline(line string, number int, from *setup) {
+	match := reportHeadline.get().FindStringSubmatch(line)
+	if match == nil || len(r.findings) == maxReported {
+		return
+	}
+	rule := rules.Named(finding.Cause(match[2]))
+	if rule == nil {
+		return
+	}
+	r.seen = true
+	r.inFinding = &reported{rule: rule, severity: finding.Severity(match[1]), summary: match[3], line: number}
+	if from != nil {
+		r.inFinding.who = from.who
+	}
+	r.findings = append(r.findings, r.inFinding)
+	r.wrapped = &r.inFinding.summary
+}
+
+func (r *reports) readIndented(line string, follows bool) {
+	text, found := strings.TrimSpace(line), r.inFinding
+	inHeadline := found != nil && r.wrapped == &found.summary && follows
+	label, value := splitField(line)
+	switch {
+	case label == "" || inHeadline || (r.inQuestion != nil && label != "settle"):
+		if r.wrapped != nil && len(*r.wrapped) < maxField {
+			*r.wrapped = strings.TrimSpace(*r.wrapped + " " + text)
+		}
+	case found == nil:
+		r.wrapped = nil
+	case label == "fix" && found.fixLine == 0:
+		found.fixLine, r.wrapped = r.last, nil
+	case label == "avoid" || found.fixLine > 0 || len(found.evidence) == maxReported:
+		r.wrapped = nil
+	default:
+		found.evidence = append(found.evidence, finding.Evidence{Label: label, Text: value})
+		r.wrapped = &found.evidence[len(found.evidence)-1].Text
+	}
+}
+
+// splitField parts a line of a report into its label, which is empty on a further line, and its text.
+func splitField(line string) (label, text string) {
+	at := min(fieldColumn-1, len(line))
+	if space := strings.IndexByte(line[at:], ' '); space >= 0 {
+		return strings.TrimSpace(line[:at+space]), strings.TrimSpace(line[at+space:])
+	}
+	return strings.TrimSpace(line), ""
+}
+
+// keepCausesOnly drops all text that was copied from the log.
+func (r *reports) keepCausesOnly() {
+	for _, found := range r.findings {
+		found.summary, found.evidence = "", nil
+	}
+	for _, question := range r.questions {
+		question.What = "what the report leaves open"
+	}
+}
+
+func (r *reported) finding() finding.Finding {
+	found := finding.Finding{
+		Cause: r.rule.Cause, Severity: r.severity, Summary: r.summary, Culprit: "unknown",
+		Root: fmt.Sprint("line ", r.line), Fixes: []finding.Fix{},
+	}
+	if found.Summary == "" {
+		found.Summary = r.rule.Title
+	}
+	found.Add("report", fmt.Sprintf("culprit's own report says so, at line %d", r.line))
+	found.Evidence = append(found.Evidence, r.evidence...)
+	if r.fixLine > 0 {
+		advice := new(suspect)
+		advice.advise(fmt.Sprintf("follow the fix that the report gives at line %d", r.fixLine))
+		found.Fixes, found.Avoid = advice.Fixes, r.rule.Avoid
+	}
+	return found
+}
+
+// include puts the reports' errors before what the rest of the log shows, and their other findings after it.
+func (e *Explanation) include(r *reports, thread bool) {
+	var errors, others []finding.Finding
+	for _, one := range r.findings {
+		found := one.finding()
+		if thread {
+			found.Target = one.who
+		}
+		if found.Severity == finding.Error {
+			errors = append(errors, found)
+		} else {
+			others = append(others, found)
+		}
+	}
+	isReported := func(logged finding.Finding) bool {
+		return slices.ContainsFunc(errors, func(f finding.Finding) bool { return f.Cause == logged.Cause })
+	}
+	// The report settles what the log's first failure leaves to choose.
+	if !thread && slices.ContainsFunc(e.Findings, isReported) {
+		ranked := slices.ContainsFunc(e.Symptom.Likely, func(cause finding.Cause) bool { return isReported(finding.Finding{Cause: cause}) })
+		if ranked {
+			e.Findings, e.Questions = e.Findings[len(e.Symptom.Likely):], []finding.Question{}
+		}
+		e.Findings = slices.DeleteFunc(e.Findings, isReported)
+	}
+	if len(errors) > 0 {
+		e.Symptom = Symptom{Likely: []finding.Cause{errors[0].Cause}}
+	}
+	e.Findings = append(append(append([]finding.Finding{}, errors...), e.Findings...), others...)
+	for _, question := range r.questions {
+		e.Questions = append(e.Questions, finding.Question{What: question.What, Settle: "as the report says"})
+	}
+}

@@ -68,6 +68,7 @@ library. Without one, the active environment is checked.`,
 func (a *app) reportCheck(diagnoses []*diagnose.Diagnosis, verdict report.Verdict) error {
 	for _, d := range diagnoses {
 		fix.Choose(d, verdict.Lowest())
+		fix.AskIfUnfinished(d)
 	}
 	return a.emitCheck(diagnoses, verdict, nil)
 }

@@ -9,7 +9,6 @@ import (
 	"os"
 	"os/signal"
 	"slices"
-	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -169,7 +168,7 @@ func (m *mender) mend(closed error) (report.Status, error) {
 	m.reach = reach
 	d := first
 	for round := 0; ; round++ {
-		plan := fix.NewPlan(d, reach)
+		plan := fix.NewPlan(d, m.reach)
 		if repeated := plan.Repeats(m.result.Steps); len(repeated) > 0 {
 			cause := &fix.FutileError{Steps: repeated, Err: errors.New("the fix was applied, and the fault is still there")}
 			return m.giveUp(first, cause, closed)
@@ -180,7 +179,7 @@ func (m *mender) mend(closed error) (report.Status, error) {
 		m.result.Steps = append(m.result.Steps, plan.Steps...)
 		m.printer.Plan(plan)
 		if !m.confirm("Apply this?") {
-			if round > 0 {
+			if len(m.result.Steps) > len(plan.Steps) {
 				m.result.Steps = m.result.Steps[:len(m.result.Steps)-len(plan.Steps)]
 				m.unfinished = true
 				return m.finish(first, d, &fix.Plan{Left: plan.Left}, closed)
@@ -188,12 +187,25 @@ func (m *mender) mend(closed error) (report.Status, error) {
 			m.leftOver(d, plan)
 			return report.Verdict{Strict: m.strict}.Status(d.Findings, d.Questions), nil
 		}
-		if err = m.session.Apply(m.ctx, d, plan); err == nil {
+		refused, err := m.session.Apply(m.ctx, d, plan)
+		if err == nil {
+			m.leaveOut(refused)
 			d, err = m.look(m.session.Edits)
 		}
 		if err = cmp.Or(err, context.Cause(m.ctx)); err != nil {
 			return m.rollBack(err)
 		}
+	}
+}
+
+// leaveOut says why steps were refused, and keeps them out of later plans.
+func (m *mender) leaveOut(refused []fix.Refusal) {
+	for _, refusal := range refused {
+		m.result.Failure = refusal.Reason
+		m.result.Steps = slices.DeleteFunc(m.result.Steps, func(step fix.Step) bool { return step.Among([]fix.Step{refusal.Step}) })
+		m.reach.Futile = append(m.reach.Futile, refusal.Step)
+		m.printer.Blank()
+		m.printer.Paragraph(fmt.Sprintf("Refused to %s, because %s.", refusal.Step.Fix.Summary, refusal.Reason))
 	}
 }
 
@@ -218,48 +230,5 @@ func (m *mender) finish(first, last *diagnose.Diagnosis, plan *fix.Plan, closed 
 		}
 	}
 	m.result.Applied = applied
-	m.leftOver(last, plan)
-	m.printer.Questions(last.Unread())
-	m.printer.Blank()
-	m.printer.Paragraph(strings.Join(append(verified.Untried, m.conclusion(verified, len(plan.Left), closed)), " "))
-	if m.session.Edits != nil {
-		m.printer.Paragraph(m.session.Home.Scope())
-	}
-	if warnings := slices.DeleteFunc(slices.Clone(last.Findings), func(f finding.Finding) bool {
-		return f.Severity != finding.Warning || f.Cause == "no-device"
-	}); len(warnings) > 0 && !m.strict {
-		m.printer.Paragraph("`culprit check` shows " + finding.Count(len(warnings), "warning") + ", for which only --strict changes packages.")
-	}
-	if applied {
-		return report.Verdict{Strict: m.strict}.Status(last.Findings, last.Unread()), nil
-	}
-	return report.Verdict{Strict: m.strict}.Status(last.Findings, last.Questions), nil
-}
-
-func (m *mender) conclusion(verified fix.Verified, left int, closed error) string {
-	rest := ""
-	if left > 0 {
-		rest = fmt.Sprintf(" What is left, %s, takes steps that only you can take.", finding.Count(left, "error"))
-	}
-	switch undo := m.undoCommand() + " takes it back."; {
-	case m.unfinished:
-		return "Partly fixed: `culprit fix` offers the rest again, and " + undo + rest
-	case verified.Mended != "" && slices.ContainsFunc(m.result.Steps, func(s fix.Step) bool { return s.Fix.Proof != finding.Ran }):
-		return "Fixed: " + verified.Mended + " was tried and works, and the rest as far as looking again shows. " + undo + rest
-	case verified.Mended != "":
-		return "Fixed: " + verified.Mended + " was tried and works. " + undo + rest
-	case verified.Intact != "":
-		return "Fixed, as far as looking again shows; " + verified.Intact + " works, but was not seen to fail before. " + undo + rest
-	case m.result.Applied:
-		return "Fixed, as far as looking again shows; there was nothing that could be tried here. " + undo + rest
-	case left == 0:
-		return "Nothing to do."
-	case closed != nil:
-		return fmt.Sprintf("Nothing was changed: the environment cannot be written to (%s). `culprit run --fix` and `culprit fix --kernel` need no such access.", machine.Reason(closed))
-	case m.printer.Machine.IsWindows() && m.session.Home == nil:
-		return "Nothing was changed: for Windows, only culprit.exe applies fixes, and only to a conda or virtual environment. Run the commands above yourself."
-	case m.session.Home == nil:
-		return "Nothing was changed: this is no conda or virtual environment, so a fix could not be kept to it. `culprit run --fix` mends variables for one command."
-	}
-	return "Nothing was changed." + rest
+	return m.conclude(last, plan, verified, closed)
 }

@@ -100,7 +100,7 @@ func (a *app) solvePython(m *machine.Machine, s *solveFlags, specs []string) (*r
 		for _, extension := range set.Extensions {
 			solution.Choices, solution.Versions[extension.Name] = append(solution.Choices, extension.Name+" "+string(extension.Spec.Exact())), extension.Spec.Exact()
 		}
-		setCommand(solution, m, fix.InstallCommand(s.manager, set))
+		setCommand(solution, m, fix.InstallCommand(s.manager, set, host.Supposed.Driver))
 		if solution.Notes = set.Notes; s.manager == "conda" {
 			solution.Notes = []string{"Those releases are upper bounds: conda takes the newest that conda-forge has built, which may be for another minor of CUDA."}
 		}

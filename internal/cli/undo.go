@@ -13,6 +13,8 @@ import (
 	"github.com/culprit/culprit/internal/report"
 )
 
+const onlyYouCanInstall = "They came from a file, a folder or an address, so only you can install them again."
+
 func (m *mender) undoCommand() string {
 	command := []string{"culprit", "fix", "--undo"}
 	if m.kernel != "" {
@@ -29,7 +31,10 @@ func (m *mender) rollBack(cause error) (report.Status, error) {
 	m.printer.Paragraph("That did not work: " + cause.Error())
 	_ = m.printer.Flush() // The final flush reports it.
 	// Ctrl-C has ended the fix, and must not also end the way back.
-	if err := m.session.RollBack(context.WithoutCancel(m.ctx)); err != nil {
+	err := m.session.RollBack(context.WithoutCancel(m.ctx))
+	if incomplete, ok := errors.AsType[*fix.IncompleteError](err); ok && incomplete.Final {
+		m.printer.Paragraph("Partly rolled back: " + incomplete.Error() + ". " + onlyYouCanInstall)
+	} else if err != nil {
 		m.printer.Paragraph(fmt.Sprintf("Rolling back failed too (%s). The journal is intact: %s will try again.", err, m.undoCommand()))
 	} else {
 		m.printer.Paragraph("Everything was rolled back.")
@@ -69,7 +74,12 @@ func (m *mender) undoLast() (report.Status, error) {
 	if !m.confirm("Undo this?") {
 		return report.Faulty, nil
 	}
-	if err := m.session.Undo(m.ctx, undo); err != nil {
+	err = m.session.Undo(m.ctx, undo)
+	if incomplete, ok := errors.AsType[*fix.IncompleteError](err); ok && incomplete.Final {
+		m.result.Failure = err.Error()
+		m.printer.Paragraph("Partly undone: " + err.Error() + ". " + onlyYouCanInstall)
+		return report.Faulty, nil
+	} else if err != nil {
 		m.result.Failure = err.Error()
 		m.printer.Paragraph(fmt.Sprintf("The undo stopped part-way (%s). The journal is intact, so it can be run again.", err))
 		return report.Faulty, nil

@@ -3,11 +3,11 @@ package fix
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
 	"os/exec"
-	"path"
 
 	"github.com/culprit/culprit/internal/diagnose"
 	"github.com/culprit/culprit/internal/finding"
@@ -33,20 +33,59 @@ type Session struct {
 	entry *journal.Entry
 	// failed holds the imports that really failed before anything was changed.
 	failed map[string]bool
+	// obtainable are the packages that the installer has shown it can get again.
+	obtainable []journal.Package
 }
 
 // Apply carries out a plan. Several plans of one session make one journal
-// entry. After an error, call RollBack.
-func (s *Session) Apply(ctx context.Context, d *diagnose.Diagnosis, plan *Plan) error {
+// entry. A step that could not be taken back is left out, and returned. After an error, call RollBack.
+func (s *Session) Apply(ctx context.Context, d *diagnose.Diagnosis, plan *Plan) (refused []Refusal, err error) {
 	if s.entry == nil {
 		if s.failed = reproduce(ctx, d); ctx.Err() != nil {
-			return context.Cause(ctx)
+			return nil, context.Cause(ctx)
 		}
 		s.entry = new(journal.Entry)
 	}
+	if err := s.writeFiles(plan); err != nil {
+		return nil, err
+	}
+	for _, step := range plan.Steps {
+		change := step.Fix.Remedy.Packages
+		if change == nil {
+			continue
+		}
+		// An earlier step may have changed what is installed.
+		if d, err = s.Diagnose(s.Edits); err != nil {
+			return nil, err
+		}
+		err = s.rehearse(ctx, d.Inventory, change)
+		if refusal, ok := errors.AsType[*RefusedError](err); ok {
+			refused = append(refused, Refusal{step, refusal.Reason})
+			continue
+		} else if err != nil {
+			return nil, err
+		}
+		s.entry.Summary = append(s.entry.Summary, step.Fix.Summary)
+		if err := s.changePackages(ctx, d.Inventory, change); err != nil {
+			return nil, err
+		}
+	}
+	return refused, nil
+}
+
+// Refusal is a step that was not carried out.
+type Refusal struct {
+	Step   Step
+	Reason string
+}
+
+// writeFiles makes a plan's links and activation scripts.
+func (s *Session) writeFiles(plan *Plan) error {
 	var files []journal.File
 	for _, step := range plan.Steps {
-		s.entry.Summary = append(s.entry.Summary, step.Fix.Summary)
+		if step.Fix.Remedy.Packages == nil {
+			s.entry.Summary = append(s.entry.Summary, step.Fix.Summary)
+		}
 		if link := step.Fix.Remedy.Link; link != nil {
 			files = append(files, journal.File{Path: link.Path, State: journal.State{Link: link.Target}})
 		}
@@ -59,17 +98,10 @@ func (s *Session) Apply(ctx context.Context, d *diagnose.Diagnosis, plan *Plan) 
 		}
 		files = append(files, scripts...)
 	}
-	if err := s.Journal.Write(s.entry, files); err != nil {
-		return err
+	if files == nil {
+		return nil
 	}
-	for _, step := range plan.Steps {
-		if change := step.Fix.Remedy.Packages; change != nil {
-			if err := s.changePackages(ctx, d.Inventory, change); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
+	return s.Journal.Write(s.entry, files)
 }
 
 func (s *Session) changePackages(ctx context.Context, inv *inventory.Inventory, change *finding.PackageChange) error {
@@ -94,7 +126,7 @@ func (s *Session) changePackages(ctx context.Context, inv *inventory.Inventory, 
 		return err
 	}
 	// What a manager did before it failed has to be known too.
-	failure := s.run(ctx, packageCommands(inv, change))
+	failure := s.runChange(ctx, inv, change)
 	after, err := s.Diagnose(s.Edits)
 	if err != nil {
 		return cmp.Or(failure, err)
@@ -109,6 +141,27 @@ func (s *Session) changePackages(ctx context.Context, inv *inventory.Inventory, 
 	return cmp.Or(failure, s.Journal.Save(entry))
 }
 
+// runChange rehearses again after a removal, since the installer may then choose other dependencies.
+func (s *Session) runChange(ctx context.Context, inv *inventory.Inventory, change *finding.PackageChange) error {
+	commands := packageCommands(inv, change)
+	if change.Remove == nil || change.Install == nil || change.Reinstall || change.Julia || isPixi(inv, change) {
+		return s.run(ctx, commands)
+	}
+	if err := s.run(ctx, commands[:1]); err != nil {
+		return err
+	}
+	d, err := s.Diagnose(s.Edits)
+	if err != nil {
+		return err
+	}
+	rest := *change
+	rest.Remove = nil
+	if err := s.rehearse(ctx, d.Inventory, &rest); err != nil {
+		return err
+	}
+	return s.run(ctx, commands[1:])
+}
+
 func (s *Session) run(ctx context.Context, commands [][]string) error {
 	m := machine.Live()
 	for _, command := range commands {
@@ -119,15 +172,19 @@ func (s *Session) run(ctx context.Context, commands [][]string) error {
 		cmd.Stdout, cmd.Stderr = s.Progress, s.Progress
 		s.Journal.ShareLock(cmd)
 		if err := cmd.Run(); err != nil {
-			return fmt.Errorf("%s: %w", path.Base(command[0]), err)
+			return fmt.Errorf("%s: %w", programName(command), err)
 		}
 	}
 	return nil
 }
 
 func commandFor(ctx context.Context, m *machine.Machine, words []string) *exec.Cmd {
-	words = nativeWords(m, words)
-	return exec.CommandContext(ctx, words[0], words[1:]...)
+	setting, words := cutVariable(nativeWords(m, words))
+	cmd := exec.CommandContext(ctx, words[0], words[1:]...)
+	if setting != "" {
+		cmd.Env = append(os.Environ(), setting)
+	}
+	return cmd
 }
 
 // Commit marks the session's entry as finished.

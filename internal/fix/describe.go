@@ -42,7 +42,11 @@ func describe(fix *finding.Fix, d *diagnose.Diagnosis, remedy finding.Remedy) {
 	fix.Summary = cmp.Or(remedy.Summary, strings.Join(parts, ", and "))
 	if HomeOf(d) != nil && lacksInstaller(d.Inventory, remedy.Packages) {
 		fix.Manual = true
-		fix.Summary += "; that takes pip or uv, and neither is in this environment or on PATH"
+		fix.Summary += "; that takes uv, or pip " + pipTargetsSince + " or later, and neither is in this environment or on PATH"
+	}
+	if why := whyIrreversible(d.Inventory, remedy.Packages); why != "" && HomeOf(d) != nil {
+		fix.Manual = true
+		fix.Summary += "; `culprit fix` leaves that to you, since " + why
 	}
 }
 

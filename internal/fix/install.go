@@ -10,10 +10,11 @@ import (
 )
 
 // InstallCommand writes the command that installs a set into the active environment with pip, uv or conda.
-func InstallCommand(manager string, set *solve.PythonSet) []string {
+// The supposed driver is "" if the set is for the one that runs here.
+func InstallCommand(manager string, set *solve.PythonSet, supposedDriver version.Version) []string {
 	cuda := set.Builds[0].CUDA.Cut(1)
 	if manager == "conda" {
-		return condaInstall(set, cuda)
+		return withCUDAOverride(driverCUDA(supposedDriver), condaInstall(set, cuda))
 	}
 	command := []string{"pip", "install"}
 	if manager == "uv" {

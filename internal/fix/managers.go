@@ -1,14 +1,15 @@
 package fix
 
 import (
-	"cmp"
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/culprit/culprit/internal/finding"
 	"github.com/culprit/culprit/internal/inventory"
-	"github.com/culprit/culprit/internal/inventory/conda"
+	"github.com/culprit/culprit/internal/machine"
 	"github.com/culprit/culprit/internal/shell"
+	"github.com/culprit/culprit/internal/version"
 )
 
 // packageCommands writes a change for the environment's own package manager.
@@ -18,152 +19,141 @@ func packageCommands(inv *inventory.Inventory, change *finding.PackageChange) []
 		return [][]string{PkgCommand(inv.Julia.Command(inv.Machine), inv.Julia.Stack[0].Dir(), change)}
 	case !change.Conda:
 		return wheelCommands(inv, change)
-	case inv.Conda.Manager() == "pixi":
-		return pixiCommands(inv.Conda, change)
+	case isPixi(inv, change):
+		return pixiCommands(inv, change)
 	}
 	return condaCommands(inv, change)
 }
 
-// installer returns the words that start pip or uv for the environment, preferring
-// the one that it was made for. If neither is at hand, they are what the user has to get.
-func installer(inv *inventory.Inventory) (words []string, found bool) {
+// cutVariable splits a command such as `env NAME=VALUE PROGRAM...`. The setting is "" for any other.
+func cutVariable(command []string) (setting string, rest []string) {
+	if len(command) > 2 && command[0] == "env" && strings.Contains(command[1], "=") {
+		return command[1], command[2:]
+	}
+	return "", command
+}
+
+func programName(command []string) string {
+	_, command = cutVariable(command)
+	if slices.Equal(command[1:min(3, len(command))], []string{"-m", "pip"}) {
+		return "pip"
+	}
+	return path.Base(command[0])
+}
+
+// installer is a way to start pip or uv for an environment.
+type installer struct {
+	words []string
+	isUV  bool
+	// release is pip's, if that is known.
+	release version.Version
+	// absent says that the user has to get it first.
+	absent bool
+}
+
+// pipTargetsSince is the first pip with --python.
+const pipTargetsSince = "22.3"
+
+// installerOf prefers the installer that the environment was made for.
+func installerOf(inv *inventory.Inventory) installer {
 	py, m := inv.Python, inv.Machine
-	hasPip := py.Distribution("pip") != nil
-	uv, outerPip := []string{"uv", "pip"}, []string{"pip", "--python", py.Program}
+	ownPip := py.Distribution("pip")
+	uv := installer{words: []string{"uv", "pip"}, isUV: true}
 	switch {
-	case (py.Virtual == "uv" || !hasPip) && m.LookPath("uv") != "":
-		return uv, true
-	case hasPip:
-		return []string{py.Program, "-m", "pip"}, true
-	case m.LookPath("pip") != "" && !shell.IsBatch(m.LookPath("pip")):
-		return outerPip, true
+	case (py.Virtual == "uv" || ownPip == nil) && m.LookPath("uv") != "":
+		return uv
+	case ownPip != nil:
+		return installer{words: []string{py.Program, "-m", "pip"}, release: ownPip.Version}
+	}
+	outerPip := pipOnPath(m, py.Program)
+	if !outerPip.absent && outerPip.release != "" {
+		return outerPip
 	}
 	// pip runs from the wheel that ensurepip would install, and so adds nothing to the environment. Debian keeps that apart.
 	for _, dir := range []string{py.Stdlib + "/ensurepip/_bundled", py.Base + "/share/python-wheels"} {
 		if wheels := m.Glob(dir, "pip-*.whl"); wheels != nil {
-			return []string{py.Program, wheels[0] + "/pip"}, true
+			_, release := nameOfArchive(path.Base(wheels[0]))
+			return installer{words: []string{py.Program, wheels[0] + "/pip"}, release: release}
 		}
 	}
-	if py.Virtual == "uv" {
-		return uv, false
+	if py.Virtual == "uv" && outerPip.absent {
+		uv.absent = true
+		return uv
 	}
-	return outerPip, false
+	return outerPip
+}
+
+// pipOnPath returns another Python's pip, aimed at this interpreter. One that is too old for that counts as absent.
+func pipOnPath(m *machine.Machine, interpreter string) installer {
+	program := m.LookPath("pip")
+	pip := installer{words: []string{"pip", "--python", interpreter}, absent: program == "" || shell.IsBatch(program)}
+	if pip.absent {
+		return pip
+	}
+	prefix := path.Dir(path.Dir(m.Real(program)))
+	for _, pattern := range []string{"lib/python*/*-packages/pip-*-info", "Lib/site-packages/pip-*-info"} {
+		for _, record := range m.Glob(prefix, pattern) {
+			// Of several Pythons in one prefix, any may own the program.
+			if release := version.Find(path.Base(record)); pip.release == "" || release.Before(pip.release) {
+				pip.release = release
+			}
+		}
+	}
+	pip.absent = pip.release != "" && pip.release.Before(pipTargetsSince)
+	return pip
 }
 
 // lacksInstaller reports whether a change is to wheels, and nothing here could make it.
 func lacksInstaller(inv *inventory.Inventory, change *finding.PackageChange) bool {
-	if change == nil || change.Conda || change.Julia {
-		return false
-	}
-	_, found := installer(inv)
-	return !found
+	return change != nil && !change.Conda && !change.Julia && installerOf(inv).absent
 }
 
-func pipCommand(inv *inventory.Inventory, verb string) (command []string, uv bool) {
-	command, _ = installer(inv)
-	if command = append(command, verb); command[0] == "uv" {
-		return append(command, "--python", inv.Python.Program), true
+func pipCommand(inv *inventory.Inventory, verb string) []string {
+	installer := installerOf(inv)
+	command := slices.Concat(installer.words, []string{verb})
+	if installer.isUV {
+		return append(command, "--python", inv.Python.Program)
 	}
-	return command, false
+	return command
 }
 
 func wheelCommands(inv *inventory.Inventory, change *finding.PackageChange) (commands [][]string) {
 	if change.Remove != nil {
-		command, uv := pipCommand(inv, "uninstall")
-		if !uv {
+		command := pipCommand(inv, "uninstall")
+		if !installerOf(inv).isUV {
 			command = append(command, "--yes")
 		}
 		commands = append(commands, append(command, change.Remove...))
 	}
-	if change.Install == nil {
-		return commands
+	if change.Install != nil {
+		commands = append(commands, wheelInstallCommand(inv, change))
 	}
-	command, uv := pipCommand(inv, "install")
-	if change.Reinstall && uv {
+	return commands
+}
+
+func wheelInstallCommand(inv *inventory.Inventory, change *finding.PackageChange) []string {
+	command := pipCommand(inv, "install")
+	if change.Reinstall && installerOf(inv).isUV {
 		command = append(command, "--reinstall", "--no-cache")
 	} else if change.Reinstall {
 		command = append(command, "--force-reinstall", "--no-cache-dir")
 	}
+	return append(command, wheelArguments(change)...)
+}
+
+// wheelArguments returns the words that say what to get, and from where.
+func wheelArguments(change *finding.PackageChange) (arguments []string) {
 	if change.Reinstall || change.Alone {
-		command = append(command, "--no-deps")
+		arguments = append(arguments, "--no-deps")
 	}
 	if change.FromSource {
-		command = append(command, "--no-build-isolation", "--no-binary", change.Install[0].Name)
+		arguments = append(arguments, "--no-build-isolation", "--no-binary", change.Install[0].Name)
 	}
 	if change.Index != "" {
-		command = append(command, "--index-url", change.Index)
+		arguments = append(arguments, "--index-url", change.Index)
 	}
 	for _, r := range change.Install {
-		command = append(command, r.Name+string(r.Spec))
+		arguments = append(arguments, r.Name+string(r.Spec))
 	}
-	return append(commands, command)
-}
-
-// matchSpec writes a requirement as conda reads it.
-func matchSpec(r finding.Requirement) string {
-	spec := r.Name + string(r.Spec)
-	if number, pinned := strings.CutPrefix(string(r.Spec), "=="); pinned && (r.Build != "" || strings.HasSuffix(number, "*")) {
-		spec = r.Name + "=" + number
-	}
-	if r.Build != "" {
-		spec += "=" + r.Build
-	}
-	return spec
-}
-
-// condaProgram prefers the manager that made the environment, then any that is at hand.
-func condaProgram(inv *inventory.Inventory) string {
-	m, maker := inv.Machine, inv.Conda.Manager()
-	for _, name := range []string{maker, "micromamba", "mamba", "conda"} {
-		if found := m.LookPath(name); found != "" && !shell.IsBatch(found) {
-			return name
-		}
-		// These managers are often shell functions, and then the variables name the programs.
-		for _, program := range []string{m.Getenv("MAMBA_EXE"), m.Getenv("CONDA_EXE")} {
-			if program = m.FromNative(program); strings.TrimSuffix(path.Base(program), ".exe") == name && m.IsExecutable(program) {
-				return program
-			}
-		}
-	}
-	return maker
-}
-
-func condaCommands(inv *inventory.Inventory, change *finding.PackageChange) (commands [][]string) {
-	program := condaProgram(inv)
-	if change.Remove != nil {
-		commands = append(commands, append([]string{program, "remove", "--yes", "--prefix", inv.Conda.Dir, "--force"}, change.Remove...))
-	}
-	if change.Install == nil {
-		return commands
-	}
-	command := []string{program, "install", "--yes", "--prefix", inv.Conda.Dir}
-	if channel := cmp.Or(change.Index, inv.Conda.MainChannel()); channel != "" {
-		command = append(command, "--channel", channel)
-	}
-	if change.Reinstall {
-		command = append(command, "--force-reinstall")
-	}
-	if change.Reinstall || change.Alone {
-		command = append(command, "--no-deps")
-	}
-	for _, r := range change.Install {
-		command = append(command, matchSpec(r))
-	}
-	return append(commands, command)
-}
-
-// pixiCommands edits the project, since pixi would undo any change to the environment alone.
-func pixiCommands(prefix *conda.Prefix, change *finding.PackageChange) [][]string {
-	project, _, _ := strings.Cut(prefix.Dir, "/.pixi/envs/")
-	command := []string{"pixi", "add", "--manifest-path", project}
-	if change.Reinstall {
-		command = []string{"pixi", "reinstall", "--manifest-path", project, "--environment", path.Base(prefix.Dir)}
-	}
-	for _, r := range change.Install {
-		if change.Reinstall {
-			r.Spec, r.Build = "", ""
-		}
-		command = append(command, matchSpec(r))
-	}
-	return [][]string{command}
+	return arguments
 }

@@ -6,7 +6,6 @@ import (
 
 	"github.com/culprit/culprit/internal/diagnose"
 	"github.com/culprit/culprit/internal/finding"
-	"github.com/culprit/culprit/internal/inventory"
 	"github.com/culprit/culprit/internal/plan"
 )
 
@@ -92,22 +91,13 @@ func (r Reach) next(d *diagnose.Diagnosis, handled []finding.Finding) (*finding.
 		}
 		for j, fix := range found.Fixes {
 			remedy := fix.Remedy
-			packages := r.Packages && (found.Severity == finding.Error || r.Strict) && remedy.Packages != nil && reversible(d.Inventory, remedy.Packages)
+			packages := r.Packages && (found.Severity == finding.Error || r.Strict)
 			if remedy.Automatic() && (!fix.Manual || r.Once) && (remedy.Variables == nil || r.Variables) && (remedy.Link == nil || r.Files) && (remedy.Packages == nil || packages) {
 				return found, &found.Fixes[j]
 			}
 		}
 	}
 	return nil, nil
-}
-
-// reversible reports whether what a change replaces could be installed again.
-// A wheel that came from a file, a folder or a repository could not.
-func reversible(inv *inventory.Inventory, change *finding.PackageChange) bool {
-	return change.Conda || change.Julia || !slices.ContainsFunc(namesIn(change), func(name string) bool {
-		d := inv.Python.Distribution(name)
-		return d != nil && (d.Site != inv.Python.Site || change.FromSource || inv.Machine.Exists(d.Dir+"/direct_url.json"))
-	})
 }
 
 func namesIn(change *finding.PackageChange) []string {

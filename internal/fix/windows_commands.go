@@ -34,7 +34,7 @@ func addPair(fix *finding.Fix, pair shell.Pair) {
 // Spell writes one command for the machine's shell, which on Windows is taken to be PowerShell.
 func Spell(m *machine.Machine, words ...string) string {
 	if m.IsWindows() {
-		return shell.JoinWindows(nativeWords(m, words)...).PowerShell
+		return windowsCommand(nativeWords(m, words)).PowerShell
 	}
 	return shell.Join(words...)
 }
@@ -66,7 +66,12 @@ func windowsCommand(words []string) shell.Pair {
 	builtin := func(name string, paths []string) string {
 		return name + strings.TrimPrefix(shell.JoinWindows(append([]string{"_"}, paths...)...).Cmd, "_")
 	}
-	switch {
+	switch setting, rest := cutVariable(words); {
+	case setting != "":
+		name, value, _ := strings.Cut(setting, "=")
+		set := shell.SetWindows(name, value, false)
+		command := shell.JoinWindows(rest...)
+		return shell.Pair{PowerShell: set.PowerShell + "; " + command.PowerShell, Cmd: set.Cmd + " && " + command.Cmd}
 	case len(words) > 2 && words[0] == "rm" && words[1] == "-rf":
 		return shell.Pair{PowerShell: "Remove-Item -Recurse -Force" + literal(words[2:]), Cmd: builtin("rmdir /s /q", words[2:])}
 	case len(words) > 1 && words[0] == "rm":

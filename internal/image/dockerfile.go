@@ -67,6 +67,11 @@ func (c *Container) runLines(fix *finding.Fix) []string {
 	lines, asRoot := []string{}, false
 	for _, command := range fix.Commands {
 		command, needsRoot := strings.CutPrefix(command, "sudo ")
+		setting := ""
+		if words := strings.SplitN(command, " ", 3); len(words) == 3 && words[0] == "env" {
+			setting = words[1] + " "
+			command = words[2]
+		}
 		program, rest, _ := strings.Cut(command, " ")
 		asRoot = asRoot || needsRoot || program == "chmod" || program == "rm"
 		switch spelt := c.inBuild(program); {
@@ -83,7 +88,7 @@ func (c *Container) runLines(fix *finding.Fix) []string {
 		case program == "dnf":
 			lines = append(lines, "RUN dnf --assumeyes "+rest)
 		default:
-			lines = append(lines, strings.TrimSpace("RUN "+spelt+" "+rest))
+			lines = append(lines, strings.TrimSpace("RUN "+setting+spelt+" "+rest))
 		}
 	}
 	if asRoot && c.user != "" {

@@ -18,7 +18,7 @@ type Fix struct {
 	Applied bool       `json:"applied"`
 	// Undone describes what was taken back.
 	Undone []string `json:"undone,omitempty"`
-	// Failure says why a fix was rolled back, or an undo refused.
+	// Failure says why a fix was refused or rolled back, or an undo refused or incomplete.
 	Failure string `json:"failure,omitempty"`
 	// Findings are the errors that the plan leaves.
 	Findings     []finding.Finding  `json:"findings"`

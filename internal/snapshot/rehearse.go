@@ -41,6 +41,7 @@ func rehearse(m *machine.Machine, opened *natives, target diagnose.Target, optio
 		}
 		if diagnoses[i] != nil {
 			fix.Choose(diagnoses[i], finding.Note)
+			fix.AskIfUnfinished(diagnoses[i])
 			diagnoses[i].Loaded()
 		}
 		if i == 0 {

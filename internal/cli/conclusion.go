@@ -1,0 +1,132 @@
+package cli
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/culprit/culprit/internal/diagnose"
+	"github.com/culprit/culprit/internal/finding"
+	"github.com/culprit/culprit/internal/fix"
+	"github.com/culprit/culprit/internal/machine"
+	"github.com/culprit/culprit/internal/report"
+)
+
+// conclude ends a run with what `culprit check` would say now. Activated is the diagnosis with the fixes' variables.
+func (m *mender) conclude(activated *diagnose.Diagnosis, plan *fix.Plan, verified fix.Verified, closed error) (report.Status, error) {
+	now := activated
+	if m.session.Edits != nil && (isActive(activated) || activated.Options.Kernel != nil) {
+		var err error
+		if now, err = m.look(nil); err != nil {
+			return 0, err
+		}
+		fix.Choose(now, finding.Error)
+	}
+	// These errors are mended by the activation scripts, which have not had the last word in this shell.
+	pending := slices.DeleteFunc(withSeverity(now.Findings, finding.Error), func(f finding.Finding) bool {
+		return slices.ContainsFunc(withSeverity(activated.Findings, finding.Error), func(other finding.Finding) bool { return other.Same(&f) })
+	})
+	m.leftOver(now, plan)
+	m.result.Findings = append(m.result.Findings, pending...)
+	if !m.result.Applied {
+		for i := range pending {
+			m.printer.Blank()
+			m.printer.Finding(&pending[i])
+		}
+	}
+	m.printer.Questions(now.Questions)
+	m.printer.Blank()
+
+	status := report.Verdict{Strict: m.strict}.Status(now.Findings, now.Questions)
+	outcome := m.unchanged(status, len(plan.Left), closed)
+	if m.result.Applied {
+		outcome = m.changed(verified, activated.Has(finding.Error), len(pending) > 0)
+	}
+	if left := len(plan.Left); left > 0 && closed == nil && m.session.Home != nil {
+		outcome += fmt.Sprintf(" What is left, %s, takes steps that only you can take.", finding.Count(left, "error"))
+	}
+	m.printer.Paragraph(strings.Join(append(verified.Untried, outcome), " "))
+	if m.session.Edits != nil {
+		m.printer.Paragraph(m.session.Home.Scope())
+	}
+	if remains := remains(now, status, len(pending) > 0); remains != "" {
+		m.printer.Paragraph(remains)
+	}
+	return status, nil
+}
+
+// isActive reports whether this shell has activated the environment, and so will not run its new scripts unasked.
+func isActive(d *diagnose.Diagnosis) bool {
+	return slices.ContainsFunc([]string{"VIRTUAL_ENV", "CONDA_PREFIX"}, func(name string) bool {
+		active := d.Machine.Getenv(name)
+		return active != "" && d.Machine.SameFile(d.Machine.FromNative(active), d.Prefix)
+	})
+}
+
+func withSeverity(findings []finding.Finding, severity finding.Severity) []finding.Finding {
+	return slices.DeleteFunc(slices.Clone(findings), func(f finding.Finding) bool { return f.Severity != severity })
+}
+
+// changed says what was applied, and how that was checked.
+func (m *mender) changed(verified fix.Verified, errorsLeft, pending bool) string {
+	undo := m.undoCommand() + " takes it back."
+	state := "Fixed"
+	switch {
+	case m.unfinished:
+		return "Partly fixed: `culprit fix` offers the rest again, and " + undo
+	case errorsLeft:
+		state = "Partly fixed"
+	case pending:
+		state = "Ready for the next activation"
+	}
+	switch {
+	case verified.Mended != "" && slices.ContainsFunc(m.result.Steps, func(s fix.Step) bool { return s.Fix.Proof != finding.Ran }):
+		return state + ": " + verified.Mended + " was tried and works, and the rest as far as looking again shows. " + undo
+	case verified.Mended != "":
+		return state + ": " + verified.Mended + " was tried and works. " + undo
+	case verified.Intact != "":
+		return state + ", as far as looking again shows; " + verified.Intact + " works, but was not seen to fail before. " + undo
+	}
+	return state + ", as far as looking again shows; there was nothing that could be tried here. " + undo
+}
+
+// unchanged says why nothing was applied.
+func (m *mender) unchanged(status report.Status, left int, closed error) string {
+	switch {
+	case status == report.Healthy:
+		return "Nothing to do."
+	case left == 0:
+	case closed != nil:
+		return fmt.Sprintf("Nothing was changed: the environment cannot be written to (%s). ", machine.Reason(closed)) +
+			"`culprit run --fix` and `culprit fix --kernel` need no such access."
+	case m.printer.Machine.IsWindows() && m.session.Home == nil:
+		return "Nothing was changed: for Windows, only culprit.exe applies fixes, and only to a conda or virtual environment. " +
+			"Run the commands above yourself."
+	case m.session.Home == nil:
+		return "Nothing was changed: this is no conda or virtual environment, so a fix could not be kept to it. " +
+			"`culprit run --fix` mends variables for one command."
+	}
+	return "Nothing was changed."
+}
+
+// remains returns the last line, which says what `culprit check` still shows, or "" if that is nothing.
+func remains(now *diagnose.Diagnosis, status report.Status, pending bool) string {
+	errorCount := finding.Count(len(withSeverity(now.Findings, finding.Error)), "error")
+	warnings := withSeverity(now.Findings, finding.Warning)
+	switch {
+	case pending:
+		return "`culprit check` still shows " + errorCount + " in this shell. Activate the environment again, " +
+			"and always after a `module load` or anything else that sets these variables."
+	case now.Has(finding.Error):
+		return "`culprit check` still shows " + errorCount + "."
+	case status == report.Faulty:
+		return "`culprit check --strict` still fails on " + finding.Count(len(warnings), "warning") + "."
+	case status == report.NoVerdict:
+		return "`culprit check` finds no error, but has no verdict either."
+	}
+	warnings = slices.DeleteFunc(warnings, func(f finding.Finding) bool { return f.Cause == "no-device" })
+	if len(warnings) == 0 {
+		return ""
+	}
+	return "`culprit check` shows " + finding.Count(len(warnings), "warning") + ", for which only --strict changes packages."
+}

@@ -50,6 +50,3 @@ func RenameInCache(data []byte, rename func(string) string) []byte {
 	}
 	return slices.Concat(header, entries, texts)
 }
-
-// RuntimeFacts is a regular expression for the paths and the release in the bytes of ld.so.
-const RuntimeFacts = `(?:/[!-~]*/\x00)+|(?:/[!-~]*)?/etc/ld\.so\.(?:cache|preload)\x00|release version [\d.]+`

@@ -91,10 +91,12 @@ func bannerVersion(image []byte) version.Version {
 	return version.Find(string(banner[:min(len(banner), 16)])).Cut(2)
 }
 
+func isPathByte(b byte) bool { return b > ' ' && b < 0x7f }
+
 // pathBefore returns the absolute path whose text ends just before image[end].
 func pathBefore(image []byte, end int) string {
 	start := end
-	for start > 0 && image[start-1] > ' ' && image[start-1] < 0x7f {
+	for start > 0 && isPathByte(image[start-1]) {
 		start--
 	}
 	slash := bytes.IndexByte(image[start:end], '/')
@@ -124,26 +126,44 @@ func cachePath(image []byte) string {
 
 // defaultDirs finds glibc's system_dirs: adjacent strings that each end in "/".
 func defaultDirs(image []byte) []string {
+	var lastResort []string
 	for at := 0; ; at++ {
 		i := bytes.Index(image[at:], []byte("/\x00"))
 		if i < 0 {
-			return []string{"/lib64", "/usr/lib64"}
+			break
 		}
 		at += i
-		if first := pathBefore(image, at); strings.Contains(first, "/lib") {
-			var dirs []string
-			for text := range bytes.SplitSeq(image[at-len(first):], []byte{0}) {
-				dir, ok := strings.CutSuffix(string(text), "/")
-				if !ok || !strings.HasPrefix(dir, "/") || slices.Contains(dirs, dir) {
-					break
-				}
-				dirs = append(dirs, dir)
-			}
-			if dirs != nil {
-				return dirs
-			}
+		first := pathBefore(image, at)
+		if !strings.Contains(first, "/lib") {
+			continue
+		}
+		start := at - len(first)
+		if start == 0 || !isPathByte(image[start-1]) {
+			return dirsAt(image[start:])
+		}
+		// This may be only the tail of a long path, which a compiler keeps to compare with.
+		if lastResort == nil {
+			lastResort = dirsAt(image[start:])
 		}
 	}
+	if lastResort == nil {
+		return []string{"/lib64", "/usr/lib64"}
+	}
+	return lastResort
+}
+
+func dirsAt(list []byte) (dirs []string) {
+	for text := range bytes.SplitSeq(list, []byte{0}) {
+		dir, ok := strings.CutSuffix(string(text), "/")
+		if !ok || !strings.HasPrefix(dir, "/") {
+			break
+		}
+		// A build can name a folder twice, and the file can hold the whole list twice.
+		if !slices.Contains(dirs, dir) {
+			dirs = append(dirs, dir)
+		}
+	}
+	return dirs
 }
 
 // libDir derives $LIB from the first default folder: "lib64" on Fedora,

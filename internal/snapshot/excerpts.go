@@ -80,10 +80,10 @@ func (e *excerpter) of(name string) (string, bool) {
 	case ending == ".ko":
 		return "\x00" + e.matches(name, `\x00version=[\d.]+`), true
 	case e.head(name, 4) == "\x7fELF" && strings.HasPrefix(base, "ld"):
-		return strings.Join(e.compiled(loader.RuntimeFacts).FindAllString(e.text(name), -1), "\x00\x00") + "\x00", true
+		return loader.ExcerptOfLoader([]byte(e.text(name)), e.private.Path), true
 	case e.head(name, 4) == "\x7fELF":
 		return "", true
-	case is("ld.so.conf", "ld.so.preload"), path.Base(dir) == "ld.so.conf.d":
+	case is("ld.so.conf"), strings.HasSuffix(base, ".so.preload"), path.Base(dir) == "ld.so.conf.d":
 		return e.matches(name, `(?m)^[ \t]*[^#\s][^#\n]*`), true
 	case is("nv_tegra_release"):
 		return e.matches(name, `R\d+|REVISION: [\d.]+`), true

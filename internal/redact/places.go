@@ -56,9 +56,14 @@ func Places(text string) string {
 		// Prose has no backslashes, so whatever words stand between two are a folder's name.
 		onWindows = plain + `+(?: [\pL\pN_.-]+){1,5}\\`
 		path      = plain + `*[/\\](?:` + folder + `[/\\]|` + onWindows + `)*` + plain + `*`
+		// A word whose only backslash escapes a quote is no path. Commands for Windows have them.
+		beforeQuote = plain + `+\\"`
 	)
 	p := newPlaces()
-	return regexp.MustCompile(address+"|"+path).ReplaceAllStringFunc(text, func(found string) string {
+	return regexp.MustCompile(address+"|"+beforeQuote+"|"+path).ReplaceAllStringFunc(text, func(found string) string {
+		if word, escapes := strings.CutSuffix(found, `\"`); escapes && !strings.ContainsAny(word, `/\`) {
+			return found
+		}
 		// The marks that end a sentence or a quotation are no part of it.
 		place := strings.TrimRight(found, ".,;:)'\"`")
 		if strings.Contains(place, "://") {

@@ -44,6 +44,8 @@ type Backend struct {
 	Package   string
 	Versions  version.Spec
 	Needs, Or []string
+	// Seen is the newest release that was seen to need them.
+	Seen version.Version
 }
 
 // Julia returns the facts.

@@ -35,7 +35,7 @@ func WindowsSourceFacts(file string) string {
 func textSources(planOf func(name string) *Plan) (sources []Source) {
 	for _, name := range Names() {
 		p := cmp.Or(planOf(name), new(Plan))
-		sources = slices.Concat(sources, p.CUDA, p.CuDNN, p.BuiltFor, p.CUDABuild, p.CPUBuild, p.PlugInCheck)
+		sources = slices.Concat(sources, p.CUDA, p.CuDNN, p.BuiltFor, p.CUDABuild, p.CPUBuild, p.PlugInCheck, p.CompiledCuDNN)
 		for _, check := range p.CUDAChecks {
 			sources = append(sources, check.Source)
 		}

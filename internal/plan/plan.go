@@ -52,6 +52,8 @@ type Plan struct {
 	Clashes []Clash `toml:"clash"`
 	// Floors lists the libraries that must be no older than the one declared.
 	Floors []string
+	// CompiledCuDNN finds the cuDNN that it was compiled with, which can be older than the one declared.
+	CompiledCuDNN []Source `toml:"compiled_cudnn"`
 	// SkipFloors is a variable that switches that check off when it is 1.
 	SkipFloors string `toml:"skip_floors"`
 

@@ -32,6 +32,11 @@ func (f *Framework) States(inv *inventory.Inventory, sources ...Source) bool {
 	return false
 }
 
+// CuDNNCompiledWith returns the release of cuDNN that the build names, or "".
+func (f *Framework) CuDNNCompiledWith(inv *inventory.Inventory) version.Version {
+	return f.read(inv, f.CompiledCuDNN)
+}
+
 // readStatedBuild recognises a build that says it has CUDA, without saying which.
 // The NVIDIA packages that it asks for then give the versions.
 func (f *Framework) readStatedBuild(inv *inventory.Inventory) {

@@ -44,6 +44,10 @@ func checkBackends(f *Facts) (findings []finding.Finding) {
 		case lacks("CUDA") && (!f.hasGPU() || otherMaker):
 			continue
 		}
+		if backend.Seen.Before(pkg.Version) {
+			found.Severity = finding.Warning
+			found.Add(labelUnproved, fmt.Sprintf("culprit knows this of %s up to %s; later releases may differ", pkg.Name, backend.Seen))
+		}
 		absent := slices.DeleteFunc(slices.Clone(missing), func(name string) bool { return f.Julia.Direct(name) != nil })
 		using := "`using " + strings.Join(missing, ", ") + "`"
 		if found.Summary = fmt.Sprintf("%s will not use the GPU fully: nothing imports %s", pkg, list(missing)); len(absent) == 0 {

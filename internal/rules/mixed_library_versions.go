@@ -153,6 +153,11 @@ func (f *Facts) oldCuDNN(outcome *plan.Outcome) *finding.Finding {
 	if !release.Before(built) || release.Major() != built.Major() {
 		return nil
 	}
+	compiled := subject.CuDNNCompiledWith(f.Inventory).Cut(2)
+	built = cmp.Or(compiled, built)
+	if !release.Before(built) {
+		return nil
+	}
 	found := &finding.Finding{Severity: finding.Error, Culprit: f.Machine.Tidy(loaded.Path), Root: "cudnn"}
 	found.Summary = fmt.Sprintf("%s will refuse its cuDNN: it was built with %s and gets %s", subject.Title, built, release)
 	found.Add(labelNeeds, fmt.Sprintf("cuDNN %s or later, for %s", built, subject.Package))

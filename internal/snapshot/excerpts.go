@@ -139,7 +139,7 @@ func (e *excerpter) of(name string) (string, bool) {
 			excerpt += e.found(e.head(name, 48<<10), facts)
 		}
 		return excerpt, true
-	case ending == ".py", ending == ".json" && !is("kernel.json") && path.Base(dir) != "env_vars.d":
+	case ending == ".py", is("macros.h"), ending == ".json" && !is("kernel.json") && path.Base(dir) != "env_vars.d":
 		return e.found(e.head(name, 48<<10), plan.SourceFacts()), true
 	case ending == ".toml":
 		return "", false

@@ -51,7 +51,17 @@ type Framework struct {
 
 // String gives the name and version.
 func (f *Framework) String() string {
-	return strings.TrimSpace(f.Name + " " + string(f.Version.Public()))
+	return strings.TrimSpace(f.versionedName() + " " + string(f.Version.Public()))
+}
+
+// versionedName is the name that Version goes with. That is the import name, unless it is
+// another package's: the version of jaxlib is not jax's, nor that of nccl4py NCCL's.
+func (f *Framework) versionedName() string {
+	firstWord := func(name string) string { return name[:strings.IndexAny(name+"-", "-_.")] }
+	if len(f.Distributions) > 0 && firstWord(f.Distributions[0]) != firstWord(f.Name) {
+		return f.Distributions[0]
+	}
+	return f.Name
 }
 
 // RootName is the name under which its faults are told as one: that of what links it, or its own.

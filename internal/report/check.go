@@ -10,6 +10,7 @@ import (
 	"github.com/culprit/culprit/internal/diagnose"
 	"github.com/culprit/culprit/internal/finding"
 	"github.com/culprit/culprit/internal/image"
+	"github.com/culprit/culprit/internal/plan"
 	"github.com/culprit/culprit/internal/redact"
 )
 
@@ -97,7 +98,7 @@ func (p *Printer) Diagnosis(d *diagnose.Diagnosis, verdict Verdict) {
 	var sound [][]string
 	for _, f := range overview.Frameworks {
 		if f.Loads && !d.Has(finding.Error) {
-			sound = append(sound, []string{"ok", strings.TrimSpace(f.Name + " " + string(f.Version.Public())), describeBuild(f)})
+			sound = append(sound, []string{"ok", plan.Find(d.Subjects, f.Name).String(), describeBuild(f)})
 		}
 	}
 	if d.Survey != nil && !d.Has(finding.Error) && d.Survey.Files > 0 {

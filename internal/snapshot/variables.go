@@ -116,6 +116,9 @@ func accounts(m *machine.Machine) (names []string) {
 func RedactProfile(m *machine.Machine, profile diff.Profile) {
 	private := identify(m, redact.Identity{}, nil, nil)
 	for i, fact := range profile {
+		if fact.Kind == diff.Variable {
+			fact.Value = redact.Value(fact.Value)
+		}
 		if slices.Contains([]diff.Kind{diff.Culprit, diff.Variable, diff.Place, diff.Library}, fact.Kind) {
 			profile[i].Value = private.Text(fact.Value)
 		}

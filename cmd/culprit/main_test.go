@@ -52,11 +52,12 @@ func TestLinksNoGenerator(t *testing.T) {
 
 // TestImportsFlowOneWay keeps the order that docs/architecture.md gives.
 func TestImportsFlowOneWay(t *testing.T) {
-	order := strings.Fields(`parallel version shell finding redact knowledge machine journal object loader inventory discover plan solve rules logs diagnose
+	order := strings.Fields(`parallel version shell finding redact knowledge machine shell/play journal object loader inventory discover plan solve rules logs diagnose
 		fix watch probe diff snapshot slurm image report cli`)
 	stage := func(pkg string) int {
-		name, _, _ := strings.Cut(strings.TrimPrefix(pkg, module+"/internal/"), "/")
-		return slices.Index(order, name)
+		name := strings.TrimPrefix(pkg, module+"/internal/")
+		top, _, _ := strings.Cut(name, "/")
+		return max(slices.Index(order, name), slices.Index(order, top))
 	}
 	out, err := exec.Command("go", "list", "-deps", "-f", `{{.ImportPath}} {{join .Imports " "}}`, ".").Output()
 	if err != nil {

@@ -180,6 +180,14 @@ func (a *app) pose(q *question, name string) (m *machine.Machine, target diagnos
 		target, err = diagnose.Resolve(m, a.cache, name, q.host)
 		err = a.withHint(err, m, name)
 	}
+	switch {
+	case a.recorded != nil && target.Prefix == a.recorded.Target.Prefix:
+		options.Activated = a.recorded.Activated
+	// A process, a kernel and a snapshot have their variables already, and so has what an image starts.
+	case err != nil, q.pid != 0, options.Kernel != nil, a.recorded != nil, a.view != nil && name == "":
+	default:
+		m, options.Activated = diagnose.Activate(m, target, name)
+	}
 	switch live := a.view == nil && a.recorded == nil && a.root == ""; {
 	case live && runtime.GOOS == "darwin" && !target.Windows && (err == nil || name == ""):
 		err = errNoCUDAOnMac

@@ -41,6 +41,8 @@ type Options struct {
 	Ignore []finding.Cause
 	// Kernel is the Jupyter kernel that gave the machine its variables, or nil.
 	Kernel *jupyter.Kernel
+	// Activated lists the variables that the machine has from playing the target's activation.
+	Activated []Activated
 	// Open lists what the what-ifs leave unknown.
 	Open []finding.Question
 	// Observed is set for a process that was seen running.
@@ -78,6 +80,7 @@ func Run(m *machine.Machine, cache *loader.Cache, target Target, options Options
 	all := rules.Evaluate(d.Facts)
 	d.Findings = slices.DeleteFunc(all, func(f finding.Finding) bool { return slices.Contains(options.Ignore, f.Cause) })
 	d.Ignored = len(all) - len(d.Findings)
+	d.qualifyActivation()
 	d.collectQuestions()
 	return d, nil
 }

@@ -98,7 +98,7 @@ func (e VariableEdit) Apply(old string) *string {
 	}
 	entries, separator := slices.Clone(e.Prepend), e.Separators()[:1]
 	if old != "" {
-		for entry := range strings.SplitSeq(strings.Map(e.unify, old), separator) {
+		for _, entry := range e.split(old) {
 			same := func(other string) bool {
 				return other == entry || (e.Windows && strings.EqualFold(PlainFolder(other), PlainFolder(entry)))
 			}
@@ -118,12 +118,13 @@ func PlainFolder(entry string) string {
 	return strings.TrimSuffix(strings.ReplaceAll(entry, "/", `\`), `\`)
 }
 
-// unify turns every separator into the first.
-func (e VariableEdit) unify(r rune) rune {
-	if strings.ContainsRune(e.Separators(), r) {
-		return rune(e.Separators()[0])
+// split works on bytes, since a folder's name need not be UTF-8.
+func (e VariableEdit) split(list string) []string {
+	first := e.Separators()[:1]
+	for _, other := range e.Separators()[1:] {
+		list = strings.ReplaceAll(list, string(other), first)
 	}
-	return r
+	return strings.Split(list, first)
 }
 
 // PackageChange is work for the environment's package manager.

@@ -12,6 +12,7 @@ import (
 	"github.com/culprit/culprit/internal/inventory/jupyter"
 	"github.com/culprit/culprit/internal/journal"
 	"github.com/culprit/culprit/internal/machine"
+	"github.com/culprit/culprit/internal/shell"
 )
 
 // Home is where a fix is kept: an environment's activation, or a kernel spec.
@@ -49,6 +50,11 @@ func InForce(d *diagnose.Diagnosis, entries []*journal.Entry) []finding.Variable
 	}
 	files, err := HomeOf(d).Files(edits)
 	if err != nil || slices.ContainsFunc(files, func(file journal.File) bool {
+		// Earlier releases wrote nothing for csh, which only its users miss.
+		ofCsh := strings.HasSuffix(file.Path, shell.Csh.Extension()) || strings.HasSuffix(file.Path, cshHelper)
+		if ofCsh && familyOf(d.Machine) != shell.Csh {
+			return false
+		}
 		text, _ := d.Machine.ReadText(file.Path) // One that cannot be read makes no edits.
 		return text != string(file.Content)
 	}) {
@@ -71,45 +77,67 @@ type environmentHome struct{ *inventory.Inventory }
 func (h environmentHome) JournalDir() string { return h.Prefix + "/.culprit" }
 
 func (h environmentHome) Scope() string {
-	return "Variables change when this environment is activated in bash, zsh or fish, and change back when it is deactivated; activate it again now. " +
+	return "Variables change when this environment is activated in bash, zsh, fish or csh, and change back when it is deactivated; activate it again now. " +
 		"A program that is started without activation, as by an editor, a notebook or `uv run`, is not covered: use `culprit run --fix` or `culprit fix --kernel`."
 }
 
 const (
-	blockEnding = "<<< culprit <<<"
-	blockStart  = "# >>> written by `culprit fix`; `culprit fix --undo` removes it >>>\n"
-	blockEnd    = "# " + blockEnding + "\n"
+	blockEnding = shell.BlockEnding
+	blockStart  = shell.BlockStart
+	blockEnd    = shell.BlockEnd
 )
 
+func withoutBlocks(script, start, end string) string { return shell.WithoutBlocks(script, start, end) }
+
 func (h environmentHome) Files(edits []finding.VariableEdit) (files []journal.File, err error) {
-	for _, d := range dialects {
-		activate, deactivate := d.scripts(h.Prefix, edits)
-		if h.Conda != nil && h.Conda.Manager() == "pixi" && d.extension == ".sh" {
-			extra, err := pixiActivation(h.Inventory, edits)
-			if activate += extra; err != nil {
-				return nil, err
-			}
-		}
-		activate, deactivate = blockStart+activate+blockEnd, blockStart+deactivate+blockEnd
-		if h.Conda != nil && h.Conda.Dir == h.Prefix {
-			files = append(files, condaScripts(h.Prefix, d.extension, activate, deactivate)...)
-			continue
-		}
-		path := h.Prefix + "/bin/" + d.venvScript
-		script, err := h.Machine.ReadText(path)
-		if machine.IsAbsent(err) && d.extension != ".sh" {
-			continue
-		} else if err != nil {
+	for _, d := range []dialect{posix, fish, csh} {
+		scripts, err := h.scriptsFor(d, edits)
+		if err != nil {
 			return nil, err
 		}
-		text, ok := d.splice(withoutBlocks(script, blockStart, blockEnd), activate, deactivate)
-		if !ok {
-			return nil, fmt.Errorf("%s %w", path, errNoDeactivate)
+		if d.family == shell.Csh && scripts != nil {
+			files = append(files, textFile(h.Prefix+"/"+cshHelper, blockStart+cshHelperCode(h.Prefix, edits)+blockEnd))
 		}
-		files = append(files, textFile(path, text))
+		files = append(files, scripts...)
 	}
 	return files, nil
 }
+
+// scriptsFor returns the files that one family of shells reads, or none if the environment has no activation for it.
+func (h environmentHome) scriptsFor(d dialect, edits []finding.VariableEdit) ([]journal.File, error) {
+	isConda := h.Conda != nil && h.Conda.Dir == h.Prefix
+	activate, deactivate := cshScripts(isConda)
+	if d.family != shell.Csh {
+		activate, deactivate = d.scripts(h.Prefix, edits)
+	}
+	if h.Conda != nil && h.Conda.Manager() == "pixi" && d.family == shell.POSIX {
+		extra, err := pixiActivation(h.Inventory, edits)
+		if err != nil {
+			return nil, err
+		}
+		activate += extra
+	}
+	activate = blockStart + activate + blockEnd
+	deactivate = blockStart + deactivate + blockEnd
+	if isConda {
+		return condaScripts(h.Prefix, d.extension, activate, deactivate), nil
+	}
+	path := h.Prefix + "/bin/" + d.family.VenvScript()
+	script, err := h.Machine.ReadText(path)
+	if machine.IsAbsent(err) && d.family != shell.POSIX && d.family != familyOf(h.Machine) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	text, ok := d.splice(withoutBlocks(script, blockStart, blockEnd), activate, deactivate)
+	if !ok {
+		return nil, fmt.Errorf("%s %w", path, errNoDeactivate)
+	}
+	return []journal.File{textFile(path, text)}, nil
+}
+
+// familyOf returns the language of the user's shell.
+func familyOf(m *machine.Machine) shell.Family { return shell.FamilyOf(m.Getenv("SHELL")) }
 
 var errNoDeactivate = errors.New("has no deactivate function, so a change could not be kept to this environment")
 
@@ -132,26 +160,16 @@ func (d dialect) splice(script, activate, deactivate string) (string, bool) {
 	found := false
 	for line := range strings.Lines(script) {
 		out.WriteString(line)
-		if !found && strings.HasPrefix(line, d.opensDeactivate) && (d.extension == ".fish" || strings.HasSuffix(strings.TrimSpace(line), "{")) {
-			found = true
+		opens := strings.HasPrefix(line, d.opensDeactivate) && (d.family != shell.POSIX || strings.HasSuffix(strings.TrimSpace(line), "{"))
+		if opens && !found && d.family != shell.Csh {
 			out.WriteString(deactivate)
 		}
+		found = found || opens
 	}
 	if !strings.HasSuffix(script, "\n") {
 		out.WriteByte('\n')
 	}
 	return out.String() + activate, found
-}
-
-func withoutBlocks(script, start, end string) string {
-	for {
-		before, rest, _ := strings.Cut(script, start)
-		_, after, whole := strings.Cut(rest, end)
-		if !whole {
-			return script
-		}
-		script = before + after
-	}
 }
 
 // kernelHome keeps a fix in a kernel spec of the user's own, since kernels skip
@@ -177,7 +195,7 @@ func (h kernelHome) Files(edits []finding.VariableEdit) ([]journal.File, error) 
 	for _, edit := range edits {
 		script += editPOSIX(edit)
 	}
-	text, err := h.kernel.Rewrite(edits, script)
+	text, err := h.kernel.Rewrite(edits, shell.AsUTF8(script))
 	path := jupyter.UserDir(h.machine) + "/kernels/" + h.kernel.FixedName() + "/kernel.json"
 	return []journal.File{{Path: path, State: journal.State{Content: text}, CopyOf: h.kernel.File}}, err
 }

@@ -14,18 +14,21 @@ import (
 // them back at deactivation. The edits are applied to whatever value a variable
 // has then, and every piece of the user's text is quoted.
 type dialect struct {
-	// extension is that of conda's scripts, and venvScript a venv's own.
-	extension, venvScript string
+	family shell.Family
+	// extension is that of conda's scripts.
+	extension string
 	// opensDeactivate begins the line that opens a venv's deactivate function.
 	opensDeactivate string
 	activate        func(edit finding.VariableEdit, saved string) string
 	deactivate      func(name, saved string) string
 }
 
-var dialects = []dialect{
-	{".sh", "activate", "deactivate", activatePOSIX, deactivatePOSIX},
-	{".fish", "activate.fish", "function deactivate", activateFish, deactivateFish},
-}
+var (
+	posix = dialect{shell.POSIX, ".sh", "deactivate", activatePOSIX, deactivatePOSIX}
+	fish  = dialect{shell.Fish, ".fish", "function deactivate", activateFish, deactivateFish}
+	// csh has no code of its own, and calls on that for POSIX.
+	csh = dialect{family: shell.Csh, extension: ".csh", opensDeactivate: "alias deactivate"}
+)
 
 // scripts returns both pieces of code. The old values are saved under names of
 // this environment's own, since conda can stack environments.

@@ -16,7 +16,7 @@ import (
 // real shells, and compares the result with the edit's own Apply.
 func TestScriptsDoWhatWasSimulated(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
-	entries := []string{"/a", "/a b", "/it's", `/q"\`, "/$(touch pwned)", "/`id`", "/line\nbreak", "/é", "/*", "esac", "/x)", "-n", "~", "!"}
+	entries := []string{"/a", "/a b", "/it's", `/q"\`, "/$(touch pwned)", "/`id`", "/line\nbreak", "/é", "/*", "esac", "/x)", "-n", "~", "!", "/caf\xe9"}
 	some := func(most int) (chosen []string) {
 		for _, i := range random.Perm(len(entries))[:random.IntN(most+1)] {
 			chosen = append(chosen, entries[i])
@@ -25,7 +25,11 @@ func TestScriptsDoWhatWasSimulated(t *testing.T) {
 	}
 	for name, command := range map[string][]string{"sh": {"-eu"}, "bash": {"-eu"}, "zsh": {"-f"}, "fish": {"--no-config"}} {
 		t.Run(name, func(t *testing.T) {
-			program, d := testenv.Tool(t, name), dialects[map[string]int{"fish": 1}[name]]
+			program := testenv.Tool(t, name)
+			d := posix
+			if name == "fish" {
+				d = fish
+			}
 			for range 40 {
 				edit, old := finding.VariableEdit{Name: "LD_LIBRARY_PATH", Drop: some(4), Prepend: some(2)}, strings.Join(some(5), ":")
 				if !edit.EditsList() && old != "" {
@@ -57,7 +61,7 @@ func TestScriptsDoWhatWasSimulated(t *testing.T) {
 
 func TestPrintedWordsStayText(t *testing.T) {
 	const word = "a 'b' \"c\" $(d) `e` \\ ! é \n \x1b \xff"
-	for name, quoted := range map[string]string{"bash": shell.Quote(word), "zsh": shell.Quote(word), "fish": shell.QuoteFish(word)} {
+	for name, quoted := range map[string]string{"bash": shell.Quote(word), "zsh": shell.Quote(word), "fish": shell.QuoteFish(word), "tcsh": shell.QuoteCsh(word)} {
 		cmd := exec.Command(testenv.Tool(t, name), "-c", "printf %s "+quoted)
 		cmd.Env = []string{"LANG=C.UTF-8", "HOME=" + t.TempDir()}
 		if got, _ := cmd.Output(); string(got) != word || strings.ContainsAny(quoted, "\n\x1b") {

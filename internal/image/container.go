@@ -15,6 +15,7 @@ import (
 	"github.com/culprit/culprit/internal/inventory/python"
 	"github.com/culprit/culprit/internal/loader"
 	"github.com/culprit/culprit/internal/machine"
+	"github.com/culprit/culprit/internal/shell/play"
 )
 
 // Container is an image as one of the programs that it starts would find it.
@@ -39,16 +40,16 @@ type Container struct {
 	unsure bool
 	// vague says that the search path is among the Questions.
 	vague  bool
-	limits memoryLimits
+	limits play.Limits
 	// lost marks an Unfollowed command that matters even if it is not the main one.
 	lost bool
 	*setting
 	// refusal tells of a line before it that the shell could not run.
-	refusal refusal
+	refusal play.Refusal
 	// meant is an environment that the scripts failed to activate.
 	meant string
 	// changes are what the scripts have done to files by then.
-	changes []change
+	changes []play.Change
 	// lacks gives the unset variables that each was made from.
 	lacks map[string][]string
 	// setAt gives the line of a start-up script that last set each variable.
@@ -85,15 +86,17 @@ func (i *Image) Start(host gpu.WhatIf, env map[string]*string) (*Container, erro
 	m := machine.Over(i.tree).WithOnlyEnv(machine.ParseEnviron(slices.Concat([]string{"PATH=" + defaultPath, "HOME=" + home}, i.settings.Env)))
 	m.UID, m.Cwd = int(who.uid), path.Join("/", i.settings.WorkingDir)
 
-	s := &starter{
-		setting: &setting{build: m, given: env}, base: m.WithEnv(env), cache: &loader.Cache{}, volumes: slices.Collect(maps.Keys(i.settings.Volumes)),
-		processor: map[string]string{"amd64": "x86_64", "arm64": "aarch64"}[strings.Split(i.Platform+"/", "/")[1]],
-		written:   map[string]bool{}, usesGPU: map[string]bool{}, dialects: map[string]dialect{}, madeFrom: map[string][]string{},
+	s := &starter{setting: &setting{build: m, given: env}, cache: &loader.Cache{}, usesGPU: map[string]bool{}}
+	player := &play.Player{
+		Base:      m.WithEnv(env),
+		Given:     env,
+		Mounts:    slices.Collect(maps.Keys(i.settings.Volumes)),
+		Processor: map[string]string{"amd64": "x86_64", "arm64": "aarch64"}[strings.Split(i.Platform+"/", "/")[1]],
 	}
 	if who.uid != 0 {
 		s.user = i.settings.User
 	}
-	c := s.follow(slices.Concat(i.settings.Entrypoint, i.settings.Cmd))
+	c := s.follow(player, slices.Concat(i.settings.Entrypoint, i.settings.Cmd))
 	i.Unchecked = c.Tool
 	return c, nil
 }

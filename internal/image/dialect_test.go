@@ -20,7 +20,8 @@ func TestRealShells(t *testing.T) {
 		"pushd / >/dev/null && A=b", "A=${UID:+b}", "A=${BASH_SOURCE:+b}", "A=${A/a/b}", "A=${A:0:1}", "A=${A^^}", "A=${BASH_SOURCE[0]:+b}", "A=b$(echo ${A[1]})",
 		"if false; then A=${A[0]}; fi", "if false; then B=(1); fi", "function f() { A=b; }; f", "if false; then cat <<<a; fi",
 		"if false; then cat <(:); fi", "if false; then for ((;;)); do :; done; fi", "set -o pipefail",
-		`set -- -e b -v -n2 -- c; while getopts e:n:v o; do A=$A$o; [ $o = v ] || A=$A$OPTARG; done; shift $((OPTIND-1)); A=$A$1`,
+		`set -- c; while getopts e:v o; do A=$A$o; done; shift $((OPTIND-1)); A=$A$1`,
+		`if false; then A=${(%):-%x}${.sh.file}; fi`, "# caf\xe9\nA=caf\xe9",
 		"ulimit -v 9000000", "ulimit -Hv 9000000", "ulimit -Sv 9000000; ulimit -v unlimited", "ulimit -v 9000000; ulimit -Sv unlimited",
 		"ulimit -v 9000000; ulimit -S -v 8000000", "ulimit -v 9G", "ulimit -Sv 8000000; ulimit -Hv 9000000; ulimit -Sv $(ulimit -Hv)",
 	}

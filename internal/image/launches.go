@@ -7,54 +7,40 @@ import (
 	"strings"
 
 	"github.com/culprit/culprit/internal/finding"
+	"github.com/culprit/culprit/internal/inventory/python"
 	"github.com/culprit/culprit/internal/loader"
-	"github.com/culprit/culprit/internal/machine"
+	"github.com/culprit/culprit/internal/shell/play"
 )
 
-// starter follows an image's command through launchers and shell scripts, by
-// reading them, to the programs that do the work. Its processes share it.
+// starter gathers the programs that an image's command leads to.
 type starter struct {
-	base  *machine.Machine
 	cache *loader.Cache
 	*setting
 
 	launches  []*Container
 	questions []finding.Question
-	// parked are ways through a script that have left the current block early.
-	parked []*process
-	// written holds the files that scripts change. After ranProgram, any file may have been made.
-	written    map[string]bool
-	ranProgram bool
-	changes    []change
-	usesGPU    map[string]bool
-	dialects   map[string]dialect
-	// madeFrom gives the unset variables that a word, or a NAME=VALUE, was made from.
-	madeFrom map[string][]string
-	// volumes are the folders of VOLUME.
-	volumes []string
-	// condaRoots are the installations that scripts have mentioned.
-	condaRoots []string
-	// meant is an environment that the scripts failed to activate.
-	meant string
-	// processor is what `uname -m` prints, or "".
-	processor string
-	// scripts, text and steps count the files that were read, their bytes, and the work of playing them.
-	scripts, text, steps int
+	usesGPU   map[string]bool
 }
 
 const theCommand = "the image's command"
 
 // follow returns the container of the main program, with those of the others.
-func (s *starter) follow(command []string) *Container {
-	p := &process{starter: s, vars: map[string]variable{}, cwd: s.base.Cwd, uid: s.base.UID, final: true}
-	for name, value := range machine.ParseEnviron(s.base.Environ()) {
-		v := text(value)
-		v.Exported = true
-		p.vars[name] = variable{Variable: v}
+func (s *starter) follow(player *play.Player, command []string) *Container {
+	player.FilledLater = comesFromHost
+	player.UserID = func(name string) (int, bool) {
+		who, _, err := lookUpUser(player.Base, name)
+		return int(who.uid), err == nil
 	}
-	p.at = theCommand
-	if p.fork().start(command); s.launches == nil {
-		p.launch(Container{})
+	player.StopsAt = func(p *play.Process, program string) bool {
+		return python.IsProgramName(path.Base(program)) || process{p, s}.isTool(program)
+	}
+	player.OnStop = func(p *play.Process, stop play.Stop) { process{p, s}.judge(stop) }
+	first := player.Start(theCommand, command)
+	if s.launches == nil {
+		process{first, s}.launch(Container{})
+	}
+	for _, doubt := range player.Doubts {
+		s.askAbout(doubt)
 	}
 	main := s.main()
 	for _, other := range s.launches {
@@ -71,7 +57,7 @@ func (s *starter) follow(command []string) *Container {
 		// A Python that only prepares the ground may import no framework.
 		case other.Program(true) != "" && main.Program(true) != "" && path.Dir(other.program) == path.Dir(main.program):
 		case len(main.Others) == maxOthers:
-			s.giveUp()
+			s.askAbout(play.Doubt{Kind: play.TooLong})
 		default:
 			other.unsure = other.unsure || other.Program(true) != ""
 			main.Others = append(main.Others, other)
@@ -114,17 +100,23 @@ func (s *starter) idles() bool {
 }
 
 // launch records that something starts with the variables as they are now.
-func (p *process) launch(c Container) {
-	c.Machine, c.setting, c.final, c.unsure, c.setAt = p.machine(), p.setting, p.final, p.unsure || p.testing, map[string]string{}
-	c.limits, c.lacks, c.refusal, c.meant, c.changes = p.limits, p.lacking(), p.refusal, p.meant, p.changes
-	for name, v := range p.vars {
-		c.setAt[name] = v.at
-	}
-	for _, name := range loaderVariables {
-		if _, given := p.given[name]; !given && p.vars[name].Exported && isUnknown(p.vars[name].Str) {
+func (p process) launch(c Container) {
+	c.Machine = p.Machine()
+	c.setting = p.setting
+	c.final = p.Final
+	c.unsure = p.Unsure()
+	c.setAt = p.SetAt()
+	c.limits = p.Limits
+	c.lacks = p.Lacking()
+	c.refusal = p.Refusal
+	c.meant = p.Meant
+	c.changes = p.Changes
+	for _, name := range play.LoaderVariables {
+		if _, given := p.given[name]; !given && p.PassesUnknown(name) {
 			c.vague = true
 			c.Questions = append(c.Questions, finding.Question{
-				What: fmt.Sprintf("what %s makes of %s, which only running it would show", p.vars[name].at, name), Settle: "give the value with `--env " + name + "=...`",
+				What:   fmt.Sprintf("what %s makes of %s, which only running it would show", c.setAt[name], name),
+				Settle: "give the value with `--env " + name + "=...`",
 			})
 		}
 	}
@@ -132,9 +124,9 @@ func (p *process) launch(c Container) {
 }
 
 // fail records a command that cannot start.
-func (p *process) fail(cause finding.Cause, culprit, reason, advice string) {
-	mounted := p.inVolume(culprit) || isUnknown(p.machine().Tidy(culprit)) || (path.Ext(culprit) == ".sh" && p.mayBeMounted(path.Dir(culprit)))
-	certain := !strings.Contains(culprit, "/") || !mounted || p.machine().Exists(culprit)
+func (p process) fail(cause finding.Cause, culprit, reason, advice string) {
+	mounted := p.inVolume(culprit) || play.IsUnknown(p.Machine().Tidy(culprit)) || (path.Ext(culprit) == ".sh" && p.mayBeMounted(path.Dir(culprit)))
+	certain := !strings.Contains(culprit, "/") || !mounted || p.Machine().Exists(culprit)
 	c := p.failure(cause, culprit, reason, advice, certain)
 	// A script may do without a tool that it names by a bare word.
 	c.lost = c.lost && strings.Contains(culprit, "/")
@@ -142,31 +134,35 @@ func (p *process) fail(cause finding.Cause, culprit, reason, advice string) {
 }
 
 // failure describes why something cannot start. Where an earlier command may have put that right, it is only a question.
-func (p *process) failure(cause finding.Cause, culprit, reason, advice string, certain bool) Container {
-	c, reason := Container{lost: !p.unsure && !p.testing}, shown(reason)
-	c.Unfollowed = &finding.Question{What: "what " + p.at + " starts, since " + reason, Settle: "name the program to check as a TARGET"}
-	if unset := p.madeFrom[culprit]; unset != nil {
-		c.Unfollowed = new(askForUnset("what "+p.at+" starts", unset))
-	} else if c.lost && certain && (!p.ranProgram || p.machine().Exists(culprit)) {
+func (p process) failure(cause finding.Cause, culprit, reason, advice string, certain bool) Container {
+	reason = play.Shown(reason)
+	c := Container{lost: !p.Unsure()}
+	c.Unfollowed = &finding.Question{What: "what " + p.At + " starts, since " + reason, Settle: "name the program to check as a TARGET"}
+	if unset := p.UnsetBehind(culprit); unset != nil {
+		c.Unfollowed = new(askForUnset("what "+p.At+" starts", unset))
+	} else if c.lost && certain && (!p.RanProgram || p.Machine().Exists(culprit)) {
 		c.Fault = &finding.Finding{Cause: cause, Severity: finding.Error, Culprit: culprit, Summary: "the container will not start: " + reason}
-		c.Fault.Add("from", p.at)
+		c.Fault.Add("from", p.At)
 		c.Fault.Advise(advice)
 	}
 	return c
 }
 
-// spend counts a step, and reports whether there is room for it.
-func (p *process) spend() bool {
-	const maxSteps, maxDepth = 50_000, 200
-	if p.steps++; p.steps > maxSteps || p.depth > maxDepth {
-		p.giveUp()
-		return false
+func (s *starter) askAbout(doubt play.Doubt) {
+	name := play.Shown(doubt.Name)
+	switch doubt.Kind {
+	case play.TooLong:
+		s.ask("what the image's command starts, since its scripts are too long to follow", "run culprit inside the container")
+	case play.EnvironmentMissing:
+		s.ask(doubt.At+" activates the conda environment "+name+", which was not found in the image",
+			"if it is mounted when the container starts, check it inside the container")
+	case play.UnsetUnderNounset:
+		s.ask("whether the container is given "+name+", without which `set -u` ends the script at "+doubt.At,
+			"write ${"+name+":-} there, or give it with `--env "+name+"=...`")
+	case play.MayEnd:
+		s.ask("whether the script gets past "+doubt.At+", since `"+name+"` fails in the image as it is",
+			"correct that line; if the container is given what it lacks, run culprit inside the container")
 	}
-	return true
-}
-
-func (s *starter) giveUp() {
-	s.ask("what the image's command starts, since its scripts are too long to follow", "run culprit inside the container")
 }
 
 func (s *starter) ask(what, settle string) {

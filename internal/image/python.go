@@ -7,26 +7,28 @@ import (
 
 	"github.com/culprit/culprit/internal/inventory/python"
 	"github.com/culprit/culprit/internal/machine"
+	"github.com/culprit/culprit/internal/shell/play"
 )
 
 // python starts an interpreter, which is checked even if what it is to run is not there.
-func (p *process) python(program string, arguments []string) {
+func (p process) python(program string, arguments []string) {
 	const advice = "; if a volume brings it, name the interpreter as a TARGET"
-	m, c := p.machine(), Container{}
+	m := p.Machine()
+	var c Container
 	script, module, flags := pythonArguments(arguments)
-	lostHere := isUnknown(p.vars["PWD"].Str)
+	lostHere := p.IsUnknown("PWD")
 	switch file := m.Tidy(script); {
-	case isUnknown(script + module):
-	case script != "" && !m.Exists(file) && !p.written[file]:
+	case play.IsUnknown(script + module):
+	case script != "" && !m.Exists(file) && !p.Written(file):
 		mounted := p.mayBeMounted(path.Dir(file)) || (lostHere && !path.IsAbs(script))
 		c = p.failure(interpreterMissing, script, file+", which "+path.Base(program)+" is to run, is not in the image", "correct the name or add the script"+advice, !mounted)
 	case module != "":
 		var dirs []string
 		if !strings.ContainsAny(flags, "IP") && m.Getenv("PYTHONSAFEPATH") == "" {
-			dirs = []string{p.cwd}
+			dirs = []string{m.Cwd}
 		}
 		if missing, sure := missingModule(m, program, module, dirs); missing != "" {
-			mounted := lostHere || isUnknown(p.vars["PYTHONPATH"].Str) || slices.ContainsFunc(append(dirs, m.PathList("PYTHONPATH")...), p.mayBeMounted)
+			mounted := lostHere || p.IsUnknown("PYTHONPATH") || slices.ContainsFunc(append(dirs, m.PathList("PYTHONPATH")...), p.mayBeMounted)
 			c = p.failure(interpreterMissing, module, program+" has no module "+missing+" to run", "correct the name or install its package"+advice, sure && !mounted)
 		}
 	}
@@ -52,7 +54,8 @@ func pythonArguments(arguments []string) (script, module, flags string) {
 			flags += letters
 		default:
 			value := letters[valued+1:]
-			if flags += letters[:valued]; value == "" && len(arguments) > 0 {
+			flags += letters[:valued]
+			if value == "" && len(arguments) > 0 {
 				value, arguments = arguments[0], arguments[1:]
 			}
 			switch letters[valued] {
@@ -126,12 +129,12 @@ func isEditable(m *machine.Machine, interpreter *python.Interpreter, name string
 }
 
 // mayBeMounted recognises a folder that is left for code from outside: a VOLUME, or one that is empty or absent.
-func (p *process) mayBeMounted(dir string) bool {
-	entries, _ := p.base.List(p.machine().Tidy(dir))
+func (p process) mayBeMounted(dir string) bool {
+	entries, _ := p.Base.List(p.Machine().Tidy(dir))
 	return len(entries) == 0 || p.inVolume(dir)
 }
 
-func (p *process) inVolume(name string) bool {
-	name = p.machine().Tidy(name)
-	return slices.ContainsFunc(p.volumes, func(volume string) bool { return machine.Within(volume, name) })
+func (p process) inVolume(name string) bool {
+	name = p.Machine().Tidy(name)
+	return slices.ContainsFunc(p.Mounts, func(volume string) bool { return machine.Within(volume, name) })
 }

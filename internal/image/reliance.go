@@ -7,8 +7,10 @@ import (
 
 	"github.com/culprit/culprit/internal/diagnose"
 	"github.com/culprit/culprit/internal/finding"
+	"github.com/culprit/culprit/internal/inventory/gpu"
 	"github.com/culprit/culprit/internal/loader"
 	"github.com/culprit/culprit/internal/machine"
+	"github.com/culprit/culprit/internal/shell/play"
 )
 
 // reliance holds the places that a diagnosis rests on: where the loader found a library, and where it looked first.
@@ -61,7 +63,7 @@ func (r *reliance) search(process *loader.Process, name string, from *loader.Mod
 	for candidate := range process.Search(name, from) {
 		// An empty entry makes the working folder one of them, by accident.
 		if r.add(candidate.Path, false); path.IsAbs(candidate.Path) {
-			r.folders[path.Dir(place(r.machine, candidate.Path))] = true
+			r.folders[path.Dir(play.Place(r.machine, candidate.Path))] = true
 		}
 		if candidate.Outcome == loader.Loadable {
 			return
@@ -73,7 +75,7 @@ func (r *reliance) add(name string, found bool) {
 	if name == "" {
 		return
 	}
-	for _, file := range []string{place(r.machine, name), r.machine.Real(name)} {
+	for _, file := range []string{play.Place(r.machine, name), r.machine.Real(name)} {
 		r.files[file] = r.files[file] || found
 	}
 	r.follow(r.machine.Abs(name), found, map[string]bool{})
@@ -83,7 +85,7 @@ func (r *reliance) add(name string, found bool) {
 func (r *reliance) follow(name string, found bool, seen map[string]bool) {
 	for name != "" && !seen[name] {
 		seen[name] = true
-		at := place(r.machine, name)
+		at := play.Place(r.machine, name)
 		r.ways[at] = r.ways[at] || found
 		if target := r.machine.Readlink(at); path.IsAbs(target) {
 			r.follow(target, found, seen)
@@ -95,24 +97,24 @@ func (r *reliance) follow(name string, found bool, seen map[string]bool) {
 	}
 }
 
-// upset returns what a change may do away with or displace, or "".
-func (r *reliance) upset(c change) string {
+// affected returns what a change may do away with or displace, or "".
+func (r *reliance) affected(c play.Change) string {
 	var hit []string
-	switch c.pattern {
+	switch c.Pattern {
 	case "":
-		if found, relied := r.ways[c.path]; relied && (found || !c.removes) || strings.HasPrefix(c.path, "/etc/ld.so.") {
-			return c.path
+		if found, relied := r.ways[c.Path]; relied && (found || !c.Removes) || strings.HasPrefix(c.Path, "/etc/ld.so.") {
+			return c.Path
 		}
 	// Files of unknown names count in a folder of libraries and in its prefix, but not in every folder above.
 	case "*":
 		for dir := range r.folders {
-			if c.path != "/" && (c.path == dir || c.path == path.Dir(dir) || machine.Within("/usr", c.path) && machine.Within(c.path, dir)) {
+			if c.Path != "/" && (c.Path == dir || c.Path == path.Dir(dir) || machine.Within("/usr", c.Path) && machine.Within(c.Path, dir)) {
 				hit = append(hit, dir)
 			}
 		}
 	default:
 		for file, found := range r.files {
-			if matches, _ := path.Match(c.pattern, path.Base(file)); matches && machine.Within(c.path, file) && (found || !c.removes) {
+			if matches, _ := path.Match(c.Pattern, path.Base(file)); matches && machine.Within(c.Path, file) && (found || !c.Removes) {
 				hit = append(hit, path.Base(file))
 			}
 		}
@@ -123,18 +125,24 @@ func (r *reliance) upset(c change) string {
 	return slices.Min(hit)
 }
 
+// makesCompatLink recognises the link of NGC's start-up script, which the toolkit's model has made where it would.
+func (c *Container) makesCompatLink(change play.Change) bool {
+	link := play.Place(c.build, gpu.CompatDir+"/lib")
+	return machine.Within(link, change.Path) && c.build.IsDir(link+".real")
+}
+
 func (c *Container) qualifyChanges(d *diagnose.Diagnosis) {
 	if len(c.changes) == 0 {
 		return
 	}
 	relied := relianceOf(d)
 	for _, change := range c.changes {
-		what := relied.upset(change)
-		if what == "" {
+		what := relied.affected(change)
+		if what == "" || c.makesCompatLink(change) {
 			continue
 		}
-		d.Ask("what loads after "+change.at+" has changed "+what, "make that change in a RUN line, or run culprit inside the container")
-		soften(d, change.at+" does not mend it", func(found finding.Finding) bool {
+		d.Ask("what loads after "+change.At+" has changed "+what, "make that change in a RUN line, or run culprit inside the container")
+		d.Soften(change.At+" does not mend it", func(found finding.Finding) bool {
 			return !slices.Contains([]finding.Cause{"device-hidden", "address-space-limit", interpreterMissing}, found.Cause) && !strings.HasPrefix(found.Culprit, "NVIDIA_")
 		})
 		return

@@ -22,6 +22,21 @@ func Literal(word string) string {
 	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
 }
 
+// AsUTF8 rewrites code whose words are from Literal, so that printf makes the bytes which are not UTF-8. JSON can then hold it.
+func AsUTF8(code string) string {
+	var out strings.Builder
+	for len(code) > 0 {
+		r, size := utf8.DecodeRuneInString(code)
+		if r == utf8.RuneError && size == 1 {
+			fmt.Fprintf(&out, `'"$(printf '\%03o')"'`, code[0])
+		} else {
+			out.WriteString(code[:size])
+		}
+		code = code[size:]
+	}
+	return out.String()
+}
+
 // Quote quotes a word for a command that is shown to people. Characters that a
 // terminal would act on are written as escapes, which bash and zsh understand.
 func Quote(word string) string {

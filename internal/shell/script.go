@@ -129,6 +129,9 @@ func (r *scriptReader) expand(word *syntax.Word) string {
 			if name == "0" || name == "BASH_SOURCE" {
 				return r.name
 			}
+			if name == "RANDOM" {
+				return Unknown
+			}
 			return r.Vars[name]
 		}),
 		CmdSubst: func(out io.Writer, substitution *syntax.CmdSubst) error {

@@ -58,6 +58,8 @@ type View struct {
 	Cache  *loader.Cache
 	Target diagnose.Target
 	Kernel *jupyter.Kernel
+	// Activated is for diagnose.Options.
+	Activated []diagnose.Activated
 }
 
 // View returns the recorded machine, with no question asked of it yet.
@@ -70,6 +72,7 @@ func (s *Snapshot) View() View {
 	m.Cwd, m.UID, m.Limits = s.Cwd, s.UID, machine.Limits{AddressSpace: s.AddressLimit, Data: s.DataLimit}
 	v := View{Machine: m, Cache: new(loader.Cache), Target: diagnose.Target{Kind: diagnose.Kind(s.Target.Kind), Path: s.Target.Path, Prefix: s.Target.Prefix, Host: s.Target.Host}}
 	v.Target.Windows, v.Cache.Objects.Source, v.Cache.Objects.PESource = m.IsWindows(), s.openNative, s.openDLL
+	v.Activated = mapped(s.Activated, func(set activated) diagnose.Activated { return diagnose.Activated(set) })
 	if s.Kernel != "" {
 		v.Kernel = &jupyter.Kernel{Name: s.Kernel, File: s.KernelFile, Program: s.Target.Host}
 	}
@@ -80,5 +83,6 @@ func (s *Snapshot) View() View {
 func (s *Snapshot) Diagnose(options diagnose.Options) (*diagnose.Diagnosis, error) {
 	v := s.View()
 	options.Kernel = v.Kernel
+	options.Activated = v.Activated
 	return diagnose.Run(v.Machine, v.Cache, v.Target, options)
 }

@@ -26,10 +26,18 @@ type Head struct {
 	AddressLimit int64             `json:"address_limit,omitempty"`
 	DataLimit    int64             `json:"data_limit,omitempty"`
 	Variables    map[string]string `json:"variables"`
+	// Activated lists the variables that came from playing the target's activation, which Variables includes.
+	Activated []activated `json:"activated,omitempty"`
 	// Windows is nil for a Linux machine. Otherwise paths are written as
 	// package machine has them, and DataLimit is the commit that was left.
 	Windows *windowsFacts `json:"windows,omitempty"`
 	Profile diff.Profile  `json:"profile"`
+}
+
+type activated struct {
+	Name    string `json:"name"`
+	At      string `json:"at"`
+	Unknown bool   `json:"unknown,omitempty"`
 }
 
 type windowsFacts struct {

@@ -66,6 +66,10 @@ func Take(m *machine.Machine, target diagnose.Target, options diagnose.Options, 
 	if m.IsWindows() {
 		s.Windows = &windowsFacts{string(m.Vantage()), r.spellings.anyCase.Load() || m.Vantage() == machine.Itself, mapped(m.Adapters(), modelOf)}
 	}
+	for _, set := range options.Activated {
+		set.At = names.Text(set.At)
+		s.Activated = append(s.Activated, activated(set))
+	}
 	if options.Kernel != nil {
 		s.Kernel, s.KernelFile = names.Text(options.Kernel.Name), names.Path(options.Kernel.File)
 	}

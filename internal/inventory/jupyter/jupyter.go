@@ -50,23 +50,6 @@ const (
 	editsMark = "culprit:"
 )
 
-// UserDir returns the user's Jupyter data folder.
-func UserDir(m *machine.Machine) string {
-	return cmp.Or(m.Getenv("JUPYTER_DATA_DIR"), cmp.Or(m.Getenv("XDG_DATA_HOME"), m.Getenv("HOME")+"/.local/share")+"/jupyter")
-}
-
-// dataDirs lists where the server looks, in order. One in an environment comes
-// before the user's, as it does since jupyter_core 5.
-func dataDirs(m *machine.Machine) []string {
-	dirs := m.PathList("JUPYTER_PATH")
-	for _, program := range []string{m.LookPath("jupyter"), m.LookPath("python")} {
-		if prefix := path.Dir(path.Dir(program)); program != "" && (m.Exists(prefix+"/pyvenv.cfg") || m.Exists(prefix+"/conda-meta")) {
-			dirs = append(dirs, prefix+"/share/jupyter")
-		}
-	}
-	return append(dirs, UserDir(m), "/usr/local/share/jupyter", "/usr/share/jupyter")
-}
-
 // Kernels lists the specs that can be read, the one that wins first.
 func Kernels(m *machine.Machine) (kernels []*Kernel, problems error) {
 	dirs := dataDirs(m)

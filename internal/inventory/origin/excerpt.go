@@ -52,10 +52,6 @@ func (e Excerpter) File(file string) string {
 	}
 	pair := func(name string, s Setting) string { return quoted(name) + ": " + quoted(s.Value) + "," }
 	switch {
-	case path.Ext(file) == ".fish":
-		return e.settings(func(c *collector) { c.readFish(file) }, func(name string, s Setting) string {
-			return map[bool]string{true: "set -x ", false: "set "}[s.Exported] + name + " " + s.Value
-		}).join(" ")
 	case isModule:
 		form := map[bool]string{true: `setenv("%s", "%s")`, false: "setenv %s %s"}[path.Ext(file) == ".lua"]
 		return e.settings(func(c *collector) { c.readModule(file, "") }, func(name string, s Setting) string { return fmt.Sprintf(form, name, s.Value) }).join(" ")
@@ -107,7 +103,8 @@ func (e Excerpter) script(file string, program bool) string {
 
 	out := lines{}
 	text, _ := e.Machine.ReadHead(file, maxScriptSize)
-	script.Read(file, text, func(s shell.Statement) {
+	family := shell.FamilyOfScript(file, text)
+	script.Read(file, family.Translate(text), func(s shell.Statement) {
 		var kept []string
 		switch {
 		case slices.Contains(e.Variables, s.Variable):
@@ -130,12 +127,36 @@ func (e Excerpter) script(file string, program bool) string {
 				kept = append(kept, write(word))
 			}
 		}
-		if kept != nil {
-			out.add(s.Line, map[bool]string{true: ": && "}[s.Conditional]+strings.Join(kept, " "))
+		switch {
+		case kept == nil:
+		case family != shell.POSIX:
+			out.add(s.Line, respell(family, kept))
+		case s.Conditional:
+			out.add(s.Line, ": && "+strings.Join(kept, " "))
+		default:
+			out.add(s.Line, strings.Join(kept, " "))
 		}
 	})
 	if program {
 		out[1] = []string{"#!/bin/sh"}
 	}
 	return out.join("; ")
+}
+
+// respell writes a statement that was kept in the language of its file.
+func respell(family shell.Family, words []string) string {
+	name, value, assigns := strings.Cut(words[len(words)-1], "=")
+	switch {
+	case words[0] == "unset":
+		return family.SetVariable(words[1], nil)
+	case words[0] == "." || !assigns:
+		return "source " + words[1]
+	case family == shell.Fish && words[0] == "export":
+		return "set -x " + name + " " + value
+	case family == shell.Fish:
+		return "set " + name + " " + value
+	case words[0] == "export":
+		return "setenv " + name + " " + value
+	}
+	return "set " + name + " = " + value
 }

@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"os"
 	"path"
-	"slices"
 	"strings"
 
 	"github.com/culprit/culprit/internal/shell"
@@ -29,23 +28,6 @@ func (c *collector) readJSON(file, key string) {
 	if value, ok := variables[c.variable]; ok {
 		before, _, _ := strings.Cut(text, `"`+c.variable+`"`)
 		c.found = append(c.found, Setting{File: file, Line: strings.Count(before, "\n") + 1, Value: value, Exported: true})
-	}
-}
-
-// readFish understands `set -x NAME VALUE...` and `export NAME=VALUE`.
-func (c *collector) readFish(file string) {
-	for i, line := range strings.Split(c.text(file), "\n") {
-		words := strings.Fields(strings.NewReplacer(`"`, "", "'", "", "=", " ").Replace(line))
-		at := slices.Index(words, c.variable)
-		if at < 1 || (words[0] != "set" && words[0] != "export") {
-			continue
-		}
-		values := words[at+1:]
-		for j, value := range values {
-			values[j] = c.expandHome(os.Expand(value, func(name string) string { return c.script.Vars[name] }))
-		}
-		exported := strings.Contains(strings.Join(words[:at], " "), "x")
-		c.found = append(c.found, Setting{File: file, Line: i + 1, Value: strings.Join(values, ":"), Exported: exported})
 	}
 }
 

@@ -106,7 +106,13 @@ func settings(m *machine.Machine, places Places, variable string) []Setting {
 	}
 	fish := cmp.Or(m.Getenv("XDG_CONFIG_HOME"), home+"/.config") + "/fish"
 	for _, file := range append(m.Glob(fish, "conf.d/*.fish"), fish+"/config.fish") {
-		c.readFish(file)
+		c.readShell(file, false)
+	}
+	family := shell.FamilyOf(m.Getenv("SHELL"))
+	if family == shell.Csh {
+		for _, file := range cshFiles(m) {
+			c.readShell(file, false)
+		}
 	}
 	modules := m.PathList("LOADEDMODULES")
 	for i, file := range m.PathList("_LMFILES_") {
@@ -118,12 +124,12 @@ func settings(m *machine.Machine, places Places, variable string) []Setting {
 	}
 	if prefix := places.Prefix; prefix != "" {
 		c.script.Vars["CONDA_PREFIX"], c.script.Vars["VIRTUAL_ENV"] = prefix, prefix
-		c.readShell(prefix+"/bin/activate", false)
-		c.readJSON(prefix+"/conda-meta/state", "env_vars")
+		c.readShell(prefix+"/bin/"+family.VenvScript(), false)
 		for _, file := range m.Glob(prefix, "etc/conda/env_vars.d/*") {
 			c.readJSON(file, "")
 		}
-		for _, file := range m.Glob(prefix, "etc/conda/activate.d/*.sh") {
+		c.readJSON(prefix+"/conda-meta/state", "env_vars")
+		for _, file := range m.Glob(prefix, "etc/conda/activate.d/*"+family.Extension()) {
 			c.readShell(file, false)
 		}
 	}
@@ -134,6 +140,16 @@ func settings(m *machine.Machine, places Places, variable string) []Setting {
 		c.readShell(file, false)
 	}
 	return c.found
+}
+
+// cshFiles lists what tcsh reads at a login.
+func cshFiles(m *machine.Machine) []string {
+	home := m.Getenv("HOME")
+	own := home + "/.tcshrc"
+	if !m.Exists(own) {
+		own = home + "/.cshrc"
+	}
+	return slices.Concat([]string{"/etc/csh.cshrc", "/etc/csh.login"}, m.Glob("/etc/profile.d", "*.csh"), []string{own, home + "/.login"})
 }
 
 const maxFiles, maxScriptSize = 200, 1 << 20
@@ -149,7 +165,8 @@ func (c *collector) text(file string) string {
 }
 
 func (c *collector) readShell(file string, exported bool) {
-	c.script.Read(file, c.text(file), func(s shell.Statement) {
+	text := c.text(file)
+	c.script.Read(file, shell.FamilyOfScript(file, text).Translate(text), func(s shell.Statement) {
 		switch {
 		case s.Variable == c.variable:
 			c.found = append(c.found, Setting{File: file, Line: s.Line, Value: s.Value, Exported: s.Exported || exported})

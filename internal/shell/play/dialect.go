@@ -1,4 +1,4 @@
-package image
+package play
 
 import (
 	"path"
@@ -20,26 +20,31 @@ type dialect struct {
 const dash, busyBox = "dash", "BusyBox's sh"
 
 // dialectOf tells what a shell is, whatever it is called.
-func (s *starter) dialectOf(program string) dialect {
-	file := s.base.Real(program)
-	found, seen := s.dialects[file]
+func (pl *Player) dialectOf(program string) dialect {
+	file := pl.Base.Real(program)
+	found, seen := pl.dialects[file]
 	if name := path.Base(file); !seen && name != "bash" && name != "zsh" {
 		// A copy is known by its messages.
-		code, _ := s.base.ReadHead(file, 2<<20)
+		code, _ := pl.Base.ReadHead(file, 2<<20)
 		if name == "busybox" || strings.Contains(code, "BusyBox v") {
 			found = dialect{name: busyBox}
 		} else if name == dash || strings.Contains(code, "Illegal option -o %s") {
 			found = dialect{name: dash, noPipefail: !strings.Contains(code, "pipefail")}
 		}
-		s.dialects[file] = found
+		pl.dialects[file] = found
 	}
 	return found
 }
 
+// onlyInBash are the commands that BusyBox's sh lacks, and notInDash those that dash lacks besides.
+var (
+	onlyInBash = []string{"declare", "typeset", "shopt", "pushd", "popd", "mapfile", "readarray", "builtin", "disown", "((", "+="}
+	notInDash  = []string{"source", "[[", "let", "=="}
+)
+
 // lacksCommand reports whether a word is one of bash's own commands, and not one of this shell's.
 func (d dialect) lacksCommand(word string) bool {
-	return d.name != "" && slices.Contains([]string{"declare", "typeset", "shopt", "pushd", "popd", "mapfile", "readarray", "builtin", "disown", "((", "+="}, word) ||
-		d.name == dash && slices.Contains([]string{"source", "[[", "let", "=="}, word)
+	return (d.name != "" && slices.Contains(onlyInBash, word)) || (d.name == dash && slices.Contains(notInDash, word))
 }
 
 // commandWord returns the word by which a shell may fail to know a command.
@@ -127,21 +132,23 @@ func (d dialect) unexpanded(command syntax.Command) (form string) {
 	return form
 }
 
-// refusal tells of a command that a shell could not run. The zero value is none.
-type refusal struct{ why, remedy string }
+// Refusal tells of a command that a shell could not run. The zero value is none.
+type Refusal struct{ Why, Remedy string }
 
 // refuse plays a form that this shell does not have.
-func (p *process) refuse(form string, fatal bool) {
-	p.stumble(refusal{
-		"`" + form + "` at " + p.at + " is bash's, and this shell is " + p.dialect.name,
-		"run the script with bash, or keep to what POSIX has, such as `.` for `source`",
+func (p *Process) refuse(form string, fatal bool) {
+	p.failCertainly(Refusal{
+		Why:    "`" + form + "` at " + p.At + " is bash's, and this shell is " + p.dialect.name,
+		Remedy: "run the script with bash, or keep to what POSIX has, such as `.` for `source`",
 	}, fatal)
 }
 
-// stumble plays a command that is sure to fail. A fatal one ends the shell, and under `set -e` so does any other.
-func (p *process) stumble(over refusal, fatal bool) {
-	p.refusal = over
-	p.status, p.acted, p.refused = machine.Absent, false, true
+// failCertainly plays a command that is sure to fail. A fatal one ends the shell, and under `set -e` so does any other.
+func (p *Process) failCertainly(refusal Refusal, fatal bool) {
+	p.Refusal = refusal
+	p.status = machine.Absent
+	p.acted = false
+	p.refused = true
 	switch {
 	case !fatal && (!p.exitsOnError || p.testing || p.excused):
 	case strings.Contains(p.vars["-"].Str, "i"): // An interactive shell only leaves the file.
@@ -149,14 +156,4 @@ func (p *process) stumble(over refusal, fatal bool) {
 	default:
 		p.flow = exited
 	}
-}
-
-// failShell records that a shell ends in failure after a refusal.
-func (p *process) failShell() {
-	c := p.failure(interpreterMissing, p.vars["0"].Str, p.refusal.why, p.refusal.remedy, true)
-	if c.Fault != nil && !slices.ContainsFunc(p.launches, func(c *Container) bool { return c.work }) {
-		p.launch(c)
-		return
-	}
-	p.ask("whether the image needs the rest of a script that fails: "+p.refusal.why, p.refusal.remedy)
 }

@@ -1,4 +1,4 @@
-package image
+package play
 
 import (
 	"cmp"
@@ -38,7 +38,7 @@ func or(a, b machine.Answer) machine.Answer {
 func and(a, b machine.Answer) machine.Answer { return not(or(not(a), not(b))) }
 
 // test evaluates the arguments of `test`.
-func (p *process) test(words []string) machine.Answer {
+func (p *Process) test(words []string) machine.Answer {
 	if n := slices.Index(words, "-o"); n > 0 {
 		return or(p.test(words[:n]), p.test(words[n+1:]))
 	}
@@ -46,7 +46,7 @@ func (p *process) test(words []string) machine.Answer {
 		return and(p.test(words[:n]), p.test(words[n+1:]))
 	}
 	switch {
-	case slices.ContainsFunc(words, isUnknown):
+	case slices.ContainsFunc(words, IsUnknown):
 	case len(words) < 2:
 		return answer(len(words) == 1 && words[0] != "")
 	case words[0] == "!":
@@ -59,28 +59,33 @@ func (p *process) test(words []string) machine.Answer {
 	return machine.Undetermined
 }
 
-func (p *process) testOne(operator, operand string) machine.Answer {
+func (p *Process) testOne(operator, operand string) machine.Answer {
 	switch operator {
 	case "-n", "-z":
 		return answer((operand == "") == (operator == "-z"))
 	case "-v":
 		return answer(p.vars[operand].Set)
 	}
-	m := p.machine()
+	m := p.Machine()
 	name := m.Tidy(operand)
-	// The host and the runtime fill these folders.
-	if p.written[name] || isUnknown(name) || isInjected(name) || slices.ContainsFunc([]string{"/dev", "/proc", "/sys", "/run", "/usr/local/nvidia"}, func(dir string) bool { return machine.Within(dir, name) }) {
+	if p.written[name] || IsUnknown(name) || (p.FilledLater != nil && p.FilledLater(name)) {
 		return machine.Undetermined
 	}
 	info, err := m.Stat(name)
 	exists := err == nil && operand != ""
-	holds, known := map[string]bool{
-		"-e": true, "-r": true, "-f": info.Mode.IsRegular(), "-d": info.Mode.IsDir(), "-s": info.Size > 0, "-x": info.Mode&0o111 != 0,
-	}[operator]
-	if !known {
-		return machine.Undetermined
+	switch operator {
+	case "-e", "-r":
+		return answer(exists)
+	case "-f":
+		return answer(exists && info.Mode.IsRegular())
+	case "-d":
+		return answer(exists && info.Mode.IsDir())
+	case "-s":
+		return answer(exists && info.Size > 0)
+	case "-x":
+		return answer(exists && info.Mode&0o111 != 0)
 	}
-	return answer(exists && holds)
+	return machine.Undetermined
 }
 
 func compare(left, operator, right string) machine.Answer {
@@ -97,7 +102,7 @@ func compare(left, operator, right string) machine.Answer {
 }
 
 // testClause evaluates what stands between [[ and ]].
-func (p *process) testClause(expression syntax.TestExpr) machine.Answer {
+func (p *Process) testClause(expression syntax.TestExpr) machine.Answer {
 	switch e := expression.(type) {
 	case *syntax.Word:
 		return p.test([]string{p.word(e)})
@@ -131,7 +136,7 @@ func (p *process) testClause(expression syntax.TestExpr) machine.Answer {
 }
 
 // matches compares text with a pattern of `case`.
-func (p *process) matches(subject string, word *syntax.Word) machine.Answer {
+func (p *Process) matches(subject string, word *syntax.Word) machine.Answer {
 	var glob string
 	known, _ := p.expanding(func(config *expand.Config) (err error) {
 		glob, err = expand.Pattern(config, word)
@@ -144,7 +149,7 @@ func (p *process) matches(subject string, word *syntax.Word) machine.Answer {
 	if !known || err != nil || strings.Contains(subject+glob, unknown) {
 		return machine.Undetermined
 	}
-	matched, err := regexp.MatchString(expression, subject)
+	matched, err := regexp.MatchString(expression, hideRawBytes(subject))
 	if err != nil {
 		return machine.Undetermined
 	}

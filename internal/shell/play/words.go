@@ -1,4 +1,4 @@
-package image
+package play
 
 import (
 	"errors"
@@ -15,11 +15,12 @@ import (
 )
 
 // expanding reports whether an expansion rests on known values alone, and whether it failed.
-func (p *process) expanding(do func(*expand.Config) error) (known bool, err error) {
+func (p *Process) expanding(do func(*expand.Config) error) (known bool, err error) {
 	// The expander panics on forms that it does not implement.
 	defer func() {
 		if recover() != nil {
-			known, err = false, errors.ErrUnsupported
+			known = false
+			err = errors.ErrUnsupported
 		}
 	}()
 	p.sawUnknown = false
@@ -27,8 +28,9 @@ func (p *process) expanding(do func(*expand.Config) error) (known bool, err erro
 		Env: p, NullGlob: p.nullGlob, ExtGlob: true, ReadDir2: p.list,
 		CmdSubst: func(out io.Writer, substitution *syntax.CmdSubst) error {
 			var output strings.Builder
-			p.subshell(func(child *process) {
-				if child.output = &output; len(substitution.Stmts) == 1 && substitution.Stmts[0].Cmd == nil {
+			p.subshell(func(child *Process) {
+				child.output = &output
+				if len(substitution.Stmts) == 1 && substitution.Stmts[0].Cmd == nil {
 					child.print(unknown) // $(<file)
 				}
 				child.run(substitution.Stmts...)
@@ -43,19 +45,19 @@ func (p *process) expanding(do func(*expand.Config) error) (known bool, err erro
 }
 
 // word expands a word that is not split.
-func (p *process) word(word *syntax.Word) (value string) {
+func (p *Process) word(word *syntax.Word) (value string) {
 	known, _ := p.expanding(func(config *expand.Config) (err error) {
 		value, err = expand.Literal(config, word)
 		return err
 	})
-	if !known && !isUnknown(value) {
+	if !known && !IsUnknown(value) {
 		return unknown
 	}
-	return value
+	return restoreRawBytes(value)
 }
 
 // fields expands words as a command's arguments are.
-func (p *process) fields(words ...*syntax.Word) (all []string) {
+func (p *Process) fields(words ...*syntax.Word) (all []string) {
 	const maxFields, maxField = 200, 64 << 10
 	for _, word := range words {
 		var fields []string
@@ -65,13 +67,13 @@ func (p *process) fields(words ...*syntax.Word) (all []string) {
 				if err != nil || len(all)+len(fields) >= maxFields || len(field) > maxField {
 					return errors.ErrUnsupported
 				}
-				fields = append(fields, field)
+				fields = append(fields, restoreRawBytes(field))
 			}
 			return nil
 		})
 		if err != nil && len(fields) > maxFields/2 && path.IsAbs(fields[0]) {
 			fields = []string{path.Dir(fields[0]) + "/" + unknown} // The files of a large folder.
-		} else if err != nil || (!known && !slices.ContainsFunc(fields, isUnknown)) {
+		} else if err != nil || (!known && !slices.ContainsFunc(fields, IsUnknown)) {
 			fields = []string{unknown}
 		}
 		for _, field := range fields {
@@ -82,19 +84,19 @@ func (p *process) fields(words ...*syntax.Word) (all []string) {
 	return all
 }
 
-// list lets the expander match file names in the image.
-func (p *process) list(dir string) (entries []fs.DirEntry, err error) {
-	if isUnknown(dir) || !p.spend() {
+// list lets the expander match file names on the machine.
+func (p *Process) list(dir string) (entries []fs.DirEntry, err error) {
+	if IsUnknown(dir) || !p.spend() {
 		p.sawUnknown = true
 		return nil, nil
 	}
-	if !p.base.IsDir(dir) {
+	if !p.Base.IsDir(dir) {
 		return nil, fs.ErrNotExist
 	}
-	listed, _ := p.base.List(dir) // A folder that cannot be listed matches nothing.
+	listed, _ := p.Base.List(dir) // A folder that cannot be listed matches nothing.
 	p.steps += len(listed) / 100
 	for _, entry := range listed {
-		entries = append(entries, dirEntry{name: entry.Name, dir: p.base.IsDir(path.Join(dir, entry.Name))})
+		entries = append(entries, dirEntry{name: entry.Name, dir: p.Base.IsDir(path.Join(dir, entry.Name))})
 	}
 	return entries, nil
 }
@@ -115,7 +117,7 @@ func (e dirEntry) Type() fs.FileMode {
 }
 
 // print adds to the output of a command substitution.
-func (p *process) print(text string) {
+func (p *Process) print(text string) {
 	const maxOutput = 64 << 10
 	if p.output != nil && p.output.Len() < maxOutput {
 		p.output.WriteString(text)
@@ -123,9 +125,10 @@ func (p *process) print(text string) {
 }
 
 // redirect notes the files that are written, and reports whether standard output goes elsewhere.
-func (p *process) redirect(redirections []*syntax.Redirect) (diverted bool) {
+func (p *Process) redirect(redirections []*syntax.Redirect) (diverted bool) {
 	for _, r := range redirections {
-		if slices.Contains([]syntax.RedirOperator{syntax.RdrOut, syntax.AppOut, syntax.RdrAll, syntax.AppAll, syntax.DplOut}, r.Op) {
+		switch r.Op {
+		case syntax.RdrOut, syntax.AppOut, syntax.RdrAll, syntax.AppAll, syntax.DplOut:
 			diverted = diverted || r.N == nil || r.N.Value == "1"
 			p.overwrite(p.word(r.Word))
 		}
@@ -133,8 +136,9 @@ func (p *process) redirect(redirections []*syntax.Redirect) (diverted bool) {
 	return diverted
 }
 
-func (p *process) assign(a *syntax.Assign) {
-	old, unset := p.vars[a.Name.Value], p.unsetIn(a.Value)
+func (p *Process) assign(a *syntax.Assign) {
+	old := p.vars[a.Name.Value]
+	unset := p.unsetIn(a.Value)
 	p.checkExtension(a)
 	switch {
 	case a.Index != nil:
@@ -149,7 +153,7 @@ func (p *process) assign(a *syntax.Assign) {
 		if !a.Append {
 			old.List = nil
 		}
-		_ = p.Set(a.Name.Value, expand.Variable{Set: true, Kind: expand.Indexed, List: slices.Concat(old.List, p.fields(words...))}) // It never fails.
+		p.store(a.Name.Value, list(slices.Concat(old.List, p.fields(words...))...))
 	case a.Append:
 		unset = append(unset, p.madeFrom[a.Name.Value+"="+old.Str]...)
 		p.set(a.Name.Value, old.Str+p.word(a.Value))
@@ -160,7 +164,7 @@ func (p *process) assign(a *syntax.Assign) {
 }
 
 // declare plays export, local and their kin.
-func (p *process) declare(c *syntax.DeclClause) {
+func (p *Process) declare(c *syntax.DeclClause) {
 	flags := ""
 	for _, a := range c.Args {
 		if a.Name != nil {
@@ -179,7 +183,7 @@ func (p *process) declare(c *syntax.DeclClause) {
 			switch name, value, assigns := strings.Cut(word, "="); {
 			case strings.HasPrefix(word, "-"):
 				flags += word
-			case isUnknown(name) && c.Variant.Value != "local":
+			case IsUnknown(name) && c.Variant.Value != "local":
 				p.loseTrack()
 			case assigns:
 				p.declareOne(c.Variant.Value, flags, name, func() { p.set(name, value) })
@@ -191,7 +195,7 @@ func (p *process) declare(c *syntax.DeclClause) {
 	p.status = machine.Present
 }
 
-func (p *process) declareOne(verb, flags, name string, assign func()) {
+func (p *Process) declareOne(verb, flags, name string, assign func()) {
 	if _, isHidden := p.hidden[name]; verb == "local" && !isHidden {
 		p.hidden[name] = p.vars[name]
 	}
@@ -203,7 +207,7 @@ func (p *process) declareOne(verb, flags, name string, assign func()) {
 }
 
 // forget stands in for arithmetic: every variable that it names becomes unknown.
-func (p *process) forget(node syntax.Node) {
+func (p *Process) forget(node syntax.Node) {
 	for part := range syntax.Preorder(node) {
 		if word, ok := part.(*syntax.Word); ok && syntax.ValidName(word.Lit()) {
 			p.set(word.Lit(), unknown)

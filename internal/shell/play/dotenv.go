@@ -1,4 +1,4 @@
-package image
+package play
 
 import (
 	"slices"
@@ -7,8 +7,8 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 )
 
-// dotenv returns the words of `$(grep -v '^#' FILE | xargs)` and its like, if the image has that file.
-func (p *process) dotenv(word *syntax.Word) (assignments []string, ok bool) {
+// dotenv returns the words of `$(grep -v '^#' FILE | xargs)` and its like, if that file is there.
+func (p *Process) dotenv(word *syntax.Word) (assignments []string, ok bool) {
 	if len(word.Parts) != 1 {
 		return nil, false
 	}
@@ -28,11 +28,11 @@ func (p *process) dotenv(word *syntax.Word) (assignments []string, ok bool) {
 			return nil, false
 		}
 	}
-	if len(files) != 1 || p.written[p.machine().Tidy(files[0])] {
+	if len(files) != 1 || p.written[p.Machine().Tidy(files[0])] {
 		return nil, false
 	}
 	const maxSize = 16 << 10
-	text, err := p.machine().ReadHead(files[0], maxSize)
+	text, err := p.Machine().ReadHead(files[0], maxSize)
 	p.steps += len(text) / 100
 	for line := range strings.Lines(text) {
 		if line[0] != '#' {

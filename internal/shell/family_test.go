@@ -1,0 +1,50 @@
+package shell
+
+import (
+	"os/exec"
+	"strings"
+	"testing"
+
+	"github.com/culprit/culprit/internal/testenv"
+)
+
+// TestRespelledCommandsDoTheSame has each shell run its spelling of a command.
+func TestRespelledCommandsDoTheSame(t *testing.T) {
+	const dir = "/a  'b' \"c\" $d `e` \\ !f * é"
+	prepend := "export A_PATH=" + Quote(dir) + `"${A_PATH:+:$A_PATH}"`
+	cases := []struct{ command, old, want string }{
+		{"export A_PATH=" + Quote(dir), "/old", dir},
+		{"unset A_PATH", "/old", ""},
+		{prepend, "/old  er:/x", dir + ":/old  er:/x"},
+		{prepend, "", dir},
+		{"A_PATH=/once true", "/old", "/old"},
+		{"ulimit -v unlimited", "/old", "/old"},
+	}
+	for _, name := range []string{"bash", "fish", "tcsh"} {
+		for _, c := range cases {
+			command := FamilyOf(name).Respell(c.command)
+			run := exec.Command(testenv.Tool(t, name), "-c", command+"\nprintenv A_PATH")
+			run.Env = []string{"PATH=/usr/bin:/bin", "LANG=C.UTF-8", "HOME=" + t.TempDir()}
+			if c.old != "" {
+				run.Env = append(run.Env, "A_PATH="+c.old)
+			}
+			got, _ := run.CombinedOutput() // printenv fails for a variable that is unset.
+			if strings.TrimSuffix(string(got), "\n") != c.want {
+				t.Errorf("%s: %s gives %q, want %q", name, command, got, c.want)
+			}
+		}
+	}
+}
+
+func FuzzTranslate(f *testing.F) {
+	f.Add("if (! $?A) then\n setenv A \"$b:q\"\nelse if($?B == 0) set path = (a \\\n b)\nendif")
+	f.Add("if not set -q A; set -gxp A (b) $c; and source d\nelse if test a; end")
+	f.Fuzz(func(t *testing.T, code string) {
+		code += "\n:\n"
+		for _, family := range []Family{Csh, Fish} {
+			if got, want := strings.Count(family.Translate(code), "\n"), strings.Count(code, "\n"); got != want {
+				t.Errorf("%d lines became %d", want, got)
+			}
+		}
+	})
+}

@@ -1,0 +1,131 @@
+package play
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"path"
+	"regexp"
+	"strings"
+	"sync"
+
+	"mvdan.cc/sh/v3/syntax"
+
+	"github.com/culprit/culprit/internal/machine"
+	"github.com/culprit/culprit/internal/shell"
+)
+
+// source plays the command of that name.
+func (p *Process) source(name string, arguments []string) {
+	m := p.Machine()
+	if !strings.Contains(name, "/") && !m.Exists(name) {
+		name = cmp.Or(m.LookPath(name), name)
+	}
+	name = m.Tidy(name)
+	p.status = machine.Present
+	if !isCosmetic(name) && !p.activationScript(name, arguments) {
+		p.readFile(name, arguments)
+	}
+}
+
+// isCosmetic recognises the distributions' scripts for completion, colours and language, which are full of eval.
+func isCosmetic(file string) bool {
+	name, inProfile := strings.CutPrefix(file, "/etc/profile.d/")
+	ofLooks := strings.HasPrefix(name, "color") || name == "lang.sh" || name == "which2.sh"
+	return strings.Contains(file, "bash_completion") || (inProfile && ofLooks)
+}
+
+// readFile plays a file in this shell.
+func (p *Process) readFile(name string, arguments []string) {
+	const maxScripts, maxText = 200, 1 << 20
+	p.scripts++
+	if p.scripts > maxScripts || p.text > maxText {
+		p.giveUp()
+		return
+	}
+	code, err := p.Machine().ReadHead(name, maxText)
+	p.text += len(code)
+	// A shell takes a carriage return as part of a value.
+	garbled := strings.Contains(code, "\r\n") && strings.Contains(code, "LD_")
+	if err != nil || p.written[name] || len(code) == maxText || garbled {
+		p.loseTrack()
+	}
+	p.call(name, arguments, func() { p.read(p.asPOSIX(name, code)) })
+}
+
+// asPOSIX translates a script of csh or fish. What `culprit fix` has written
+// there does the same as the last block that it has written for sh.
+func (p *Process) asPOSIX(file, code string) string {
+	if p.family == shell.POSIX {
+		return code
+	}
+	own := shell.WithoutBlocks(code, shell.BlockStart, shell.BlockEnd)
+	if own == code {
+		return p.family.Translate(code)
+	}
+	stem := strings.TrimSuffix(file, path.Ext(file))
+	if !p.Base.Exists(stem) {
+		stem += shell.POSIX.Extension()
+	}
+	twin, _ := p.Base.ReadText(stem) // Without it, the fix is not seen.
+	block := ""
+	if start := strings.LastIndex(twin, shell.BlockStart); start >= 0 {
+		block, _, _ = strings.Cut(twin[start:], shell.BlockEnd)
+	}
+	return p.family.Translate(own) + "\n" + block
+}
+
+// call runs a function or a sourced file, which keeps the caller's arguments if it has none.
+func (p *Process) call(file string, arguments []string, body func()) {
+	caller := *p
+	mark := len(p.parked)
+	p.file = file
+	p.hidden = map[string]variable{}
+	if arguments != nil {
+		p.arguments = arguments
+	}
+	body()
+	p.rejoin(mark, returned)
+	maps.Copy(p.vars, p.hidden)
+	p.file = caller.file
+	p.hidden = caller.hidden
+	p.At = caller.At
+	if arguments != nil {
+		p.arguments = caller.arguments
+	}
+}
+
+// read plays shell code as far as it can be parsed.
+func (p *Process) read(code string) {
+	failed := false
+	// The parser can report its error twice, and must not be stopped in between.
+	for statement, err := range syntax.NewParser().StmtsSeq(strings.NewReader(parseable(code))) {
+		failed = failed || err != nil
+		if failed || p.flow != onward {
+			continue
+		}
+		if form, at := p.dialect.unparsed(statement); form != "" {
+			p.reach(at)
+			p.refuse(form, true)
+		}
+		p.run(statement)
+	}
+	if failed && p.flow == onward {
+		p.At = cmp.Or(p.file, p.At)
+		p.loseTrack()
+	}
+}
+
+// foreignExpansion matches forms of zsh and ksh, which activation scripts have in branches for those shells.
+var foreignExpansion = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\$\{[(.=+~^][^{}\n]*\}`) })
+
+// parseable replaces what bash reads past and the parser does not.
+func parseable(code string) string {
+	return foreignExpansion().ReplaceAllLiteralString(hideRawBytes(code), "${RANDOM}")
+}
+
+func (p *Process) reach(place syntax.Pos) {
+	if path.IsAbs(p.file) {
+		p.At = fmt.Sprintf("%s:%d", p.file, place.Line())
+	}
+}

@@ -19,6 +19,7 @@ import (
 	"github.com/culprit/culprit/internal/logs"
 	"github.com/culprit/culprit/internal/machine"
 	"github.com/culprit/culprit/internal/report"
+	"github.com/culprit/culprit/internal/shell"
 	"github.com/culprit/culprit/internal/solve/registry"
 	"github.com/culprit/culprit/internal/version"
 )
@@ -63,6 +64,7 @@ nvidia-smi and pip list, pasted after the error, sharpens the answer.`,
 				name = "a log"
 			}
 			e := logs.Explain(facts)
+			spellForUser(e, shell.FamilyOf(os.Getenv("SHELL")))
 			heading := name + " · " + finding.Count(facts.Lines, "line") + " · from the log alone"
 			if here {
 				checked, err := a.consultMachine(e)
@@ -110,6 +112,19 @@ func readLog(args []string) (name string, facts *logs.Facts, err error) {
 	return name, facts, err
 }
 
+// spellForUser writes the commands for the shell that they will be pasted into, unless they are for Windows.
+func spellForUser(e *logs.Explanation, family shell.Family) {
+	for _, found := range e.Findings {
+		for _, f := range found.Fixes {
+			for i, command := range f.Commands {
+				if f.CmdCommands == nil {
+					f.Commands[i] = family.Respell(command)
+				}
+			}
+		}
+	}
+}
+
 // slugVersions looks Julia's folder names up in the depots' registries, which
 // say the same on every machine. They are opened only if a log has such a name.
 func slugVersions(m *machine.Machine) func(name, slug string) version.Version {
@@ -144,6 +159,10 @@ func (a *app) consultMachine(e *logs.Explanation) (checked string, err error) {
 		target = e.Prefix + "/bin/python"
 	}
 	d, err := a.diagnose(new(question), target)
+	// The log does not say whether the environment was activated.
+	if err == nil && target != "" && !d.Has(finding.Error) {
+		d, err = a.diagnose(new(question), e.Prefix)
+	}
 	if err != nil {
 		return "", err
 	}

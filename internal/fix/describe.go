@@ -8,7 +8,6 @@ import (
 
 	"github.com/culprit/culprit/internal/diagnose"
 	"github.com/culprit/culprit/internal/finding"
-	"github.com/culprit/culprit/internal/machine"
 	"github.com/culprit/culprit/internal/shell"
 )
 
@@ -30,11 +29,15 @@ func describe(fix *finding.Fix, d *diagnose.Diagnosis, remedy finding.Remedy) {
 		write(shell.Join("ln", "-s", link.Target, link.Path))
 	}
 	for _, edit := range remedy.Variables {
-		parts = append(parts, describeEdit(edit))
+		words := describeEdit(edit)
+		if d.ActivatedAt(edit.Name) != "" {
+			words += " after activation"
+		}
+		parts = append(parts, words)
 		if edit.Windows {
 			addPair(fix, windowsVariableCommand(d.Machine, edit, fix.Env[edit.Name]))
 		} else {
-			write(variableCommand(d.Machine, edit.Name, fix.Env[edit.Name]))
+			write(shell.POSIX.SetVariable(edit.Name, fix.Env[edit.Name]))
 		}
 	}
 	write(remedy.Commands...)
@@ -82,16 +85,4 @@ func describeEdit(edit finding.VariableEdit) string {
 		return "unset " + edit.Name
 	}
 	return fmt.Sprintf("set %s to %s", edit.Name, *edit.Value)
-}
-
-func variableCommand(m *machine.Machine, name string, value *string) string {
-	switch fish := path.Base(m.Getenv("SHELL")) == "fish"; {
-	case value == nil && fish:
-		return "set -e " + name
-	case value == nil:
-		return "unset " + name
-	case fish:
-		return "set -gx " + name + " " + shell.QuoteFish(*value)
-	}
-	return "export " + name + "=" + shell.Quote(*value)
 }

@@ -81,14 +81,6 @@ func (h environmentHome) Scope() string {
 		"A program that is started without activation, as by an editor, a notebook or `uv run`, is not covered: use `culprit run --fix` or `culprit fix --kernel`."
 }
 
-const (
-	blockEnding = shell.BlockEnding
-	blockStart  = shell.BlockStart
-	blockEnd    = shell.BlockEnd
-)
-
-func withoutBlocks(script, start, end string) string { return shell.WithoutBlocks(script, start, end) }
-
 func (h environmentHome) Files(edits []finding.VariableEdit) (files []journal.File, err error) {
 	for _, d := range []dialect{posix, fish, csh} {
 		scripts, err := h.scriptsFor(d, edits)
@@ -96,7 +88,7 @@ func (h environmentHome) Files(edits []finding.VariableEdit) (files []journal.Fi
 			return nil, err
 		}
 		if d.family == shell.Csh && scripts != nil {
-			files = append(files, textFile(h.Prefix+"/"+cshHelper, blockStart+cshHelperCode(h.Prefix, edits)+blockEnd))
+			files = append(files, textFile(h.Prefix+"/"+cshHelper, shell.BlockStart+cshHelperCode(h.Prefix, edits)+shell.BlockEnd))
 		}
 		files = append(files, scripts...)
 	}
@@ -117,10 +109,10 @@ func (h environmentHome) scriptsFor(d dialect, edits []finding.VariableEdit) ([]
 		}
 		activate += extra
 	}
-	activate = blockStart + activate + blockEnd
-	deactivate = blockStart + deactivate + blockEnd
+	activate = shell.BlockStart + activate + shell.BlockEnd
+	deactivate = shell.BlockStart + deactivate + shell.BlockEnd
 	if isConda {
-		return condaScripts(h.Prefix, d.extension, activate, deactivate), nil
+		return condaScripts(h.Prefix, d.family.Extension(), activate, deactivate), nil
 	}
 	path := h.Prefix + "/bin/" + d.family.VenvScript()
 	script, err := h.Machine.ReadText(path)
@@ -129,7 +121,7 @@ func (h environmentHome) scriptsFor(d dialect, edits []finding.VariableEdit) ([]
 	} else if err != nil {
 		return nil, err
 	}
-	text, ok := d.splice(withoutBlocks(script, blockStart, blockEnd), activate, deactivate)
+	text, ok := d.splice(shell.WithoutBlocks(script, shell.BlockStart, shell.BlockEnd), activate, deactivate)
 	if !ok {
 		return nil, fmt.Errorf("%s %w", path, errNoDeactivate)
 	}

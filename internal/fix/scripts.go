@@ -15,8 +15,6 @@ import (
 // has then, and every piece of the user's text is quoted.
 type dialect struct {
 	family shell.Family
-	// extension is that of conda's scripts.
-	extension string
 	// opensDeactivate begins the line that opens a venv's deactivate function.
 	opensDeactivate string
 	activate        func(edit finding.VariableEdit, saved string) string
@@ -24,10 +22,10 @@ type dialect struct {
 }
 
 var (
-	posix = dialect{shell.POSIX, ".sh", "deactivate", activatePOSIX, deactivatePOSIX}
-	fish  = dialect{shell.Fish, ".fish", "function deactivate", activateFish, deactivateFish}
+	posix = dialect{shell.POSIX, "deactivate", activatePOSIX, deactivatePOSIX}
+	fish  = dialect{shell.Fish, "function deactivate", activateFish, deactivateFish}
 	// csh has no code of its own, and calls on that for POSIX.
-	csh = dialect{family: shell.Csh, extension: ".csh", opensDeactivate: "alias deactivate"}
+	csh = dialect{family: shell.Csh, opensDeactivate: "alias deactivate"}
 )
 
 // scripts returns both pieces of code. The old values are saved under names of

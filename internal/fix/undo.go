@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/culprit/culprit/internal/journal"
+	"github.com/culprit/culprit/internal/shell"
 )
 
 // Undoing is what it takes to undo the newest journal entry.
@@ -50,7 +51,7 @@ func (s *Session) PlanUndo() (*Undoing, error) {
 	// A script that has been created anew holds nothing to take back.
 	entry.Changes = slices.DeleteFunc(entry.Changes, func(c journal.Change) bool {
 		now, err := c.Now()
-		return entry.Done && err == nil && c.After != nil && bytes.Contains(c.After.Content, []byte(blockEnding)) && !bytes.Contains(now.Content, []byte(blockEnding))
+		return entry.Done && err == nil && c.After != nil && bytes.Contains(c.After.Content, []byte(shell.BlockEnding)) && !bytes.Contains(now.Content, []byte(shell.BlockEnding))
 	})
 	undo, conflicts := &Undoing{Entry: entry}, entry.Conflicts()
 	if entry.Before != nil {

@@ -11,11 +11,13 @@ import (
 	"github.com/culprit/culprit/internal/shell"
 )
 
-// AddCommands appends commands to a fix. For Windows, those that shell.Join
-// wrote are written again for its two shells, and any other text stays as it is.
+// AddCommands appends POSIX commands to a fix. Those that package shell wrote are written
+// again for the user's shell, or for the two of Windows, and any other text stays as it is.
 func AddCommands(fix *finding.Fix, m *machine.Machine, commands ...string) {
 	if !m.IsWindows() {
-		fix.Commands = append(fix.Commands, commands...)
+		for _, command := range commands {
+			fix.Commands = append(fix.Commands, familyOf(m).Respell(command))
+		}
 		return
 	}
 	for _, command := range commands {
@@ -36,7 +38,7 @@ func Spell(m *machine.Machine, words ...string) string {
 	if m.IsWindows() {
 		return windowsCommand(nativeWords(m, words)).PowerShell
 	}
-	return shell.Join(words...)
+	return familyOf(m).Join(words...)
 }
 
 // nativeWords respells the words that are paths, alone or as an option's value.

@@ -64,8 +64,8 @@ type windowsDialect struct {
 }
 
 var (
-	batch      = windowsDialect{".bat", "@rem written by culprit fix; culprit fix --undo removes it\r\n", `@rem "` + blockEnding + "\"\r\n", "@", "@exit /b 0\r\n", windowsScripts.batch}
-	powerShell = windowsDialect{".ps1", blockStart, blockEnd, "", "", windowsScripts.powerShell}
+	batch      = windowsDialect{".bat", "@rem written by culprit fix; culprit fix --undo removes it\r\n", `@rem "` + shell.BlockEnding + "\"\r\n", "@", "@exit /b 0\r\n", windowsScripts.batch}
+	powerShell = windowsDialect{".ps1", shell.BlockStart, shell.BlockEnd, "", "", windowsScripts.powerShell}
 )
 
 func (d windowsDialect) blocks(scripts windowsScripts, edits []finding.VariableEdit) (activate, deactivate string) {
@@ -109,7 +109,7 @@ func (h windowsHome) Files(edits []finding.VariableEdit) (files []journal.File, 
 			return nil, err
 		}
 		activate, deactivate := d.blocks(h.scripts(), edits)
-		switch script = withoutBlocks(script, d.start, d.end); name {
+		switch script = shell.WithoutBlocks(script, d.start, d.end); name {
 		case "deactivate.bat":
 			script = deactivate + script
 		case "activate.bat":
@@ -137,7 +137,7 @@ func splicePowerShell(script, activate, deactivate string) (string, error) {
 	if at := strings.Index(script, "# SIG # Begin signature block"); at >= 0 {
 		code, signature = script[:at], script[at:]
 	}
-	text, ok := dialect{extension: ".ps1", opensDeactivate: "function global:deactivate"}.splice(code, activate, deactivate)
+	text, ok := dialect{opensDeactivate: "function global:deactivate"}.splice(code, activate, deactivate)
 	if !ok {
 		return "", errNoDeactivate
 	}

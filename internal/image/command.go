@@ -139,7 +139,3 @@ func comesFromHost(file string) bool {
 	holds := func(dir string) bool { return machine.Within(dir, file) }
 	return isInjected(file) || slices.ContainsFunc([]string{"/dev", "/proc", "/sys", "/run", "/usr/local/nvidia"}, holds)
 }
-
-func isConda(name string) bool { return play.IsConda(name) }
-
-func usualCondaRoots(m *machine.Machine) []string { return play.UsualCondaRoots(m) }

@@ -10,6 +10,7 @@ import (
 	"github.com/culprit/culprit/internal/diagnose"
 	"github.com/culprit/culprit/internal/finding"
 	"github.com/culprit/culprit/internal/shell"
+	"github.com/culprit/culprit/internal/shell/play"
 )
 
 // Recast rewrites the fixes for a machine as those for an image.
@@ -23,7 +24,7 @@ func (c *Container) Recast(d *diagnose.Diagnosis) {
 			if _, given := c.given[found.Culprit]; given {
 				found.Fixes[j].Summary = strings.Replace(found.Fixes[j].Summary, "the ENV line", "the --env", 1)
 			}
-			c.recast(&found.Fixes[j])
+			c.recast(d, &found.Fixes[j])
 		}
 	}
 }
@@ -38,13 +39,14 @@ func recastLimit(found *finding.Finding, at string) {
 }
 
 // recast writes a fix as lines for the Dockerfile, and says what must be done elsewhere.
-func (c *Container) recast(fix *finding.Fix) {
+func (c *Container) recast(d *diagnose.Diagnosis, fix *finding.Fix) {
 	lines := c.runLines(fix)
 	for _, name := range slices.Sorted(maps.Keys(fix.Env)) {
 		_, given := c.given[name]
+		setAt := cmp.Or(d.ActivatedAt(name), c.setAt[name])
 		switch value := fix.Env[name]; {
-		case c.setAt[name] != "":
-			fix.Summary += "; do it at " + c.setAt[name] + ", which sets it after any ENV line"
+		case setAt != "":
+			fix.Summary += "; do it at " + setAt + ", which sets it after any ENV line"
 		case given:
 			fix.Summary += "; do it where `--env " + name + "` is given, which overrides any ENV line"
 		// A Dockerfile has no escape for a line's end.
@@ -75,7 +77,7 @@ func (c *Container) runLines(fix *finding.Fix) []string {
 		program, rest, _ := strings.Cut(command, " ")
 		asRoot = asRoot || needsRoot || program == "chmod" || program == "rm"
 		switch spelt := c.inBuild(program); {
-		case slices.Contains([]string{"export", "unset", "set"}, program): // ENV lines take their place.
+		case slices.Contains([]string{"export", "unset", "set", "setenv", "unsetenv"}, program): // ENV lines take their place.
 		case program == "apt-file", program == "nvidia-smi": // These are for the user to try, and not for the build.
 			lines = append(lines, command)
 		case program == "culprit":
@@ -106,9 +108,9 @@ func (c *Container) inBuild(program string) string {
 	places := []string{c.Machine.LookPath(program)}
 	// Any of conda's managers takes the same command.
 	for _, name := range []string{"micromamba", "mamba", "conda"} {
-		if isConda(program) {
+		if play.IsConda(program) {
 			places = append(places, c.Machine.LookPath(name))
-			for _, root := range usualCondaRoots(c.build) {
+			for _, root := range play.UsualCondaRoots(c.build) {
 				places = append(places, c.build.Program(root+"/bin/"+name))
 			}
 		}

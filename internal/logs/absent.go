@@ -85,7 +85,7 @@ func driverAbsent(q *inquiry, name string) {
 	}
 	if f := q.find(wsl); f != nil {
 		q.favour(notOnPath, 100, "under WSL it lies in /usr/lib/wsl/lib, which is not searched", f).
-			advise("add that folder for this command", `export LD_LIBRARY_PATH="/usr/lib/wsl/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"`)
+			advise("add that folder for this command", prependCommand("/usr/lib/wsl/lib"))
 	} else if containsAny(q.quote, "nvidia-container-cli", "nvidia-smi couldn") {
 		q.favour(driverMissing, 130, "NVIDIA's own tool finds none on the host")
 	} else if strings.HasSuffix(name, ".so") {

@@ -52,7 +52,7 @@ func otherToolkit(q *inquiry) {
 		s.why = fmt.Sprintf("the toolkit is CUDA %s, and PyTorch was built with CUDA %s", has, wants)
 	}
 	home := ""
-	if wants != "" && q.find(windows) == nil {
+	if wants != "" && q.onWindows() == nil {
 		home = "export CUDA_HOME=/usr/local/cuda-" + string(wants)
 	}
 	s.advise(fmt.Sprintf("install the toolkit of CUDA %s, and point CUDA_HOME at it", cmp.Or(wants, "`torch.version.cuda`")), home)

@@ -36,6 +36,9 @@ const (
 	// windowsOutput and unixOutput are what only a program on that system prints.
 	windowsOutput kind = "windows-output"
 	unixOutput    kind = "unix-output"
+	// cshSign and fishSign show that the user's shell is one of those.
+	cshSign  kind = "csh"
+	fishSign kind = "fish"
 
 	driverVersion kind = "driver-version"
 	toolkit       kind = "toolkit"

@@ -71,7 +71,7 @@ func (q *inquiry) remedy(s *suspect) {
 // adviseBuild asks solve for the nearest build that suits the driver and GPU that the log shows.
 func (q *inquiry) adviseBuild(s *suspect) {
 	name := q.framework()
-	needs := solve.Needs{Driver: q.find(driverVersion).version(), Python: cmp.Or(q.find(pythonVersion).version(), q.find(environment).version()), Windows: q.find(windows) != nil}
+	needs := solve.Needs{Driver: q.find(driverVersion).version(), Python: cmp.Or(q.find(pythonVersion).version(), q.find(environment).version()), Windows: q.onWindows() != nil}
 	if level, err := strconv.Atoi(q.have); err == nil && s.cause == driverOld && needs.Driver == "" {
 		toolkit, _ := knowledge.ToolkitFor(version.Of(level/1000, level%1000/10))
 		needs.Driver = toolkit.Driver
@@ -118,7 +118,7 @@ func (q *inquiry) adviseExtension(s *suspect) {
 		return
 	}
 	command := []string{"pip", "install", "--force-reinstall", "--no-deps", name + "==" + string(release.With[name])}
-	if cuda := torch.buildCUDA(); cuda != "" && (cuda != release.CUDA || q.find(windows) != nil) {
+	if cuda := torch.buildCUDA(); cuda != "" && (cuda != release.CUDA || q.onWindows() != nil) {
 		command = append(command, "--index-url", solve.TorchIndex(cuda))
 	}
 	s.advise(fmt.Sprintf("install the %s that was built for torch %s", name, release.Version), shell.Join(command...))

@@ -38,6 +38,17 @@ func (q *inquiry) onWindows() *fact {
 	return q.find(windows)
 }
 
+// shell returns the family of the shell that the log shows, which is POSIX unless it shows another.
+func (q *inquiry) shell() shell.Family {
+	switch {
+	case q.find(cshSign) != nil:
+		return shell.Csh
+	case q.find(fishSign) != nil:
+		return shell.Fish
+	}
+	return shell.POSIX
+}
+
 // inJulia reports whether the failure is Julia's own, and not that of a Python which it has called.
 func (q *inquiry) inJulia() bool {
 	return q.find(julia) != nil && q.prefix() == "" && q.framework() == ""
@@ -55,7 +66,7 @@ func (q *inquiry) localAdvice(cause finding.Cause) localAdvice {
 	return cmp.Or(forWindows, forJulia)
 }
 
-// prescribe gives a suspect its fixes, for the language and the system that the log shows.
+// prescribe gives a suspect its fixes, for the language, system and shell that the log shows.
 func (q *inquiry) prescribe(s *suspect) {
 	if local := q.localAdvice(s.cause); s.Fixes == nil && local.Fix != "" {
 		s.advise(local.Fix, local.Command)
@@ -64,6 +75,12 @@ func (q *inquiry) prescribe(s *suspect) {
 	q.addJuliaContext(s)
 	if q.onWindows() != nil {
 		s.spellForWindows()
+		return
+	}
+	for _, fix := range s.Fixes {
+		for i, command := range fix.Commands {
+			fix.Commands[i] = q.shell().Respell(command)
+		}
 	}
 }
 

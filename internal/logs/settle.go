@@ -33,7 +33,11 @@ func (q *inquiry) settle(from Vantage) string {
 	case q.Settle != "":
 		return q.Settle
 	case q.suspectsAny(noexec):
-		return "`ulimit -v; " + shell.Join("findmnt", "-no", "OPTIONS", "-T", q.path) + "`" + there + ": a number is a limit, and noexec is the mount"
+		showLimit := "ulimit -v"
+		if q.shell() == shell.Csh {
+			showLimit = "limit vmemoryuse"
+		}
+		return "`" + showLimit + "; " + q.shell().Join("findmnt", "-no", "OPTIONS", "-T", q.path) + "`" + there + ": a number is a limit, and noexec is the mount"
 	case driver && from == Afar:
 		return "`culprit` there, in the same shell, job or container: it reads the hardware, the driver and the variables"
 	case driver:

@@ -89,8 +89,10 @@ func (t *trial) bash(commands string) (output string, ok bool) {
 	} else {
 		script += `. "$ENV/bin/activate"` + "\n"
 	}
-	cmd := exec.Command("bash", "-c", script+"ulimit -c 0\n"+t.Before+"\n"+commands)
-	cmd.Dir, cmd.Env = t.tmp, append(os.Environ(), "PYTHONDONTWRITEBYTECODE=1", "CONDA_OVERRIDE_CUDA=13.0")
+	cmd := exec.Command("bash", "-c", script+"unset CONDA_OVERRIDE_CUDA\nulimit -c 0\n"+t.Before+"\n"+commands)
+	cmd.Dir = t.tmp
+	// The fixes have to work as on a login node, where nothing tells conda of a driver.
+	cmd.Env = append(os.Environ(), "PYTHONDONTWRITEBYTECODE=1")
 	out, err := cmd.CombinedOutput()
 	return string(out), err == nil
 }

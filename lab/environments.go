@@ -35,6 +35,7 @@ func (l *lab) build(name, dir string) string {
 	}
 	for _, command := range commands {
 		cmd := exec.Command(command[0], command[1:]...)
+		// Only the building needs this. The cases run without it.
 		cmd.Env = append(os.Environ(), "CONDA_OVERRIDE_CUDA=13.0")
 		if output, err := cmd.CombinedOutput(); err != nil {
 			log.Fatalf("building %s: %v\n%s", name, err, output)

@@ -154,13 +154,14 @@ func (t *trial) checkMaps(maps string, predicted []diagnose.LibraryFile) error {
 
 func (t *trial) checkFix() error {
 	before := fingerprint(t.env)
-	output, ok := t.culprit("fix --yes")
+	// The shell is activated already, so a fault in its variables outlasts the fix there.
+	output, agree := t.bash(fmt.Sprintf(`"$CULPRIT" fix --yes %[1]s; fixed=$?; "$CULPRIT" check %[1]s; test $? = $fixed`, t.arguments()))
 	after, works := t.bash(t.Real)
 	second, _ := t.culprit("fix --yes")
 	undo, undone := t.culprit("fix --undo --yes")
 	switch now := fingerprint(t.env); {
-	case !ok:
-		return fmt.Errorf("fix failed:\n%s", output)
+	case !agree:
+		return fmt.Errorf("fix and check disagree:\n%s", output)
 	case !works:
 		return fmt.Errorf("the real command still fails:\n%s\n%s", output, after)
 	case !strings.Contains(second, "Nothing to do"):

@@ -130,8 +130,8 @@ func (w *desktop) snapshot() {
 }
 
 func (w *desktop) fix() {
-	w.expect(onGPU("fix", venv, "--yes"), 0, "Fixed")
-	w.expect(onGPU("fix", venv, "--yes"), 0, "Nothing to do.")
+	w.expect(onGPU("fix", venv, "--yes"), 1, "Ready for the next activation")
+	w.expect(onGPU("fix", venv, "--yes"), 1, "Nothing was changed.", "activate this environment again")
 	session := w.Prompt(`"`+venv+`\Scripts\activate.bat"`, strings.Join(onGPU("culprit", "check", `"`+venv+`"`), " "), `"`+venv+`\Scripts\deactivate.bat"`, "puppet env PATH")
 	if !strings.Contains(session.Out, "No error found") || !slices.Equal(winetest.Shown(session.Out), []string{windowsPATH}) {
 		w.t.Errorf("activating should mend the fault, and deactivating put PATH back:\n%s%s", session.Out, session.Err)

@@ -15,7 +15,7 @@ import (
 // conclude ends a run with what `culprit check` would say now. Activated is the diagnosis with the fixes' variables.
 func (m *mender) conclude(activated *diagnose.Diagnosis, plan *fix.Plan, verified fix.Verified, closed error) (report.Status, error) {
 	now := activated
-	if m.session.Edits != nil && (isActive(activated) || activated.Options.Kernel != nil) {
+	if m.session.Edits != nil {
 		var err error
 		if now, err = m.look(nil); err != nil {
 			return 0, err
@@ -53,14 +53,6 @@ func (m *mender) conclude(activated *diagnose.Diagnosis, plan *fix.Plan, verifie
 		m.printer.Paragraph(remains)
 	}
 	return status, nil
-}
-
-// isActive reports whether this shell has activated the environment, and so will not run its new scripts unasked.
-func isActive(d *diagnose.Diagnosis) bool {
-	return slices.ContainsFunc([]string{"VIRTUAL_ENV", "CONDA_PREFIX"}, func(name string) bool {
-		active := d.Machine.Getenv(name)
-		return active != "" && d.Machine.SameFile(d.Machine.FromNative(active), d.Prefix)
-	})
 }
 
 func withSeverity(findings []finding.Finding, severity finding.Severity) []finding.Finding {
@@ -115,7 +107,7 @@ func remains(now *diagnose.Diagnosis, status report.Status, pending bool) string
 	warnings := withSeverity(now.Findings, finding.Warning)
 	switch {
 	case pending:
-		return "`culprit check` still shows " + errorCount + " in this shell. Activate the environment again, " +
+		return "`culprit check` still shows " + errorCount + " in this shell. Activate the environment (again), " +
 			"and always after a `module load` or anything else that sets these variables."
 	case now.Has(finding.Error):
 		return "`culprit check` still shows " + errorCount + "."

@@ -159,6 +159,10 @@ func (s *Session) runChange(ctx context.Context, inv *inventory.Inventory, chang
 	if err := s.rehearse(ctx, d.Inventory, &rest); err != nil {
 		return err
 	}
+	// The rehearsal may have noted more addresses.
+	if err := s.Journal.Save(s.entry); err != nil {
+		return err
+	}
 	return s.run(ctx, commands[1:])
 }
 

@@ -41,13 +41,28 @@ func (s *Session) rehearse(ctx context.Context, inv *inventory.Inventory, change
 			outgoing = append(outgoing, old)
 		}
 	}
-	for _, back := range installAgain(outgoing) {
+	if change.Conda {
+		s.noteAddresses(inv, outgoing)
+	}
+	for _, back := range wayBack(outgoing, s.entry.Addresses) {
 		if err := canObtain(ctx, inv, back); err != nil {
 			return refusal(ctx, "what it would replace ("+strings.Join(namesIn(back), ", ")+") could not be installed again", err)
 		}
 	}
 	s.obtainable = append(s.obtainable, outgoing...)
 	return nil
+}
+
+// noteAddresses keeps the first address of each package, which is that from before the whole fix.
+func (s *Session) noteAddresses(inv *inventory.Inventory, packages []journal.Package) {
+	if s.entry.Addresses == nil {
+		s.entry.Addresses = map[string]string{}
+	}
+	for _, pkg := range packages {
+		if _, noted := s.entry.Addresses[pkg.Name]; !noted {
+			s.entry.Addresses[pkg.Name] = inv.Conda.Address(inv.Conda.Package(pkg.Name))
+		}
+	}
 }
 
 func refusal(ctx context.Context, reason string, err error) error {

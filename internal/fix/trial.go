@@ -94,7 +94,7 @@ func canObtain(ctx context.Context, inv *inventory.Inventory, packages *finding.
 	command := slices.Concat([]string{program, "create", "--yes", "--json", "--download-only", "--prefix", prefix}, condaArguments(inv, packages))
 	_, _, err = ask(ctx, withCUDAOverride(cudaOverride(inv, packages), command))
 	if machine.Live().IsDir(prefix) {
-		// micromamba has put it on the user's list of environments, where a stale line does no harm.
+		// The manager has put it on the user's list of environments, where a stale line does no harm.
 		_, _, _ = ask(context.WithoutCancel(ctx), []string{program, "env", "remove", "--yes", "--prefix", prefix})
 	}
 	return err

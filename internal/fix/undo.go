@@ -20,8 +20,8 @@ type Undoing struct {
 	// Lost are packages that the manager replaced and that no index has.
 	Lost []string
 
-	// touched are the packages that the fix changed, as they were before it. One that it added has no version.
-	touched []journal.Package
+	// expected are all the packages that are to be installed once the commands have run.
+	expected []journal.Package
 }
 
 // ConflictError lists what has been changed since a fix, and so keeps it from being undone.
@@ -66,9 +66,10 @@ func (s *Session) PlanUndo() (*Undoing, error) {
 		}
 		changes, changed := restorePackages(entry, after, now)
 		conflicts = append(conflicts, changed...)
-		undo.touched = touchedPackages(entry.Before, after)
+		touched := touchedPackages(entry.Before, after)
+		undo.expected = afterUndoing(now, touched)
 		sharers := sharingFiles(d.Inventory, changes)
-		for _, pkg := range slices.Concat(undo.touched, sharers) {
+		for _, pkg := range slices.Concat(touched, sharers) {
 			if pkg.Local && (find(now, pkg) != pkg || slices.Contains(sharers, pkg)) {
 				undo.Lost = append(undo.Lost, pkg.Name)
 			}
@@ -109,7 +110,7 @@ func (s *Session) Undo(ctx context.Context, undo *Undoing) error {
 	return &IncompleteError{Packages: undo.Lost, Final: true}
 }
 
-// checkRestored looks again, since an installer can succeed without doing what it was asked.
+// checkRestored looks again, since an installer can succeed and yet do less, or more, than it was asked.
 func (s *Session) checkRestored(undo *Undoing) error {
 	if undo.Commands == nil {
 		return nil
@@ -120,9 +121,10 @@ func (s *Session) checkRestored(undo *Undoing) error {
 	}
 	now := installedPackages(d.Inventory)
 	var wrong []string
-	for _, was := range undo.touched {
-		if is := find(now, was); !was.Local && (is.Version != was.Version || is.Build != was.Build) {
-			wrong = append(wrong, was.Name)
+	for _, pkg := range touchedPackages(undo.expected, now) {
+		// A channel can go by another name once a package has been installed by its address.
+		if is := find(now, pkg); is.Version != pkg.Version || is.Build != pkg.Build {
+			wrong = append(wrong, pkg.Name)
 		}
 	}
 	if wrong != nil {

@@ -30,7 +30,7 @@ func undoCommands(inv *inventory.Inventory, changes []*finding.PackageChange) (c
 	return commands
 }
 
-// touchedPackages returns the earlier state of each package that differs between two lists.
+// touchedPackages returns the earlier state of each package that differs between two lists. One that is new has no version.
 func touchedPackages(before, after []journal.Package) (touched []journal.Package) {
 	for _, pkg := range before {
 		if find(after, pkg) != pkg {
@@ -43,6 +43,22 @@ func touchedPackages(before, after []journal.Package) (touched []journal.Package
 		}
 	}
 	return touched
+}
+
+// afterUndoing returns what is installed once the touched packages are back, except for those that no index has.
+func afterUndoing(now, touched []journal.Package) (expected []journal.Package) {
+	returning := slices.DeleteFunc(slices.Clone(touched), func(pkg journal.Package) bool { return pkg.Local })
+	for _, pkg := range now {
+		if find(returning, pkg).Name == "" {
+			expected = append(expected, pkg)
+		}
+	}
+	for _, pkg := range returning {
+		if pkg.Version != "" {
+			expected = append(expected, pkg)
+		}
+	}
+	return expected
 }
 
 // sharingFiles returns the wheels that stay, and that lose libraries when these changes remove another owner of them.
@@ -65,7 +81,7 @@ func sharingFiles(inv *inventory.Inventory, changes []*finding.PackageChange) (s
 	return sharers
 }
 
-// installAgain returns the changes that install exactly these packages, one for each place that they come from.
+// installAgain returns the changes that install exactly these packages by name, one for each place that they come from.
 func installAgain(packages []journal.Package) (changes []*finding.PackageChange) {
 	for _, pkg := range packages {
 		index := cmp.Or(pkg.Channel, solve.IndexOf(pkg.Name, pkg.Version))
@@ -79,6 +95,24 @@ func installAgain(packages []journal.Package) (changes []*finding.PackageChange)
 		changes[i].Install = append(changes[i].Install, requirement)
 	}
 	return changes
+}
+
+// wayBack is installAgain, but gives a conda package by its address where that is known.
+// Asked by name, conda refuses to restore packages that did not fit together.
+func wayBack(packages []journal.Package, addresses map[string]string) []*finding.PackageChange {
+	files := &finding.PackageChange{Conda: true, Alone: true}
+	var named []journal.Package
+	for _, pkg := range packages {
+		if address := addresses[pkg.Name]; pkg.Conda && address != "" {
+			files.Install = append(files.Install, finding.Requirement{Name: address})
+		} else {
+			named = append(named, pkg)
+		}
+	}
+	if files.Install == nil {
+		return installAgain(named)
+	}
+	return append(installAgain(named), files)
 }
 
 func installedPackages(inv *inventory.Inventory) (packages []journal.Package) {
@@ -187,5 +221,5 @@ func restorePackages(entry *journal.Entry, after, now []journal.Package) (change
 			changes = append(changes, removal)
 		}
 	}
-	return append(changes, installAgain(returning)...), conflicts
+	return append(changes, wayBack(returning, entry.Addresses)...), conflicts
 }

@@ -41,6 +41,8 @@ type Entry struct {
 	After  []Package `json:"packages_after,omitempty"`
 	// Named are the packages that the manager was asked to change, and to which versions.
 	Named map[string]version.Spec `json:"packages_named,omitempty"`
+	// Addresses say, by name, where the conda packages of Before that were to be replaced came from.
+	Addresses map[string]string `json:"package_addresses,omitempty"`
 	// Done is false for a run that was interrupted.
 	Done bool `json:"done"`
 
@@ -105,6 +107,15 @@ func Read(m *machine.Machine, dir string) (entries []*Entry, err error) {
 		}))
 	}
 	return entries, nil
+}
+
+// Excerpt keeps of an entry only whether its run was left unfinished.
+func Excerpt(text string) string {
+	var entry Entry
+	if json.Unmarshal([]byte(text), &entry) == nil && !entry.Done {
+		return `{"format": 1, "summary": ["a fix"], "done": false}`
+	}
+	return `{"format": 1, "done": true}`
 }
 
 // Open locks and reads the journal in dir, which it creates if need be.

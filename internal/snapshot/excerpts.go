@@ -12,6 +12,7 @@ import (
 	"github.com/culprit/culprit/internal/inventory/julia"
 	"github.com/culprit/culprit/internal/inventory/origin"
 	"github.com/culprit/culprit/internal/inventory/python"
+	"github.com/culprit/culprit/internal/journal"
 	"github.com/culprit/culprit/internal/loader"
 	"github.com/culprit/culprit/internal/machine"
 	"github.com/culprit/culprit/internal/parallel"
@@ -118,7 +119,7 @@ func (e *excerpter) of(name string) (string, bool) {
 	case is("history"):
 		return "# cmd: " + e.condaPrefix(path.Dir(dir)).Manager(), true
 	case path.Base(dir) == ".culprit" && ending == ".json":
-		return `{"format": 1}`, true
+		return journal.Excerpt(e.text(name)), true
 
 	case ending == ".jl":
 		return e.found(julia.Code(e.machine, name), julia.SourceFacts()), true

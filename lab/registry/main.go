@@ -49,6 +49,7 @@ func push(reference, archive string, entrypoint []string) error {
 		return err
 	}
 	config := &v1.ConfigFile{OS: "linux", Architecture: runtime.GOARCH, Config: v1.Config{Entrypoint: entrypoint}}
+	config.RootFS.Type = "layers"
 	image, err := mutate.ConfigFile(empty.Image, config)
 	if err != nil {
 		return err

@@ -1,78 +1,172 @@
 package cuda
 
 import (
+	"fmt"
+	"path"
 	"slices"
 	"strings"
 
-	"github.com/culprit/culprit/internal/diagnose"
-	"github.com/culprit/culprit/internal/finding"
-	"github.com/culprit/culprit/internal/fix"
-	"github.com/culprit/culprit/internal/inventory"
 	"github.com/culprit/culprit/internal/knowledge"
+	"github.com/culprit/culprit/internal/loader"
 	"github.com/culprit/culprit/internal/machine"
-	"github.com/culprit/culprit/internal/rules"
 )
 
-// examine diagnoses this program's opening of a file, after some others. If pick
-// returns one of the findings, it becomes e's cause and examine reports true.
-func (s *system) examine(e *Error, file string, before []string, pick func(*diagnose.Diagnosis) *finding.Finding) (explained bool) {
-	m := s.search.Machine
-	target := diagnose.Target{Kind: diagnose.Library, Path: file, Prefix: inventory.Enclosing(m, file), Host: s.program}
-	// What cannot be examined is left to the real loader to judge.
-	_ = machine.Guard(func() error {
-		d, err := diagnose.Run(m, &s.cache, target, diagnose.Options{Before: before})
-		if err != nil {
-			return err
-		}
-		found := pick(d)
-		if explained = found != nil; explained {
-			fix.Choose(d, finding.Error)
-			if e.Cause, e.Reason = string(found.Cause), found.Summary; len(found.Fixes) > 0 {
-				e.Fix, e.Commands = strings.TrimPrefix(strings.TrimPrefix(found.Fixes[0].Summary, "or "), "or, "), found.Fixes[0].Commands
-			}
-		}
-		return nil
-	})
-	return explained
+// fault is what is wrong with the machine, and what to do about it.
+type fault struct {
+	cause, reason, fix string
+	commands           []string
 }
 
-// loadFault picks a fault of the files. One of the GPU does not keep them from
-// loading, and NVRTC works without any.
-func loadFault(d *diagnose.Diagnosis) *finding.Finding {
-	i := slices.IndexFunc(d.Findings, func(f finding.Finding) bool {
-		return f.Severity == finding.Error && (f.Breaks != nil || f.Cause == "mixed-library-versions")
-	})
-	if i < 0 {
-		return nil
+func (e *Error) blame(f *fault) {
+	if f != nil {
+		e.Cause = f.cause
+		e.Reason = f.reason
+		e.Fix = f.fix
+		e.Commands = f.commands
 	}
-	return &d.Findings[i]
+}
+
+// examine runs a look at the files. What cannot be examined is left to the real loader to judge.
+func examine(look func() *fault) (found *fault) {
+	_ = machine.Guard(func() error {
+		found = look()
+		return nil
+	})
+	return found
 }
 
 func (s *system) check(name, file string, files []string) error {
+	found := examine(func() *fault { return s.loadFault(file, files) })
+	if found == nil {
+		return nil
+	}
 	e := newError(ErrLoad, name, title(name)+" is not fit to load")
-	e.Path, e.Fix = file, "use a whole installation of one release"
-	// The library itself may come before some of the files, and is then opened a second time.
-	if s.examine(e, file, files, loadFault) {
-		return e
+	e.Path = file
+	e.blame(found)
+	return e
+}
+
+func (s *system) explainLoad(e *Error, files []string) {
+	e.blame(examine(func() *fault { return s.loadFault(e.Path, files[:slices.Index(files, e.Path)]) }))
+}
+
+// loadFault opens a file in the model of this process, after some others.
+func (s *system) loadFault(file string, before []string) *fault {
+	process := s.search.Process.Fork()
+	// A missing driver is no fault of the files, and NVRTC works without any.
+	process.Assume = knowledge.ComesWithDriver
+	var load *loader.Load
+	for _, name := range slices.Concat(before, []string{file}) {
+		if load = process.Open(name, process.Program, loader.Mode{}); load.Failed() {
+			return s.faultOf(load.Failure())
+		}
+	}
+	switch stem, _ := knowledge.SplitName(file); stem {
+	case CuDNN:
+		return s.cuDNNFault(process, load.Root)
+	case CuBLAS:
+		for _, need := range load.Root.Needs {
+			if isFileOf("cublasLt", need.Name) && s.differ(load.Root, need.Module, 2) && !s.isBeside(load.Root, need.Module) {
+				return s.mixed(load.Root, need.Module)
+			}
+		}
 	}
 	return nil
 }
 
-func (s *system) explainLoad(e *Error, files []string) {
-	s.examine(e, e.Path, files[:slices.Index(files, e.Path)], loadFault)
+// cuDNNFault opens the parts that cuDNN would open later, and abort without.
+func (s *system) cuDNNFault(process *loader.Process, dispatcher *loader.Module) *fault {
+	_, abi := knowledge.SplitName(dispatcher.File.Soname)
+	var first *loader.Module
+	for _, part := range knowledge.CuDNNParts(abi.Major()) {
+		name := fmt.Sprintf("libcudnn_%s.so.%d", part.Name, abi.Major())
+		load := process.Open(name, dispatcher, loader.Mode{Lazy: true})
+		switch {
+		case load.Root == nil && part.Recent:
+			continue
+		case load.Root == nil:
+			return s.faultOf(load.Failure())
+		case s.search.Release(load.Root.Path).Cut(3).Before(s.search.Release(dispatcher.Path).Cut(3)):
+			return s.mixed(dispatcher, load.Root)
+		case first != nil && s.differ(first, load.Root, 3):
+			return s.mixed(first, load.Root)
+		case load.Failed():
+			return s.faultOf(load.Failure())
+		case first == nil:
+			first = load.Root
+		}
+	}
+	return nil
 }
 
-// explainStatus finds the cause of a driver's error code, or of its absence.
-func (s *system) explainStatus(e *Error) {
-	// Asked for by name, the diagnosis knows what led to the file, and so what to change.
-	file := e.Path
-	if file == "" || file == s.locate(Driver) {
-		file = knowledge.DriverSoname
+// differ compares the first fields of two modules' releases. An unknown release differs from none.
+func (s *system) differ(a, b *loader.Module, fields int) bool {
+	x := s.search.Release(a.Path).Cut(fields)
+	y := s.search.Release(b.Path).Cut(fields)
+	return x.Before(y) || y.Before(x)
+}
+
+func (s *system) isBeside(a, b *loader.Module) bool {
+	return s.search.Machine.SameFile(path.Dir(a.Path), path.Dir(b.Path))
+}
+
+func (s *system) mixed(head, other *loader.Module) *fault {
+	return &fault{
+		cause:  "mixed-library-versions",
+		reason: fmt.Sprintf("%s is %s, and %s is %s", head.Path, s.release(head.Path), other.Path, s.release(other.Path)),
+		fix:    removal(other.Source, "install every part from one release"),
 	}
-	s.examine(e, file, nil, func(d *diagnose.Diagnosis) *finding.Finding {
-		return d.Observe(rules.Symptom{What: "CUDA does not work", File: file, Call: e.Function, Code: e.Code})
-	})
-	if e.Cause == "no-device" {
-		e.Reason, e.Fix = "no NVIDIA device is visible on this machine", "use a machine with a GPU"
+}
+
+// removal advises to drop the variable's entry that led to a file, if one did.
+func removal(source loader.Source, otherwise string) string {
+	if source.Via == loader.ViaLibraryPath || source.Via == loader.ViaPreload {
+		return "take " + source.Entry + " out of " + source.Setting
+	}
+	return otherwise
+}
+
+func (s *system) faultOf(p *loader.Problem) *fault {
+	const reinstall = "use a whole installation of one release"
+	switch p.Kind {
+	case loader.MissingLibrary, loader.MissingInterpreter:
+		return &fault{cause: "library-missing", reason: p.Name + " is not found", fix: installAdvice(knowledge.LibraryOf(p.Name), nil)}
+	case loader.BadFile:
+		return &fault{cause: "corrupt-file", reason: p.Path + " is " + p.Detail, fix: removal(p.Source, "install that file again")}
+	case loader.WrongArchitecture:
+		return &fault{cause: "wrong-architecture", reason: p.Path + " is " + p.Detail, fix: "install the build for this machine"}
+	case loader.AddressSpace:
+		return overLimit()
+	case loader.NoExecMount:
+		return &fault{cause: "noexec-mount", reason: p.Detail + " is mounted noexec", fix: "move the libraries to another file system"}
+	case loader.ExecStack:
+		return &fault{cause: "exec-stack", reason: p.Path + " asks for an executable stack", fix: "use a newer build of it"}
+	case loader.StaticTLS:
+		return &fault{cause: "static-tls", reason: "no static thread-local space is left for " + p.Path, fix: "put it in LD_PRELOAD"}
+	case loader.MissingVersion, loader.UndefinedSymbol:
+	}
+	reason := p.Module.Path + " needs " + p.Name
+	for _, need := range p.Module.Needs {
+		own := path.Dir(p.Module.Path) + "/" + need.Name
+		suspect := need.Module != nil && (p.Provider == nil || p.Provider == need.Module)
+		if suspect && s.search.Machine.Exists(own) && !s.search.Machine.SameFile(own, need.Module.Path) {
+			reason += ", and gets " + need.Module.Path + " in place of " + own
+			return &fault{cause: "library-shadowed", reason: reason, fix: removal(need.Module.Source, reinstall)}
+		}
+	}
+	switch {
+	case strings.HasPrefix(p.Name, "GLIBC_"):
+		return &fault{cause: "glibc-old", reason: reason, fix: "use a build for an older glibc, or a newer system"}
+	case strings.HasPrefix(p.Name, "GLIBCXX_"), strings.HasPrefix(p.Name, "CXXABI_"):
+		return &fault{cause: "cxx-runtime-old", reason: reason, fix: removal(p.Source, "install a newer libstdc++")}
+	}
+	return &fault{cause: "abi-mismatch", reason: reason + ", which nothing defines", fix: reinstall}
+}
+
+func overLimit() *fault {
+	return &fault{
+		cause:  "address-space-limit",
+		reason: "a memory limit is below what must be mapped",
+		fix:    "raise `ulimit -v` and `ulimit -d`, or use a compute node",
 	}
 }

@@ -134,9 +134,23 @@ func TestSeparateModule(t *testing.T) {
 	if output, err := build.CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, output)
 	}
+	checkSize(t, dir+"/saxpy")
 	for fault, want := range map[string]string{"0": "Stand-in 0 (sm_86)", "100": "the CPU"} {
 		example := exec.Command(dir + "/saxpy")
 		example.Env = []string{"LD_LIBRARY_PATH=" + standIns + "/driver:" + standIns + "/cuda13", "FAULT_cuInit=" + fault}
 		equal(t, string(must(example.Output())), "[14 23 32 41] on "+want+"\n")
+	}
+}
+
+// checkSize requires that the linker has dropped what the package imports and never calls.
+func checkSize(t *testing.T, program string) {
+	t.Helper()
+	const limit = 6_000_000
+	content := must(os.ReadFile(program))
+	if len(content) > limit {
+		t.Errorf("the example has %d bytes, and the limit is %d", len(content), limit)
+	}
+	if strings.Contains(string(content), "mvdan.cc/sh/v3/syntax.(*Parser)") {
+		t.Error("the example holds a shell parser")
 	}
 }

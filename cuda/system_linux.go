@@ -12,7 +12,6 @@ import (
 
 	"github.com/ebitengine/purego"
 
-	"github.com/culprit/culprit/internal/diagnose"
 	"github.com/culprit/culprit/internal/discover"
 	"github.com/culprit/culprit/internal/inventory/gpu"
 	"github.com/culprit/culprit/internal/knowledge"
@@ -41,7 +40,7 @@ func newSystem(options Options) (*system, error) {
 				return newError(ErrLoad, Driver, fmt.Sprint("cannot examine the system's loader: ", err))
 			}
 		}
-		if s.search = diagnose.NewSearch(process, &s.cache, options.Dir, gpu.WhatIf{}); options.Files == nil {
+		if s.search = discover.NewSearch(process, &s.cache, options.Dir, gpu.WhatIf{}); options.Files == nil {
 			return s.choose(slices.DeleteFunc(slices.Clone(options.Need), isDriver))
 		}
 		return nil

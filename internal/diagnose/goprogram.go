@@ -4,40 +4,11 @@ import (
 	"bytes"
 
 	"github.com/culprit/culprit/internal/discover"
-	"github.com/culprit/culprit/internal/inventory"
-	"github.com/culprit/culprit/internal/inventory/gpu"
-	"github.com/culprit/culprit/internal/inventory/python"
 	"github.com/culprit/culprit/internal/knowledge"
-	"github.com/culprit/culprit/internal/loader"
-	"github.com/culprit/culprit/internal/machine"
 	"github.com/culprit/culprit/internal/object"
 	"github.com/culprit/culprit/internal/plan"
 	"github.com/culprit/culprit/internal/version"
 )
-
-// NewSearch prepares the search that package cuda makes in a process: in one
-// folder, or for "" in the active environment and then the rest of the machine.
-func NewSearch(process *loader.Process, cache *loader.Cache, dir string, whatIf gpu.WhatIf) *discover.Search {
-	m := process.Machine
-	target := Target{Prefix: dir, Host: python.In(m, dir)}
-	if dir == "" {
-		// A program must not load code from an environment that merely lies in its working folder.
-		elsewhere := *m
-		elsewhere.Cwd = "/dev/null"
-		target, _ = active(&elsewhere) // Without one, the search goes on to the toolkits.
-	}
-	return &discover.Search{Inventory: inventory.New(m, cache, target.Prefix, openPython(m, target.Host), whatIf), Process: process, Dir: dir}
-}
-
-// openPython returns nil unless there is an interpreter that can be understood.
-func openPython(m *machine.Machine, program string) *python.Interpreter {
-	launch, err := python.Unwrap(m, program)
-	if program == "" || err != nil {
-		return nil
-	}
-	interpreter, _ := python.Open(m.WithEnv(launch.Env), launch.Program)
-	return interpreter
-}
 
 // GoBuildSection lists a Go program's modules and build flags.
 const GoBuildSection = ".go.buildinfo"
@@ -84,7 +55,7 @@ func (d *Diagnosis) playGoProgram() []*plan.Outcome {
 // Go's linker drops unused code, so the name of a library's function is in the
 // program only if it can be called.
 func (d *Diagnosis) addCUDAStages(f *plan.Framework, program *object.File) {
-	set, _ := NewSearch(d.Theatre.Host, d.Cache, "", d.Options.WhatIf).Choose(nil)
+	set, _ := discover.NewSearch(d.Theatre.Host, d.Cache, "", d.Options.WhatIf).Choose(nil)
 	if set == nil {
 		return
 	}

@@ -48,7 +48,7 @@ func juliaTarget(m *machine.Machine, name, host string) (Target, bool) {
 // activeJulia takes the project in the working folder, or the one that JULIA_PROJECT names.
 func activeJulia(m *machine.Machine, host string) (Target, bool) {
 	// conda's Julia sets the variable for the whole environment, whose Python then says more.
-	inPython := inventory.IsEnvironment(m, homeOf(m.LookPath("python")))
+	inPython := inventory.IsEnvironment(m, inventory.HomeOf(m.LookPath("python")))
 	if target, ok := juliaTarget(m, m.Cwd, host); ok || inPython || m.Getenv("JULIA_PROJECT") == "" {
 		return target, ok
 	}

@@ -131,29 +131,13 @@ func namedEnvironment(m *machine.Machine, name string) string {
 }
 
 func active(m *machine.Machine) (Target, error) {
-	program := cmp.Or(m.LookPath("python"), m.LookPath("python3"))
-	// The Store's alias starts a Python that looking cannot find, or only offers to install one.
-	if strings.Contains(strings.ToLower(program), "/microsoft/windowsapps/") {
-		program = ""
+	switch dir, program := inventory.Active(m, projectEnvironment(m, m.Cwd)); {
+	case dir != "":
+		return folder(m, dir)
+	case program != "":
+		return interpreter(m, program), nil
 	}
-	// The python on PATH is the one that runs, even if another environment is marked active.
-	if program != "" && inventory.IsEnvironment(m, homeOf(program)) && m.Getenv("CONDA_DEFAULT_ENV") != "base" {
-		return interpreter(m, m.Tidy(program)), nil
-	}
-	dirs := []string{m.Getenv("VIRTUAL_ENV"), m.Getenv("CONDA_PREFIX"), projectEnvironment(m, m.Cwd)}
-	if m.Getenv("CONDA_DEFAULT_ENV") == "base" {
-		// A base environment is active by habit, and a project's own is more to the point.
-		dirs[1], dirs[2] = dirs[2], dirs[1]
-	}
-	for _, dir := range dirs {
-		if dir != "" && m.IsDir(dir) {
-			return folder(m, m.Tidy(dir))
-		}
-	}
-	if program == "" {
-		return Target{}, ErrNoTarget
-	}
-	return interpreter(m, m.Tidy(program)), nil
+	return Target{}, ErrNoTarget
 }
 
 // projectEnvironment returns the environment that uv, pixi or a person made in a project, or "".
@@ -184,7 +168,7 @@ func folder(m *machine.Machine, dir string) (Target, error) {
 
 func interpreter(m *machine.Machine, program string) Target {
 	target := Target{Kind: Environment, Path: program, Host: program}
-	if prefix := homeOf(program); inventory.IsEnvironment(m, prefix) {
+	if prefix := inventory.HomeOf(program); inventory.IsEnvironment(m, prefix) {
 		target.Path, target.Prefix = prefix, prefix
 	}
 	return target

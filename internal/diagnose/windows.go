@@ -50,14 +50,6 @@ func windowsFile(m *machine.Machine, cache *loader.Cache, name, host string) (Ta
 	return target, nil
 }
 
-// homeOf returns the environment or installation that an interpreter belongs to.
-func homeOf(program string) string {
-	if dir := path.Dir(program); isEXE(program) && !strings.EqualFold(path.Base(dir), "Scripts") {
-		return dir
-	}
-	return path.Dir(path.Dir(program))
-}
-
 // prepareWindows takes stock and starts the host, as prepare does for Linux.
 func (d *Diagnosis) prepareWindows(m *machine.Machine, cache *loader.Cache) error {
 	if commit := d.Options.DataLimit; commit != nil && !d.LimitSupposed {
@@ -68,7 +60,7 @@ func (d *Diagnosis) prepareWindows(m *machine.Machine, cache *loader.Cache) erro
 	var interpreter *python.Interpreter
 	var err error
 	if d.Target.Kind != Program && python.IsProgramName(path.Base(host)) {
-		prefix = homeOf(host)
+		prefix = inventory.HomeOf(host)
 		interpreter, err = python.OpenWindows(m, prefix)
 	} else if d.Target.Kind == Environment && python.ForWindows(m, prefix) {
 		interpreter, err = python.OpenWindows(m, prefix)

@@ -9,7 +9,6 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/culprit/culprit/internal/diagnose"
 	"github.com/culprit/culprit/internal/discover"
 	"github.com/culprit/culprit/internal/elftest"
 	"github.com/culprit/culprit/internal/inventory/gpu"
@@ -72,7 +71,7 @@ func search(t *testing.T, dir, variables string, whatIf gpu.WhatIf) *discover.Se
 	if err != nil {
 		t.Fatal(err)
 	}
-	return diagnose.NewSearch(process, cache, dir, whatIf)
+	return discover.NewSearch(process, cache, dir, whatIf)
 }
 
 func TestChoice(t *testing.T) {

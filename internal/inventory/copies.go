@@ -56,9 +56,6 @@ func (inv *Inventory) findOtherDirs() (dirs []string) {
 	} {
 		dirs = append(dirs, m.Glob("/", pattern)...)
 	}
-	for _, slip := range inv.Slips() {
-		dirs = append(dirs, slip.Dir)
-	}
 	return dirs
 }
 
@@ -75,7 +72,16 @@ func (inv *Inventory) distinct(paths []string) []string {
 // Copies finds the distinct files of a name: the environment's first, then
 // those that a module could reach, then the rest of the machine's. The name may
 // be a pattern.
-func (inv *Inventory) Copies(name string, process *loader.Process, from *loader.Module) (copies []string) {
+func (inv *Inventory) Copies(name string, process *loader.Process, from *loader.Module) []string {
+	copies := inv.InstalledCopies(name, process, from)
+	for _, slip := range inv.Slips() {
+		copies = append(copies, inv.Machine.Glob(slip.Dir, name)...)
+	}
+	return inv.distinct(copies)
+}
+
+// InstalledCopies is Copies without the folders that somebody only meant to put on the search path.
+func (inv *Inventory) InstalledCopies(name string, process *loader.Process, from *loader.Module) (copies []string) {
 	dirs := slices.Clone(inv.OwnDirs())
 	if from.Path != loader.BareProgram {
 		dirs = append(dirs, path.Dir(inv.Machine.Tidy(from.Path)), path.Dir(inv.Machine.Real(from.Path)))

@@ -35,10 +35,10 @@ type Inventory struct {
 
 	// OwnDirs lists the folders in which the environment keeps shared libraries.
 	OwnDirs func() []string
-	// Slips finds the attempts to put a folder on LD_LIBRARY_PATH that do not work.
-	Slips func() []Slip
 
 	otherDirs func() []string
+	slips     parallel.Memo[string, []Slip]
+	listers   parallel.Memo[string, []Package]
 	owners    parallel.Memo[string, []Package]
 }
 
@@ -48,10 +48,12 @@ func New(m *machine.Machine, cache *loader.Cache, prefix string, interpreter *py
 	inv := &Inventory{Machine: m, Cache: cache, Prefix: prefix, Python: interpreter}
 	inv.GPU = sync.OnceValue(func() *gpu.Host { return gpu.Inspect(m, whatIf) })
 	inv.Toolkits = sync.OnceValue(func() []system.Toolkit { return system.Toolkits(m) })
-	inv.OwnDirs, inv.otherDirs, inv.Slips = sync.OnceValue(inv.findOwnDirs), sync.OnceValue(inv.findOtherDirs), sync.OnceValue(inv.findSlips)
+	inv.OwnDirs = sync.OnceValue(inv.findOwnDirs)
+	inv.otherDirs = sync.OnceValue(inv.findOtherDirs)
 	if m.IsWindows() {
 		inv.GPU = sync.OnceValue(func() *gpu.Host { return gpu.InspectWindows(m, &cache.Objects, windows.Dir(m), whatIf) })
-		inv.OwnDirs, inv.otherDirs, inv.Slips = sync.OnceValue(inv.findOwnDLLDirs), sync.OnceValue(inv.findOtherDLLDirs), sync.OnceValue(inv.findPathSlips)
+		inv.OwnDirs = sync.OnceValue(inv.findOwnDLLDirs)
+		inv.otherDirs = sync.OnceValue(inv.findOtherDLLDirs)
 	}
 	if prefix == "" && interpreter != nil {
 		inv.Prefix = interpreter.Prefix

@@ -56,7 +56,13 @@ func OfWheel(d *python.Distribution) Package {
 
 // OfConda describes a conda package, which reads the start of its record.
 func OfConda(prefix *conda.Prefix, pkg *conda.Package) Package {
-	return Package{Manager: Conda, Name: pkg.Name, Version: pkg.Version, Build: pkg.Build, Channel: prefix.Record(pkg).Channel, Record: pkg, Prefix: prefix}
+	described := withoutChannel(prefix, pkg)
+	described.Channel = prefix.Record(pkg).Channel
+	return described
+}
+
+func withoutChannel(prefix *conda.Prefix, pkg *conda.Package) Package {
+	return Package{Manager: Conda, Name: pkg.Name, Version: pkg.Version, Build: pkg.Build, Record: pkg, Prefix: prefix}
 }
 
 // Requires returns what the package declares about the versions of others. An
@@ -86,8 +92,21 @@ func (inv *Inventory) Owner(file string) *Package {
 // Owners returns every package whose records list a file, which need not exist.
 // The one whose copy is on disk comes first.
 func (inv *Inventory) Owners(file string) []Package {
+	return inv.owners.Get(inv.spelt(inv.Machine.Tidy(file)), func() []Package {
+		owners := slices.Clone(inv.listedBy(file))
+		for i, owner := range owners {
+			if owner.Manager == Conda {
+				owners[i] = OfConda(owner.Prefix, owner.Record)
+			}
+		}
+		return owners
+	})
+}
+
+// listedBy is Owners without conda's channels, for which a record must be decoded.
+func (inv *Inventory) listedBy(file string) []Package {
 	file = inv.spelt(inv.Machine.Tidy(file))
-	return inv.owners.Get(file, func() []Package {
+	return inv.listers.Get(file, func() []Package {
 		if artifact := inv.ArtifactOf(file); artifact != nil {
 			return []Package{OfJulia(artifact.Owner)}
 		}
@@ -151,7 +170,7 @@ func (inv *Inventory) condaOwners(file string) (owners []Package) {
 		likely = []string{"lib" + library.Conda, library.Conda, "cudatoolkit"}
 	}
 	for _, pkg := range prefix.Owners(strings.TrimPrefix(file, m.Real(prefix.Dir)+"/"), likely...) {
-		owners = append(owners, OfConda(prefix, pkg))
+		owners = append(owners, withoutChannel(prefix, pkg))
 	}
 	return owners
 }

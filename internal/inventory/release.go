@@ -36,7 +36,7 @@ func (inv *Inventory) Release(name string) version.Version {
 	if library.Driver {
 		return ""
 	}
-	if owner := inv.Owner(name); owner != nil && library.ShipsIn(owner.Name) && inv.intact(owner, name) {
+	if owner := inv.shipper(name, library); owner != nil {
 		return owner.Version
 	}
 	if library.Name == "cudnn" && stem == "cudnn" {
@@ -68,6 +68,15 @@ func (inv *Inventory) Details(name string) string {
 		return owner.String()
 	}
 	return string(release) + "; " + owner.String()
+}
+
+// shipper returns a file's package, if that is the library's own and the file is unchanged.
+func (inv *Inventory) shipper(name string, library *knowledge.Library) *Package {
+	owners := inv.listedBy(name)
+	if owners == nil || !library.ShipsIn(owners[0].Name) || !inv.intact(&owners[0], name) {
+		return nil
+	}
+	return &owners[0]
 }
 
 // intact reports whether a wheel's file still has the size on record.

@@ -19,6 +19,15 @@ type Slip struct {
 	Mistake string
 }
 
+// Slips finds the attempts to put a folder on the search path that do not work.
+// As a method, it links the shell parser only into programs that call it.
+func (inv *Inventory) Slips() []Slip {
+	if inv.Machine.IsWindows() {
+		return inv.slips.Get("PATH", inv.findPathSlips)
+	}
+	return inv.slips.Get(LibraryPath, inv.findSlips)
+}
+
 func (inv *Inventory) findSlips() (slips []Slip) {
 	m := inv.Machine
 	home := strings.NewReplacer("~", m.Getenv("HOME"), "$HOME", m.Getenv("HOME"), "$CONDA_PREFIX", inv.Prefix, `"`, "", "'", "", "\r", "")

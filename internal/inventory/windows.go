@@ -108,9 +108,6 @@ func (inv *Inventory) findOtherDLLDirs() []string {
 	if dir := windows.Dir(m); dir != "" {
 		dirs = append(dirs, dir+"/System32")
 	}
-	for _, slip := range inv.Slips() {
-		dirs = append(dirs, slip.Dir)
-	}
 	return dirs
 }
 
@@ -146,7 +143,7 @@ func (inv *Inventory) dllRelease(name string, library *knowledge.Library, file *
 	if library == nil || (stated != "" && !stated.StartsWith("6.14") && !library.Driver) {
 		return stated
 	}
-	if owner := inv.Owner(name); owner != nil && library.ShipsIn(owner.Name) && inv.intact(owner, name) {
+	if owner := inv.shipper(name, library); owner != nil {
 		return owner.Version
 	}
 	switch stem, suffix := knowledge.SplitName(name); {

@@ -86,6 +86,16 @@ func skipsWord(words []string, i int) bool {
 	return words[i] == "exec" || path.Base(words[i]) == "env" || strings.HasPrefix(words[i], "-") || (i > 0 && words[i-1] == "-a")
 }
 
+// BehindShim returns the interpreter that one of pyenv's shims starts, or "" for
+// any other program. Unlike Unwrap, it reads no script.
+func BehindShim(m *machine.Machine, program string) string {
+	root := path.Dir(path.Dir(program))
+	if path.Base(path.Dir(program)) != "shims" || !m.IsDir(root+"/versions") {
+		return ""
+	}
+	return pyenvProgram(m.WithEnv(map[string]*string{"PYENV_ROOT": &root}), path.Base(program))
+}
+
 // pyenvProgram chooses a version as pyenv does: by variable, by the nearest
 // .python-version, then by its global setting.
 func pyenvProgram(m *machine.Machine, name string) string {

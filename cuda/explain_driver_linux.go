@@ -1,0 +1,144 @@
+package cuda
+
+import (
+	"cmp"
+	"fmt"
+
+	"github.com/culprit/culprit/internal/inventory/gpu"
+	host "github.com/culprit/culprit/internal/inventory/system"
+	"github.com/culprit/culprit/internal/knowledge"
+	"github.com/culprit/culprit/internal/loader"
+	"github.com/culprit/culprit/internal/machine"
+)
+
+// The driver's codes that the machine says more about.
+const (
+	driverAbsent    = 0
+	codeOutOfMemory = 2
+	codeStub        = 34
+	codeNoDevice    = 100
+	codeBadDevice   = 101
+	codeRefused     = 304
+	codeMismatch    = 803
+	codeUnknown     = 999
+)
+
+// explainStatus finds the cause of a driver's error code, or of its absence.
+func (s *system) explainStatus(e *Error) {
+	e.blame(examine(func() *fault { return s.driverFault(e) }))
+	if status := knowledge.DriverStatusOf(e.Code); status != nil && e.Cause == "" {
+		e.blame(&fault{cause: "gpu-work-failed", reason: status.Meaning, fix: status.Advice})
+	}
+}
+
+// driverFault returns nil where the machine adds nothing to what the code says.
+func (s *system) driverFault(e *Error) *fault {
+	starting := e.Function == "cuInit"
+	switch e.Code {
+	case driverAbsent:
+		return cmp.Or(s.noGPU(), s.notOnPath(), s.outOfReach())
+	case codeOutOfMemory:
+		if starting && s.search.Machine.Limits.AddressSpace > 0 {
+			return overLimit()
+		}
+	case codeStub:
+		return &fault{cause: e.Cause, reason: e.Path + " is the toolkit's link-time stub", fix: removal(s.driverSource(), e.Fix)}
+	case codeNoDevice:
+		return cmp.Or(s.hidden(), s.noGPU(), s.outOfReach())
+	case codeBadDevice:
+		return s.hidden()
+	case codeRefused:
+		return s.outOfReach()
+	case codeMismatch:
+		return s.mismatch(e.Path)
+	case codeUnknown:
+		if found := cmp.Or(s.mismatch(e.Path), s.outOfReach()); found != nil || !starting {
+			return found
+		}
+		return &fault{cause: "driver-wedged", reason: "the driver fails to start, and no file shows why", fix: e.Fix}
+	}
+	return nil
+}
+
+func (s *system) driverSource() loader.Source {
+	process := s.search.Process.Fork()
+	if driver := process.Open(knowledge.DriverSoname, process.Program, loader.Mode{}).Root; driver != nil {
+		return driver.Source
+	}
+	return loader.Source{}
+}
+
+func (s *system) noGPU() *fault {
+	if len(s.search.GPU().Devices) > 0 {
+		return nil
+	}
+	return &fault{cause: "no-device", reason: "no NVIDIA device is visible on this machine", fix: "use a machine with a GPU"}
+}
+
+func (s *system) hidden() *fault {
+	const variable = "CUDA_VISIBLE_DEVICES"
+	devices := s.search.GPU().Devices
+	value, set := s.search.Machine.LookupEnv(variable)
+	if !set || len(devices) == 0 || gpu.Select(value, devices).Code == 0 {
+		return nil
+	}
+	return &fault{
+		cause:    "device-hidden",
+		reason:   fmt.Sprintf("%s is %q, which selects no GPU", variable, value),
+		fix:      "correct or unset " + variable,
+		commands: []string{"unset " + variable},
+	}
+}
+
+func (s *system) notOnPath() *fault {
+	process := s.search.Process
+	running := s.search.GPU().Module
+	for _, file := range s.search.InstalledCopies(knowledge.DriverSoname, process, process.Program) {
+		if running != "" && s.search.Release(file) == running {
+			return &fault{
+				cause:  "library-not-on-path",
+				reason: file + " is where the loader does not look",
+				fix:    "put its folder on LD_LIBRARY_PATH",
+			}
+		}
+	}
+	return nil
+}
+
+// outOfReach finds what keeps this process from a GPU that the machine has.
+func (s *system) outOfReach() *fault {
+	const control = "/dev/nvidiactl"
+	m := s.search.Machine
+	gpus := s.search.GPU()
+	if len(gpus.Devices) == 0 || gpus.Platform != gpu.Native {
+		return nil
+	}
+	switch container := host.Container(m); {
+	case m.Exists(control) && m.Access(control, machine.Read|machine.Write) != nil:
+		return &fault{cause: "device-permission", reason: "this user may not open " + control, fix: "join the group that owns it"}
+	case m.Exists(control):
+		return nil
+	case gpus.Module == "":
+		return &fault{cause: "driver-missing", reason: "NVIDIA's kernel module is not loaded", fix: "as root, install or load the driver"}
+	case container != "":
+		return &fault{cause: "driver-not-injected", reason: "this " + container + " container was not given the GPU", fix: "start it with one"}
+	}
+	return nil
+}
+
+// mismatch compares a libcuda with the running kernel module.
+func (s *system) mismatch(file string) *fault {
+	release := s.search.Release(file)
+	running := s.search.GPU().Module
+	if s.search.GPU().Platform != gpu.Native || release.Major() < 100 || running == "" || release == running {
+		return nil
+	}
+	reason := fmt.Sprintf("%s is %s, and the running kernel module is %s", file, release, running)
+	process := s.search.Process
+	for _, other := range s.search.InstalledCopies(knowledge.DriverSoname, process, process.Program) {
+		if s.search.Release(other) == running {
+			return &fault{cause: "library-shadowed", reason: reason, fix: removal(s.driverSource(), "have the loader find "+other+" first")}
+		}
+	}
+	return &fault{cause: "driver-kernel-mismatch", reason: reason, fix: "finish the driver's update, and reboot"}
+}

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/ebitengine/purego"
@@ -49,6 +50,13 @@ func TestStartUpCodes(t *testing.T) {
 			equal(t, stack.Library(cuda.Driver).State(), cuda.Loaded)
 		})
 	}
+}
+
+func TestStartUnderALimit(t *testing.T) {
+	alone(t, "out of memory is the limit's doing", []string{"FAULT_cuInit=2"}, func(t *testing.T) {
+		check(t, syscall.Setrlimit(syscall.RLIMIT_AS, &syscall.Rlimit{Cur: 1 << 46, Max: 1 << 46}))
+		fails(t, errorOf(stackIn(standIns).Devices()), cuda.ErrCall, "[address-space-limit]", "ulimit -v")
+	})
 }
 
 func TestFaults(t *testing.T) {

@@ -53,7 +53,7 @@ func needsActivation(m *machine.Machine, target Target, name string) bool {
 	}
 	if name == "" {
 		program := cmp.Or(m.LookPath("python"), m.LookPath("python3"))
-		return program == "" || !isTarget(homeOf(program))
+		return program == "" || !isTarget(inventory.HomeOf(program))
 	}
 	named, err := locate(m, name)
 	return err == nil && m.IsDir(named)

@@ -18,8 +18,10 @@ import (
 )
 
 const (
-	wheels = "/venv/lib/python3.12/site-packages/nvidia"
-	depot  = "/home/user/.julia/artifacts"
+	wheels    = "/venv/lib/python3.12/site-packages/nvidia"
+	depot     = "/home/user/.julia/artifacts"
+	pyenv     = "/pyenv/versions/3.12.1"
+	pyenvBLAS = pyenv + "/lib/python3.12/site-packages/nvidia/cublas/lib/libcublas.so.12"
 )
 
 // crowded is a machine with every kind of installation. After a colon come a
@@ -40,6 +42,7 @@ var crowded = []string{
 	"/usr/local/cuda/lib64/libcudart.so.11.0", "/usr/local/cuda/lib64/libcublas.so.11", "/usr/local/cuda/nvvm/README",
 	"/usr/lib64/libcublas.so.12", "/usr/lib64/libcusparse.so.12", "/usr/lib64/libnccl.so.2",
 	"/venv/pyvenv.cfg", "/venv/bin/python", "/venv/lib/python3.12/os.py", "/lib64/libc.so.6",
+	"/pyenv/shims/python", pyenv + "/bin/python", pyenv + "/lib/python3.12/os.py", pyenvBLAS,
 }
 
 func search(t *testing.T, dir, variables string, whatIf gpu.WhatIf) *discover.Search {
@@ -86,6 +89,7 @@ func TestChoice(t *testing.T) {
 		{name: "an older driver", variables: all, whatIf: gpu.WhatIf{Driver: "550"}, library: "cublas", want: wheels + "/cublas/lib/libcublas.so.12"},
 		{name: "a GPU that CUDA 13 dropped", variables: all, whatIf: gpu.WhatIf{Capability: 70}, library: "cublas", want: wheels + "/cublas/lib/libcublas.so.12"},
 		{name: "a driver for CUDA 11 only", variables: all, whatIf: gpu.WhatIf{Driver: "470"}, library: "cublas", want: depot + "/aa/lib/libcublas.so.11"},
+		{name: "behind pyenv's shim", variables: "PATH=/pyenv/shims PYENV_VERSION=3.12", library: "cublas", want: pyenvBLAS},
 		{name: "conda", variables: "CONDA_PREFIX=/conda HOME=/home/user", library: "cublas", want: "/conda/lib/libcublas.so.12"},
 		{name: "an environment borrows nothing", variables: "CONDA_PREFIX=/conda", library: "nccl"},
 		{name: "Julia's cuDNN for the same CUDA", variables: "JULIA_DEPOT_PATH=/none: HOME=/home/user", library: "cudnn", want: depot + "/cc/lib/libcudnn.so.8"},

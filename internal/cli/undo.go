@@ -13,7 +13,7 @@ import (
 	"github.com/culprit/culprit/internal/report"
 )
 
-const onlyYouCanInstall = "They came from a file, a folder or an address, so only you can install them again."
+const onlyYouCan = "Only you can put those back."
 
 func (m *mender) undoCommand() string {
 	command := []string{"culprit", "fix", "--undo"}
@@ -33,7 +33,7 @@ func (m *mender) rollBack(cause error) (report.Status, error) {
 	// Ctrl-C has ended the fix, and must not also end the way back.
 	err := m.session.RollBack(context.WithoutCancel(m.ctx))
 	if incomplete, ok := errors.AsType[*fix.IncompleteError](err); ok && incomplete.Final {
-		m.printer.Paragraph("Partly rolled back: " + incomplete.Error() + ". " + onlyYouCanInstall)
+		m.printer.Paragraph("Partly rolled back: " + incomplete.Error() + ". " + onlyYouCan)
 	} else if err != nil {
 		m.printer.Paragraph(fmt.Sprintf("Rolling back failed too (%s). The journal is intact: %s will try again.", err, m.undoCommand()))
 	} else {
@@ -77,7 +77,7 @@ func (m *mender) undoLast() (report.Status, error) {
 	err = m.session.Undo(m.ctx, undo)
 	if incomplete, ok := errors.AsType[*fix.IncompleteError](err); ok && incomplete.Final {
 		m.result.Failure = err.Error()
-		m.printer.Paragraph("Partly undone: " + err.Error() + ". " + onlyYouCanInstall)
+		m.printer.Paragraph("Partly undone: " + err.Error() + ". " + onlyYouCan)
 		return report.Faulty, nil
 	} else if err != nil {
 		m.result.Failure = err.Error()

@@ -22,6 +22,8 @@ type Undoing struct {
 
 	// expected are all the packages that are to be installed once the commands have run.
 	expected []journal.Package
+	// touched are those that the fix changed, as they were before it.
+	touched []journal.Package
 }
 
 // ConflictError lists what has been changed since a fix, and so keeps it from being undone.
@@ -66,10 +68,10 @@ func (s *Session) PlanUndo() (*Undoing, error) {
 		}
 		changes, changed := restorePackages(entry, after, now)
 		conflicts = append(conflicts, changed...)
-		touched := touchedPackages(entry.Before, after)
-		undo.expected = afterUndoing(now, touched)
+		undo.touched = touchedPackages(entry.Before, after)
+		undo.expected = afterUndoing(now, undo.touched)
 		sharers := sharingFiles(d.Inventory, changes)
-		for _, pkg := range slices.Concat(touched, sharers) {
+		for _, pkg := range slices.Concat(undo.touched, sharers) {
 			if pkg.Local && (find(now, pkg) != pkg || slices.Contains(sharers, pkg)) {
 				undo.Lost = append(undo.Lost, pkg.Name)
 			}
@@ -101,34 +103,39 @@ func (s *Session) Undo(ctx context.Context, undo *Undoing) error {
 	if err := s.run(ctx, undo.Commands); err != nil {
 		return err
 	}
-	if err := s.checkRestored(undo); err != nil {
+	wrong, repeatable, err := s.notRestored(undo)
+	if err != nil {
+		return err
+	} else if repeatable {
+		return &IncompleteError{Packages: wrong}
+	}
+	wrong = append(wrong, undo.Lost...)
+	if err := s.Journal.Forget(); err != nil || wrong == nil {
 		return err
 	}
-	if err := s.Journal.Forget(); err != nil || undo.Lost == nil {
-		return err
-	}
-	return &IncompleteError{Packages: undo.Lost, Final: true}
+	return &IncompleteError{Packages: wrong, Final: true}
 }
 
-// checkRestored looks again, since an installer can succeed and yet do less, or more, than it was asked.
-func (s *Session) checkRestored(undo *Undoing) error {
+// notRestored looks again, since an installer can succeed and yet do less, or more, than it was asked.
+// Repeatable says that another undo would ask for one of these packages again.
+func (s *Session) notRestored(undo *Undoing) (wrong []string, repeatable bool, err error) {
 	if undo.Commands == nil {
-		return nil
+		return nil, false, nil
 	}
 	d, err := s.Diagnose(nil)
 	if err != nil {
-		return err
+		return nil, false, err
 	}
 	now := installedPackages(d.Inventory)
-	var wrong []string
 	for _, pkg := range touchedPackages(undo.expected, now) {
 		// A channel can go by another name once a package has been installed by its address.
-		if is := find(now, pkg); is.Version != pkg.Version || is.Build != pkg.Build {
-			wrong = append(wrong, pkg.Name)
+		if is := find(now, pkg); is.Version == pkg.Version && is.Build == pkg.Build {
+			continue
 		}
+		wrong = append(wrong, pkg.Name)
+		// pixi installs only what its lock file says, which the environment need not have matched.
+		locked := pkg.Conda && d.Conda.Manager() == "pixi"
+		repeatable = repeatable || (find(undo.touched, pkg).Name != "" && !locked)
 	}
-	if wrong != nil {
-		return &IncompleteError{Packages: wrong}
-	}
-	return nil
+	return wrong, repeatable, nil
 }

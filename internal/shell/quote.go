@@ -1,4 +1,4 @@
-// Package shell writes text for shells, and reads shell scripts without running them.
+// Package shell writes commands for each family of shells, and translates the scripts of csh and fish.
 package shell
 
 import (
@@ -7,6 +7,10 @@ import (
 	"unicode"
 	"unicode/utf8"
 )
+
+// Unknown stands in for text that only running a script would give. It is
+// not a NUL, since the expander drops those from a command's output.
+const Unknown = "\x1a"
 
 func plain(word string) bool {
 	return word != "" && word[0] != '=' && !strings.ContainsFunc(word, func(r rune) bool {

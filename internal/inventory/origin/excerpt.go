@@ -10,6 +10,7 @@ import (
 	"github.com/culprit/culprit/internal/inventory/python"
 	"github.com/culprit/culprit/internal/machine"
 	"github.com/culprit/culprit/internal/shell"
+	"github.com/culprit/culprit/internal/shell/play"
 )
 
 // Excerpter writes a file anew so that it does to some variables what the
@@ -85,15 +86,16 @@ func (e Excerpter) script(file string, program bool) string {
 	// These stay references, since their values change as scripts follow each other and as fixes are tried.
 	live := []string{"@", "LD_LIBRARY_PATH", "LD_PRELOAD", "PATH", "PYTHONPATH"}
 	mark := func(i int) string { return string(rune(i + 1)) }
-	script := shell.NewScript(machine.ParseEnviron(e.Machine.Environ()), e.Machine.Real)
+	script := play.NewSurvey(e.Machine, mark(0))
 	if machine.Within(e.Machine.Real(e.Prefix), file) {
-		script.Vars["CONDA_PREFIX"], script.Vars["VIRTUAL_ENV"] = e.Prefix, e.Prefix
+		script.Set("CONDA_PREFIX", e.Prefix)
+		script.Set("VIRTUAL_ENV", e.Prefix)
 	}
 	references := []string{shell.Unknown, `'"$(:)"'`}
 	for i, name := range live {
-		script.Vars[name], references = mark(i), append(references, mark(i), `'"$`+name+`"'`)
+		script.Set(name, mark(i))
+		references = append(references, mark(i), `'"$`+name+`"'`)
 	}
-	script.Vars["*"] = mark(0)
 	write := func(word string) string {
 		if word == mark(0) {
 			return `"$@"`
@@ -104,15 +106,16 @@ func (e Excerpter) script(file string, program bool) string {
 	out := lines{}
 	text, _ := e.Machine.ReadHead(file, maxScriptSize)
 	family := shell.FamilyOfScript(file, text)
-	script.Read(file, family.Translate(text), func(s shell.Statement) {
+	script.Read(file, text, func(s play.Statement) {
 		var kept []string
 		switch {
 		case slices.Contains(e.Variables, s.Variable):
-			if kept = []string{s.Variable + "=" + write(e.Reduce(s.Variable, s.Value))}; s.Exported {
+			kept = []string{s.Variable + "=" + write(e.Reduce(s.Variable, s.Value))}
+			if s.Exported {
 				kept = append([]string{"export"}, kept...)
 			}
 			if i := slices.Index(live, s.Variable); i >= 0 {
-				script.Vars[s.Variable] = mark(i)
+				script.Set(s.Variable, mark(i))
 			}
 		case len(s.Words) < 2:
 		case s.Words[0] == "." || s.Words[0] == "source":

@@ -12,6 +12,7 @@ import (
 	"github.com/culprit/culprit/internal/machine"
 	"github.com/culprit/culprit/internal/parallel"
 	"github.com/culprit/culprit/internal/shell"
+	"github.com/culprit/culprit/internal/shell/play"
 )
 
 // Setting is one place that gives a variable a value.
@@ -72,20 +73,21 @@ func Unexported(m *machine.Machine, variable string) *Setting {
 type collector struct {
 	machine  *machine.Machine
 	variable string
-	script   *shell.Script
+	script   *play.Survey
 	read     map[string]bool
 	found    []Setting
 }
 
 func newCollector(m *machine.Machine, variable string) *collector {
 	c := &collector{machine: m, variable: variable, read: map[string]bool{}}
-	c.script = shell.NewScript(machine.ParseEnviron(m.Environ()), m.Real)
-	c.script.Vars[variable] = shell.Unknown
+	c.script = play.NewSurvey(m)
+	c.script.Set(variable, shell.Unknown)
 	return c
 }
 
 func settings(m *machine.Machine, places Places, variable string) []Setting {
-	c, home := newCollector(m, variable), m.Getenv("HOME")
+	c := newCollector(m, variable)
+	home := m.Getenv("HOME")
 
 	c.readShell("/etc/environment", true)
 	files := slices.Concat([]string{"/etc/profile"}, m.Glob("/etc/profile.d", "*.sh"), []string{"/etc/bash.bashrc", "/etc/bashrc", "/etc/zsh/zshenv", "/etc/zsh/zshrc"})
@@ -123,7 +125,8 @@ func settings(m *machine.Machine, places Places, variable string) []Setting {
 		c.readModule(file, name)
 	}
 	if prefix := places.Prefix; prefix != "" {
-		c.script.Vars["CONDA_PREFIX"], c.script.Vars["VIRTUAL_ENV"] = prefix, prefix
+		c.script.Set("CONDA_PREFIX", prefix)
+		c.script.Set("VIRTUAL_ENV", prefix)
 		c.readShell(prefix+"/bin/"+family.VenvScript(), false)
 		for _, file := range m.Glob(prefix, "etc/conda/env_vars.d/*") {
 			c.readJSON(file, "")
@@ -165,12 +168,11 @@ func (c *collector) text(file string) string {
 }
 
 func (c *collector) readShell(file string, exported bool) {
-	text := c.text(file)
-	c.script.Read(file, shell.FamilyOfScript(file, text).Translate(text), func(s shell.Statement) {
+	c.script.Read(file, c.text(file), func(s play.Statement) {
 		switch {
 		case s.Variable == c.variable:
 			c.found = append(c.found, Setting{File: file, Line: s.Line, Value: s.Value, Exported: s.Exported || exported})
-			c.script.Vars[c.variable] = shell.Unknown
+			c.script.Set(c.variable, shell.Unknown)
 		case len(s.Words) > 1 && (s.Words[0] == "." || s.Words[0] == "source"):
 			c.readShell(c.expandHome(s.Words[1]), false)
 		}

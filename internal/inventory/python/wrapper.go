@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/culprit/culprit/internal/machine"
-	"github.com/culprit/culprit/internal/shell"
+	"github.com/culprit/culprit/internal/shell/play"
 )
 
 // Launch is what starting a `python` command really does.
@@ -40,16 +40,13 @@ func Unwrap(m *machine.Machine, program string) (Launch, error) {
 // follow returns the program that the current script hands its arguments to.
 func (l *Launch) follow(m *machine.Machine) (next string) {
 	text, _ := m.ReadHead(l.Program, 1<<20)
-	vars := machine.ParseEnviron(m.Environ())
 	// The mark shows which command receives the script's own arguments.
 	const arguments = "\x01"
-	vars["@"], vars["*"] = arguments, arguments
-	script := shell.NewScript(vars, m.Real)
-	script.Read(l.Program, text, func(s shell.Statement) {
+	play.NewSurvey(m, arguments).Read(l.Program, text, func(s play.Statement) {
 		_, inherited := m.LookupEnv(s.Variable)
 		switch {
 		case s.Conditional && s.Variable != "":
-		case s.Variable != "" && (s.Exported || inherited) && !strings.Contains(s.Value, shell.Unknown):
+		case s.Variable != "" && (s.Exported || inherited) && !play.IsUnknown(s.Value):
 			l.Env[s.Variable] = &s.Value
 		case len(s.Words) == 2 && s.Words[0] == "unset" && !s.Conditional:
 			l.Env[s.Words[1]] = nil
@@ -70,7 +67,7 @@ func (l *Launch) command(m *machine.Machine, words []string) string {
 		case skipsWord(words, i):
 		case assigns:
 			l.Env[name] = &value
-		case strings.Contains(word, shell.Unknown) || !strings.Contains(path.Base(word), "python"):
+		case play.IsUnknown(word) || !strings.Contains(path.Base(word), "python"):
 			return ""
 		case strings.Contains(word, "/"):
 			return m.Tidy(word)

@@ -54,6 +54,8 @@ type shellState struct {
 	// sourceAliased is set by `alias source=.`.
 	sourceAliased bool
 
+	// skipsSubstitutions makes what any command prints unknown.
+	skipsSubstitutions bool
 	// sawUnknown is set when an expansion reads something unknown, and substituted when it runs a command.
 	sawUnknown, substituted bool
 }

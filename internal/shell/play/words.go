@@ -27,21 +27,28 @@ func (p *Process) expanding(do func(*expand.Config) error) (known bool, err erro
 	err = do(&expand.Config{
 		Env: p, NullGlob: p.nullGlob, ExtGlob: true, ReadDir2: p.list,
 		CmdSubst: func(out io.Writer, substitution *syntax.CmdSubst) error {
-			var output strings.Builder
-			p.subshell(func(child *Process) {
-				child.output = &output
-				if len(substitution.Stmts) == 1 && substitution.Stmts[0].Cmd == nil {
-					child.print(unknown) // $(<file)
-				}
-				child.run(substitution.Stmts...)
-			})
-			p.substituted = true
-			_, err := io.WriteString(out, output.String())
+			_, err := io.WriteString(out, p.substitute(substitution))
 			return err
 		},
 		ProcSubst: func(*syntax.ProcSubst) (string, error) { return unknown, nil },
 	})
 	return !p.sawUnknown && err == nil, err
+}
+
+// substitute returns what a command substitution prints.
+func (p *Process) substitute(substitution *syntax.CmdSubst) string {
+	readsFile := len(substitution.Stmts) == 1 && substitution.Stmts[0].Cmd == nil // As in $(<file).
+	p.substituted = true
+	if readsFile || p.skipsSubstitutions || !p.spend() {
+		p.status = machine.Undetermined
+		return unknown
+	}
+	var output strings.Builder
+	p.subshell(func(child *Process) {
+		child.output = &output
+		child.run(substitution.Stmts...)
+	})
+	return output.String()
 }
 
 // word expands a word that is not split.

@@ -97,6 +97,7 @@ func prepare(m *machine.Machine, cache *loader.Cache, target Target, options Opt
 		m, target = AsWindows(m, target)
 	}
 	d := &Diagnosis{Target: target, Options: options, Machine: m, Facts: &rules.Facts{Notes: options.Notes}}
+	d.Facts.ActivatedAt = d.ActivatedAt
 	if options.Kernel != nil {
 		d.Kernel = options.Kernel.File
 	}

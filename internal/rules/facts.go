@@ -57,7 +57,10 @@ type Facts struct {
 	// Questions collects what the rules could not determine.
 	Questions []finding.Question
 
-	rules       []*Rule
+	rules []*Rule
+	// ActivatedAt is for origin.Places.
+	ActivatedAt func(variable string) string
+
 	origins     *origin.Finder
 	codeChecked bool
 	uncovered   []uncovered

@@ -53,7 +53,9 @@ func Named(cause finding.Cause) *Rule {
 // severity, and then in the order in which a user would meet them.
 func Evaluate(facts *Facts) []finding.Finding {
 	facts.rules = All()
-	facts.origins = &origin.Finder{Machine: facts.Machine, Places: origin.Places{Prefix: facts.Prefix, Kernel: facts.Kernel, Wrappers: facts.Wrappers}}
+	facts.origins = &origin.Finder{Machine: facts.Machine, Places: origin.Places{
+		Prefix: facts.Prefix, Kernel: facts.Kernel, Wrappers: facts.Wrappers, ActivatedAt: facts.ActivatedAt,
+	}}
 	var checked, late []finding.Finding
 	early, foreign := facts.foreignWheels()
 	for _, outcome := range facts.Outcomes {

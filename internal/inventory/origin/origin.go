@@ -35,6 +35,8 @@ type Places struct {
 	Prefix, Kernel string
 	// Wrappers are the scripts through which its interpreter is started.
 	Wrappers []string
+	// ActivatedAt gives the place that last set a variable as activation was played, or "". It may be nil.
+	ActivatedAt func(variable string) string
 }
 
 // Finder reads one machine's start-up files once for each variable, since they can be long.
@@ -136,6 +138,9 @@ func settings(m *machine.Machine, places Places, variable string) []Setting {
 			c.readShell(file, false)
 		}
 	}
+	if places.ActivatedAt != nil {
+		c.forgetAfter(places.ActivatedAt(variable))
+	}
 	if places.Kernel != "" {
 		c.readJSON(places.Kernel, "env")
 	}
@@ -143,6 +148,13 @@ func settings(m *machine.Machine, places Places, variable string) []Setting {
 		c.readShell(file, false)
 	}
 	return c.found
+}
+
+// forgetAfter drops the settings after a file or a line, which lie in branches that were not taken.
+func (c *collector) forgetAfter(place string) {
+	if last := slices.IndexFunc(c.found, func(s Setting) bool { return s.String() == place || s.File == place }); last >= 0 {
+		c.found = c.found[:last+1]
+	}
 }
 
 // cshFiles lists what tcsh reads at a login.

@@ -219,7 +219,7 @@ func (p *Process) shift(count string) {
 }
 
 func (p *Process) changeFolder(name string) {
-	m := p.Machine()
+	m := p.files()
 	dir := m.Tidy(name)
 	p.set("OLDPWD", p.vars["PWD"].Str)
 	if m.IsDir(dir) || p.written[dir] {

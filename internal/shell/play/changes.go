@@ -33,7 +33,7 @@ func Place(m *machine.Machine, name string) string {
 // change records that a file is made, replaced or removed. Its name may be unknown in part.
 func (p *Process) change(name string, removes bool) {
 	dir, base := path.Split(name)
-	switch m := p.Machine(); {
+	switch m := p.files(); {
 	// A name that is made from a variable which is not set will be another one.
 	case name == "" || len(name) > 4096 || p.madeFrom[name] != nil:
 	case IsUnknown(name), !path.IsAbs(name) && p.IsUnknown("PWD"):
@@ -47,7 +47,7 @@ func (p *Process) change(name string, removes bool) {
 // overwrite records that a file is written to, which goes through a link.
 func (p *Process) overwrite(name string) {
 	p.change(name, false)
-	if m := p.Machine(); name != "" && m.Readlink(name) != "" {
+	if m := p.files(); name != "" && m.Readlink(name) != "" {
 		p.change(m.Real(name), false)
 	}
 }
@@ -59,7 +59,7 @@ func (p *Process) changeBelow(dir, pattern string, removes bool) {
 		dir = "/"
 	}
 	if len(dir) <= 4096 && (pattern == "*" || strings.HasPrefix(pattern, "lib") || strings.Contains(pattern, ".so")) {
-		p.record(Change{Path: Place(p.Machine(), cmp.Or(dir, ".")+"/."), Pattern: pattern, Removes: removes})
+		p.record(Change{Path: Place(p.files(), cmp.Or(dir, ".")+"/."), Pattern: pattern, Removes: removes})
 	}
 }
 

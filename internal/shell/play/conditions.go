@@ -66,7 +66,7 @@ func (p *Process) testOne(operator, operand string) machine.Answer {
 	case "-v":
 		return answer(p.vars[operand].Set)
 	}
-	m := p.Machine()
+	m := p.files()
 	name := m.Tidy(operand)
 	if p.written[name] || IsUnknown(name) || (p.FilledLater != nil && p.FilledLater(name)) {
 		return machine.Undetermined

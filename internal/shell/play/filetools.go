@@ -20,7 +20,7 @@ func (p *Process) alter(command []string) {
 	switch name {
 	case "mkdir", "touch":
 		for _, file := range operands {
-			p.written[p.Machine().Tidy(file)] = true
+			p.written[p.files().Tidy(file)] = true
 		}
 	case "rm", "unlink":
 		for _, file := range operands {
@@ -33,7 +33,7 @@ func (p *Process) alter(command []string) {
 	case "sed", "dos2unix", "patchelf":
 		onlyPrints := (name == "sed" && !hasOption(arguments, "i", "--in-place")) || strings.HasPrefix(firstOr(arguments, ""), "--print")
 		for _, file := range operands {
-			if !onlyPrints && p.Machine().Exists(file) {
+			if !onlyPrints && p.files().Exists(file) {
 				p.overwrite(file)
 			}
 		}
@@ -80,7 +80,7 @@ func (p *Process) transfer(name string, arguments, sources []string) {
 		target = sources[len(sources)-1]
 		sources = sources[:len(sources)-1]
 	}
-	m := p.Machine()
+	m := p.files()
 	made := p.written[m.Tidy(target)]
 	if name == "ln" && m.Readlink(target) != "" {
 		p.change(target, false)
@@ -111,7 +111,7 @@ func (p *Process) ldconfig(dirs []string) {
 		offer(c.Path, c.At)
 	}
 	for _, dir := range dirs {
-		for _, file := range p.Base.Glob(p.Machine().Tidy(dir), "*.so.*") {
+		for _, file := range p.Base.Glob(p.files().Tidy(dir), "*.so.*") {
 			offer(file, p.At)
 		}
 	}

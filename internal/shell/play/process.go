@@ -69,15 +69,21 @@ func (p *Process) Machine() *machine.Machine {
 			}
 		}
 	}
-	m := p.Base.WithOnlyEnv(env)
-	m.Cwd = p.cwd
-	if p.IsUnknown("PWD") {
-		m.Cwd = "/" + unknown
-	}
+	m := p.files().WithOnlyEnv(env)
 	if p.Limits != (Limits{}) {
 		m.Limits = machine.Limits{AddressSpace: p.Limits[0].Soft, Data: p.Limits[1].Soft}
 	}
 	return m
+}
+
+// files is the machine from this process's folder, for questions that its variables have no part in.
+func (p *Process) files() *machine.Machine {
+	m := *p.Base
+	m.Cwd = p.cwd
+	if p.IsUnknown("PWD") {
+		m.Cwd = "/" + unknown
+	}
+	return &m
 }
 
 // IsUnknown reports whether part of a variable's value is unknown.

@@ -14,7 +14,7 @@ import (
 	"github.com/ebitengine/purego"
 
 	"github.com/culprit/culprit/cuda"
-	"github.com/culprit/culprit/internal/elftest"
+	"github.com/culprit/culprit/internal/testing/elftest"
 )
 
 func TestStates(t *testing.T) {

@@ -13,8 +13,8 @@ import (
 	"testing"
 
 	"github.com/culprit/culprit/cuda"
-	"github.com/culprit/culprit/internal/standin"
-	"github.com/culprit/culprit/internal/testenv"
+	"github.com/culprit/culprit/internal/testing/standin"
+	"github.com/culprit/culprit/internal/testing/testenv"
 )
 
 // standIns is the folder of the stand-in libraries. A test's own process inherits it.

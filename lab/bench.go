@@ -9,8 +9,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/culprit/culprit/internal/elftest"
 	pythonpkg "github.com/culprit/culprit/internal/inventory/python"
+	"github.com/culprit/culprit/internal/testing/elftest"
 )
 
 // bench prints the rows whose work contains one of some words, or all of them.

@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/culprit/culprit/internal/testenv"
+	"github.com/culprit/culprit/internal/testing/testenv"
 )
 
 // programNames lists the folders of cmd, each of which is a program.

@@ -15,8 +15,8 @@ import (
 	"testing"
 	"testing/fstest"
 
-	"github.com/culprit/culprit/internal/elftest"
-	"github.com/culprit/culprit/internal/testenv"
+	"github.com/culprit/culprit/internal/testing/elftest"
+	"github.com/culprit/culprit/internal/testing/testenv"
 )
 
 // brokenVenv is a venv whose library is shadowed, and a way to run culprit on it.

@@ -18,7 +18,7 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 
 	"github.com/culprit/culprit/internal/cli"
-	"github.com/culprit/culprit/internal/testenv"
+	"github.com/culprit/culprit/internal/testing/testenv"
 )
 
 const checkout = "../../"

@@ -11,10 +11,10 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/culprit/culprit/internal/elftest"
-	"github.com/culprit/culprit/internal/petest"
-	"github.com/culprit/culprit/internal/testenv"
-	"github.com/culprit/culprit/internal/winetest"
+	"github.com/culprit/culprit/internal/testing/elftest"
+	"github.com/culprit/culprit/internal/testing/petest"
+	"github.com/culprit/culprit/internal/testing/testenv"
+	"github.com/culprit/culprit/internal/testing/winetest"
 )
 
 // desktop is a Wine with culprit.exe, and a venv whose ONNX Runtime finds an old CUDA runtime first.

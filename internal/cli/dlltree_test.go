@@ -9,7 +9,7 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
-	"github.com/culprit/culprit/internal/petest"
+	"github.com/culprit/culprit/internal/testing/petest"
 )
 
 func TestWindowsScripts(t *testing.T) {

@@ -15,8 +15,8 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
-	"github.com/culprit/culprit/internal/standin"
-	"github.com/culprit/culprit/internal/testenv"
+	"github.com/culprit/culprit/internal/testing/standin"
+	"github.com/culprit/culprit/internal/testing/testenv"
 )
 
 // TestProbe runs the real culprit-probe on the live system, against the

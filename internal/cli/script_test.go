@@ -14,7 +14,7 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 
 	"github.com/culprit/culprit/internal/cli"
-	"github.com/culprit/culprit/internal/testenv"
+	"github.com/culprit/culprit/internal/testing/testenv"
 )
 
 var update = flag.Bool("update", false, "rewrite the expected output in the scripts")

@@ -7,7 +7,6 @@ import (
 	"testing"
 
 	"github.com/culprit/culprit/internal/diagnose"
-	"github.com/culprit/culprit/internal/elftest"
 	"github.com/culprit/culprit/internal/finding"
 	"github.com/culprit/culprit/internal/inventory/jupyter"
 	"github.com/culprit/culprit/internal/journal"
@@ -15,7 +14,8 @@ import (
 	"github.com/culprit/culprit/internal/machine"
 	"github.com/culprit/culprit/internal/redact"
 	"github.com/culprit/culprit/internal/snapshot"
-	"github.com/culprit/culprit/internal/testenv"
+	"github.com/culprit/culprit/internal/testing/elftest"
+	"github.com/culprit/culprit/internal/testing/testenv"
 )
 
 // FuzzTextFiles puts one text in the place of every text file that a diagnosis

@@ -10,11 +10,11 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/culprit/culprit/internal/discover"
-	"github.com/culprit/culprit/internal/elftest"
 	"github.com/culprit/culprit/internal/inventory/gpu"
 	"github.com/culprit/culprit/internal/loader"
 	"github.com/culprit/culprit/internal/machine"
-	"github.com/culprit/culprit/internal/testenv"
+	"github.com/culprit/culprit/internal/testing/elftest"
+	"github.com/culprit/culprit/internal/testing/testenv"
 )
 
 const (

@@ -12,8 +12,8 @@ import (
 
 	"github.com/culprit/culprit/internal/finding"
 	"github.com/culprit/culprit/internal/shell"
-	"github.com/culprit/culprit/internal/testenv"
-	"github.com/culprit/culprit/internal/winetest"
+	"github.com/culprit/culprit/internal/testing/testenv"
+	"github.com/culprit/culprit/internal/testing/winetest"
 )
 
 // windowsTrials writes the scripts of random edits into dir. It returns a script that activates and

@@ -18,11 +18,11 @@ import (
 
 	"github.com/klauspost/compress/zstd"
 
-	"github.com/culprit/culprit/internal/elftest"
 	"github.com/culprit/culprit/internal/inventory/gpu"
 	"github.com/culprit/culprit/internal/machine"
 	"github.com/culprit/culprit/internal/object"
-	"github.com/culprit/culprit/internal/testenv"
+	"github.com/culprit/culprit/internal/testing/elftest"
+	"github.com/culprit/culprit/internal/testing/testenv"
 )
 
 // pack writes a tar file of names and texts. A text that begins with "->" is a link.

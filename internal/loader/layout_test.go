@@ -11,9 +11,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/culprit/culprit/internal/elftest"
 	"github.com/culprit/culprit/internal/loader"
-	"github.com/culprit/culprit/internal/testenv"
+	"github.com/culprit/culprit/internal/testing/elftest"
+	"github.com/culprit/culprit/internal/testing/testenv"
 )
 
 // layout is a random program with random libraries around it. Paths are as the

@@ -9,8 +9,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/culprit/culprit/internal/elftest"
 	"github.com/culprit/culprit/internal/object"
+	"github.com/culprit/culprit/internal/testing/elftest"
 )
 
 // concatenated is the entry's header that nvcc 13.5 wrote with --concat for

@@ -12,8 +12,8 @@ import (
 
 	gocmp "github.com/google/go-cmp/cmp"
 
-	"github.com/culprit/culprit/internal/elftest"
 	"github.com/culprit/culprit/internal/object"
+	"github.com/culprit/culprit/internal/testing/elftest"
 )
 
 type zeroFilled struct{ bytes.Buffer }

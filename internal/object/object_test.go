@@ -14,11 +14,11 @@ import (
 
 	gocmp "github.com/google/go-cmp/cmp"
 
-	"github.com/culprit/culprit/internal/elftest"
 	"github.com/culprit/culprit/internal/machine"
 	"github.com/culprit/culprit/internal/object"
 	"github.com/culprit/culprit/internal/parallel"
-	"github.com/culprit/culprit/internal/testenv"
+	"github.com/culprit/culprit/internal/testing/elftest"
+	"github.com/culprit/culprit/internal/testing/testenv"
 )
 
 func open(t testing.TB, path string) *object.File {

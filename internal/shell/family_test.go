@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/culprit/culprit/internal/testenv"
+	"github.com/culprit/culprit/internal/testing/testenv"
 )
 
 // TestRespelledCommandsDoTheSame has each shell run its spelling of a command.

@@ -10,8 +10,8 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/culprit/culprit/internal/shell"
-	"github.com/culprit/culprit/internal/testenv"
-	"github.com/culprit/culprit/internal/winetest"
+	"github.com/culprit/culprit/internal/testing/testenv"
+	"github.com/culprit/culprit/internal/testing/winetest"
 )
 
 var hostile = []string{

@@ -10,10 +10,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/culprit/culprit/internal/elftest"
 	"github.com/culprit/culprit/internal/inventory/julia"
 	"github.com/culprit/culprit/internal/knowledge"
 	"github.com/culprit/culprit/internal/machine"
+	"github.com/culprit/culprit/internal/testing/elftest"
 )
 
 // depot is a scratch depot and a project in it, made of real sources and links to real libraries.

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/culprit/culprit/internal/petest"
+	"github.com/culprit/culprit/internal/testing/petest"
 )
 
 //go:embed functions.sh

@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/culprit/culprit/internal/testenv"
+	"github.com/culprit/culprit/internal/testing/testenv"
 	"github.com/culprit/culprit/release/manual"
 )
 

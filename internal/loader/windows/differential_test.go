@@ -16,7 +16,7 @@ import (
 	"github.com/culprit/culprit/internal/loader/windows"
 	"github.com/culprit/culprit/internal/machine"
 	"github.com/culprit/culprit/internal/object"
-	"github.com/culprit/culprit/internal/winetest"
+	"github.com/culprit/culprit/internal/testing/winetest"
 )
 
 var (

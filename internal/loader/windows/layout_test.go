@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/culprit/culprit/internal/loader/windows"
-	"github.com/culprit/culprit/internal/petest"
+	"github.com/culprit/culprit/internal/testing/petest"
 )
 
 // layout is a set of files, and the calls of one process as the driver takes them.

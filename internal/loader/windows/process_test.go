@@ -6,7 +6,7 @@ import (
 	"github.com/culprit/culprit/internal/loader/windows"
 	"github.com/culprit/culprit/internal/machine"
 	"github.com/culprit/culprit/internal/object"
-	"github.com/culprit/culprit/internal/petest"
+	"github.com/culprit/culprit/internal/testing/petest"
 )
 
 // These tests hold what the comparison with Wine cannot show.

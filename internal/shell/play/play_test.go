@@ -9,7 +9,7 @@ import (
 
 	"github.com/culprit/culprit/internal/machine"
 	"github.com/culprit/culprit/internal/shell"
-	"github.com/culprit/culprit/internal/testenv"
+	"github.com/culprit/culprit/internal/testing/testenv"
 )
 
 // TestActivationAgreesWithRealShells has each shell source a venv's script, and the player read it.

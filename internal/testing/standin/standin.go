@@ -10,8 +10,8 @@ import (
 	"os/exec"
 	"path/filepath"
 
-	"github.com/culprit/culprit/internal/elftest"
 	"github.com/culprit/culprit/internal/knowledge"
+	"github.com/culprit/culprit/internal/testing/elftest"
 )
 
 //go:embed source

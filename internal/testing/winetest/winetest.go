@@ -12,8 +12,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/culprit/culprit/internal/petest"
-	"github.com/culprit/culprit/internal/testenv"
+	"github.com/culprit/culprit/internal/testing/petest"
+	"github.com/culprit/culprit/internal/testing/testenv"
 )
 
 // Debian keeps these off PATH.
@@ -26,7 +26,7 @@ const (
 const module = "github.com/culprit/culprit/"
 
 // Puppet is the package of a program that does as its arguments say.
-const Puppet = "internal/winetest/testdata/puppet"
+const Puppet = "internal/testing/winetest/testdata/puppet"
 
 // Wine is a running Windows with the drives C and D.
 type Wine struct {

@@ -91,7 +91,9 @@ func Gemm[T float32 | float64](blas *BLAS, alpha T, a, b Matrix[T], beta T, c Ma
 		function = "cublasDgemm_v2"
 	}
 	// cuBLAS reads by columns, and so sees each matrix transposed: (ab)ᵀ = bᵀaᵀ.
-	m, n, k := uintptr(c.Cols), uintptr(c.Rows), uintptr(a.Cols)
+	m := uintptr(c.Cols)
+	n := uintptr(c.Rows)
+	k := uintptr(a.Cols)
 	return blas.run(func() error {
 		return blas.library.Call(function, blas.handle, 0, 0, m, n, k,
 			uintptr(unsafe.Pointer(&alpha)), b.Data.handle, m, a.Data.handle, k, uintptr(unsafe.Pointer(&beta)), c.Data.handle, m)

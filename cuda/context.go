@@ -151,7 +151,9 @@ func (c *Context) use(calls func() error, objects ...*object) error {
 //
 //go:uintptrescapes
 func (o *object) create(c *Context, library *Library, function, destructor string, args ...uintptr) error {
-	o.context, o.library, o.destructor = c, library, destructor
+	o.context = c
+	o.library = library
+	o.destructor = destructor
 	return c.use(func() error {
 		// o is on the heap, so its address stays valid as a number.
 		if err := library.Call(function, append([]uintptr{uintptr(unsafe.Pointer(&o.handle))}, args...)...); err != nil {

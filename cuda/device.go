@@ -90,7 +90,8 @@ func (d *Device) describe() error {
 	calls.call("cuDeviceGetAttribute", uintptr(unsafe.Pointer(&major)), capabilityMajor, d.handle)
 	calls.call("cuDeviceGetAttribute", uintptr(unsafe.Pointer(&minor)), capabilityMinor, d.handle)
 	calls.call(d.stack.revised("cuDeviceTotalMem"), uintptr(unsafe.Pointer(&d.Memory)), d.handle)
-	d.Name, d.Capability = goString(name), int(10*major+minor)
+	d.Name = goString(name)
+	d.Capability = int(10*major + minor)
 	return calls.err
 }
 

@@ -16,7 +16,8 @@ type DNN struct{ session }
 // NewDNN loads cuDNN, which must be release 8 or later, and returns a handle
 // that queues its work on a stream.
 func (c *Context) NewDNN(stream *Stream) (*DNN, error) {
-	d, library := new(DNN), c.device.stack.Library(CuDNN)
+	d := new(DNN)
+	library := c.device.stack.Library(CuDNN)
 	address, err := library.Symbol("cudnnGetVersion")
 	if err != nil {
 		return nil, err
@@ -24,7 +25,10 @@ func (c *Context) NewDNN(stream *Stream) (*DNN, error) {
 	// Earlier releases give other parameters to functions of the same names.
 	if release, _, _ := purego.SyscallN(address); release < 8000 {
 		e := newError(ErrSymbol, CuDNN, fmt.Sprintf("cuDNN %d is too old to call", release/1000))
-		e.Path, e.Cause, e.Reason, e.Fix = library.Path(), "abi-mismatch", "its functions differ from those of cuDNN 8 and 9", "install cuDNN 9"
+		e.Path = library.Path()
+		e.Cause = "abi-mismatch"
+		e.Reason = "its functions differ from those of cuDNN 8 and 9"
+		e.Fix = "install cuDNN 9"
 		return nil, e
 	}
 	if err := d.start(c, library, stream, ""); err != nil {
@@ -98,7 +102,8 @@ func (d *DNN) convolve(c Convolution, input, filter, output Tensor) error {
 		kind   string
 		handle *uintptr
 	}{{"Tensor", &x}, {"Filter", &w}, {"Tensor", &y}, {"Convolution", &operation}} {
-		if calls.call("cudnnCreate"+descriptor.kind+"Descriptor", uintptr(unsafe.Pointer(descriptor.handle))); calls.err == nil {
+		calls.call("cudnnCreate"+descriptor.kind+"Descriptor", uintptr(unsafe.Pointer(descriptor.handle)))
+		if calls.err == nil {
 			// Queued work keeps nothing of a descriptor, so a failure here loses nothing.
 			defer func() { _ = d.library.Call("cudnnDestroy"+descriptor.kind+"Descriptor", *descriptor.handle) }()
 		}
@@ -106,7 +111,9 @@ func (d *DNN) convolve(c Convolution, input, filter, output Tensor) error {
 	calls.call("cudnnSetTensor4dDescriptor", x, nchw, float, uintptr(input.N), uintptr(input.C), uintptr(input.H), uintptr(input.W))
 	calls.call("cudnnSetFilter4dDescriptor", w, float, nchw, uintptr(filter.N), uintptr(filter.C), uintptr(filter.H), uintptr(filter.W))
 	calls.call("cudnnSetTensor4dDescriptor", y, nchw, float, uintptr(output.N), uintptr(output.C), uintptr(output.H), uintptr(output.W))
-	pad, stride, dilation := uintptr(c.Pad), uintptr(c.Stride), uintptr(c.Dilation)
+	pad := uintptr(c.Pad)
+	stride := uintptr(c.Stride)
+	dilation := uintptr(c.Dilation)
 	calls.call("cudnnSetConvolution2dDescriptor", operation, pad, pad, stride, stride, dilation, dilation, crossCorrelation, float)
 	calls.call("cudnnSetConvolutionMathType", operation, withoutTF32)
 
@@ -126,7 +133,8 @@ func (d *DNN) convolve(c Convolution, input, filter, output Tensor) error {
 		// Freeing waits for the work, whose own failure the next copy reports.
 		defer func() { _ = driver.Call("cuMemFree_v2", workspace) }()
 	}
-	one, zero := float32(1), float32(0)
+	one := float32(1)
+	zero := float32(0)
 	calls.call("cudnnConvolutionForward", d.handle, uintptr(unsafe.Pointer(&one)), x, input.Data.handle, w, filter.Data.handle,
 		operation, best, workspace, size, uintptr(unsafe.Pointer(&zero)), y, output.Data.handle)
 	return calls.err

@@ -69,8 +69,10 @@ func newError(kind error, library, message string) *Error {
 
 // assume gives a driver's error the cause that its code alone suggests.
 func (e *Error) assume(status *knowledge.DriverStatus) {
-	if e.Fix = status.Advice; status.Assume != "" {
-		e.Cause, e.Reason = status.Assume, status.Meaning
+	e.Fix = status.Advice
+	if status.Assume != "" {
+		e.Cause = status.Assume
+		e.Reason = status.Meaning
 	}
 }
 

@@ -37,7 +37,8 @@ func ExampleLibrary_Call() {
 }
 
 func ExampleConvolution_Output() {
-	images, filters := cuda.Shape{N: 8, C: 3, H: 224, W: 224}, cuda.Shape{N: 64, C: 3, H: 7, W: 7}
+	images := cuda.Shape{N: 8, C: 3, H: 224, W: 224}
+	filters := cuda.Shape{N: 64, C: 3, H: 7, W: 7}
 	fmt.Printf("%+v\n", cuda.Convolution{Pad: 3, Stride: 2}.Output(images, filters))
 	// Output: {N:8 C:64 H:112 W:112}
 }

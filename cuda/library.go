@@ -123,7 +123,8 @@ func (l *Library) load() (handle uintptr, err error) {
 		opened, err := openFile(file)
 		if err != nil {
 			failure := newError(ErrLoad, l.name, err.Error())
-			failure.Path, failure.kinds = file, append(failure.kinds, err)
+			failure.Path = file
+			failure.kinds = append(failure.kinds, err)
 			l.stack.system.explainLoad(failure, files)
 			return 0, failure
 		}
@@ -155,14 +156,22 @@ func (l *Library) Symbol(name string) (uintptr, error) {
 
 func (l *Library) missing(name string, cause error) *Error {
 	e := newError(ErrSymbol, l.name, cause.Error())
-	e.Path, e.Function, e.kinds = l.Path(), name, append(e.kinds, cause)
+	e.Path = l.Path()
+	e.Function = name
+	e.kinds = append(e.kinds, cause)
 	switch removal := knowledge.RemovalOf(name); {
 	case removal != nil && removal.Successor != "":
-		e.Cause, e.Reason, e.Fix = "symbol-removed", fmt.Sprintf("%s %s dropped it", removal.Library, removal.Release), "call "+removal.Successor
+		e.Cause = "symbol-removed"
+		e.Reason = fmt.Sprintf("%s %s dropped it", removal.Library, removal.Release)
+		e.Fix = "call " + removal.Successor
 	case isDriver(l.name):
-		e.Cause, e.Reason, e.Fix = "driver-old", "this driver does not have it", "update the driver"
+		e.Cause = "driver-old"
+		e.Reason = "this driver does not have it"
+		e.Fix = "update the driver"
 	default:
-		e.Cause, e.Reason, e.Fix = "abi-mismatch", "this release of "+title(l.name)+" does not have it", "use a release that has "+name
+		e.Cause = "abi-mismatch"
+		e.Reason = "this release of " + title(l.name) + " does not have it"
+		e.Fix = "use a release that has " + name
 	}
 	return e
 }
@@ -198,11 +207,14 @@ func (l *Library) status(name string, result uintptr) error {
 		return nil
 	}
 	e := newError(ErrCall, l.name, fmt.Sprintf("%s returned %d%s", name, code, l.statusName(code)))
-	e.Path, e.Function, e.Code = l.Path(), name, code
+	e.Path = l.Path()
+	e.Function = name
+	e.Code = code
 	if status := knowledge.DriverStatusOf(code); status != nil && l.name == Driver {
 		// These come from the caller's own work, and the machine need not be examined for them.
 		const outOfMemory, noCode, newPTX, noDevice = 2, 209, 222, 100
-		if e.assume(status); name == "cuInit" || !slices.Contains([]int{outOfMemory, noCode, newPTX}, code) {
+		e.assume(status)
+		if name == "cuInit" || !slices.Contains([]int{outOfMemory, noCode, newPTX}, code) {
 			l.stack.system.explainStatus(e)
 		}
 		if code == noDevice {
@@ -231,7 +243,8 @@ func (l *Library) statusName(code int) string {
 	if text == 0 {
 		return ""
 	}
-	start, length := *(**byte)(unsafe.Pointer(&text)), 0
+	start := *(**byte)(unsafe.Pointer(&text))
+	length := 0
 	for *(*byte)(unsafe.Add(unsafe.Pointer(start), length)) != 0 {
 		length++
 	}

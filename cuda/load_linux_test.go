@@ -125,7 +125,8 @@ func TestStrayCopies(t *testing.T) {
 // TestSeparateModule builds an example as docs/cuda.md says that an importer should.
 func TestSeparateModule(t *testing.T) {
 	needStandIns(t)
-	dir, clone := t.TempDir(), must(filepath.Abs(".."))
+	dir := t.TempDir()
+	clone := must(filepath.Abs(".."))
 	// With the clone's own requirements and sums, the build needs no network.
 	requirements := string(must(exec.Command("go", "mod", "edit", "-print", "-module=example").Output()))
 	module := strings.TrimSpace(string(must(exec.Command("go", "list", "-m").Output())))
@@ -138,7 +139,8 @@ func TestSeparateModule(t *testing.T) {
 		check(t, os.WriteFile(filepath.Join(dir, name), []byte(text), 0o644))
 	}
 	build := exec.Command("go", "build", "-modfile=go.mod", "-buildvcs=false", "-o", "saxpy", ".")
-	build.Dir, build.Env = dir, append(os.Environ(), "CGO_ENABLED=0")
+	build.Dir = dir
+	build.Env = append(os.Environ(), "CGO_ENABLED=0")
 	if output, err := build.CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, output)
 	}

@@ -20,7 +20,8 @@ func (c *Context) LoadModule(image []byte) (*Module, error) {
 		return nil, badArgument("the module is empty")
 	}
 	const errorLog, errorLogSize = 5, 6
-	m, log := new(Module), make([]byte, 4096)
+	m := new(Module)
+	log := make([]byte, 4096)
 	terminated := append(slices.Clip(image), 0)
 	options := [...]int32{errorLog, errorLogSize}
 	values := struct {
@@ -57,7 +58,8 @@ type Kernel struct {
 
 // Kernel returns a function of the module. In C++ it must be declared extern "C".
 func (m *Module) Kernel(name string) (*Kernel, error) {
-	k, c := &Kernel{module: m, name: name}, m.context
+	k := &Kernel{module: m, name: name}
+	c := m.context
 	err := c.use(func() (err error) {
 		if k.launch, err = c.driver.Symbol("cuLaunchKernel"); err != nil {
 			return err
@@ -77,7 +79,8 @@ func (m *Module) Kernel(name string) (*Kernel, error) {
 // readSizes asks for one parameter after another, until the driver refuses the number.
 func (k *Kernel) readSizes() {
 	const firstRelease, invalidValue = 12040, 1
-	c, sizes := k.module.context, []uintptr{}
+	c := k.module.context
+	sizes := []uintptr{}
 	if release, _ := c.device.stack.start(); release < firstRelease {
 		return
 	}
@@ -155,7 +158,8 @@ func (k *Kernel) Launch(l Launch, args ...Arg) error {
 	if k.sizes != nil && len(args) != len(k.sizes) {
 		return badArgument("%s takes %d arguments, not %d", k.name, len(k.sizes), len(args))
 	}
-	c, f := k.module.context, frames.Get().(*frame)
+	c := k.module.context
+	f := frames.Get().(*frame)
 	defer frames.Put(f)
 	c.mu.RLock()
 	defer c.mu.RUnlock()
@@ -190,7 +194,8 @@ func (k *Kernel) prepare(f *frame, l Launch, args []Arg) error {
 		if k.sizes != nil && arg.size != k.sizes[i] {
 			return badArgument("argument %d of %s takes %d bytes, not %d", i+1, k.name, k.sizes[i], arg.size)
 		}
-		if f.values[i] = arg.bits; arg.buffer != nil {
+		f.values[i] = arg.bits
+		if arg.buffer != nil {
 			if err := c.usable(arg.buffer); err != nil {
 				return err
 			}

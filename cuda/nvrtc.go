@@ -57,7 +57,8 @@ func compileTarget(nvrtc *Library, capability int) (target, output string, err e
 	case len(older) == 0:
 		e := newError(ErrCall, NVRTC, fmt.Sprintf("NVRTC %s cannot compile for sm_%d", release, capability))
 		if last := knowledge.Capability(capability).Generation().Last; last != "" {
-			e.Cause, e.Fix = "arch-unsupported", "use the NVRTC of CUDA "+string(last)
+			e.Cause = "arch-unsupported"
+			e.Fix = "use the NVRTC of CUDA " + string(last)
 		}
 		return "", "", e
 	case int(slices.Max(older)) < capability:

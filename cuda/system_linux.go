@@ -30,7 +30,8 @@ type system struct {
 }
 
 func newSystem(options Options) (*system, error) {
-	s, m := new(system), machine.Live()
+	s := new(system)
+	m := machine.Live()
 	s.program, _ = os.Executable() // If it has been deleted, a bare program stands in.
 	err := machine.Guard(func() error {
 		process, _, err := loader.Start(m, &s.cache, s.program, nil)
@@ -40,7 +41,8 @@ func newSystem(options Options) (*system, error) {
 				return newError(ErrLoad, Driver, fmt.Sprint("cannot examine the system's loader: ", err))
 			}
 		}
-		if s.search = discover.NewSearch(process, &s.cache, options.Dir, gpu.WhatIf{}); options.Files == nil {
+		s.search = discover.NewSearch(process, &s.cache, options.Dir, gpu.WhatIf{})
+		if options.Files == nil {
 			return s.choose(slices.DeleteFunc(slices.Clone(options.Need), isDriver))
 		}
 		return nil
@@ -102,7 +104,8 @@ func orderIn(set *discover.Set, name string) ([]string, error) {
 		return files, nil
 	}
 	e := newError(ErrLoad, name, title(name)+" is incomplete")
-	e.Path, e.Cause = files[len(files)-1], "library-missing"
+	e.Path = files[len(files)-1]
+	e.Cause = "library-missing"
 	e.Reason = fmt.Sprintf("it needs %s, which %s lacks", strings.Join(lacking, " and "), set)
 	e.Fix = installAdvice(knowledge.LibraryOf(lacking[0]), set)
 	return nil, e
@@ -111,14 +114,16 @@ func orderIn(set *discover.Set, name string) ([]string, error) {
 func (s *system) absent(name string) error {
 	e := newError(ErrAbsent, name, title(name)+" was not found")
 	if isDriver(name) {
-		e.Cause, e.Fix = "driver-missing", "install NVIDIA's driver"
+		e.Cause = "driver-missing"
+		e.Fix = "install NVIDIA's driver"
 		if name == Driver {
 			e.kinds = append(e.kinds, ErrNoGPU)
 			s.explainStatus(e)
 		}
 		return e
 	}
-	e.Cause, e.Fix = "library-missing", installAdvice(knowledge.LibraryNamed(name), s.set)
+	e.Cause = "library-missing"
+	e.Fix = installAdvice(knowledge.LibraryNamed(name), s.set)
 	if s.search.Dir != "" {
 		e.Message += " in " + s.search.Dir
 	}
@@ -131,7 +136,8 @@ func (s *system) absent(name string) error {
 	for _, rejection := range s.rejected {
 		reasons = append(reasons, rejection.Set.String()+" "+rejection.Reason)
 		if rejection.Cause != "library-missing" && rejection.Set.File(name) != "" {
-			e.Cause, e.Fix = rejection.Cause, "install the libraries of a CUDA release that suits this driver and GPU"
+			e.Cause = rejection.Cause
+			e.Fix = "install the libraries of a CUDA release that suits this driver and GPU"
 		}
 	}
 	e.Reason = strings.Join(reasons, "; ")
@@ -162,7 +168,9 @@ func (s *system) intruder(name string, files []string) error {
 		}
 		if other := alreadyOpen(opened.Soname); other != 0 && other != alreadyOpen(file) {
 			e := newError(ErrLoad, name, "another "+opened.Soname+" is in this process already")
-			e.Path, e.Cause, e.Reason = file, "library-shadowed", "it would be mixed with the files of "+path.Dir(file)
+			e.Path = file
+			e.Cause = "library-shadowed"
+			e.Reason = "it would be mixed with the files of " + path.Dir(file)
 			e.Fix = "use one installation in a process, and take NVIDIA's libraries out of LD_PRELOAD"
 			return e
 		}

@@ -77,14 +77,16 @@ func (s *system) order(name string) (files []string, err error) {
 
 func (s *system) absent(name string) error {
 	e := newError(ErrAbsent, name, title(name)+" was not found")
-	if e.Cause, e.Fix = "library-missing", "install it"; name == Driver {
+	e.Cause, e.Fix = "library-missing", "install it"
+	if name == Driver {
 		e.Cause, e.kinds = "driver-missing", append(e.kinds, ErrNoGPU)
 	}
 	return e
 }
 
 func isFileOf(name, file string) bool {
-	base, name := strings.ToLower(filepath.Base(file)), strings.ToLower(name)
+	base := strings.ToLower(filepath.Base(file))
+	name = strings.ToLower(name)
 	if driver := map[string]string{Driver: "nvcuda.dll", "nvidia-ml": "nvml.dll"}[name]; driver != "" {
 		return base == driver
 	}

@@ -33,7 +33,9 @@ func TestWork(t *testing.T) {
 	alone(t, "matrix products", nil, func(t *testing.T) {
 		gpu := open(stackIn(standIns + "/cuda13"))
 		blas := must(gpu.NewBLAS(must(gpu.NewStream())))
-		a, b, c := matrix[float64](gpu, 2, 1, 2, 3, 4, 5, 6), matrix[float64](gpu, 3, 1, 0, -1), matrix[float64](gpu, 2, 10, 20)
+		a := matrix[float64](gpu, 2, 1, 2, 3, 4, 5, 6)
+		b := matrix[float64](gpu, 3, 1, 0, -1)
+		c := matrix[float64](gpu, 2, 10, 20)
 		check(t, cuda.Gemm(blas, 2, a, b, 1, c))
 		holds(t, c.Data, 6, 16)
 		fails(t, cuda.Gemm(blas, 1, b, a, 0, c), cuda.ErrArgument, "3×1")
@@ -44,7 +46,9 @@ func TestWork(t *testing.T) {
 		alone(t, "convolution with "+dir, nil, func(t *testing.T) {
 			gpu := open(stackIn(standIns + "/" + dir))
 			dnn := must(gpu.NewDNN(nil))
-			image, filter, result := square(gpu, 3, 1, 2, 3, 4, 5, 6, 7, 8, 9), square(gpu, 2, 1, 0, 0, 10), square(gpu, 2, 0, 0, 0, 0)
+			image := square(gpu, 3, 1, 2, 3, 4, 5, 6, 7, 8, 9)
+			filter := square(gpu, 2, 1, 0, 0, 10)
+			result := square(gpu, 2, 0, 0, 0, 0)
 			check(t, dnn.Convolve(cuda.Convolution{Pad: 1, Stride: 2}, image, filter, result))
 			holds(t, result.Data, 10, 30, 70, 95)
 			fails(t, dnn.Convolve(cuda.Convolution{Pad: 1}, image, filter, result), cuda.ErrArgument, "H:4 W:4")
@@ -54,7 +58,9 @@ func TestWork(t *testing.T) {
 	alone(t, "a launch", nil, func(t *testing.T) {
 		stack := stackIn(standIns + "/cuda13")
 		gpu := open(stack)
-		kernel, x, y := scaleKernel(stack, gpu), must(cuda.Upload(gpu, []float32{1, 2})), must(cuda.Upload(gpu, []float32{0, 0}))
+		kernel := scaleKernel(stack, gpu)
+		x := must(cuda.Upload(gpu, []float32{1, 2}))
+		y := must(cuda.Upload(gpu, []float32{0, 0}))
 		launch := func() { check(t, kernel.Launch(twoThreads, cuda.Value(float32(3)), x.Arg(), y.Arg())) }
 		launch()
 		holds(t, y, 3, 6)
@@ -99,7 +105,8 @@ func TestNilArguments(t *testing.T) {
 		gpu := open(stack)
 		var noBuffer *cuda.Buffer[float32]
 		var noStream *cuda.Stream
-		a, event := matrix[float32](gpu, 1, 1), must(gpu.NewEvent())
+		a := matrix[float32](gpu, 1, 1)
+		event := must(gpu.NewEvent())
 		fails(t, scaleKernel(stack, gpu).Launch(twoThreads, cuda.Value(float32(3)), noBuffer.Arg(), a.Data.Arg()), cuda.ErrArgument, "argument 2")
 		fails(t, noStream.Synchronize(), cuda.ErrArgument, "Context.Synchronize")
 		fails(t, noStream.Wait(event), cuda.ErrArgument)
@@ -112,7 +119,8 @@ func TestNilArguments(t *testing.T) {
 func TestClosingAContext(t *testing.T) {
 	alone(t, "frees its objects while another has the GPU", nil, func(t *testing.T) {
 		stack := stackIn(standIns + "/cuda13")
-		other, gpu := open(stack), open(stack)
+		other := open(stack)
+		gpu := open(stack)
 		allocations := func() uint64 {
 			var free, total uint64
 			check(t, other.Do(func() error {
@@ -120,7 +128,8 @@ func TestClosingAContext(t *testing.T) {
 			}))
 			return total - free
 		}
-		kept, lost := matrix[float32](other, 1, 7), matrix[float32](gpu, 1, 8)
+		kept := matrix[float32](other, 1, 7)
+		lost := matrix[float32](gpu, 1, 8)
 		check(t, matrix[float32](gpu, 1, 9).Data.Close())
 		// What a Do may be using outlives a Close.
 		check(t, must(gpu.NewBLAS(must(gpu.NewStream()))).Do(func(uintptr) error {
@@ -141,7 +150,9 @@ func TestBindingByVersion(t *testing.T) {
 			stack := stackIn(standIns + "/cuda13")
 			gpu := open(stack)
 			scaleKernel(stack, gpu)
-			stream, start, end := must(gpu.NewStream()), must(gpu.NewEvent()), must(gpu.NewEvent())
+			stream := must(gpu.NewStream())
+			start := must(gpu.NewEvent())
+			end := must(gpu.NewEvent())
 			check(t, errors.Join(start.Record(nil), stream.Wait(start), end.Record(stream), stream.Synchronize()))
 			equal(t, must(end.Since(start)), want)
 			check(t, errors.Join(start.Close(), stream.Close(), gpu.Close()))
@@ -174,10 +185,14 @@ func TestGoroutines(t *testing.T) {
 				if err := stack.Library([]string{cuda.CuBLAS, cuda.CuDNN, cuda.NVRTC, "cusparse"}[i%4]).Load(); err != nil {
 					t.Error(err)
 				}
-				gpu, n := shared(), float32(i)
-				kernel, dnn := scaleKernel(stack, gpu), must(gpu.NewDNN(nil))
+				gpu := shared()
+				n := float32(i)
+				kernel := scaleKernel(stack, gpu)
+				dnn := must(gpu.NewDNN(nil))
 				for range 20 {
-					x, y, z := matrix(gpu, 2, n, 1), matrix[float32](gpu, 2, 0, 0), square(gpu, 1, 0)
+					x := matrix(gpu, 2, n, 1)
+					y := matrix[float32](gpu, 2, 0, 0)
+					z := square(gpu, 1, 0)
 					var address uintptr
 					if err := errors.Join(
 						cuda.Gemm(blas(), 1, x, matrix[float32](gpu, 1, 2), 0, y),

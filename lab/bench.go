@@ -41,8 +41,10 @@ func (l *lab) treeRaces() (races []race) {
 }
 
 func (l *lab) environmentRaces(torch string) []race {
-	python, inputs := torch+"/bin/python", []string{torch}
-	collect, plain := command(python, "-m", "torch.utils.collect_env"), []string{python, "-c", "import torch"}
+	python := torch + "/bin/python"
+	inputs := []string{torch}
+	collect := command(python, "-m", "torch.utils.collect_env")
+	plain := []string{python, "-c", "import torch"}
 	var each side
 	must(filepath.WalkDir(torch, func(name string, entry fs.DirEntry, err error) error {
 		if err == nil && entry.Type().IsRegular() && pythonpkg.IsLibraryName(name) {
@@ -66,7 +68,8 @@ func (l *lab) environmentRaces(torch string) []race {
 	shadowed := func(words ...string) side {
 		return command(append([]string{"/usr/bin/env", "LD_LIBRARY_PATH=" + l.prefix("old-cuda") + "/targets/x86_64-linux/lib"}, words...)...)
 	}
-	failing, crowd := shadowed(cupy+"/bin/python", "-c", "import cupyx.cusparse"), l.crowd(3000)
+	failing := shadowed(cupy+"/bin/python", "-c", "import cupyx.cusparse")
+	crowd := l.crowd(3000)
 	return append(races,
 		race{"`check` of a broken CuPy, with its fix simulated", "The failing import", shadowed(l.culprit, cupy), failing, 7, []string{cupy}},
 		race{"`fix --dry-run` of it", "", shadowed(l.culprit, "fix", "--dry-run", cupy), nil, 7, []string{cupy}},
@@ -74,7 +77,9 @@ func (l *lab) environmentRaces(torch string) []race {
 }
 
 func (l *lab) snapshotRaces(torch, scratch string) []race {
-	usual, odd, nodes := scratch+"/usual.json.gz", scratch+"/odd.json.gz", scratch+"/nodes"
+	usual := scratch + "/usual.json.gz"
+	odd := scratch + "/odd.json.gz"
+	nodes := scratch + "/nodes"
 	command(l.culprit, "snapshot", torch, "-o", usual).run()
 	command(l.culprit, "snapshot", torch, "--address-limit", "2000000", "-o", odd).run()
 	must(os.Mkdir(nodes, 0o755))
@@ -97,7 +102,8 @@ func (l *lab) logRaces(scratch string) []race {
 	for i := 0; steps.Len() < 256<<20; i++ {
 		fmt.Fprintf(&steps, "2024-05-01 12:%02d:%02d [rank%d] INFO step %d loss=%.4f lr=3e-4 grad_norm=%.3f tokens/s=%d\n", i/60%60, i%60, i%8, i, 9/float64(i+1), float64(i%977)/313, 90000+i%4099)
 	}
-	short, long := scratch+"/short.log", scratch+"/long.log"
+	short := scratch + "/short.log"
+	long := scratch + "/long.log"
 	must(os.WriteFile(short, []byte(failure), 0o644))
 	must(os.WriteFile(long, []byte(steps.String()+failure), 0o644))
 	return []race{
@@ -120,9 +126,11 @@ func (l *lab) solverRaces() []race {
 
 // cudaRaces times the Go API through its smallest example. lab/gpu/check.sh times a kernel launch.
 func (l *lab) cudaRaces(scratch string) []race {
-	env, example := l.venv, filepath.Dir(l.culprit)+"/libraries"
+	env := l.venv
+	example := filepath.Dir(l.culprit) + "/libraries"
 	if env == "" {
-		env, example = l.prefix("cuda13"), scratch+"/libraries"
+		env = l.prefix("cuda13")
+		example = scratch + "/libraries"
 		build("./cuda/examples/libraries", example)
 	}
 	names := []string{"cudart", "nvrtc", "cublas", "cusparse", "cudnn"}

@@ -52,7 +52,8 @@ func readCases(text string) (file caseFile) {
 		for name, values := range s.Each {
 			for _, value := range values {
 				one := s
-				one.Name, one.Before = s.Name+" "+strconv.Quote(value), "export "+name+"="+shell.Literal(value)
+				one.Name = s.Name + " " + strconv.Quote(value)
+				one.Before = "export " + name + "=" + shell.Literal(value)
 				expanded = append(expanded, one)
 			}
 		}
@@ -73,7 +74,8 @@ type trial struct {
 
 // bash runs commands in a new shell, in which the environment has just been activated.
 func (t *trial) bash(commands string) (output string, ok bool) {
-	script, loader := functions, "python"
+	script := functions
+	loader := "python"
 	if t.In != "" {
 		loader = t.lab.prefix("python") + "/bin/python"
 	}

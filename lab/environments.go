@@ -20,7 +20,8 @@ type environment struct {
 // build makes an environment at dir, unless that one is there already.
 func (l *lab) build(name, dir string) string {
 	e := l.environments[name]
-	stamp, spec := dir+".spec", fmt.Sprint(e)
+	stamp := dir + ".spec"
+	spec := fmt.Sprint(e)
 	if built, _ := os.ReadFile(stamp); string(built) == spec {
 		return dir
 	}

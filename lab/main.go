@@ -69,7 +69,8 @@ func main() {
 
 func build(pkg, binary string) {
 	cmd := exec.Command("go", "build", "-o", binary, pkg)
-	cmd.Env, cmd.Stderr = append(os.Environ(), "CGO_ENABLED=0"), os.Stderr
+	cmd.Env = append(os.Environ(), "CGO_ENABLED=0")
+	cmd.Stderr = os.Stderr
 	must(cmd.Run())
 	// The linker's own output starts 0.4 ms slower than a copy of it, which is what a package installs.
 	data, err := os.ReadFile(binary)

@@ -21,7 +21,8 @@ import (
 )
 
 func (l *lab) score(cases []scenario, only []string) {
-	passed, failed := 0, 0
+	passed := 0
+	failed := 0
 	for _, s := range cases {
 		if len(only) > 0 && !slices.Contains(only, s.Name) {
 			continue
@@ -142,11 +143,13 @@ func (t *trial) checkMaps(maps string, predicted []diagnose.LibraryFile) error {
 		if base := filepath.Base(name); !strings.HasPrefix(base, "libcu") && !strings.HasPrefix(base, "libnv") && !strings.HasPrefix(base, "libnccl") {
 			continue
 		}
-		if seen++; !slices.ContainsFunc(predicted, func(l diagnose.LibraryFile) bool { return l.RealPath == name && slices.Contains(l.LoadedBy, t.Maps) }) {
+		seen++
+		if !slices.ContainsFunc(predicted, func(l diagnose.LibraryFile) bool { return l.RealPath == name && slices.Contains(l.LoadedBy, t.Maps) }) {
 			return fmt.Errorf("%s was mapped and not predicted", name)
 		}
 	}
-	if fmt.Printf("     %d NVIDIA files mapped, all predicted\n", seen); seen == 0 {
+	fmt.Printf("     %d NVIDIA files mapped, all predicted\n", seen)
+	if seen == 0 {
 		return errors.New("no NVIDIA file was mapped")
 	}
 	return nil

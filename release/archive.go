@@ -59,7 +59,8 @@ func (b *bundle) archive() (name string, content []byte, err error) {
 // tarball writes each file after its folders, all owned by root.
 func tarball(members files, date time.Time) ([]byte, error) {
 	var out bytes.Buffer
-	writer, written := tar.NewWriter(&out), map[string]bool{}
+	writer := tar.NewWriter(&out)
+	written := map[string]bool{}
 	header := func(kind byte, name string, mode fs.FileMode, size int) error {
 		return writer.WriteHeader(&tar.Header{
 			Typeflag: kind, Name: name, Mode: int64(mode), Size: int64(size), ModTime: date, Uname: "root", Gname: "root", Format: tar.FormatGNU,

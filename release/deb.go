@@ -85,7 +85,8 @@ func (b *bundle) debFiles() files {
 	for _, member := range b.share {
 		member.name = strings.Replace(member.name, "zsh/site-functions", "zsh/vendor-completions", 1)
 		if strings.HasPrefix(member.name, "man/") {
-			member.name, member.content = member.name+".gz", gzipped(member.content)
+			member.name = member.name + ".gz"
+			member.content = gzipped(member.content)
 		}
 		share = append(share, member)
 	}

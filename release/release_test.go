@@ -79,7 +79,8 @@ func standInPackages(t *testing.T) map[string][]byte {
 func TestPackages(t *testing.T) {
 	testenv.Glibc(t)
 	t.Chdir("..")
-	made, dir := standInPackages(t), t.TempDir()
+	made := standInPackages(t)
+	dir := t.TempDir()
 	if !reflect.DeepEqual(made, standInPackages(t)) {
 		t.Error("two builds differ")
 	}
@@ -101,7 +102,8 @@ func TestPackages(t *testing.T) {
 			testenv.Tool(t, tool)
 			cmd := exec.Command("sh", "-exc", script+checkInstalled)
 			cmd.Args = append(append(cmd.Args, "sh"), programNames(t)...)
-			cmd.Dir, cmd.Env = dir, append(os.Environ(), "TO="+t.TempDir()+"/to", "CHECK_RECORD="+checkRecord)
+			cmd.Dir = dir
+			cmd.Env = append(os.Environ(), "TO="+t.TempDir()+"/to", "CHECK_RECORD="+checkRecord)
 			if out, err := cmd.CombinedOutput(); err != nil {
 				t.Errorf("%v\n%s", err, out)
 			}

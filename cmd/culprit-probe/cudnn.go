@@ -20,18 +20,24 @@ func convolve(b *bench) error {
 	}
 	// cuDNN 9 made room for two digits of minor release.
 	number, _, _ := purego.SyscallN(address)
-	major, rest := number/10000, number%10000
+	major := number / 10000
+	rest := number % 10000
 	if major == 0 {
-		major, rest = number/1000, number%1000
+		major = number / 1000
+		rest = number % 1000
 	}
-	if b.result.Version = fmt.Sprintf("%d.%d.%d", major, rest/100, rest%100); major < 8 {
+	b.result.Version = fmt.Sprintf("%d.%d.%d", major, rest/100, rest%100)
+	if major < 8 {
 		return fmt.Errorf("%w: it loads, but the probe's calls need cuDNN 8 or later", errors.ErrUnsupported)
 	}
 
 	operation := cuda.Convolution{Pad: 1}
-	in, window := cuda.Shape{N: 2, C: 3, H: 8, W: 6}, cuda.Shape{N: 4, C: 3, H: 3, W: 3}
+	in := cuda.Shape{N: 2, C: 3, H: 8, W: 6}
+	window := cuda.Shape{N: 4, C: 3, H: 3, W: 3}
 	out := operation.Output(in, window)
-	image, filter, bias := sample(in.Len(), 7), sample(window.Len(), 8), sample(out.C, 9)
+	image := sample(in.Len(), 7)
+	filter := sample(window.Len(), 8)
+	bias := sample(out.C, 9)
 	buffers, err := upload(b.context, image, filter, make([]float32, out.Len()), bias)
 	if err != nil {
 		return err
@@ -61,11 +67,17 @@ func convolve(b *bench) error {
 }
 
 func correlate(image []float32, in cuda.Shape, filter []float32, window, out cuda.Shape, pad int) []float32 {
-	result, taps := make([]float32, out.Len()), window.Len()/window.N
+	result := make([]float32, out.Len())
+	taps := window.Len() / window.N
 	for i := range result {
-		n, k, row, col := i/(out.C*out.H*out.W), i/(out.H*out.W)%out.C, i/out.W%out.H, i%out.W
+		n := i / (out.C * out.H * out.W)
+		k := i / (out.H * out.W) % out.C
+		row := i / out.W % out.H
+		col := i % out.W
 		for tap := range taps {
-			c, y, x := tap/(window.H*window.W), row+tap/window.W%window.H-pad, col+tap%window.W-pad
+			c := tap / (window.H * window.W)
+			y := row + tap/window.W%window.H - pad
+			x := col + tap%window.W - pad
 			if 0 <= y && y < in.H && 0 <= x && x < in.W {
 				result[i] += image[((n*in.C+c)*in.H+y)*in.W+x] * filter[k*taps+tap]
 			}
@@ -97,7 +109,8 @@ func setUpRNN(library *cuda.Library, handle uintptr) error {
 	c := calls{library: library}
 	c.call("cudnnCreateRNNDescriptor", uintptr(unsafe.Pointer(&rnn)))
 	c.call("cudnnSetRNNDescriptor_v8", rnn, standard, lstm, twoBiases, oneWay, linearInput, float, float, defaultMath, inputs, hidden, hidden, layers, noDropout, noFlags)
-	if c.call("cudnnGetRNNWeightSpaceSize", handle, rnn, uintptr(unsafe.Pointer(&size))); c.err == nil && size != want {
+	c.call("cudnnGetRNNWeightSpaceSize", handle, rnn, uintptr(unsafe.Pointer(&size)))
+	if c.err == nil && size != want {
 		return fmt.Errorf("setting up an RNN gave wrong numbers: its weights take %d bytes, and the CPU gets %d", size, want)
 	}
 	return c.err

@@ -152,7 +152,8 @@ const scaleSource = `extern "C" __global__ void scale(float a, const float *x, f
 // runKernel runs the kernel scale of a module.
 func runKernel(c *cuda.Context, image []byte) error {
 	const n, a = 256, float32(3)
-	x, y := sample(n, 1), sample(n, 2)
+	x := sample(n, 1)
+	y := sample(n, 2)
 	buffers, err := upload(c, x, y)
 	if err != nil {
 		return err

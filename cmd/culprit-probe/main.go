@@ -86,11 +86,14 @@ func (p *prober) run(stage wire.Stage, result *wire.Result) error {
 
 func (p *prober) send(result *wire.Result, failure error) error {
 	if failure != nil {
-		result.Error, result.Unsupported = failure.Error(), errors.Is(failure, errors.ErrUnsupported)
+		result.Error = failure.Error()
+		result.Unsupported = errors.Is(failure, errors.ErrUnsupported)
 		if e, ok := errors.AsType[*cuda.Error](failure); ok {
 			// The parent finds the cause, since it knows who would be loading these files.
-			if result.Error = e.Message; e.Library == cuda.Driver && e.Code != 0 {
-				result.Call, result.Code = e.Function, e.Code
+			result.Error = e.Message
+			if e.Library == cuda.Driver && e.Code != 0 {
+				result.Call = e.Function
+				result.Code = e.Code
 			}
 		}
 	}

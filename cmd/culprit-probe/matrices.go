@@ -33,7 +33,8 @@ func product(a, b []float32, rows, inner, cols int) []float32 {
 
 func multiply(b *bench) error {
 	const rows, inner, cols = 48, 32, 40
-	left, right := sample(rows*inner, 3), sample(inner*cols, 4)
+	left := sample(rows*inner, 3)
+	right := sample(inner*cols, 4)
 	buffers, err := upload(b.context, left, right, make([]float32, rows*cols))
 	if err != nil {
 		return err
@@ -56,11 +57,15 @@ func multiply(b *bench) error {
 func multiplySparse(b *bench) error {
 	const n = 32
 	const int32Index, baseZero, float, plain, anyAlgorithm = 2, 0, 0, 0, 0
-	dense, vector := sample(n*n, 5), sample(n, 6)
-	starts, columns, values := []int32{0}, []int32(nil), []float32(nil)
+	dense := sample(n*n, 5)
+	vector := sample(n, 6)
+	starts := []int32{0}
+	columns := []int32(nil)
+	values := []float32(nil)
 	for i, value := range dense {
 		if value > 1 {
-			columns, values = append(columns, int32(i%n)), append(values, value)
+			columns = append(columns, int32(i%n))
+			values = append(values, value)
 		} else {
 			dense[i] = 0
 		}
@@ -76,7 +81,8 @@ func multiplySparse(b *bench) error {
 	}
 	err = b.context.Do(func() error {
 		var handle, matrix, x, y, size uintptr
-		one, zero := float32(1), float32(0)
+		one := float32(1)
+		zero := float32(0)
 		c := calls{library: b.stack.Library("cusparse")}
 		c.call("cusparseCreate", uintptr(unsafe.Pointer(&handle)))
 		c.call("cusparseCreateCsr", uintptr(unsafe.Pointer(&matrix)), n, n, uintptr(len(values)),
@@ -108,7 +114,8 @@ func link(b *bench, linker *cuda.Library) error {
 		name = func(function string) string { return "__nvJitLink" + function + "_12_0" }
 	}
 	capability := b.context.Device().Capability
-	option, ptx := &fmt.Appendf(nil, "-arch=sm_%d\x00", capability)[0], []byte(scalePTX+"\x00")
+	option := &fmt.Appendf(nil, "-arch=sm_%d\x00", capability)[0]
+	ptx := []byte(scalePTX + "\x00")
 	var handle, size uintptr
 	c := calls{library: linker}
 	c.call(name("Create"), uintptr(unsafe.Pointer(&handle)), 1, uintptr(unsafe.Pointer(&option)))
@@ -119,7 +126,8 @@ func link(b *bench, linker *cuda.Library) error {
 	c.call(name("Complete"), handle)
 	c.call(name("GetLinkedCubinSize"), handle, uintptr(unsafe.Pointer(&size)))
 	image := make([]byte, size+1)
-	if c.call(name("GetLinkedCubin"), handle, uintptr(unsafe.Pointer(&image[0]))); c.err != nil {
+	c.call(name("GetLinkedCubin"), handle, uintptr(unsafe.Pointer(&image[0])))
+	if c.err != nil {
 		return c.err
 	}
 	return runKernel(b.context, image)

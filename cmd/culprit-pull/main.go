@@ -71,7 +71,8 @@ func copyBlob(ref name.Digest, options []remote.Option) error {
 // explain says what to do about the common failures.
 func explain(err error, repository name.Repository) error {
 	const local = "for an image that only Docker has, use `docker save IMAGE | culprit check --image -`"
-	host, status := repository.RegistryStr(), 0
+	host := repository.RegistryStr()
+	status := 0
 	if refusal, ok := errors.AsType[*transport.Error](err); ok {
 		status = refusal.StatusCode
 	}

@@ -12,7 +12,8 @@ import (
 func prepareConsole() {
 	var processes [2]uint32
 	count, _, _ := windows.NewLazySystemDLL("kernel32.dll").NewProc("GetConsoleProcessList").Call(uintptr(unsafe.Pointer(&processes)), uintptr(len(processes)))
-	if cobra.MousetrapHelpText = ""; uint32(count) == 1 {
+	cobra.MousetrapHelpText = ""
+	if uint32(count) == 1 {
 		cobra.MousetrapHelpText = "culprit runs in a terminal. Open PowerShell or a command prompt, activate the environment that fails, and run culprit there.\n\n"
 		cobra.MousetrapDisplayDuration = 0 // Until Enter is pressed.
 	}

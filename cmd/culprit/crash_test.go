@@ -74,7 +74,8 @@ func (v *brokenVenv) undoIsExact(after string) {
 // disk, at the first, second and every later call that changes a file: in a fix,
 // and in its undo.
 func TestFixSurvivesFaultsAtEveryStep(t *testing.T) {
-	strace, v := testenv.Tool(t, "strace"), newBrokenVenv(t)
+	strace := testenv.Tool(t, "strace")
+	v := newBrokenVenv(t)
 	struck := 0
 	for _, fault := range []string{"signal=KILL", "error=ENOSPC"} {
 		for _, call := range []string{"mkdirat", "fchmod", "fsync", "renameat", "unlinkat"} {
@@ -97,7 +98,8 @@ func TestFixSurvivesFaultsAtEveryStep(t *testing.T) {
 			}
 		}
 	}
-	if t.Log("faults injected:", struck); struck < 30 {
+	t.Log("faults injected:", struck)
+	if struck < 30 {
 		testenv.Lack(t, "strace could not inject faults here")
 	}
 }
@@ -114,7 +116,8 @@ func TestFixRunTwiceAtOnce(t *testing.T) {
 				}
 			})
 		}
-		if group.Wait(); fixed.Load() != 1 {
+		group.Wait()
+		if fixed.Load() != 1 {
 			t.Fatalf("%d runs applied the fix", fixed.Load())
 		}
 		v.undoIsExact("three runs at once")
@@ -122,7 +125,8 @@ func TestFixRunTwiceAtOnce(t *testing.T) {
 }
 
 func TestFixOnReadOnlyAndFullDisks(t *testing.T) {
-	unshare, v := testenv.Tool(t, "unshare"), newBrokenVenv(t)
+	unshare := testenv.Tool(t, "unshare")
+	v := newBrokenVenv(t)
 	within := func(script string) []string {
 		return []string{unshare, "-rm", "sh", "-c", `env=$0; export PATH=/usr/bin:/bin; ` + script, v.dir + "/env"}
 	}

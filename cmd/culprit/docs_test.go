@@ -98,7 +98,8 @@ func TestExamplesParse(t *testing.T) {
 	count := 0
 	check := func(where, line string) {
 		for _, args := range invocations(t, line) {
-			if count++; parse(args) != nil {
+			count++
+			if parse(args) != nil {
 				t.Errorf("%s: %s: %v", where, strings.TrimSpace(line), parse(args))
 			}
 		}
@@ -147,7 +148,8 @@ func checkMention(t *testing.T, page, mention string) {
 
 // TestExamplesRun runs those that need nothing but the checkout.
 func TestExamplesRun(t *testing.T) {
-	binary, count := build(t), 0
+	binary := build(t)
+	count := 0
 	standsAlone := regexp.MustCompile(`^culprit (explain.* examples/|causes|completion|--version|solve .*--gpu.*--driver)`)
 	for _, name := range pages() {
 		lines, _ := examples(read(t, name))
@@ -177,7 +179,8 @@ func TestFirstScreen(t *testing.T) {
 	script = regexp.MustCompile(`(?m)^go test .*$`).ReplaceAllString(script, "")
 	installed := t.TempDir()
 	cmd := exec.Command("sh", "-c", script)
-	cmd.Dir, cmd.Env = checkout, append(os.Environ(), "GOBIN="+installed, "CGO_ENABLED=1")
+	cmd.Dir = checkout
+	cmd.Env = append(os.Environ(), "GOBIN="+installed, "CGO_ENABLED=1")
 	var complaints strings.Builder
 	cmd.Stderr = &complaints
 	out, _ := cmd.Output()

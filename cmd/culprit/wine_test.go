@@ -118,7 +118,8 @@ func (w *desktop) look() {
 func (w *desktop) snapshot() {
 	const target, provider = `d:\MY ENV`, venv + `\Lib\site-packages\onnxruntime\capi\onnxruntime_providers_cuda.dll`
 	w.expect([]string{"snapshot", target, "-o", `D:\s.gz`}, 0, "Wrote")
-	linux, file := build(w.t), w.D+"/s.gz"
+	linux := build(w.t)
+	file := w.D + "/s.gz"
 	for _, question := range [][]string{onGPU("check", target, "--all"), {"why", "cudart", target}, {"list", target}, {"tree", provider}} {
 		live := w.Run(slices.Concat([]string{`C:\app\culprit.exe`, "--json"}, question)...).Out
 		question = slices.DeleteFunc(question, func(word string) bool { return word == target })

@@ -46,7 +46,8 @@ library. Without one, the active environment is checked.`,
 				if err != nil {
 					return err
 				}
-				if diagnoses = append(diagnoses, d); a.recorded != nil {
+				diagnoses = append(diagnoses, d)
+				if a.recorded != nil {
 					verdict.Recorded = true
 					snapshot.Settle(d.Questions)
 				}

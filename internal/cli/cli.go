@@ -80,7 +80,8 @@ Exit status:
   2  misuse, or the target cannot be opened
   3  no error, but no verdict either`
 	root.Version = buildVersion()
-	root.SilenceUsage, root.SilenceErrors = true, true
+	root.SilenceUsage = true
+	root.SilenceErrors = true
 	root.SetFlagErrorFunc(flagError)
 	root.SetHelpFunc(a.help)
 	root.PersistentFlags().StringVar(&a.color, "color", "auto", "choose `WHEN` to colour the output: auto, always or never")

@@ -51,7 +51,8 @@ The exit status is 1 if there is a difference that can change what loads.`,
 }
 
 func (a *app) compare(names []string) (*diff.Result, error) {
-	sides, errs := make([]diff.Side, len(names)), make([]error, len(names))
+	sides := make([]diff.Side, len(names))
+	errs := make([]error, len(names))
 	parallel.Each(len(names), func(i int) {
 		var head *snapshot.Head
 		if head, errs[i] = readFile(names[i], snapshot.ReadHead); errs[i] == nil {
@@ -95,9 +96,11 @@ func (a *app) compare(names []string) (*diff.Result, error) {
 
 // labels names each side by its file, or by its whole path if two files have one name.
 func labels(names []string) []string {
-	short, seen := make([]string, len(names)), map[string]bool{}
+	short := make([]string, len(names))
+	seen := map[string]bool{}
 	for i, name := range names {
-		if short[i] = filepath.Base(name); isDescriptor(name) {
+		short[i] = filepath.Base(name)
+		if isDescriptor(name) {
 			short[i] = fmt.Sprint("argument ", i+1)
 		}
 		for _, ending := range []string{".gz", ".json", ".snapshot", ".snap"} {

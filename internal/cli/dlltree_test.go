@@ -41,7 +41,8 @@ func makeWindows(ts *testscript.TestScript, _ bool, args []string) {
 
 // installed NAME VERSION FOLDER records a wheel whose files are those now in a folder of $SITE.
 func recordWheel(ts *testscript.TestScript, _ bool, args []string) {
-	site, record := ts.Getenv("SITE"), ""
+	site := ts.Getenv("SITE")
+	record := ""
 	ts.Check(fs.WalkDir(os.DirFS(onDisk(ts, site)), args[2], func(name string, entry fs.DirEntry, err error) error {
 		if err == nil && !entry.IsDir() {
 			record += name + ",,\r\n"

@@ -94,7 +94,8 @@ func isMessage(args []string) bool {
 }
 
 func readLog(args []string) (name string, facts *logs.Facts, err error) {
-	in, name := os.Stdin, "standard input"
+	in := os.Stdin
+	name = "standard input"
 	if len(args) > 0 && args[0] != "-" {
 		name = args[0]
 		if in, err = os.Open(name); err != nil {
@@ -176,7 +177,8 @@ func (a *app) consultMachine(e *logs.Explanation) (checked string, err error) {
 		rest := slices.DeleteFunc(e.Findings[1:], func(f finding.Finding) bool {
 			return f.Severity != finding.Error || slices.ContainsFunc(local, func(here finding.Finding) bool { return here.Cause == f.Cause })
 		})
-		e.Findings, e.Questions = slices.Concat(local, rest), []finding.Question{}
+		e.Findings = slices.Concat(local, rest)
+		e.Questions = []finding.Question{}
 	case !logged:
 		e.Findings = slices.Insert(e.Findings, 0, local...)
 	case len(local) > 0:

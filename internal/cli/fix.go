@@ -61,7 +61,9 @@ need root are printed, never run. Without a terminal, nothing changes unless
 			defer stop()
 			// A closed pipe must not stop a fix half-way.
 			signal.Ignore(syscall.SIGPIPE)
-			m.target, m.ctx, m.printer = operand(args, 0), ctx, a.printer(os.Stdout)
+			m.target = operand(args, 0)
+			m.ctx = ctx
+			m.printer = a.printer(os.Stdout)
 			if a.json {
 				m.printer = a.printer(os.Stderr)
 			}

@@ -166,7 +166,8 @@ func owned(ts *testscript.TestScript, base string, paths []string) (files []stri
 
 // wheel NAME VERSION PATH... [-- REQUIREMENT...] records files in $SITE, as they are now.
 func makeWheel(ts *testscript.TestScript, _ bool, args []string) {
-	site, split := ts.Getenv("SITE"), slices.Index(append(args, "--"), "--")
+	site := ts.Getenv("SITE")
+	split := slices.Index(append(args, "--"), "--")
 	var record, metadata strings.Builder
 	for _, file := range owned(ts, site, args[2:split]) {
 		info, err := os.Lstat(onDisk(ts, site+"/"+file))
@@ -218,7 +219,8 @@ func makeGPU(ts *testscript.TestScript, _ bool, args []string) {
 // torch VERSION CUDA [SETTING...] installs a PyTorch wheel and NVIDIA's wheels
 // for it into $SITE. The settings go to libtorch_cuda.so; CUDA may be "cpu".
 func makeTorch(ts *testscript.TestScript, _ bool, args []string) {
-	site, major := ts.Getenv("SITE"), version.Version(args[1]).Cut(1)
+	site := ts.Getenv("SITE")
+	major := version.Version(args[1]).Cut(1)
 	library := func(path string, settings ...string) {
 		writeELF(ts, false, append([]string{site + "/" + path}, settings...))
 	}

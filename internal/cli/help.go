@@ -59,7 +59,8 @@ func checkBuiltIns(root *cobra.Command, args []string) {
 	for _, cmd := range root.Commands() {
 		switch cmd.Name() {
 		case "completion":
-			cmd.Args, cmd.RunE = cobra.ArbitraryArgs, unknownShell
+			cmd.Args = cobra.ArbitraryArgs
+			cmd.RunE = unknownShell
 		case "help":
 			cmd.Args = knownTopic
 		}

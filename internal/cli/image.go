@@ -47,7 +47,8 @@ func (f *imageFlags) variables() (map[string]*string, error) {
 		if !set {
 			value, set = os.LookupEnv(name)
 		}
-		if variables[name] = nil; set {
+		variables[name] = nil
+		if set {
 			variables[name] = &value
 		}
 	}
@@ -75,7 +76,8 @@ func (a *app) checkImage(q *question, flags imageFlags, targets []string, verdic
 	debug.SetGCPercent(40)
 	var progress progressLine
 	opened, err := image.Open(flags.reference, image.Options{Platform: flags.platform, Processor: host.Processor, Scratch: scratchFolder(), Stdin: os.Stdin, Progress: progress.show})
-	if progress.clear(); err != nil {
+	progress.clear()
+	if err != nil {
 		return err
 	}
 	defer opened.Close()
@@ -131,11 +133,13 @@ func (p *progressLine) show(what string, done, total int64) {
 	if total > 0 {
 		text += " of " + finding.Size(total)
 	}
-	if p.next = time.Now().Add(5 * time.Second); !p.terminal {
+	p.next = time.Now().Add(5 * time.Second)
+	if !p.terminal {
 		fmt.Fprintln(os.Stderr, text)
 		return
 	}
-	p.next, p.width = time.Now().Add(100*time.Millisecond), max(p.width, len(text))
+	p.next = time.Now().Add(100 * time.Millisecond)
+	p.width = max(p.width, len(text))
 	fmt.Fprintf(os.Stderr, "\r%-*s", p.width, text)
 }
 

@@ -15,7 +15,8 @@ import (
 func (a *app) diagnoseIn(container *image.Container, q *question, name string, host gpu.WhatIf) (*diagnose.Diagnosis, error) {
 	a.view = container.Machine
 	m, target, options, err := a.pose(q, name)
-	if options.WhatIf = host; err != nil {
+	options.WhatIf = host
+	if err != nil {
 		return nil, err
 	}
 	container.Constrain(&options)
@@ -57,14 +58,17 @@ func (a *app) diagnoseContainer(container *image.Container, q *question, targets
 func (a *app) diagnoseOthers(container *image.Container, q *question, host gpu.WhatIf, verdict report.Verdict) (diagnoses []*diagnose.Diagnosis) {
 	// What --import and --require ask is about the main program.
 	general := *q
-	general.imports, general.require = nil, nil
+	general.imports = nil
+	general.require = nil
 	for _, other := range container.Others {
 		d, err := a.diagnoseIn(other, &general, other.Program(false), host)
 		if err != nil || len(d.Subjects) == 0 {
 			continue
 		}
-		failed, asked := d.Has(finding.Error), len(d.Questions)
-		if conclude(other, q, []*diagnose.Diagnosis{d}, verdict); failed || len(d.Questions) > asked {
+		failed := d.Has(finding.Error)
+		asked := len(d.Questions)
+		conclude(other, q, []*diagnose.Diagnosis{d}, verdict)
+		if failed || len(d.Questions) > asked {
 			diagnoses = append(diagnoses, d)
 		}
 	}

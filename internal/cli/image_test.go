@@ -86,22 +86,31 @@ func writeLayer(ts *testscript.TestScript, _ bool, args []string) {
 			}
 			target, _ := os.Readlink(file)
 			header, _ := tar.FileInfoHeader(info, target)
-			header.Name, header.Uid, header.Gid = member, 0, 0
-			if ts.Check(out.WriteHeader(header)); info.Mode().IsRegular() {
+			header.Name = member
+			header.Uid = 0
+			header.Gid = 0
+			ts.Check(out.WriteHeader(header))
+			if info.Mode().IsRegular() {
 				_, err = io.WriteString(out, ts.ReadFile(file))
 			}
 			return err
 		}))
 	}
 	for _, member := range args[1:] {
-		header, text := &tar.Header{Name: member, Mode: 0o755}, ""
+		header := &tar.Header{Name: member, Mode: 0o755}
+		text := ""
 		if name, target, ok := strings.Cut(member, "->"); ok {
-			header.Name, header.Typeflag, header.Linkname = name, tar.TypeSymlink, target
+			header.Name = name
+			header.Typeflag = tar.TypeSymlink
+			header.Linkname = target
 		} else if name, target, ok := strings.Cut(member, "=>"); ok {
-			header.Name, header.Typeflag, header.Linkname = name, tar.TypeLink, target
+			header.Name = name
+			header.Typeflag = tar.TypeLink
+			header.Linkname = target
 		} else if name, file, ok := strings.Cut(member, "<"); ok {
 			text = ts.ReadFile(file)
-			header.Name, header.Size = name, int64(len(text))
+			header.Name = name
+			header.Size = int64(len(text))
 		} else if name, size, ok := strings.Cut(member, "#"); ok {
 			header.Name = name
 			header.Size, _ = strconv.ParseInt(size, 10, 64)
@@ -139,7 +148,8 @@ func writeImage(ts *testscript.TestScript, _ bool, args []string) {
 	var index v1.ImageIndex = empty.Index
 	for settings := range strings.SplitSeq(strings.Join(args[1:], "\x00"), "\x00+\x00") {
 		image, platform := makeImage(ts, strings.Split(settings, "\x00"))
-		images, index = append(images, image), mutate.AppendManifests(index, mutate.IndexAddendum{Add: image, Descriptor: v1.Descriptor{Platform: platform}})
+		images = append(images, image)
+		index = mutate.AppendManifests(index, mutate.IndexAddendum{Add: image, Descriptor: v1.Descriptor{Platform: platform}})
 	}
 	switch host := ts.Getenv("REGISTRY"); {
 	case host != "" && strings.HasPrefix(args[0], host):

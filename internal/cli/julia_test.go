@@ -68,7 +68,8 @@ func makeJulia(ts *testscript.TestScript, _ bool, args []string) {
 
 // package NAME VERSION [DEPENDENCY...] installs a package, and sets $NAME to its folder.
 func makeJuliaPackage(ts *testscript.TestScript, _ bool, args []string) {
-	name, tree := args[0], hashOf(args[0]+args[1])
+	name := args[0]
+	tree := hashOf(args[0] + args[1])
 	entry := fmt.Sprintf("[[deps.%s]]\nuuid = %q\nversion = %q\ngit-tree-sha1 = %q\n", name, uuidOf(name), args[1], tree)
 	if len(args) > 2 {
 		entry += "deps = [\"" + strings.Join(args[2:], `", "`) + "\"]\n"
@@ -91,7 +92,8 @@ func makeProject(ts *testscript.TestScript, _ bool, args []string) {
 
 // artifact VARIABLE JLL CUDA LIBRARY... lists a lazy artifact and its wrapper, and sets $VARIABLE to its folder.
 func makeArtifact(ts *testscript.TestScript, _ bool, args []string) {
-	dir, tree := ts.Getenv(args[1]), hashOf(args[0])
+	dir := ts.Getenv(args[1])
+	tree := hashOf(args[0])
 	appendTo(ts, dir+"/Artifacts.toml", fmt.Sprintf("[[%s]]\narch = \"x86_64\"\nos = \"linux\"\nlibc = \"glibc\"\nlazy = true\ncuda = %q\ngit-tree-sha1 = %q\n", strings.TrimSuffix(args[1], "_jll"), args[2], tree))
 	for _, library := range args[3:] {
 		appendTo(ts, dir+"/src/wrappers/x86_64-linux-gnu-cuda+"+args[2]+".jl", fmt.Sprintf("JLLWrappers.@init_library_product(\n %s,\n \"lib/%[1]s.so\",\n RTLD_LAZY | RTLD_DEEPBIND,\n)\n", library))
@@ -103,7 +105,8 @@ func makeArtifact(ts *testscript.TestScript, _ bool, args []string) {
 // register NAME VERSION[!] [[?]DEPENDENCY[=RANGE]...] adds a release to the
 // depot's registry. An exclamation mark yanks it, and a question mark makes a dependency weak.
 func register(ts *testscript.TestScript, _ bool, args []string) {
-	name, index := args[0], depot+"/registries/General/Registry.toml"
+	name := args[0]
+	index := depot + "/registries/General/Registry.toml"
 	release, yanked := strings.CutSuffix(args[1], "!")
 	dir := depot + "/registries/General/" + name
 	old, _ := os.ReadFile(onDisk(ts, index))

@@ -27,7 +27,8 @@ func (a *app) emitMarkdown(command string, status report.Status, findings []find
 	private := redact.Identity{Home: machine.Live().Home(), Users: []string{os.Getenv("USER"), os.Getenv("LOGNAME"), os.Getenv("USERNAME")}, Hosts: []string{host}}
 	private.Domains = searchDomains()
 	if log != nil {
-		private.Users, private.Source = append(private.Users, log.People...), log.Sample
+		private.Users = append(private.Users, log.People...)
+		private.Source = log.Sample
 	}
 	return report.Markdown(os.Stdout, command, findings, private, text)
 }

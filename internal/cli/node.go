@@ -36,7 +36,8 @@ func (q *question) judgeOn(options *diagnose.Options) (err error) {
 			return err
 		}
 	}
-	s, node := q.node.snapshot, q.node.diagnosis
+	s := q.node.snapshot
+	node := q.node.diagnosis
 	if q.driver == "" {
 		if err := q.supposeDriver(options, node); err != nil {
 			return err
@@ -68,7 +69,8 @@ func (q *question) supposeDriver(options *diagnose.Options, node *diagnose.Diagn
 			return fmt.Errorf("--on: on that node, %s. `%s` gives the fix; --driver supposes that it is mended", found.Summary, shell.Join("culprit", q.on))
 		}
 	}
-	if options.WhatIf.Driver = node.SystemDriver(); q.inImage && node.GPU().Module != "" {
+	options.WhatIf.Driver = node.SystemDriver()
+	if q.inImage && node.GPU().Module != "" {
 		// A container gets the libraries of the kernel module's own release.
 		options.WhatIf.Driver = node.GPU().Module
 	}

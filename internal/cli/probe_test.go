@@ -76,7 +76,8 @@ func killDuringHang(t *testing.T, dir string) {
 		return false
 	}
 	started := await(true)
-	_, _ = parent.Process.Kill(), parent.Wait() // It ends by that signal.
+	_ = parent.Process.Kill()
+	_ = parent.Wait() // It ends by that signal.
 	if !started {
 		t.Fatal("the child never loaded the driver")
 	}

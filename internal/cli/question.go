@@ -96,7 +96,8 @@ func (q *question) options() (options diagnose.Options, err error) {
 	}
 	if q.addressLimit != "" {
 		limit, err := parseSize(q.addressLimit)
-		if options.AddressLimit = &limit; err != nil {
+		options.AddressLimit = &limit
+		if err != nil {
 			return options, err
 		}
 	}
@@ -160,7 +161,8 @@ func (a *app) pose(q *question, name string) (m *machine.Machine, target diagnos
 	case a.recorded != nil && (q.pid != 0 || q.kernel != ""):
 		err = errors.New("--pid and --kernel are for this machine, not for a snapshot")
 	case a.recorded != nil && name == "" && q.host == "":
-		target, options.Kernel = a.recorded.Target, a.recorded.Kernel
+		target = a.recorded.Target
+		options.Kernel = a.recorded.Kernel
 	case a.recorded != nil:
 		name = cmp.Or(name, a.recorded.Target.Path)
 	case (q.pid != 0 || q.kernel != "") && (name != "" || (q.pid != 0 && (q.kernel != "" || a.root != ""))):
@@ -169,7 +171,8 @@ func (a *app) pose(q *question, name string) (m *machine.Machine, target diagnos
 		m, name, err = processView(m, q.pid)
 	case q.kernel != "":
 		if options.Kernel, err = jupyter.Named(m, q.kernel); err == nil {
-			m, name = m.WithEnv(options.Kernel.Env), options.Kernel.Program
+			m = m.WithEnv(options.Kernel.Env)
+			name = options.Kernel.Program
 		}
 	case name == "" && a.root == "":
 		if kernel := callingKernel(m); kernel != nil {
@@ -204,7 +207,8 @@ func (a *app) pose(q *question, name string) (m *machine.Machine, target diagnos
 // machineFor returns the machine that a target lies on, and its name there. A snapshot is both.
 func (a *app) machineFor(name string) (*machine.Machine, string, error) {
 	if a.recorded != nil {
-		a.recorded, a.cache = nil, new(loader.Cache)
+		a.recorded = nil
+		a.cache = new(loader.Cache)
 	}
 	if name != "" && a.root == "" && a.view == nil {
 		if entered, err := a.enterSnapshot(name); entered || err != nil {

@@ -76,7 +76,8 @@ func openReport(name string) (*os.File, error) {
 
 func (a *app) run(args []string, mend bool, reportFile *os.File) {
 	const notExecutable, notFound = 126, 127
-	m, printer := machine.Live(), a.printer(os.Stderr)
+	m := machine.Live()
+	printer := a.printer(os.Stderr)
 	m.Args, printer.Machine = args, m
 	program := cmp.Or(watch.Locate(m, args[0]), "/nonexistent/"+args[0])
 	if mend {
@@ -85,7 +86,8 @@ func (a *app) run(args []string, mend bool, reportFile *os.File) {
 	result, err := watch.Run(watch.Command{Path: program, Args: args, Machine: m, Modules: plan.Watched()})
 	if err != nil {
 		printer.Paragraph(fmt.Sprintf("culprit: cannot run %s: %s", args[0], machine.Reason(err)))
-		if result = (&watch.Result{Status: notExecutable, Unstarted: true}); machine.IsAbsent(err) {
+		result = (&watch.Result{Status: notExecutable, Unstarted: true})
+		if machine.IsAbsent(err) {
 			result.Status = notFound
 		}
 	}
@@ -106,7 +108,9 @@ func (a *app) reportRun(m *machine.Machine, program string, result *watch.Result
 	fresh := machine.Live().WithOnlyEnv(machine.ParseEnviron(m.Environ()))
 	fresh.Args = m.Args
 	account := result.Account(fresh, program)
-	d, logged, doubt := account.Diagnosis, account.Logged, account.Doubt
+	d := account.Diagnosis
+	logged := account.Logged
+	doubt := account.Doubt
 	var diagnoses []*diagnose.Diagnosis
 	if d != nil {
 		fix.Choose(d, finding.Warning)
@@ -116,7 +120,8 @@ func (a *app) reportRun(m *machine.Machine, program string, result *watch.Result
 		check, _ := report.NewCheck(diagnoses, report.Verdict{})
 		check.OK = result.Status == 0
 		if logged != nil {
-			check.Findings, check.Undetermined = append(logged.Findings, check.Findings...), append(logged.Questions, check.Undetermined...)
+			check.Findings = append(logged.Findings, check.Findings...)
+			check.Undetermined = append(logged.Questions, check.Undetermined...)
 		} else if doubt != nil {
 			check.Undetermined = slices.Insert(check.Undetermined, 0, *doubt)
 		}
@@ -133,7 +138,8 @@ func (a *app) reportRun(m *machine.Machine, program string, result *watch.Result
 		printer.Paragraph(ended + ", and nothing was seen wrong with its GPU stack")
 	}
 	if d != nil {
-		if printer.Blank(); logged != nil || doubt != nil {
+		printer.Blank()
+		if logged != nil || doubt != nil {
 			printer.Paragraph("culprit: what follows is wrong too, but was not seen to end the command")
 			printer.Blank()
 		}

@@ -25,7 +25,8 @@ var publishedSchema = sync.OnceValues(func() (*jsonschema.Resolved, error) {
 	if err := json.Unmarshal(text, &schema); err != nil {
 		return nil, err
 	}
-	schema.AnyOf, schema.Properties = nil, map[string]*jsonschema.Schema{}
+	schema.AnyOf = nil
+	schema.Properties = map[string]*jsonschema.Schema{}
 	schema.AdditionalProperties = &jsonschema.Schema{Not: new(jsonschema.Schema)}
 	for name, definition := range schema.Defs {
 		schema.Properties[name] = &jsonschema.Schema{Ref: "#/$defs/" + name}

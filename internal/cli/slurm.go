@@ -77,9 +77,11 @@ func (a *app) snapshotCluster(cmd *cobra.Command, request slurm.Request, q *ques
 		return fmt.Errorf("cannot make the folder %s: %s", dir, machine.Reason(err))
 	}
 	fmt.Fprintf(os.Stderr, "Asking %s, and waiting up to %s for each.\n", finding.Count(len(nodes), "node"), request.Wait)
-	fileOf, ended := func(node *slurm.Reply) string { return filepath.Join(dir, node.Node+snapshotEnding) }, 0
+	fileOf := func(node *slurm.Reply) string { return filepath.Join(dir, node.Node+snapshotEnding) }
+	ended := 0
 	slurm.Run(ctx, request, nodes, func(node *slurm.Reply) {
-		if keepReply(node, fileOf(node)); ctx.Err() == nil {
+		keepReply(node, fileOf(node))
+		if ctx.Err() == nil {
 			ended++
 			fmt.Fprintf(os.Stderr, "[%d/%d] %s: %s\n", ended, len(nodes), report.Clean(node.Node), node.State)
 		}
@@ -118,7 +120,9 @@ func keepReply(node *slurm.Reply, file string) {
 	if err == nil {
 		err = replaceSnapshot(file, data)
 	}
-	if node.Output = nil; err != nil {
-		node.State, node.Detail = slurm.Failed, "its reply cannot be used, as happens when srun is told to label or redirect it: "+err.Error()
+	node.Output = nil
+	if err != nil {
+		node.State = slurm.Failed
+		node.Detail = "its reply cannot be used, as happens when srun is told to label or redirect it: " + err.Error()
 	}
 }

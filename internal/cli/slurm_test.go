@@ -92,7 +92,8 @@ PartitionName=all Nodes=n[1-5]
 	}
 	start := func(args ...string) {
 		cmd := exec.Command(args[0], args[1:]...)
-		cmd.Env, cmd.SysProcAttr = append(os.Environ(), "SLURM_CONF="+config), &syscall.SysProcAttr{Setpgid: true}
+		cmd.Env = append(os.Environ(), "SLURM_CONF="+config)
+		cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 		if err := cmd.Start(); err != nil {
 			t.Fatal(err)
 		}

@@ -38,7 +38,8 @@ With --slurm, each node records itself in a job, and the nodes are compared.`,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			targets := args
 			if dash := cmd.ArgsLenAtDash(); dash >= 0 && cluster.wanted {
-				targets, cluster.Flags = args[:dash], args[dash:]
+				targets = args[:dash]
+				cluster.Flags = args[dash:]
 			}
 			switch stray := firstGiven(cmd, "partition", "nodelist", "wait"); {
 			case len(targets) > 1:
@@ -114,7 +115,8 @@ func (a *app) enterSnapshot(name string) (bool, error) {
 		return false, fmt.Errorf("%s is a snapshot, and `culprit %s` works only on the machine itself; `culprit check` shows the fixes", name, a.cmd.Name())
 	}
 	view := s.View()
-	a.recorded, a.cache = &view, view.Cache
+	a.recorded = &view
+	a.cache = view.Cache
 	return true, nil
 }
 

@@ -13,15 +13,18 @@ import (
 func sameFromSnapshot(ts *testscript.TestScript, args []string) {
 	command := "check"
 	if len(args) > 0 && slices.Contains([]string{"check", "why", "list", "tree", "fix", "probe", "solve", "explain", "snapshot", "run"}, args[0]) {
-		command, args = args[0], args[1:]
+		command = args[0]
+		args = args[1:]
 	}
 	var operands, recorded, asked []string
 	for i := 0; i < len(args); i++ {
 		switch flag := args[i]; flag {
 		case "--host", "--kernel", "--import":
-			recorded, i = append(recorded, flag, args[i+1]), i+1
+			recorded = append(recorded, flag, args[i+1])
+			i = i + 1
 		case "--gpu", "--driver", "--address-limit", "--require", "--ignore", "--color", "--on", "--search":
-			asked, i = append(asked, flag, args[i+1]), i+1
+			asked = append(asked, flag, args[i+1])
+			i = i + 1
 		case "--all", "--notes", "--strict":
 			asked = append(asked, flag)
 		case "--json", "--markdown":
@@ -29,10 +32,12 @@ func sameFromSnapshot(ts *testscript.TestScript, args []string) {
 			operands = append(operands, flag)
 		}
 	}
-	subject, target := operands, operands
+	subject := operands
+	target := operands
 	switch {
 	case command == "why":
-		subject, target = operands[:1], operands[1:]
+		subject = operands[:1]
+		target = operands[1:]
 	case command == "check" || command == "list":
 		subject = nil
 	case command != "tree":
@@ -46,7 +51,8 @@ func sameFromSnapshot(ts *testscript.TestScript, args []string) {
 		conforms(ts, parts[0][0], ts.ReadFile("stdout"))
 		return ts.ReadFile("stdout")
 	}
-	root, file := []string{"--root", ts.Getenv("WORK")}, ts.MkAbs(".tmp/same.json.gz")
+	root := []string{"--root", ts.Getenv("WORK")}
+	file := ts.MkAbs(".tmp/same.json.gz")
 	live := answer([]string{command}, operands, recorded, asked, root)
 	if !strings.Contains(answer([]string{"snapshot", "-o", file}, target, recorded, root), `"ok": true`) {
 		ts.Fatalf("no snapshot was taken")

@@ -111,7 +111,8 @@ func (a *app) solverFor(cmd *cobra.Command, specs []string) (solver, error) {
 func setCommand(solution *report.Solution, m *machine.Machine, words []string) {
 	var written finding.Fix
 	fix.AddCommands(&written, m, shell.Join(words...))
-	solution.Commands, solution.CmdCommands = written.Commands, written.CmdCommands
+	solution.Commands = written.Commands
+	solution.CmdCommands = written.CmdCommands
 }
 
 // juliaQuestion starts from the project, if there is one. With --julia, only --project names one.
@@ -145,7 +146,8 @@ func (a *app) juliaQuestion(m *machine.Machine, s *solveFlags) (q solve.Julia, e
 	if q.Registry, err = registry.Open(m, paths); err == nil && env != nil {
 		q, err = solve.FromProject(env, q.Registry)
 	}
-	q.Release, q.AllowKnownBad = installation.Version, s.allowKnownBad
+	q.Release = installation.Version
+	q.AllowKnownBad = s.allowKnownBad
 	return q, env, err
 }
 
@@ -203,9 +205,11 @@ func (a *app) solveJulia(m *machine.Machine, s *solveFlags, specs []string) (*re
 	for _, bad := range answer.Avoided {
 		solution.Notes = append(solution.Notes, "This keeps clear of a known fault: "+bad.Reason+".")
 	}
-	program, project := "julia", ""
+	program := "julia"
+	project := ""
 	if env != nil {
-		program, project = env.Command(m), env.Stack[0].Dir()
+		program = env.Command(m)
+		project = env.Stack[0].Dir()
 	}
 	if change := answer.Change(); change != nil {
 		setCommand(solution, m, fix.PkgCommand(program, project, change))

@@ -29,7 +29,8 @@ func pythonName(spec string) string {
 // names, as "jax[cuda12]", "cupy-cuda11x" and "torch==2.5.1+cu121" do, is a bound too.
 func pythonWant(spec string) (solve.PythonWant, error) {
 	at := strings.IndexAny(spec+"=", "<>=!~@")
-	want, bounds := solve.PythonWant{Name: pythonName(spec), Text: spec}, strings.ReplaceAll(spec[at:], " ", "")
+	want := solve.PythonWant{Name: pythonName(spec), Text: spec}
+	bounds := strings.ReplaceAll(spec[at:], " ", "")
 	if frameworkOf(want.Name) == "" {
 		return want, fmt.Errorf("no builds of %q are known; there are those of %s", want.Name, strings.Join(append(solve.PythonFrameworks(), solve.TorchExtensions()...), ", "))
 	}
@@ -80,7 +81,8 @@ func (a *app) solvePython(m *machine.Machine, s *solveFlags, specs []string) (*r
 		if err != nil {
 			return nil, err
 		}
-		if wants = append(wants, want); !slices.Contains(frameworks, frameworkOf(want.Name)) {
+		wants = append(wants, want)
+		if !slices.Contains(frameworks, frameworkOf(want.Name)) {
 			frameworks = append(frameworks, frameworkOf(want.Name))
 		}
 	}
@@ -95,13 +97,16 @@ func (a *app) solvePython(m *machine.Machine, s *solveFlags, specs []string) (*r
 		solution.Findings = []finding.Finding{*conflict}
 	} else {
 		for _, build := range set.Builds {
-			solution.Choices, solution.Versions[build.Framework] = append(solution.Choices, build.String()), build.Version
+			solution.Choices = append(solution.Choices, build.String())
+			solution.Versions[build.Framework] = build.Version
 		}
 		for _, extension := range set.Extensions {
-			solution.Choices, solution.Versions[extension.Name] = append(solution.Choices, extension.Name+" "+string(extension.Spec.Exact())), extension.Spec.Exact()
+			solution.Choices = append(solution.Choices, extension.Name+" "+string(extension.Spec.Exact()))
+			solution.Versions[extension.Name] = extension.Spec.Exact()
 		}
 		setCommand(solution, m, fix.InstallCommand(s.manager, set, host.Supposed.Driver))
-		if solution.Notes = set.Notes; s.manager == "conda" {
+		solution.Notes = set.Notes
+		if s.manager == "conda" {
 			solution.Notes = []string{"Those releases are upper bounds: conda takes the newest that conda-forge has built, which may be for another minor of CUDA."}
 		}
 	}

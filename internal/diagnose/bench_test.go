@@ -20,7 +20,8 @@ func BenchmarkRun(b *testing.B) {
 		b.Run(name, func(b *testing.B) {
 			b.ReportAllocs()
 			for b.Loop() {
-				m, cache := machine.Live(), new(loader.Cache)
+				m := machine.Live()
+				cache := new(loader.Cache)
 				target, err := diagnose.Resolve(m, cache, *environment, "")
 				if err == nil {
 					_, err = diagnose.Run(m, cache, target, options)

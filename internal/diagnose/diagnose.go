@@ -102,11 +102,14 @@ func prepare(m *machine.Machine, cache *loader.Cache, target Target, options Opt
 		d.Kernel = options.Kernel.File
 	}
 	if seen := options.Observed; seen != nil {
-		m, d.Script, d.SetByScript = observedEnv(m, seen), seen.Script, seen.Set
+		m = observedEnv(m, seen)
+		d.Script = seen.Script
+		d.SetByScript = seen.Set
 	}
 	if options.AddressLimit != nil {
 		limited := *m
-		limited.Limits, d.LimitSupposed = machine.Limits{AddressSpace: *options.AddressLimit, Data: *cmp.Or(options.DataLimit, &m.Limits.Data)}, true
+		limited.Limits = machine.Limits{AddressSpace: *options.AddressLimit, Data: *cmp.Or(options.DataLimit, &m.Limits.Data)}
+		d.LimitSupposed = true
 		m = &limited
 	}
 	if target.Kind == JuliaProject {
@@ -121,7 +124,9 @@ func prepare(m *machine.Machine, cache *loader.Cache, target Target, options Opt
 	if target.Kind != Program && python.IsProgramName(path.Base(host)) && m.Exists(host) {
 		var launch python.Launch
 		if launch, err = python.Unwrap(m, host); err == nil {
-			m, host, d.Wrappers = m.WithEnv(launch.Env), launch.Program, launch.Wrappers
+			m = m.WithEnv(launch.Env)
+			host = launch.Program
+			d.Wrappers = launch.Wrappers
 			interpreter, err = python.Open(m, host)
 		}
 		// A library from another environment is judged by its own packages.
@@ -172,7 +177,8 @@ func (d *Diagnosis) startHost(m *machine.Machine, host string) (err error) {
 func (d *Diagnosis) stage(host string, process *loader.Process) {
 	if d.start.Failed() || d.Target.Kind == Program {
 		outcome := plan.ForProgram(cmp.Or(host, "any program"), process, d.start)
-		d.Subjects, d.Outcomes = []*plan.Framework{outcome.Framework}, []*plan.Outcome{outcome}
+		d.Subjects = []*plan.Framework{outcome.Framework}
+		d.Outcomes = []*plan.Outcome{outcome}
 	}
 	if !d.start.Failed() {
 		d.Theatre = plan.NewTheatre(d.Inventory, plan.Installed(d.Inventory), process)

@@ -67,7 +67,8 @@ func WindowsTreeOf(m *machine.Machine, cache *loader.Cache, target Target, optio
 		seen:        map[string]bool{},
 	}
 	if m.Root == "" {
-		if t.system.Current = m.Cwd; m.IsWindows() {
+		t.system.Current = m.Cwd
+		if m.IsWindows() {
 			t.system.Dir = windows.Dir(m)
 		}
 	} else if dir, err := windows.Locate(m, "/Windows/System32"); err == nil {
@@ -148,7 +149,8 @@ func (t *windowsTree) add(module *windows.Module, inHost, delayed bool) {
 	if t.seen[key] {
 		return
 	}
-	if t.seen[key] = true; module.File == nil {
+	t.seen[key] = true
+	if module.File == nil {
 		from := cmp.Or(windows.Provider(module.Name), windows.FromWindows)
 		if module.Via == loader.ViaProgram {
 			from = "Python"

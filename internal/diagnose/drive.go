@@ -82,10 +82,12 @@ func AsWindows(m *machine.Machine, target Target) (*machine.Machine, Target) {
 	if m.IsWindows() {
 		return m, target
 	}
-	outer, inside := m, func(name string) string { return cmp.Or(drives{c: m.Root}.inside(name), name) }
+	outer := m
+	inside := func(name string) string { return cmp.Or(drives{c: m.Root}.inside(name), name) }
 	if c := driveOf(m, target.Path); c != "" && c != "/" {
 		view := drives{m, c}
-		m, inside = machine.Over(view), view.inside
+		m = machine.Over(view)
+		inside = view.inside
 		m.Root, m.Cwd = outer.Root+c, cmp.Or(inside(outer.Cwd), "/")
 		target.Path, target.Prefix, target.Host = inside(target.Path), inside(target.Prefix), inside(target.Host)
 	}
@@ -147,7 +149,8 @@ func withInstallerDefaults(m *machine.Machine, target Target) *machine.Machine {
 		suppose("APPDATA", m.Native(home+"/AppData/Roaming"))
 	}
 	if toolkits := system.InstalledToolkits(m); toolkits != nil && (m.Getenv("PATH") == "" || m.Getenv("WSL_DISTRO_NAME") != "") {
-		chosen, dirs := toolkits[0], []string{}
+		chosen := toolkits[0]
+		dirs := []string{}
 		if nvcc := m.LookPath("nvcc"); nvcc != "" {
 			chosen = path.Dir(path.Dir(nvcc))
 		}

@@ -32,7 +32,8 @@ func KnownGoModules(info []byte) (reduced []byte) {
 // playGoProgram plays what a Go program opens as it runs. Its header names none
 // of that, but its build information lists the modules that do the opening.
 func (d *Diagnosis) playGoProgram() []*plan.Outcome {
-	f, file := d.Subjects[0], d.Theatre.Host.Program.File
+	f := d.Subjects[0]
+	file := d.Theatre.Host.Program.File
 	info := file.Section(GoBuildSection)
 	has := func(module string) bool { return listsModule(info, module) }
 	if has(goNVML) {

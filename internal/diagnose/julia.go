@@ -22,11 +22,13 @@ const JuliaProject Kind = "julia-project"
 // juliaTarget recognises a project's folder or file, or Julia itself, which
 // stands for the project that it starts with.
 func juliaTarget(m *machine.Machine, name, host string) (Target, bool) {
-	dir, base := name, path.Base(name)
+	dir := name
+	base := path.Base(name)
 	switch {
 	case m.IsDir(name):
 	case julia.IsProgramName(base):
-		if host = name; julia.IsLauncher(m, name) {
+		host = name
+		if julia.IsLauncher(m, name) {
 			host = julia.Locate(m, m.Cwd)
 		}
 		dir = julia.OpenInstallation(m, host).Active(m)

@@ -74,7 +74,8 @@ func (d *Diagnosis) Overview() *Listing {
 	host := d.GPU()
 	listing := &Listing{Target: d.Target, GPUs: []GPU{}, Toolkits: []system.Toolkit{}, Frameworks: []Framework{}, Libraries: []LibraryFile{}}
 	if d.Python != nil {
-		listing.Python, listing.Target.Prefix = d.Python.Version, d.Prefix
+		listing.Python = d.Python.Version
+		listing.Target.Prefix = d.Prefix
 	}
 	if release := d.DriverVersion(); release != "" {
 		listing.Driver = &Driver{Version: release, Supposed: host.Supposed.Driver != ""}
@@ -171,7 +172,8 @@ func (d *Diagnosis) Stops() (stops []finding.Finding) {
 // List adds the toolkits, and every copy of NVIDIA's libraries, loaded or not.
 func (d *Diagnosis) List() *Listing {
 	listing := d.Overview()
-	listing.Toolkits, listing.Libraries = append(listing.Toolkits, d.Toolkits()...), d.Loaded()
+	listing.Toolkits = append(listing.Toolkits, d.Toolkits()...)
+	listing.Libraries = d.Loaded()
 	if d.Theatre != nil {
 		for _, name := range d.Copies(d.NVIDIAPattern(), d.Theatre.Host, d.Theatre.Host.Program) {
 			if file := d.Open(name); knowledge.LibraryOf(name) != nil && file != nil && file.Contents != nil {

@@ -77,7 +77,8 @@ func observedEnv(m *machine.Machine, seen *Observed) *machine.Machine {
 
 // chooseObserved takes what the process imported, and the file that it failed on.
 func (d *Diagnosis) chooseObserved() {
-	t, seen := d.Theatre, d.Options.Observed
+	t := d.Theatre
+	seen := d.Options.Observed
 	imports := seen.Imports
 	if imports == nil {
 		imports = t.Imported(seen.Mapped)

@@ -10,7 +10,8 @@ import (
 )
 
 func (d *Diagnosis) play() error {
-	t, seen := d.Theatre, d.Options.Observed
+	t := d.Theatre
+	seen := d.Options.Observed
 	if seen != nil && seen.adopt {
 		d.Adopted = t.Adopt(seen.Mapped)
 	}
@@ -64,13 +65,15 @@ func (d *Diagnosis) playSubjects() {
 // chooseSubjects takes the imports that were named, or else every framework, or
 // else the environment's NVIDIA libraries.
 func (d *Diagnosis) chooseSubjects() error {
-	t, named := d.Theatre, slices.Concat(d.Options.Imports, d.Options.Require)
+	t := d.Theatre
+	named := slices.Concat(d.Options.Imports, d.Options.Require)
 	if d.Python == nil && len(d.Options.Imports) > 0 {
 		return fmt.Errorf("--import needs Python, and %s has none", d.Target.Path)
 	}
 	if d.Options.Observed != nil {
 		// A process that has imported nothing yet, such as a fresh kernel, is asked about everything.
-		if d.chooseObserved(); d.Subjects != nil || d.Options.Observed.Imports != nil {
+		d.chooseObserved()
+		if d.Subjects != nil || d.Options.Observed.Imports != nil {
 			return nil
 		}
 	}

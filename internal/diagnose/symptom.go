@@ -20,7 +20,8 @@ func (d *Diagnosis) Observe(symptom rules.Symptom) *finding.Finding {
 	if i < 0 {
 		found := d.Unaccounted(symptom)
 		if i = slices.IndexFunc(d.Findings, func(f finding.Finding) bool { return f.Same(&found) }); i < 0 {
-			i, d.Findings = len(d.Findings), append(d.Findings, found)
+			i = len(d.Findings)
+			d.Findings = append(d.Findings, found)
 		}
 	}
 	d.Findings[i].Severity = finding.Error

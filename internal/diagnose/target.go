@@ -169,7 +169,8 @@ func folder(m *machine.Machine, dir string) (Target, error) {
 func interpreter(m *machine.Machine, program string) Target {
 	target := Target{Kind: Environment, Path: program, Host: program}
 	if prefix := inventory.HomeOf(program); inventory.IsEnvironment(m, prefix) {
-		target.Path, target.Prefix = prefix, prefix
+		target.Path = prefix
+		target.Prefix = prefix
 	}
 	return target
 }
@@ -192,7 +193,8 @@ func file(m *machine.Machine, cache *loader.Cache, name, host string) (Target, e
 	case opened.Kind == object.Other && !named:
 		return Target{}, fmt.Errorf("%s is %s", name, opened.Defect)
 	case opened.Kind == object.Program, opened.Kind == object.Static, opened.Contents == nil && !named:
-		target.Kind, target.Host = Program, name
+		target.Kind = Program
+		target.Host = name
 	case host == "" && target.Prefix != "" && (python.IsExtension(name, opened) || strings.Contains(name, ".cpython-") || isTorchPlugIn(name, opened)):
 		target.Host = python.In(m, target.Prefix)
 	}

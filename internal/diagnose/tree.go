@@ -79,7 +79,8 @@ func TreeOf(m *machine.Machine, cache *loader.Cache, target Target) (*Tree, erro
 		if process == nil {
 			return nil, fmt.Errorf("%s is linked statically, so it cannot open a library", target.Host)
 		}
-		load, modules = process.Open(target.Path, process.Program, loader.Mode{}), nil
+		load = process.Open(target.Path, process.Program, loader.Mode{})
+		modules = nil
 		if load.Root != nil {
 			modules = load.Root.Closure()
 		}

@@ -49,7 +49,8 @@ func (d *Diagnosis) Why(name string) (contests []Contest) {
 			return c.NeededBy == contest.NeededBy && slices.Equal(c.Copies, contest.Copies) && c.Name == contest.Name
 		})
 		if i < 0 {
-			i, contests = len(contests), append(contests, contest)
+			i = len(contests)
+			contests = append(contests, contest)
 		}
 		if action := cmp.Or(outcome.Stage.Action, "starting "+outcome.Framework.Title+" on the GPU"); !slices.Contains(contests[i].During, action) {
 			contests[i].During = append(contests[i].During, action)
@@ -92,8 +93,10 @@ func contestedName(module *loader.Module) string {
 // LookForCopies reads all that Why would for each name, and leaves the diagnosis as it is.
 func (d *Diagnosis) LookForCopies(names []string) {
 	parallel.Each(len(names), func(i int) {
-		own, facts := *d, *d.Facts
-		own.Facts, facts.Questions = &facts, nil
+		own := *d
+		facts := *d.Facts
+		own.Facts = &facts
+		facts.Questions = nil
 		own.Why(names[i])
 	})
 }
@@ -126,7 +129,8 @@ func (d *Diagnosis) unasked(name string, matches func(string) bool) (contests []
 			d.Ask("cannot read "+what, "")
 		}
 		contest := d.contest(process, soname, process.Program, load.Root)
-		if contest.During = []string{}; len(contest.Copies) > 0 {
+		contest.During = []string{}
+		if len(contest.Copies) > 0 {
 			contests = append(contests, contest)
 		}
 	}
@@ -160,7 +164,8 @@ func (d *Diagnosis) contest(process *loader.Process, name string, from, winner *
 	}
 	searched := winner == nil || winner.Assumed() || (winner.Source.Via != loader.ViaPath && winner.Source.Via != loader.ViaPreload)
 	if winner != nil && winner.Assumed() {
-		if contest.Assumed = true; knowledge.IsDriverLibrary(name) {
+		contest.Assumed = true
+		if knowledge.IsDriverLibrary(name) {
 			contest.NeededBy = "the CUDA runtime"
 		}
 	} else if winner != nil {

@@ -43,7 +43,8 @@ func windowsFile(m *machine.Machine, cache *loader.Cache, name, host string) (Ta
 	target := Target{Kind: Library, Path: name, Prefix: inventory.Enclosing(m, name), Host: host, Windows: true}
 	switch {
 	case file.Kind == object.Program || isEXE(name):
-		target.Kind, target.Host = Program, name
+		target.Kind = Program
+		target.Host = name
 	case host == "" && target.Prefix != "" && (strings.Contains(name, "/site-packages/") || strings.EqualFold(path.Ext(name), ".pyd")):
 		target.Host = python.In(m, target.Prefix)
 	}
@@ -56,7 +57,8 @@ func (d *Diagnosis) prepareWindows(m *machine.Machine, cache *loader.Cache) erro
 		limited := *m
 		limited.Limits.Data, m = *commit, &limited
 	}
-	prefix, host := d.Target.Prefix, d.Target.Host
+	prefix := d.Target.Prefix
+	host := d.Target.Host
 	var interpreter *python.Interpreter
 	var err error
 	if d.Target.Kind != Program && python.IsProgramName(path.Base(host)) {
@@ -100,7 +102,8 @@ func activated(m *machine.Machine, prefix string) *machine.Machine {
 
 // startOnWindows starts a program, or for "" a bare one.
 func (d *Diagnosis) startOnWindows(program string) error {
-	arch, py := object.AMD64, d.Python
+	arch := object.AMD64
+	py := d.Python
 	if file := d.Open(cmp.Or(d.Target.Host, d.Target.Path)); program == "" && file != nil && file.Contents != nil {
 		arch = file.Arch
 	}
@@ -108,11 +111,13 @@ func (d *Diagnosis) startOnWindows(program string) error {
 	if err != nil {
 		return fmt.Errorf("cannot read %s: %s", program, machine.Reason(err))
 	}
-	if d.start = start; !start.Failed() {
+	d.start = start
+	if !start.Failed() {
 		host := windows.Of(process)
 		if program == "" {
 			// Only Python opens what links to its DLL, and it has that loaded by then.
-			if host.InHost = python.IsDLL; py != nil {
+			host.InHost = python.IsDLL
+			if py != nil {
 				host.InHost = py.OwnsDLL
 			}
 		}
@@ -128,7 +133,8 @@ func (d *Diagnosis) startOnWindows(program string) error {
 func (d *Diagnosis) startPython(host *windows.Host) {
 	py := d.Python
 	byConda := d.Inventory.Machine.IsDir(py.Base + "/conda-meta")
-	if host.Restricted = !py.Version.Before("3.8") && (!byConda || !py.Version.Before("3.10")); byConda {
+	host.Restricted = !py.Version.Before("3.8") && (!byConda || !py.Version.Before("3.10"))
+	if byConda {
 		for _, dir := range slices.Backward(inventory.CondaDLLDirs(py.Base)) {
 			host.AddFolder(dir)
 		}

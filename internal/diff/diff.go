@@ -167,7 +167,8 @@ func group(sides []Side) (groups []*Group) {
 					g.Errors = append(g.Errors, finding.Cause(fact.Name))
 				}
 			}
-			byProfile[key], groups = g, append(groups, g)
+			byProfile[key] = g
+			groups = append(groups, g)
 		}
 		g.Members = append(g.Members, side.Label)
 	}
@@ -214,12 +215,14 @@ func (g *Group) Label() string {
 // Values returns the two values as people read them. Of long lists, that is the entries that only one has.
 func (d Difference) Values() (first, this string) {
 	none := map[Kind]string{Variable: "unset", Limit: "unlimited", Library: "not loaded", Package: "not installed", Undetermined: "known"}[d.Kind]
-	first, this = cmp.Or(d.First, none, "none"), cmp.Or(d.This, none, "none")
+	first = cmp.Or(d.First, none, "none")
+	this = cmp.Or(d.This, none, "none")
 	separator := ":"
 	if strings.ContainsAny(d.First+d.This, `;\`) {
 		separator = ";"
 	}
-	a, b := strings.Split(d.First, separator), strings.Split(d.This, separator)
+	a := strings.Split(d.First, separator)
+	b := strings.Split(d.This, separator)
 	only := func(own, other []string) string {
 		return strings.Join(slices.DeleteFunc(slices.Clone(own), func(entry string) bool { return slices.Contains(other, entry) }), separator)
 	}

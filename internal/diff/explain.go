@@ -46,15 +46,21 @@ func explain(good, bad *Group) (findings []finding.Finding, blamed []Difference,
 		}
 		restated := respelled(found, bad.diagnosis.Machine)
 		// The other side's own error, or its lack of a GPU, may hide this one.
-		where, role := "on "+bad.Label(), "other"
+		where := "on " + bad.Label()
+		role := "other"
 		if len(good.Errors) == 0 && (bad.NoGPU || !good.NoGPU) {
-			where, role = where+map[bool]string{true: ","}[len(bad.Members) > 1]+" and not on "+good.Label(), "works"
+			where = where + map[bool]string{true: ","}[len(bad.Members) > 1] + " and not on " + good.Label()
+			role = "works"
 		}
-		effect, evidence := restated.Summary, restated.Evidence
-		restated.Target, restated.Summary = bad.Label(), where+", "+effect
+		effect := restated.Summary
+		evidence := restated.Evidence
+		restated.Target = bad.Label()
+		restated.Summary = where + ", " + effect
 		if d != nil {
 			sound, faulty := d.Values()
-			restated.Culprit, restated.Evidence, blamed = d.Name, nil, append(blamed, *d)
+			restated.Culprit = d.Name
+			restated.Evidence = nil
+			blamed = append(blamed, *d)
 			restated.Summary = title(d) + " is why it fails " + where
 			restated.Add(role, good.labelFor(d)+": "+sound)
 			restated.Add("fails", bad.labelFor(d)+": "+faulty)
@@ -81,8 +87,11 @@ func (g *Group) labelFor(d *Difference) string {
 
 // respelled writes a finding's paths as its own machine does, since a report may be about two kinds.
 func respelled(found finding.Finding, m *machine.Machine) finding.Finding {
-	found.Summary, found.Culprit, found.Target = m.NativeText(found.Summary), m.NativeText(found.Culprit), m.NativeText(found.Target)
-	found.Evidence, found.Fixes = slices.Clone(found.Evidence), slices.Clone(found.Fixes)
+	found.Summary = m.NativeText(found.Summary)
+	found.Culprit = m.NativeText(found.Culprit)
+	found.Target = m.NativeText(found.Target)
+	found.Evidence = slices.Clone(found.Evidence)
+	found.Fixes = slices.Clone(found.Fixes)
 	for i, evidence := range found.Evidence {
 		found.Evidence[i].Text = m.NativeText(evidence.Text)
 	}
@@ -148,7 +157,8 @@ func (c comparison) behind() (*Difference, string) {
 	}
 	if d := find(func(d Difference) bool { return d.Name == c.found.Culprit && d.Kind == Limit }); d != nil {
 		lifted := *c.bad.Machine
-		if lifted.Limits = c.good.Machine.Limits; c.cureBy(&lifted) == machine.Present {
+		lifted.Limits = c.good.Machine.Limits
+		if c.cureBy(&lifted) == machine.Present {
 			return d, "simulated with " + other + " limit, the error is gone"
 		}
 		return d, ""

@@ -60,7 +60,8 @@ const (
 
 // ProfileOf describes a diagnosed machine.
 func ProfileOf(d *diagnose.Diagnosis) (profile Profile) {
-	m, overview := d.Inventory.Machine, d.Overview()
+	m := d.Inventory.Machine
+	overview := d.Overview()
 	add := func(kind Kind, name, value string) {
 		if value != "" && !slices.ContainsFunc(profile, func(f Fact) bool { return f.Kind == kind && f.Name == name }) {
 			profile = append(profile, Fact{kind, name, value})
@@ -171,7 +172,8 @@ func isCUDALibrary(name string) bool {
 // dllFolders lists the entries of Windows' PATH that steer loading: those that
 // hold an NVIDIA library or supply any other. The rest differ between any two computers.
 func dllFolders(d *diagnose.Diagnosis) []string {
-	m, supplies := d.Inventory.Machine, map[string]bool{}
+	m := d.Inventory.Machine
+	supplies := map[string]bool{}
 	for _, outcome := range d.Outcomes {
 		for _, load := range append(slices.Clip(outcome.Loads), outcome.Failed) {
 			for i := 0; load != nil && i < len(load.Added); i++ {
@@ -234,7 +236,8 @@ func describeGPUs(gpus []diagnose.GPU) string {
 	slices.Sort(names)
 	for len(names) > 0 {
 		n := len(names) - len(slices.DeleteFunc(slices.Clone(names), func(name string) bool { return name == names[0] }))
-		parts, names = append(parts, strings.TrimPrefix(fmt.Sprintf("%d x %s", n, names[0]), "1 x ")), names[n:]
+		parts = append(parts, strings.TrimPrefix(fmt.Sprintf("%d x %s", n, names[0]), "1 x "))
+		names = names[n:]
 	}
 	return strings.Join(parts, ", ")
 }

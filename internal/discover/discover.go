@@ -76,7 +76,8 @@ func (s *Search) unsuited(set *Set) *Rejection {
 	if set.CUDA == 0 {
 		return nil
 	}
-	cuda, driver := version.Of(set.CUDA), s.GPU().Module
+	cuda := version.Of(set.CUDA)
+	driver := s.GPU().Module
 	// A forward-compatibility library counts for more than the module under it.
 	if release := s.Release(s.DriverFile(knowledge.DriverSoname)); s.GPU().Supposed.Driver == "" && release.Major() >= 100 {
 		driver = release
@@ -122,7 +123,8 @@ func (s *Search) sets() iter.Seq[*Set] {
 				}
 				for _, major := range set.majors() {
 					one := set
-					if one.CUDA = major; !yield(&one) {
+					one.CUDA = major
+					if !yield(&one) {
 						return
 					}
 				}
@@ -145,7 +147,8 @@ func (s *Search) folder() []Set {
 
 // environment keeps wheels and conda packages apart, even in one prefix.
 func (s *Search) environment() []Set {
-	wheels, conda := Set{Source: Wheels, Root: s.Prefix}, Set{Source: Conda, Root: s.Prefix}
+	wheels := Set{Source: Wheels, Root: s.Prefix}
+	conda := Set{Source: Conda, Root: s.Prefix}
 	for _, dir := range s.OwnDirs() {
 		if strings.Contains(dir, "-packages/") || (s.Python != nil && s.Python.SiteOf(dir) != "") {
 			wheels.dirs = append(wheels.dirs, dir)
@@ -191,7 +194,8 @@ func (s *Search) system() (sets []Set) {
 func (s *Search) systemDirs() (dirs []string) {
 	for _, pattern := range []string{"libcu*.so.*", "libn[cv]*.so.*"} {
 		for _, file := range s.InstalledCopies(pattern, s.Process, s.Process.Program) {
-			library, dir := knowledge.LibraryOf(file), path.Dir(file)
+			library := knowledge.LibraryOf(file)
+			dir := path.Dir(file)
 			if library != nil && !library.Driver && !slices.Contains(dirs, dir) && !s.Holds(file) {
 				dirs = append(dirs, dir)
 			}

@@ -53,7 +53,8 @@ func search(t *testing.T, dir, variables string, whatIf gpu.WhatIf) *discover.Se
 		name, extra, _ := strings.Cut(line, ":")
 		file := elftest.File{Soname: path.Base(name), Needed: strings.Fields(extra)}
 		if text, ok := strings.CutPrefix(extra, `"`); ok {
-			file.Needed, file.Strings = nil, []string{text}
+			file.Needed = nil
+			file.Strings = []string{text}
 		}
 		files[name] = file
 	}

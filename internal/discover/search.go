@@ -14,7 +14,8 @@ import (
 // folder, or else from the active environment on.
 func NewSearch(process *loader.Process, cache *loader.Cache, dir string, whatIf gpu.WhatIf) *Search {
 	m := process.Machine
-	prefix, program := dir, ""
+	prefix := dir
+	program := ""
 	if dir == "" {
 		// A program must not load code from an environment that merely lies in its working folder.
 		elsewhere := *m

@@ -96,7 +96,8 @@ func (e VariableEdit) Apply(old string) *string {
 	if !e.EditsList() {
 		return e.Value
 	}
-	entries, separator := slices.Clone(e.Prepend), e.Separators()[:1]
+	entries := slices.Clone(e.Prepend)
+	separator := e.Separators()[:1]
 	if old != "" {
 		for _, entry := range e.split(old) {
 			same := func(other string) bool {

@@ -41,7 +41,8 @@ type Session struct {
 // entry. A step that could not be taken back is left out, and returned. After an error, call RollBack.
 func (s *Session) Apply(ctx context.Context, d *diagnose.Diagnosis, plan *Plan) (refused []Refusal, err error) {
 	if s.entry == nil {
-		if s.failed = reproduce(ctx, d); ctx.Err() != nil {
+		s.failed = reproduce(ctx, d)
+		if ctx.Err() != nil {
 			return nil, context.Cause(ctx)
 		}
 		s.entry = new(journal.Entry)
@@ -90,7 +91,8 @@ func (s *Session) writeFiles(plan *Plan) error {
 			files = append(files, journal.File{Path: link.Path, State: journal.State{Link: link.Target}})
 		}
 	}
-	if s.entry.Variables = joinEdits(s.entry.Variables, plan.Variables); plan.Variables != nil {
+	s.entry.Variables = joinEdits(s.entry.Variables, plan.Variables)
+	if plan.Variables != nil {
 		s.Edits = joinEdits(recorded(s.Journal.Entries), s.entry.Variables)
 		scripts, err := s.Home.Files(s.Edits)
 		if err != nil {
@@ -105,9 +107,12 @@ func (s *Session) writeFiles(plan *Plan) error {
 }
 
 func (s *Session) changePackages(ctx context.Context, inv *inventory.Inventory, change *finding.PackageChange) error {
-	entry, watched := s.entry, len(s.entry.Changes)
-	if entry.After = nil; entry.Before == nil {
-		entry.Before, entry.Named = installedPackages(inv), map[string]version.Spec{}
+	entry := s.entry
+	watched := len(s.entry.Changes)
+	entry.After = nil
+	if entry.Before == nil {
+		entry.Before = installedPackages(inv)
+		entry.Named = map[string]version.Spec{}
 	}
 	for _, name := range namesIn(change) {
 		entry.Named[name] = ""
@@ -134,7 +139,8 @@ func (s *Session) changePackages(ctx context.Context, inv *inventory.Inventory, 
 	entry.After = installedPackages(after.Inventory)
 	for i := watched; i < len(entry.Changes); i++ {
 		state, err := entry.Changes[i].Now()
-		if entry.Changes[i].After = &state; err != nil {
+		entry.Changes[i].After = &state
+		if err != nil {
 			return err
 		}
 	}
@@ -173,7 +179,8 @@ func (s *Session) run(ctx context.Context, commands [][]string) error {
 		cmd := commandFor(ctx, m, command)
 		// An interrupted manager gets the chance to leave things in order. On Windows, Ctrl-C has reached it already.
 		cmd.Cancel = func() error { return cmd.Process.Signal(os.Interrupt) }
-		cmd.Stdout, cmd.Stderr = s.Progress, s.Progress
+		cmd.Stdout = s.Progress
+		cmd.Stderr = s.Progress
 		s.Journal.ShareLock(cmd)
 		if err := cmd.Run(); err != nil {
 			return fmt.Errorf("%s: %w", programName(command), err)
@@ -195,7 +202,8 @@ func commandFor(ctx context.Context, m *machine.Machine, words []string) *exec.C
 func (s *Session) Commit() error {
 	s.entry.Done = true
 	err := s.Journal.Save(s.entry)
-	if s.entry.Done = err == nil; err == nil {
+	s.entry.Done = err == nil
+	if err == nil {
 		s.entry = nil
 	}
 	return err
@@ -204,7 +212,8 @@ func (s *Session) Commit() error {
 // RollBack undoes what the session has done so far.
 func (s *Session) RollBack(ctx context.Context) error {
 	entry := s.entry
-	if s.entry = nil; entry == nil || s.Journal.Last() != entry {
+	s.entry = nil
+	if entry == nil || s.Journal.Last() != entry {
 		return nil // Nothing was written, so nothing was changed.
 	}
 	undo, err := s.PlanUndo()

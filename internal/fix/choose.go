@@ -37,7 +37,8 @@ func Choose(d *diagnose.Diagnosis, severity finding.Severity) {
 				continue
 			}
 			if fix, ok := trial.check(found, remedy); ok {
-				found.Fixes, haveEdit = append(found.Fixes, fix), haveEdit || isEdit
+				found.Fixes = append(found.Fixes, fix)
+				haveEdit = haveEdit || isEdit
 			}
 		}
 		if len(found.Fixes) == 0 && found.Severity == finding.Error {
@@ -76,12 +77,15 @@ func newTrial(d *diagnose.Diagnosis) *trial {
 
 // rediagnose returns nil if the edited machine cannot be examined.
 func rediagnose(d *diagnose.Diagnosis, remedy finding.Remedy, thorough bool) *diagnose.Diagnosis {
-	m, options := d.Machine.WithEnv(Variables(d.Machine, remedy.Variables)), d.Options
+	m := d.Machine.WithEnv(Variables(d.Machine, remedy.Variables))
+	options := d.Options
 	if remedy.Link != nil {
 		m = m.WithLink(remedy.Link.Path, remedy.Link.Target)
 	}
 	if remedy.LiftLimits {
-		m.Limits, options.AddressLimit, options.DataLimit = machine.Limits{}, nil, nil
+		m.Limits = machine.Limits{}
+		options.AddressLimit = nil
+		options.DataLimit = nil
 	}
 	// What else is installed must go on working, whichever imports were asked about.
 	options.All = options.All || thorough
@@ -112,7 +116,8 @@ func (t *trial) check(found *finding.Finding, remedy finding.Remedy) (finding.Fi
 		if t.before.Target.Kind == diagnose.Environment && !remedy.LiftLimits && t.harms(t.thorough(), rediagnose(t.before, remedy, true)) {
 			return fix, false
 		}
-		fix.Proof, fix.Checked = finding.Simulated, t.outlook(after)
+		fix.Proof = finding.Simulated
+		fix.Checked = t.outlook(after)
 	}
 	describe(&fix, t.before, remedy)
 	return fix, true
@@ -175,7 +180,8 @@ func (t *trial) harms(before, after *diagnose.Diagnosis) bool {
 	if before == nil || after == nil {
 		return true
 	}
-	worked, blocked := map[string]bool{}, false
+	worked := map[string]bool{}
+	blocked := false
 	for _, outcome := range before.Outcomes {
 		worked[outcome.Consequence()] = outcome.Failed == nil
 		blocked = blocked || (outcome.Failed != nil && outcome.Stage.When != plan.Optional && outcome.Stage.When != plan.Scan)

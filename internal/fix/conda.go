@@ -27,7 +27,8 @@ func matchSpec(r finding.Requirement) string {
 
 // condaProgram prefers the manager that made the environment, then any that is at hand.
 func condaProgram(inv *inventory.Inventory) string {
-	m, maker := inv.Machine, inv.Conda.Manager()
+	m := inv.Machine
+	maker := inv.Conda.Manager()
 	for _, name := range []string{maker, "micromamba", "mamba", "conda"} {
 		if found := m.LookPath(name); found != "" && !shell.IsBatch(found) {
 			return name

@@ -13,7 +13,9 @@ import (
 
 // describe writes a remedy out as words and commands.
 func describe(fix *finding.Fix, d *diagnose.Diagnosis, remedy finding.Remedy) {
-	fix.Remedy, fix.Env, fix.Commands = remedy, Variables(d.Machine, remedy.Variables), []string{}
+	fix.Remedy = remedy
+	fix.Env = Variables(d.Machine, remedy.Variables)
+	fix.Commands = []string{}
 	write := func(commands ...string) { AddCommands(fix, d.Machine, commands...) }
 	var parts []string
 	if change := remedy.Packages; change != nil {

@@ -33,7 +33,8 @@ func InstallCommand(manager string, set *solve.PythonSet, supposedDriver version
 			command = append(command, "--extra-index-url", build.Index)
 		}
 	}
-	if requirements = append(requirements, set.Extensions...); set.CuDNN != "" {
+	requirements = append(requirements, set.Extensions...)
+	if set.CuDNN != "" {
 		requirements = append(requirements, finding.Requirement{Name: "nvidia-cudnn-cu" + strconv.Itoa(cuda.Major()), Spec: set.CuDNN})
 	}
 	for _, r := range requirements {

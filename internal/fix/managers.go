@@ -56,7 +56,8 @@ const pipTargetsSince = "22.3"
 
 // installerOf prefers the installer that the environment was made for.
 func installerOf(inv *inventory.Inventory) installer {
-	py, m := inv.Python, inv.Machine
+	py := inv.Python
+	m := inv.Machine
 	ownPip := py.Distribution("pip")
 	uv := installer{words: []string{"uv", "pip"}, isUV: true}
 	switch {

@@ -45,7 +45,8 @@ type Reach struct {
 // on earlier ones, and faults that were hidden come to light.
 func NewPlan(d *diagnose.Diagnosis, reach Reach) *Plan {
 	const maxSteps = 24
-	plan, changed := new(Plan), false
+	plan := new(Plan)
+	changed := false
 	var handled []finding.Finding
 	for range maxSteps {
 		Choose(d, finding.Warning)
@@ -68,7 +69,9 @@ func NewPlan(d *diagnose.Diagnosis, reach Reach) *Plan {
 		if change != nil && movesOthers(d, change) {
 			break
 		} else if change != nil {
-			changed, reach.Variables, reach.Files = true, false, false
+			changed = true
+			reach.Variables = false
+			reach.Files = false
 			continue
 		}
 		if after := rediagnose(d, fix.Remedy, false); after != nil {

@@ -31,7 +31,8 @@ func TestScriptsDoWhatWasSimulated(t *testing.T) {
 				d = fish
 			}
 			for range 40 {
-				edit, old := finding.VariableEdit{Name: "LD_LIBRARY_PATH", Drop: some(4), Prepend: some(2)}, strings.Join(some(5), ":")
+				edit := finding.VariableEdit{Name: "LD_LIBRARY_PATH", Drop: some(4), Prepend: some(2)}
+				old := strings.Join(some(5), ":")
 				if !edit.EditsList() && old != "" {
 					edit.Value = &entries[random.IntN(len(entries))]
 				}
@@ -43,11 +44,14 @@ func TestScriptsDoWhatWasSimulated(t *testing.T) {
 				made := *cmp.Or(edit.Apply(old), new(""))
 				want := cmp.Or(made, "unset") + "\n" + cmp.Or(old, "unset") + "\n"
 				if made != "" {
-					script, want = script+activate+extend+deactivate+show, want+strings.TrimSuffix("/mine:"+old, ":")+"\n"
+					script = script + activate + extend + deactivate + show
+					want = want + strings.TrimSuffix("/mine:"+old, ":") + "\n"
 				}
-				script, want = script+activate+replace+activate+deactivate+show, want+"/new\n"
+				script = script + activate + replace + activate + deactivate + show
+				want = want + "/new\n"
 				cmd := exec.Command(program, append(command, "-c", script)...)
-				cmd.Dir, cmd.Env = t.TempDir(), []string{"PATH=/usr/bin:/bin", "LANG=C.UTF-8"}
+				cmd.Dir = t.TempDir()
+				cmd.Env = []string{"PATH=/usr/bin:/bin", "LANG=C.UTF-8"}
 				if old != "" {
 					cmd.Env = append(cmd.Env, edit.Name+"="+old)
 				}

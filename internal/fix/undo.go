@@ -55,7 +55,8 @@ func (s *Session) PlanUndo() (*Undoing, error) {
 		now, err := c.Now()
 		return entry.Done && err == nil && c.After != nil && bytes.Contains(c.After.Content, []byte(shell.BlockEnding)) && !bytes.Contains(now.Content, []byte(shell.BlockEnding))
 	})
-	undo, conflicts := &Undoing{Entry: entry}, entry.Conflicts()
+	undo := &Undoing{Entry: entry}
+	conflicts := entry.Conflicts()
 	if entry.Before != nil {
 		d, err := s.Diagnose(nil)
 		if err != nil {

@@ -172,13 +172,15 @@ func probablyAfter(entry *journal.Entry, now []journal.Package, inv *inventory.I
 		reach(name)
 	}
 	for i, pkg := range slices.Concat(now, entry.Before) {
-		was, is := find(entry.Before, pkg), find(now, pkg)
+		was := find(entry.Before, pkg)
+		is := find(now, pkg)
 		if i >= len(now) && is.Name != "" {
 			continue
 		}
 		asked := entry.Named[pkg.Name]
 		if was != is && (!reached[python.Normalize(pkg.Name)] || (is.Name != "" && asked != "" && !asked.Allows(is.Version))) {
-			is, spared = was, append(spared, pkg.Name)
+			is = was
+			spared = append(spared, pkg.Name)
 		}
 		if is.Name != "" {
 			after = append(after, is)
@@ -202,7 +204,9 @@ func restorePackages(entry *journal.Entry, after, now []journal.Package) (change
 	wheelRemoval := new(finding.PackageChange)
 	var returning []journal.Package
 	for _, touched := range touchedPackages(entry.Before, after) {
-		was, became, is := find(entry.Before, touched), find(after, touched), find(now, touched)
+		was := find(entry.Before, touched)
+		became := find(after, touched)
+		is := find(now, touched)
 		switch {
 		case is == was || was.Local:
 		case is != became && (entry.Done || is.Name != ""):

@@ -93,7 +93,8 @@ func (s *Session) Verify(ctx context.Context, before, after *diagnose.Diagnosis,
 			steps[i].Fix.Proof = finding.Ran
 		}
 	}
-	v.Mended, v.Intact = trialText(after, mended), trialText(after, intact)
+	v.Mended = trialText(after, mended)
+	v.Intact = trialText(after, intact)
 	return v, nil
 }
 
@@ -177,9 +178,11 @@ func try(ctx context.Context, d *diagnose.Diagnosis, names ...string) (lines []s
 	const patience = 5 * time.Minute
 	// The working folder must not stand in for a package.
 	const start = "import sys; del sys.path[0]; "
-	command, env := append([]string{d.Target.Host, "-c", start + importEach}, names...), d.Machine.Environ()
+	command := append([]string{d.Target.Host, "-c", start + importEach}, names...)
+	env := d.Machine.Environ()
 	if d.Target.Kind == diagnose.Library && d.Target.Host == "" {
-		command, env = []string{"/bin/true"}, append(env, "LD_BIND_NOW=1", "LD_PRELOAD="+d.Machine.Getenv("LD_PRELOAD")+" "+names[0])
+		command = []string{"/bin/true"}
+		env = append(env, "LD_BIND_NOW=1", "LD_PRELOAD="+d.Machine.Getenv("LD_PRELOAD")+" "+names[0])
 	} else if d.Target.Kind == diagnose.Library {
 		imports := "import ctypes"
 		if base := d.Outcomes[0].Framework.Base; base != nil {
@@ -191,7 +194,8 @@ func try(ctx context.Context, d *diagnose.Diagnosis, names ...string) (lines []s
 	defer cancel()
 	cmd := commandFor(ctx, d.Machine, command)
 	// Compiled modules would be files that an undo knows nothing about.
-	cmd.Env, cmd.WaitDelay = append(env, "PYTHONDONTWRITEBYTECODE=1"), time.Second
+	cmd.Env = append(env, "PYTHONDONTWRITEBYTECODE=1")
+	cmd.WaitDelay = time.Second
 	output, err := cmd.CombinedOutput()
 	return strings.Split(strings.TrimSpace(strings.ReplaceAll(string(output), "\r\n", "\n")), "\n"), cmp.Or(context.Cause(ctx), err)
 }

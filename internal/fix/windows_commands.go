@@ -30,7 +30,8 @@ func AddCommands(fix *finding.Fix, m *machine.Machine, commands ...string) {
 }
 
 func addPair(fix *finding.Fix, pair shell.Pair) {
-	fix.Commands, fix.CmdCommands = append(fix.Commands, pair.PowerShell), append(fix.CmdCommands, pair.Cmd)
+	fix.Commands = append(fix.Commands, pair.PowerShell)
+	fix.CmdCommands = append(fix.CmdCommands, pair.Cmd)
 }
 
 // Spell writes one command for the machine's shell, which on Windows is taken to be PowerShell.
@@ -109,7 +110,8 @@ func nativeEdits(m *machine.Machine, edits []finding.VariableEdit) []finding.Var
 		for _, dir := range edit.Drop {
 			native.Drop = append(native.Drop, spellings(m, edit.Name, dir)...)
 		}
-		if native.Value = edit.Value; edit.Value != nil && path.IsAbs(*edit.Value) {
+		native.Value = edit.Value
+		if edit.Value != nil && path.IsAbs(*edit.Value) {
 			native.Value = new(m.Native(*edit.Value))
 		}
 		edits[i] = native

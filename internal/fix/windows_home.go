@@ -133,9 +133,11 @@ func endLine(script string) string {
 
 // splicePowerShell keeps python.org's signature last, since PowerShell refuses a script with code after one.
 func splicePowerShell(script, activate, deactivate string) (string, error) {
-	code, signature := script, ""
+	code := script
+	signature := ""
 	if at := strings.Index(script, "# SIG # Begin signature block"); at >= 0 {
-		code, signature = script[:at], script[at:]
+		code = script[:at]
+		signature = script[at:]
 	}
 	text, ok := dialect{opensDeactivate: "function global:deactivate"}.splice(code, activate, deactivate)
 	if !ok {

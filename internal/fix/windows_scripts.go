@@ -35,9 +35,11 @@ func (w windowsScripts) below(text string) (rest string, ok bool) {
 
 // canWrite reports whether cmd would keep all of an edit as text.
 func (w windowsScripts) canWrite(edit finding.VariableEdit) bool {
-	texts, special := slices.Concat(edit.Drop, edit.Prepend), `%!^"=;`
+	texts := slices.Concat(edit.Drop, edit.Prepend)
+	special := `%!^"=;`
 	if edit.Value != nil {
-		texts, special = []string{*edit.Value}, `%!^"`
+		texts = []string{*edit.Value}
+		special = `%!^"`
 	}
 	return !slices.ContainsFunc(texts, func(text string) bool {
 		rest, _ := w.below(text)
@@ -112,7 +114,8 @@ func (w windowsScripts) powerShell(edit finding.VariableEdit) (activate, deactiv
 		quoted := make([]string, len(texts))
 		for i, text := range texts {
 			rest, ok := w.below(text)
-			if quoted[i] = shell.QuotePowerShell(rest); ok {
+			quoted[i] = shell.QuotePowerShell(rest)
+			if ok {
 				quoted[i] = "($env:" + from + " + " + quoted[i] + ")"
 			}
 		}
@@ -130,7 +133,8 @@ func (w windowsScripts) powerShell(edit finding.VariableEdit) (activate, deactiv
 		}
 		return []string{fmt.Sprintf("if (-not $env:%[1]s) { $env:%[1]s = ':' + %[2]s }", saved, name), name + " = " + value}, guarded(name + " = $env:" + saved + ".Substring(1)")
 	}
-	entries, first := fmt.Sprintf("@(if (%[1]s) { %[1]s -split ';' })", name), "@("+list(saved, edit.Prepend...)+")"
+	entries := fmt.Sprintf("@(if (%[1]s) { %[1]s -split ';' })", name)
+	first := "@(" + list(saved, edit.Prepend...) + ")"
 	return []string{
 			"$env:" + saved + " = $env:" + w.variable,
 			fmt.Sprintf("%s = (%s + @(%s | ForEach-Object { if ($_ -in @(%s)) { $_ + '%s' } else { $_ } })) -join ';'", name, first, entries, list(saved, switchedOff(edit)...), off),

@@ -28,9 +28,12 @@ func windowsTrials(t *testing.T, d windowsDialect, scripts windowsScripts, dir, 
 		return chosen
 	}
 	for i := range 16 {
-		edit, old := finding.VariableEdit{Name: "X", Drop: some(2), Prepend: some(1), Windows: true}, strings.Join(some(6), ";")
+		edit := finding.VariableEdit{Name: "X", Drop: some(2), Prepend: some(1), Windows: true}
+		old := strings.Join(some(6), ";")
 		if i%4 == 0 {
-			if edit.Drop, edit.Prepend = nil, nil; i%8 == 0 {
+			edit.Drop = nil
+			edit.Prepend = nil
+			if i%8 == 0 {
 				edit.Value = &entries[len(entries)-1-i/4]
 			}
 		}
@@ -44,12 +47,15 @@ func windowsTrials(t *testing.T, d windowsDialect, scripts windowsScripts, dir, 
 			}
 			return fmt.Sprintf(call, fmt.Sprint(name, i)) + "\r\n"
 		}
-		in, out := run("in", activate), run("out", deactivate)
+		in := run("in", activate)
+		out := run("out", deactivate)
 		script += set(old, false) + out + in + show + out + show
 		made := *cmp.Or(edit.Apply(old), new(""))
-		if want = append(want, made, old); edit.EditsList() && made != "" && old != "" {
+		want = append(want, made, old)
+		if edit.EditsList() && made != "" && old != "" {
 			// What is added meanwhile stays.
-			script, want = script+in+set(`C:\mine;`, true)+out+show, append(want, `C:\mine;`+old)
+			script = script + in + set(`C:\mine;`, true) + out + show
+			want = append(want, `C:\mine;`+old)
 		}
 	}
 	return script, want
@@ -70,7 +76,8 @@ func compareLists(t *testing.T, out string, want []string) {
 }
 
 func TestBatchDoesWhatWasSimulated(t *testing.T) {
-	w, scripts := winetest.Start(t), windowsScripts{`C:\my env (1) & 2`, "VIRTUAL_ENV"}
+	w := winetest.Start(t)
+	scripts := windowsScripts{`C:\my env (1) & 2`, "VIRTUAL_ENV"}
 	w.Build(winetest.Puppet, w.C+"/puppet.exe")
 	w.Env = []string{"VIRTUAL_ENV=" + scripts.prefix}
 	script, want := windowsTrials(t, batch, scripts, w.C, `call C:\%s.bat`, "C:\\puppet env X\r\n", func(value string, keep bool) string {
@@ -80,12 +87,14 @@ func TestBatchDoesWhatWasSimulated(t *testing.T) {
 }
 
 func TestPowerShellDoesWhatWasSimulated(t *testing.T) {
-	dir, scripts := t.TempDir(), windowsScripts{`C:\Users\Zoë 王\env`, "VIRTUAL_ENV"}
+	dir := t.TempDir()
+	scripts := windowsScripts{`C:\Users\Zoë 王\env`, "VIRTUAL_ENV"}
 	script, want := windowsTrials(t, powerShell, scripts, dir, ". ./%s.ps1", "\"\x02$env:X\x03\"\n", func(value string, keep bool) string {
 		return shell.SetWindows("X", value, keep).PowerShell + "\n"
 	})
 	cmd := exec.Command(testenv.Tool(t, "pwsh"), "-NoProfile", "-Command", "Set-StrictMode -Version Latest; $ErrorActionPreference = 'Stop'\n"+script)
-	cmd.Dir, cmd.Env = dir, append(os.Environ(), "HOME="+dir, "POWERSHELL_TELEMETRY_OPTOUT=1", "VIRTUAL_ENV="+scripts.prefix)
+	cmd.Dir = dir
+	cmd.Env = append(os.Environ(), "HOME="+dir, "POWERSHELL_TELEMETRY_OPTOUT=1", "VIRTUAL_ENV="+scripts.prefix)
 	out, _ := cmd.CombinedOutput()
 	compareLists(t, string(out), want)
 }

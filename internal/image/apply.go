@@ -95,7 +95,8 @@ func (t *tree) lookUp(name string) *inode {
 // tree. For writing, missing folders are made.
 func (t *tree) walk(rest string, writing bool) (*node, error) {
 	const maxLinks = 40
-	dir, links := t.root, 0
+	dir := t.root
+	links := 0
 	for rest != "" {
 		var name string
 		switch name, rest, _ = strings.Cut(rest, "/"); name {
@@ -115,7 +116,9 @@ func (t *tree) walk(rest string, writing bool) (*node, error) {
 			next = t.newNode(dir, &inode{mode: fs.ModeDir | 0o755})
 			dir.children[strings.Clone(name)] = next
 		case next.mode&fs.ModeSymlink != 0:
-			if rest, links = next.target+"/"+rest, links+1; links > maxLinks {
+			rest = next.target + "/" + rest
+			links = links + 1
+			if links > maxLinks {
 				return nil, syscall.ELOOP
 			}
 			if t.followed += len(next.target); t.followed > maxNames {
@@ -128,7 +131,8 @@ func (t *tree) walk(rest string, writing bool) (*node, error) {
 		case next.folder == nil:
 			return nil, syscall.ENOTDIR
 		}
-		if dir = next; writing {
+		dir = next
+		if writing {
 			dir.layer = t.layer
 		}
 	}

@@ -15,7 +15,8 @@ import (
 
 // seekableArchive reads only the headers of a plain tar file.
 func seekableArchive(whole extent, tag string, files *files) (store, error) {
-	contents, u := whole.reader(), &unpacker{files: files, allowance: newAllowance(0)}
+	contents := whole.reader()
+	u := &unpacker{files: files, allowance: newAllowance(0)}
 	entries, err := u.index(contents, func(header *tar.Header, _ io.Reader) (extent, error) {
 		if isSparse(header) {
 			return extent{}, unknownFormat("an archive of sparse files")
@@ -40,7 +41,8 @@ func streamedArchive(packed io.Reader, size int64, tag string, options Options, 
 	if err != nil {
 		return nil, damaged(err)
 	}
-	members, layers := &unpacker{files: files, allowance: newAllowance(size)}, &unpacker{files: files, allowance: newAllowance(size)}
+	members := &unpacker{files: files, allowance: newAllowance(size)}
+	layers := &unpacker{files: files, allowance: newAllowance(size)}
 	entries, err := members.stream(contents, extent{}, func(scratch *spool, member io.Reader, size int64) (extent, error) {
 		if size <= maxDocument {
 			return scratch.add(member, size)

@@ -84,7 +84,8 @@ func (i *Image) Start(host gpu.WhatIf, env map[string]*string) (*Container, erro
 	}
 	i.tree.user = who
 	m := machine.Over(i.tree).WithOnlyEnv(machine.ParseEnviron(slices.Concat([]string{"PATH=" + defaultPath, "HOME=" + home}, i.settings.Env)))
-	m.UID, m.Cwd = int(who.uid), path.Join("/", i.settings.WorkingDir)
+	m.UID = int(who.uid)
+	m.Cwd = path.Join("/", i.settings.WorkingDir)
 
 	s := &starter{setting: &setting{build: m, given: env}, cache: &loader.Cache{}, usesGPU: map[string]bool{}}
 	player := &play.Player{

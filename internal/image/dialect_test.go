@@ -39,7 +39,8 @@ func TestRealShells(t *testing.T) {
 				t.Fatal(err)
 			}
 			run := exec.Command(shell, "entry")
-			run.Dir, run.Env = dir, []string{}
+			run.Dir = dir
+			run.Env = []string{}
 			want, _ := run.Output() // A shell that fails prints nothing.
 			layer := pack("bin/sh", string(code), "bin/python", "", "vars", vars, "entry", script+"python")
 			c, err := start(t, save(settings{Cmd: []string{"sh", "/entry"}}, layer, layer))

@@ -32,9 +32,11 @@ func (c *Container) Recast(d *diagnose.Diagnosis) {
 // recastLimit points to whoever set a limit, since one that a RUN line lifts ends with that line.
 func recastLimit(found *finding.Finding, at string) {
 	lift := &found.Fixes[0]
-	lift.Summary, lift.Commands = "lift the limit on the host, for whatever starts the container; no line of a Dockerfile can", nil
+	lift.Summary = "lift the limit on the host, for whatever starts the container; no line of a Dockerfile can"
+	lift.Commands = nil
 	if at != "" {
-		lift.Summary, found.Fixes = "remove the limit that "+at+" sets", found.Fixes[:1]
+		lift.Summary = "remove the limit that " + at + " sets"
+		found.Fixes = found.Fixes[:1]
 	}
 }
 
@@ -61,12 +63,14 @@ func (c *Container) recast(d *diagnose.Diagnosis, fix *finding.Fix) {
 		}
 	}
 	// With commands of its own, a remedy is no longer one that `culprit fix` applies.
-	fix.Commands, fix.Remedy.Commands = lines, lines
+	fix.Commands = lines
+	fix.Remedy.Commands = lines
 }
 
 // runLines turns a fix's commands into RUN lines. If the image cannot run them, they go into the summary.
 func (c *Container) runLines(fix *finding.Fix) []string {
-	lines, asRoot := []string{}, false
+	lines := []string{}
+	asRoot := false
 	for _, command := range fix.Commands {
 		command, needsRoot := strings.CutPrefix(command, "sudo ")
 		setting := ""

@@ -36,7 +36,8 @@ func (f *files) close() {
 	for _, file := range f.opened {
 		file.Close()
 	}
-	f.opened, f.mappings = nil, nil
+	f.opened = nil
+	f.mappings = nil
 }
 
 // extent is a run of bytes in an archive, a scratch file or memory.

@@ -74,7 +74,9 @@ func (i *Image) read(options Options) error {
 	if err != nil {
 		return err
 	}
-	i.ID, i.Platform, i.settings = found.id, found.config.String(), found.config.Config
+	i.ID = found.id
+	i.Platform = found.config.String()
+	i.settings = found.config.Config
 	i.tree = newTree(i.files)
 	return i.stack(from, found.layers, options)
 }
@@ -146,7 +148,8 @@ func (m *meter) stop() {
 func (m *meter) add(size int64) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if m.done += size; m.tell != nil {
+	m.done += size
+	if m.tell != nil {
 		m.tell(m.what, m.done, m.total)
 	}
 }

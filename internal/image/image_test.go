@@ -32,7 +32,9 @@ func pack(members ...string) []byte {
 	for i := 0; i < len(members); i += 2 {
 		header := &tar.Header{Name: members[i], Mode: 0o755, Size: int64(len(members[i+1]))}
 		if target, isLink := strings.CutPrefix(members[i+1], "->"); isLink {
-			header.Typeflag, header.Linkname, header.Size = tar.TypeSymlink, target, 0
+			header.Typeflag = tar.TypeSymlink
+			header.Linkname = target
+			header.Size = 0
 		}
 		if out.WriteHeader(header) == nil {
 			_, _ = io.WriteString(out, members[i+1]) // A link takes no text.

@@ -68,7 +68,8 @@ func (u *unpacker) layer(ctx context.Context, from store, layer descriptor) ([]e
 // stream indexes a tar file, and reads it to its end. If place has a file, the
 // same bytes lie there and stay there. Otherwise add gives each member to a scratch file.
 func (u *unpacker) stream(contents io.Reader, place extent, add func(to *spool, member io.Reader, size int64) (extent, error)) ([]entry, error) {
-	input, scratch := &counted{Reader: contents, allowance: u.allowance}, &spool{files: u.files}
+	input := &counted{Reader: contents, allowance: u.allowance}
+	scratch := &spool{files: u.files}
 	entries, err := u.index(input, func(header *tar.Header, member io.Reader) (extent, error) {
 		if err := u.allowance.admits(header.Size); err != nil {
 			return extent{}, err
@@ -115,7 +116,8 @@ func isSparse(header *tar.Header) bool {
 
 // index lists a tar file. Keep says where the bytes of each regular file lie.
 func (u *unpacker) index(contents io.Reader, keep func(*tar.Header, io.Reader) (extent, error)) (entries []entry, err error) {
-	members, lastDir := tar.NewReader(contents), ""
+	members := tar.NewReader(contents)
+	lastDir := ""
 	for {
 		header, err := members.Next()
 		switch {
@@ -153,13 +155,16 @@ func inodeOf(header *tar.Header) *inode {
 	}
 	switch header.Typeflag {
 	case tar.TypeReg, tar.TypeCont, tar.TypeGNUSparse:
-		file.size, file.mode = header.Size, file.mode|header.FileInfo().Mode()&fs.ModeSetuid
+		file.size = header.Size
+		file.mode = file.mode | header.FileInfo().Mode()&fs.ModeSetuid
 	case tar.TypeDir:
 		file.mode |= fs.ModeDir
 	case tar.TypeSymlink:
-		file.mode, file.target = fs.ModeSymlink|0o777, strings.Clone(header.Linkname)
+		file.mode = fs.ModeSymlink | 0o777
+		file.target = strings.Clone(header.Linkname)
 	case tar.TypeLink:
-		file.hardLink, file.target = true, path.Clean("/"+header.Linkname)
+		file.hardLink = true
+		file.target = path.Clean("/" + header.Linkname)
 	case tar.TypeChar, tar.TypeBlock:
 		file.mode |= fs.ModeDevice
 	case tar.TypeFifo:

@@ -136,7 +136,8 @@ func (l *layout) chooseSaved(wanted platform) (*chosen, error) {
 // configuration has a digest if the file is named after one, as every known tool names it.
 func (s savedImage) configuration() descriptor {
 	d := descriptor{file: cmp.Or(s.Config, "its configuration")}
-	if d.Digest = sha256Prefix + strings.TrimPrefix(strings.TrimSuffix(path.Base(s.Config), ".json"), sha256Prefix); d.check() != nil {
+	d.Digest = sha256Prefix + strings.TrimPrefix(strings.TrimSuffix(path.Base(s.Config), ".json"), sha256Prefix)
+	if d.check() != nil {
 		d.Digest = ""
 	}
 	return d
@@ -152,7 +153,8 @@ func pick[T any](items []T, tag string, describe func(T) (identity string, names
 		if tag == "" || slices.ContainsFunc(names, func(name string) bool {
 			return name == tag || name == tag+":latest" || strings.HasSuffix(name, "/"+tag) || strings.HasSuffix(name, ":"+tag)
 		}) {
-			picked, identities[identity] = append(picked, item), true
+			picked = append(picked, item)
+			identities[identity] = true
 		}
 	}
 	switch {

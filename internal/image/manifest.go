@@ -155,7 +155,9 @@ func resolve(from store, m *manifest, wanted platform) (*chosen, error) {
 		}
 		// `docker save` keeps the whole index, and only the platforms that were pulled.
 		for _, candidate := range candidates {
-			if m, err = new(manifest), candidate.check(); err == nil {
+			m = new(manifest)
+			err = candidate.check()
+			if err == nil {
 				_, err = readDocument(from, manifestPart, candidate, m)
 			}
 			if !errors.Is(err, errAbsent) {

@@ -32,7 +32,8 @@ func (p process) python(program string, arguments []string) {
 			c = p.failure(interpreterMissing, module, program+" has no module "+missing+" to run", "correct the name or install its package"+advice, sure && !mounted)
 		}
 	}
-	c.program, c.work = program, true
+	c.program = program
+	c.work = true
 	p.launch(c)
 }
 
@@ -56,7 +57,8 @@ func pythonArguments(arguments []string) (script, module, flags string) {
 			value := letters[valued+1:]
 			flags += letters[:valued]
 			if value == "" && len(arguments) > 0 {
-				value, arguments = arguments[0], arguments[1:]
+				value = arguments[0]
+				arguments = arguments[1:]
 			}
 			switch letters[valued] {
 			case 'm':

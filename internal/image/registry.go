@@ -46,7 +46,8 @@ func (r registry) open(ctx context.Context, kind part, d descriptor) (io.Reader,
 	cmd := exec.CommandContext(ctx, r.program, string(kind), r.reference, d.Digest)
 	var complaint strings.Builder
 	// A credential helper's own child could hold the pipe open for ever.
-	cmd.Stderr, cmd.WaitDelay = &complaint, time.Second
+	cmd.Stderr = &complaint
+	cmd.WaitDelay = time.Second
 	output, err := cmd.StdoutPipe()
 	if err == nil {
 		err = cmd.Start()

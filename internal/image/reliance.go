@@ -28,13 +28,15 @@ func relianceOf(d *diagnose.Diagnosis) *reliance {
 	r := &reliance{machine: d.Inventory.Machine, files: map[string]bool{}, ways: map[string]bool{}, folders: map[string]bool{}}
 	seen := map[*loader.Module]bool{}
 	for _, outcome := range slices.Concat(d.Outcomes, d.Sequence) {
-		process, loads := outcome.Process, outcome.Loads
+		process := outcome.Process
+		loads := outcome.Loads
 		var modules []*loader.Module
 		if process != nil {
 			modules = slices.Collect(process.Modules())
 		}
 		if outcome.Failed != nil {
-			modules, loads = append(modules, outcome.Failed.Added...), append(slices.Clone(loads), outcome.Failed)
+			modules = append(modules, outcome.Failed.Added...)
+			loads = append(slices.Clone(loads), outcome.Failed)
 		}
 		for _, module := range modules {
 			if !seen[module] {
@@ -47,7 +49,8 @@ func relianceOf(d *diagnose.Diagnosis) *reliance {
 		}
 		for _, load := range loads {
 			for _, problem := range load.Problems {
-				if r.add(problem.Path, true); problem.Kind == loader.MissingLibrary {
+				r.add(problem.Path, true)
+				if problem.Kind == loader.MissingLibrary {
 					r.search(process, problem.Name, problem.Module)
 				}
 			}
@@ -62,7 +65,8 @@ func (r *reliance) search(process *loader.Process, name string, from *loader.Mod
 	}
 	for candidate := range process.Search(name, from) {
 		// An empty entry makes the working folder one of them, by accident.
-		if r.add(candidate.Path, false); path.IsAbs(candidate.Path) {
+		r.add(candidate.Path, false)
+		if path.IsAbs(candidate.Path) {
 			r.folders[path.Dir(play.Place(r.machine, candidate.Path))] = true
 		}
 		if candidate.Outcome == loader.Loadable {

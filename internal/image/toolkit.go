@@ -84,7 +84,8 @@ func (k *toolkit) rebuildCache(m *machine.Machine) {
 		}
 	}
 	var entries []loader.CacheEntry
-	seen, hostsTurn := map[string]bool{}, false
+	seen := map[string]bool{}
+	hostsTurn := false
 	for _, dir := range slices.Concat(configured, system) {
 		if seen[m.Real(dir)] || !m.IsDir(dir) {
 			continue

@@ -87,9 +87,11 @@ func (inv *Inventory) InstalledCopies(name string, process *loader.Process, from
 		dirs = append(dirs, path.Dir(inv.Machine.Tidy(from.Path)), path.Dir(inv.Machine.Real(from.Path)))
 	}
 	// The search goes through the same folders for any name, and needs one that is no pattern.
-	fixed, sample := name, name
+	fixed := name
+	sample := name
 	if wild := strings.IndexAny(name, "*?["); wild >= 0 {
-		fixed, sample = name[:wild], map[bool]string{true: "any.dll", false: "libany.so"}[inv.OnWindows()]
+		fixed = name[:wild]
+		sample = map[bool]string{true: "any.dll", false: "libany.so"}[inv.OnWindows()]
 	}
 	for candidate := range process.Search(sample, from) {
 		dirs = append(dirs, path.Dir(inv.Machine.Tidy(candidate.Path)))

@@ -131,7 +131,8 @@ func (inv *Inventory) wheelOwners(file string) (owners []Package) {
 	if inv.Python == nil {
 		return nil
 	}
-	site, library := inv.Python.SiteOf(file), knowledge.LibraryOf(file)
+	site := inv.Python.SiteOf(file)
+	library := knowledge.LibraryOf(file)
 	relative := strings.TrimPrefix(file, site+"/")
 	top, _, _ := strings.Cut(python.Normalize(relative), "/")
 	likely := func(d *python.Distribution) bool {
@@ -154,7 +155,8 @@ func (inv *Inventory) wheelOwners(file string) (owners []Package) {
 // condaOwners also names files of other environments, since a path variable
 // often leads into one.
 func (inv *Inventory) condaOwners(file string) (owners []Package) {
-	m, prefix := inv.Machine, inv.Conda
+	m := inv.Machine
+	prefix := inv.Conda
 	if m.Exists(file) {
 		file = m.Real(file)
 	}

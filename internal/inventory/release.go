@@ -13,7 +13,8 @@ import (
 // Release returns the version of a library without running it, or "". What the
 // file says about itself comes before its name, and that before its package.
 func (inv *Inventory) Release(name string) version.Version {
-	actual, library := inv.Machine.Real(name), knowledge.LibraryOf(name)
+	actual := inv.Machine.Real(name)
+	library := knowledge.LibraryOf(name)
 	stem, named := knowledge.SplitName(actual)
 	file := inv.Open(name)
 	if file == nil || file.Contents == nil {
@@ -57,7 +58,8 @@ func (inv *Inventory) ToolRelease(name string) version.Version {
 
 // Details gives a file's version and package in a few words, or "".
 func (inv *Inventory) Details(name string) string {
-	release, owner := inv.Release(name), inv.Owner(name)
+	release := inv.Release(name)
+	owner := inv.Owner(name)
 	if release.Fields() < 2 {
 		release = ""
 	}

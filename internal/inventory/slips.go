@@ -66,12 +66,15 @@ func Entries(value string) []string {
 // ResemblesLibraryPath reports whether a name differs from that only in one
 // stretch of at most three letters, as LD_LIBARY_PATH and DYLD_LIBRARY_PATH do.
 func ResemblesLibraryPath(name string) bool {
-	a, b := strings.ToUpper(name), LibraryPath
+	a := strings.ToUpper(name)
+	b := LibraryPath
 	for a != "" && b != "" && a[0] == b[0] {
-		a, b = a[1:], b[1:]
+		a = a[1:]
+		b = b[1:]
 	}
 	for a != "" && b != "" && a[len(a)-1] == b[len(b)-1] {
-		a, b = a[:len(a)-1], b[:len(b)-1]
+		a = a[:len(a)-1]
+		b = b[:len(b)-1]
 	}
 	return len(a) <= 3 && len(b) <= 3
 }

@@ -153,7 +153,8 @@ func (e *Entry) Conflicts() (paths []string) {
 
 // halfWritten recognises an undo that was killed between the two steps of overwrite.
 func (c Change) halfWritten(now State) bool {
-	restored, fixed := c.Before.Content, c.After.Content
+	restored := c.Before.Content
+	fixed := c.After.Content
 	return len(restored) < len(fixed) && bytes.Equal(now.Content, slices.Concat(restored, fixed[len(restored):]))
 }
 

@@ -53,7 +53,8 @@ type Entry struct {
 // the journal's folder, so a copy of an environment never undoes the original.
 func (e *Entry) withPaths(convert func(string) string) *Entry {
 	converted := *e
-	converted.Changes, converted.Folders = slices.Clone(e.Changes), slices.Clone(e.Folders)
+	converted.Changes = slices.Clone(e.Changes)
+	converted.Folders = slices.Clone(e.Folders)
 	for i, change := range e.Changes {
 		converted.Changes[i].Path = convert(change.Path)
 	}

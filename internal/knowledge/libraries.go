@@ -103,7 +103,8 @@ func LibraryExporting(symbol string) (found *Library) {
 	for _, library := range Libraries() {
 		for _, prefix := range library.Symbols {
 			if len(prefix) > longest && strings.HasPrefix(symbol, prefix) {
-				found, longest = library, len(prefix)
+				found = library
+				longest = len(prefix)
 			}
 		}
 	}

@@ -55,7 +55,8 @@ func TestRandomSystems(t *testing.T) {
 		testenv.Lack(t, "this test needs root or user namespaces: "+err.Error())
 	}
 	compareLayouts(t, *layoutCount/4, *otherGlibc, func(l *layout, driver string) *exec.Cmd {
-		l.root, l.base = l.t.TempDir(), "/work"
+		l.root = l.t.TempDir()
+		l.base = "/work"
 		install := func(from, to string) {
 			data, err := os.ReadFile(from)
 			l.must(err)
@@ -136,7 +137,9 @@ func (l *layout) observe(cmd *exec.Cmd) (lines []string, stderr string) {
 		fmt.Fprintln(&script, s.verb, s.handle, flags, s.name)
 	}
 	var complaints bytes.Buffer
-	cmd.Dir, cmd.Env, cmd.Stderr = l.base+"/cwd", append(l.env, "STEPS="+script.String()), &complaints
+	cmd.Dir = l.base + "/cwd"
+	cmd.Env = append(l.env, "STEPS="+script.String())
+	cmd.Stderr = &complaints
 	out, err := cmd.Output()
 	for line := range strings.Lines(string(out)) {
 		if outcome, files, ok := strings.Cut(line, " |"); ok {
@@ -187,7 +190,8 @@ func (l *layout) predict(actual []string) (lines []string) {
 		lines = append(lines, outcome)
 	}
 	state("ok")
-	handles, pending := []*loader.Module{process.Program}, load.Problems
+	handles := []*loader.Module{process.Program}
+	pending := load.Problems
 	for _, s := range l.steps {
 		handle := handles[s.handle]
 		if handle == nil && s.verb == "find" {
@@ -210,11 +214,14 @@ func (l *layout) predict(actual []string) (lines []string) {
 				return append(lines, outcome)
 			}
 			state(outcome)
-			if handles = append(handles, nil); outcome == "ok" {
-				handles[len(handles)-1], pending = load.Root, append(pending, load.Problems...)
+			handles = append(handles, nil)
+			if outcome == "ok" {
+				handles[len(handles)-1] = load.Root
+				pending = append(pending, load.Problems...)
 			}
 		case "find":
-			if lines = append(lines, "none"); process.Symbol(handle, s.name) != nil {
+			lines = append(lines, "none")
+			if process.Symbol(handle, s.name) != nil {
 				lines[len(lines)-1] = process.Symbol(handle, s.name).Path
 			}
 		case "call":
@@ -250,7 +257,9 @@ func predictOutcome(failure *loader.Problem) string {
 // which loads and binds it without running it.
 func TestInstalledPrograms(t *testing.T) {
 	testenv.Glibc(t)
-	m, cache, compared := machine.Live().WithOnlyEnv(nil), new(loader.Cache), 0
+	m := machine.Live().WithOnlyEnv(nil)
+	cache := new(loader.Cache)
+	compared := 0
 	defer m.Close()
 	for _, program := range m.Glob("/usr/bin", "*") {
 		process, load, err := loader.Start(m, cache, program, nil)
@@ -261,7 +270,8 @@ func TestInstalledPrograms(t *testing.T) {
 		cmd.Env = []string{"LD_TRACE_LOADED_OBJECTS=1", "LD_WARN=1", "LD_BIND_NOW=1"}
 		if info, _ := os.Stat(program); info.Mode()&os.ModeSetgid != 0 {
 			// The kernel would mark the process as privileged, and the loader then refuses to trace.
-			cmd.Path, cmd.Args = process.Runtime.Path, []string{process.Runtime.Path, m.Real(program)}
+			cmd.Path = process.Runtime.Path
+			cmd.Args = []string{process.Runtime.Path, m.Real(program)}
 		}
 		out, _ := cmd.CombinedOutput()
 		var actual, model []string
@@ -281,7 +291,8 @@ func TestInstalledPrograms(t *testing.T) {
 		}
 		compared++
 	}
-	if t.Log("programs compared:", compared); compared < 20 {
+	t.Log("programs compared:", compared)
+	if compared < 20 {
 		t.Error("too few programs were compared")
 	}
 }

@@ -56,7 +56,8 @@ func (p *Process) openForeign(name string, caller *Module, mode Mode) *Load {
 
 func (p *Process) enter(load *Load) {
 	for _, module := range load.Added {
-		p.modules, p.byFile[module.File] = append(p.modules, module), module
+		p.modules = append(p.modules, module)
+		p.byFile[module.File] = module
 		p.Mapped += module.File.Span
 		p.Writable += module.File.Writable
 	}

@@ -110,7 +110,8 @@ func (l *layout) consumer(self int) elftest.File {
 			How: pick(l, elftest.Call, elftest.Call, elftest.Address, elftest.Unused),
 		}
 		if needed && l.chance(0.5) {
-			imported.Library, imported.Version = name, pick(l, "V1", "V2")
+			imported.Library = name
+			imported.Version = pick(l, "V1", "V2")
 		}
 		f.Imports = append(f.Imports, imported)
 		if self < 0 && needed && l.chance(0.3) {
@@ -125,11 +126,14 @@ func (l *layout) consumer(self int) elftest.File {
 
 func (l *layout) library(i int) elftest.File {
 	f := l.consumer(i)
-	f.Soname, f.NoOpen, f.ExecStack = libraryName(i), l.fault(0.03), l.fault(0.05)
+	f.Soname = libraryName(i)
+	f.NoOpen = l.fault(0.03)
+	f.ExecStack = l.fault(0.05)
 	if l.chance(0.1) {
 		f.Soname = pick(l, "", libraryName(l.IntN(libraryCount)))
 	}
-	old, recent := fmt.Sprint("old_", i), fmt.Sprint("new_", i)
+	old := fmt.Sprint("old_", i)
+	recent := fmt.Sprint("new_", i)
 	switch {
 	case l.fault(0.35):
 		f.Defines = []elftest.Define{{Name: old, Version: pick(l, "", "V1", "V1")}}
@@ -157,7 +161,8 @@ func (l *layout) library(i int) elftest.File {
 
 // place puts a library, or something that is taken for one, in a folder.
 func (l *layout) place(i int, dir string) {
-	path, f := dir+"/"+libraryName(i), l.library(i)
+	path := dir + "/" + libraryName(i)
+	f := l.library(i)
 	if _, err := os.Lstat(l.root + path); err == nil {
 		return
 	}
@@ -205,7 +210,8 @@ func (l *layout) generate(driver string) {
 	}
 
 	program := l.consumer(-1)
-	program.Interpreter, program.NoDefaultLibs = testenv.Loader, false
+	program.Interpreter = testenv.Loader
+	program.NoDefaultLibs = false
 	program.Needed = append(program.Needed, driver)
 	program.Imports = slices.Insert(program.Imports, 0, elftest.Import{Name: "test_drive"})
 	if l.chance(0.2) {
@@ -252,10 +258,12 @@ func (l *layout) chooseSteps() {
 // and the system-wide preload list.
 func (l *layout) configureSystem(defaultDirs []string, ldconfig func(format string)) {
 	var listed []string
-	format, dirs := "new", l.dirs
+	format := "new"
+	dirs := l.dirs
 	if l.chance(0.25) {
 		// ldconfig 2.36 corrupts a cache of this format that has glibc-hwcaps entries.
-		format, dirs = "compat", l.dirs[3:]
+		format = "compat"
+		dirs = l.dirs[3:]
 	}
 	for _, dir := range dirs {
 		if l.chance(0.5) {

@@ -69,15 +69,18 @@ func (c *libraryCache) path(entry int) string { return string(c.text(entry, 8)) 
 
 // find returns the one path that the loader takes from the cache, or "".
 func (c *libraryCache) find(r *Runtime, name string) string {
-	wanted, flags := []byte(name), uint32(cacheFlagsAMD64)
+	wanted := []byte(name)
+	flags := uint32(cacheFlagsAMD64)
 	if r.Arch == object.ARM64 {
 		flags = cacheFlagsARM64
 	}
-	best, bestRank := "", 0
+	best := ""
+	bestRank := 0
 	// Entries are sorted in descending order, optimised ones first within a name.
 	i := sort.Search(c.count(), func(i int) bool { return compareNames(c.name(i), wanted) <= 0 })
 	for ; i < c.count() && compareNames(c.name(i), wanted) == 0; i++ {
-		entry, file := c.entries[i*c.entrySize:], c.path(i)
+		entry := c.entries[i*c.entrySize:]
+		file := c.path(i)
 		var capabilities uint64
 		if c.entrySize == newEntrySize {
 			capabilities = le.Uint64(entry[16:])
@@ -87,7 +90,8 @@ func (c *libraryCache) find(r *Runtime, name string) string {
 		case capabilities&namedCapability != 0:
 			rank := slices.Index(r.levels(), path.Base(path.Dir(file)))
 			if rank >= 0 && (best == "" || rank < bestRank) {
-				best, bestRank = file, rank
+				best = file
+				bestRank = rank
 			}
 		case best != "":
 			return best
@@ -134,12 +138,15 @@ func compareNames(a, b []byte) int {
 		numberB, restB := leadingNumber(b)
 		order := cmp.Compare(numberA, numberB)
 		if numberA < 0 && numberB < 0 {
-			order, restA, restB = cmp.Compare(int8(a[0]), int8(b[0])), a[1:], b[1:]
+			order = cmp.Compare(int8(a[0]), int8(b[0]))
+			restA = a[1:]
+			restB = b[1:]
 		}
 		if order != 0 {
 			return order
 		}
-		a, b = restA, restB
+		a = restA
+		b = restB
 	}
 	return cmp.Compare(len(a), len(b))
 }

@@ -55,7 +55,8 @@ type CacheEntry struct {
 // ScanForCache finds what ldconfig would list of one folder, following
 // search_dir in glibc's elf/ldconfig.c. It leaves out capability subfolders.
 func ScanForCache(m *machine.Machine, store *object.Store, dir string) (entries []CacheEntry) {
-	best, isLink := map[string]CacheEntry{}, map[string]bool{}
+	best := map[string]CacheEntry{}
+	isLink := map[string]bool{}
 	listing, _ := m.ReadDir(dir)
 	for _, item := range listing {
 		if (!strings.HasPrefix(item.Name, "lib") && !strings.HasPrefix(item.Name, "ld-")) || !strings.Contains(item.Name, ".so") {
@@ -72,7 +73,8 @@ func ScanForCache(m *machine.Machine, store *object.Store, dir string) (entries 
 			name = item.Name
 		}
 		if old, known := best[name]; !known || (isLink[name] && !link) || (isLink[name] == link && compareNames([]byte(old.File), []byte(item.Name)) < 0) {
-			best[name], isLink[name] = CacheEntry{dir, name, item.Name, file.Arch}, link
+			best[name] = CacheEntry{dir, name, item.Name, file.Arch}
+			isLink[name] = link
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(best)) {
@@ -89,7 +91,8 @@ func EncodeCache(entries []CacheEntry) []byte {
 	copy(data, newCacheMagic)
 	le.PutUint32(data[20:], uint32(len(entries)))
 	for i, entry := range entries {
-		at, flags := newHeaderSize+i*newEntrySize, uint32(cacheFlagsAMD64)
+		at := newHeaderSize + i*newEntrySize
+		flags := uint32(cacheFlagsAMD64)
 		if entry.arch == object.ARM64 {
 			flags = cacheFlagsARM64
 		}

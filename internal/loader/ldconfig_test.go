@@ -16,7 +16,8 @@ import (
 // TestCacheMatchesLdconfig has the real ldconfig list and link the same folders.
 func TestCacheMatchesLdconfig(t *testing.T) {
 	testenv.Glibc(t)
-	ldconfig, root := testenv.Tool(t, "ldconfig"), t.TempDir()
+	ldconfig := testenv.Tool(t, "ldconfig")
+	root := t.TempDir()
 	check := func(err error) {
 		t.Helper()
 		if err != nil {

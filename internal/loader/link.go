@@ -143,7 +143,8 @@ func (b *binder) bind(module *Module, outcome *Load) {
 func (b *binder) resolve(module *Module, symbol *object.Symbol, providers *[]*object.File) machine.Answer {
 	for i, file := range *providers {
 		if file.Lookup(symbol).Answer == machine.Present && (file != module.File || !symbol.Copied) {
-			(*providers)[0], (*providers)[i] = file, (*providers)[0]
+			(*providers)[0] = file
+			(*providers)[i] = (*providers)[0]
 			return machine.Present
 		}
 	}
@@ -192,7 +193,8 @@ func (b *binder) reportUndefined(module *Module, symbol *object.Symbol, outcome 
 	if when, needed := b.whenNeeded(module, symbol); needed {
 		problem := Problem{Kind: UndefinedSymbol, When: when, Name: strings.Clone(symbol.Name), Module: module, Symbol: *symbol, Provider: provider}
 		if provider != nil {
-			problem.Path, problem.Source = provider.Path, provider.Source
+			problem.Path = provider.Path
+			problem.Source = provider.Source
 		}
 		outcome.Problems = append(outcome.Problems, problem)
 	}
@@ -228,7 +230,8 @@ func (b *binder) tripsAssertion(module *Module, symbol *object.Symbol, outcome *
 		return false
 	}
 	problem := missingVersion(module, provider, symbol.Version)
-	problem.When, problem.Detail = when, "without any symbol versions, so the loader aborts"
+	problem.When = when
+	problem.Detail = "without any symbol versions, so the loader aborts"
 	outcome.Problems = append(outcome.Problems, problem)
 	return true
 }

@@ -17,7 +17,9 @@ func (p *Process) Open(name string, caller *Module, mode Mode) *Load {
 	if p.Foreign != nil {
 		return p.openForeign(name, caller, mode)
 	}
-	load, count, before := new(Load), len(p.modules), p.usage
+	load := new(Load)
+	count := len(p.modules)
+	before := p.usage
 	if load.Root = p.require(load, name, caller, false); load.Root == nil {
 		return load
 	}
@@ -29,7 +31,8 @@ func (p *Process) Open(name string, caller *Module, mode Mode) *Load {
 	}
 	p.mapDependencies(load, false)
 	local := load.Root.Closure()
-	if load.scope = slices.Concat(p.global, local); mode.DeepBind {
+	load.scope = slices.Concat(p.global, local)
+	if mode.DeepBind {
 		load.scope = slices.Concat(local, p.global)
 	}
 	p.link(load, mode)
@@ -88,13 +91,15 @@ func (p *Process) require(load *Load, name string, from *Module, startup bool) *
 		case Loadable:
 			return p.mapFile(load, problem, candidate, startup)
 		case Broken:
-			problem.Path, problem.Source = candidate.Path, candidate.Source
+			problem.Path = candidate.Path
+			problem.Source = candidate.Source
 			problem.Kind, problem.Detail = describeUnfit(candidate.File)
 			load.Problems = append(load.Problems, problem)
 			return nil
 		case OtherArchitecture:
 			if problem.Path == "" {
-				problem.Path, problem.Source = candidate.Path, candidate.Source
+				problem.Path = candidate.Path
+				problem.Source = candidate.Source
 				_, problem.Detail = describeUnfit(candidate.File)
 			}
 		case Unknown:
@@ -128,9 +133,11 @@ func (p *Process) mapFile(load *Load, problem Problem, found Candidate, startup 
 		p.byName[problem.Name] = module
 		return module
 	}
-	problem.Path, problem.Source = found.Path, found.Source
+	problem.Path = found.Path
+	problem.Source = found.Source
 	report := func(kind ProblemKind, detail string) {
-		problem.Kind, problem.Detail = kind, detail
+		problem.Kind = kind
+		problem.Detail = detail
 		load.Problems = append(load.Problems, problem)
 	}
 	if file.Kind != object.Library {

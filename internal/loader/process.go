@@ -80,7 +80,8 @@ func refusal(m *machine.Machine, main *Module) *Problem {
 	if main.File.Contents == nil {
 		problem.Kind, problem.Detail = describeUnfit(main.File)
 	} else if mount := m.NoExecMount(main.Path); mount != nil {
-		problem.Kind, problem.Detail = NoExecMount, mount.Point
+		problem.Kind = NoExecMount
+		problem.Detail = mount.Point
 	} else {
 		return nil
 	}
@@ -189,7 +190,8 @@ func withoutComments(text string) string {
 
 func (p *Process) preload(load *Load, setting, list string) {
 	for name := range strings.FieldsFuncSeq(list, func(r rune) bool { return r == ' ' || r == ':' }) {
-		problems, added := len(load.Problems), len(load.Added)
+		problems := len(load.Problems)
+		added := len(load.Added)
 		source := Source{Via: ViaPreload, Entry: name, Setting: setting}
 		if module := p.require(load, name, p.Program, true); len(load.Added) > added {
 			module.Source = source
@@ -237,8 +239,11 @@ func (p *Process) Has(file *object.File) bool { return p.byFile[file] != nil }
 // Fork returns a copy of the process that can go its own way.
 func (p *Process) Fork() *Process {
 	fork := *p
-	fork.modules, fork.global, fork.loads = slices.Clip(p.modules), slices.Clip(p.global), slices.Clip(p.loads)
-	fork.byName, fork.byFile = maps.Clone(p.byName), maps.Clone(p.byFile)
+	fork.modules = slices.Clip(p.modules)
+	fork.global = slices.Clip(p.global)
+	fork.loads = slices.Clip(p.loads)
+	fork.byName = maps.Clone(p.byName)
+	fork.byFile = maps.Clone(p.byFile)
 	fork.tls.holders = slices.Clip(p.tls.holders)
 	if p.Foreign != nil {
 		fork.Foreign = p.Foreign.Fork()

@@ -176,7 +176,8 @@ func (p *Process) parseList(list, separators string, owner *Module) []entry {
 		written := list
 		end := strings.IndexAny(list, separators)
 		if more = end >= 0; more {
-			written, list = list[:end], list[end+1:]
+			written = list[:end]
+			list = list[end+1:]
 		}
 		dir := p.expand(written, owner)
 		for len(dir) > 1 && dir[len(dir)-1] == '/' {

@@ -38,7 +38,8 @@ func (t *staticTLS) start(p *Process, modules []*Module) {
 		}
 		end := place(t.used)
 		if end > t.used+block.Size+gapBottom-gapTop {
-			gapTop, gapBottom = t.used, end-block.Size
+			gapTop = t.used
+			gapBottom = end - block.Size
 		}
 		t.used = end
 	}
@@ -75,7 +76,8 @@ func (t *staticTLS) reserve(load *Load, module *Module) {
 }
 
 func (t *staticTLS) allocate(block object.TLSBlock, optional bool) bool {
-	free, size := t.size-t.used, block.Size+block.Offset
+	free := t.size - t.used
+	size := block.Size + block.Offset
 	if block.Align > t.align || free < size {
 		return false
 	}

@@ -16,7 +16,9 @@ import (
 func absent(q *inquiry) {
 	name := base(q.path)
 	library, suffix := splitLibrary(name)
-	q.library, q.what, q.lacks = library, name+" is not found", name
+	q.library = library
+	q.what = name + " is not found"
+	q.lacks = name
 	system, fromSystem := systemPackage(name)
 	switch {
 	case q.have != "":
@@ -121,7 +123,8 @@ func (q *inquiry) compareMajors(suffix version.Version) {
 		}
 		return
 	}
-	library, majors := q.library, q.library.CUDAMajors(suffix)
+	library := q.library
+	majors := q.library.CUDAMajors(suffix)
 	// Before CUDA 11 the minor was part of the name too, for NVRTC until 11.2, and for its builtins it still is.
 	exact := library.Tracks && suffix.Fields() == 2 && library.Sonames[strconv.Itoa(suffix.Major())] != string(suffix)
 	if exact || (len(majors) == 0 && (library.Tracks || (suffix.Major() < 10 && library.Sonames != nil))) {
@@ -138,7 +141,9 @@ func (q *inquiry) compareMajors(suffix version.Version) {
 	var same, other *fact
 	var has string
 	for _, f := range q.known {
-		have, want, title := version.Version(""), suffix, library.Title
+		have := version.Version("")
+		want := suffix
+		title := library.Title
 		switch copyOf, release := splitLibrary(f.path); {
 		case (f.Kind == file || f.Kind == resolved) && copyOf == library:
 			have = release
@@ -151,16 +156,21 @@ func (q *inquiry) compareMajors(suffix version.Version) {
 		case library.Name == "cudnn" && f.Kind == pkg && named("torch", "pytorch")(f):
 			have = cuDNNOfTorch(f.version())
 		case f.Kind == toolkit || (f.Kind == pkg && named("cudatoolkit", "cuda-version", "cuda-toolkit", "pytorch-cuda")(f)):
-			have, want, title = f.version(), q.cuda, "CUDA"
+			have = f.version()
+			want = q.cuda
+			title = "CUDA"
 		case f.Kind == pkg && (named("torch", "pytorch")(f) || library.ShipsIn(f.name)):
-			have, want, title = f.buildCUDA(), q.cuda, "CUDA"
+			have = f.buildCUDA()
+			want = q.cuda
+			title = "CUDA"
 		}
 		if have == "" || want == "" {
 			continue
 		} else if !differs(have, want) {
 			same = cmp.Or(same, f)
 		} else if other == nil {
-			other, has = f, fmt.Sprintf("it belongs to %s %s, and the log shows %s %s", title, want, title, have)
+			other = f
+			has = fmt.Sprintf("it belongs to %s %s, and the log shows %s %s", title, want, title, have)
 		}
 	}
 	switch {

@@ -26,7 +26,8 @@ func beginsAsBinary(head []byte) bool {
 // isNoise reports whether data has control characters as compressed or random bytes have them: many, and of many kinds.
 func isNoise(data []byte) bool {
 	var seen [' ']bool
-	count, kinds := 0, 0
+	count := 0
+	kinds := 0
 	for _, b := range data {
 		if b < ' ' && (b < '\a' || b > '\r') && b != escape {
 			count++

@@ -34,13 +34,16 @@ func gram(text []byte) uint32 {
 }
 
 var cues = sync.OnceValue(func() *cueIndex {
-	index, place := new(cueIndex), 0
+	index := new(cueIndex)
+	place := 0
 	for _, e := range catalog() {
 		wordings := make([]wording, len(e.wordings))
 		for i, source := range e.wordings {
 			place++
 			w := &wordings[i]
-			w.entry, w.place, w.source = e, place, source
+			w.entry = e
+			w.place = place
+			w.source = source
 			for _, text := range e.cues {
 				index.add(text, w)
 			}
@@ -63,13 +66,17 @@ func rarityOf(b byte) int {
 }
 
 func (index *cueIndex) add(text []byte, w *wording) {
-	c, best, sum := &cue{text: text, wording: w}, 0, 0
+	c := &cue{text: text, wording: w}
+	best := 0
+	sum := 0
 	for i, b := range text {
-		if sum += rarityOf(b); i >= 4 {
+		sum += rarityOf(b)
+		if i >= 4 {
 			sum -= rarityOf(text[i-4])
 		}
 		if i >= 3 && sum > best {
-			c.rarest, best = i-3, sum
+			c.rarest = i - 3
+			best = sum
 		}
 	}
 	hash := gram(text[c.rarest:])

@@ -38,7 +38,8 @@ func reportedLevel(q *inquiry) {
 	if level, err := strconv.Atoi(q.have); err == nil {
 		s.why = fmt.Sprintf("the driver is too old, as it supports only up to CUDA %s", version.Of(level/1000, level%1000/10))
 	} else if q.want != "" {
-		q.cuda, s.why = version.Version(q.want), "the driver is too old for the image, which asks for CUDA "+q.want
+		q.cuda = version.Version(q.want)
+		s.why = "the driver is too old for the image, which asks for CUDA " + q.want
 	}
 }
 
@@ -59,7 +60,8 @@ func compatRefused(q *inquiry) {
 func noKernels(q *inquiry) {
 	gpu, source := q.gpu()
 	if named, err := knowledge.ParseCapability(q.have); err == nil {
-		gpu, source = named, nil
+		gpu = named
+		source = nil
 		q.what = "the compiler does not know " + gpu.String()
 	}
 	if generation := gpu.Generation(); generation.Last != "" {

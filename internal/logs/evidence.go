@@ -34,7 +34,8 @@ var (
 func readingOf(wording *lazy, text string, start, end int, about *subject) reading {
 	const lowerCase = "abcdefghijklmnopqrstuvwxyz"
 	r := reading{wording: wording, matched: strings.Clone(text[start:end])}
-	before, after := text[:start], text[end:]
+	before := text[:start]
+	after := text[end:]
 	// Many wordings give only the stem of their last word, or the "Error" of an exception's name.
 	if end > start && isLetter(text[end-1]) {
 		after = strings.TrimLeft(after, lowerCase)
@@ -48,7 +49,8 @@ func readingOf(wording *lazy, text string, start, end int, about *subject) readi
 	var lead, tail []string
 	if before != "" {
 		name := exceptionName.get().FindString(before)
-		if lead = []string{omitted, name, omitted}; strings.HasPrefix(before, name) {
+		lead = []string{omitted, name, omitted}
+		if strings.HasPrefix(before, name) {
 			lead = lead[1:]
 		}
 		if strings.HasSuffix(strings.TrimSpace(before), name) && name != "" {
@@ -124,12 +126,14 @@ func (f *fact) quotation() string {
 func (f *fact) neededWords() string {
 	// The mask is a character that every wildcard takes, and that no wording spells out alone.
 	const mask = '_'
-	expression, text := f.read.wording.get(), f.read.matched
+	expression := f.read.wording.get()
+	text := f.read.matched
 	want := f.placesRead(expression, text)
 	if want == nil {
 		return omitted
 	}
-	masked, hidden := []byte(text), make([]bool, len(text))
+	masked := []byte(text)
+	hidden := make([]bool, len(text))
 	for _, words := range []*lazy{&spacedWord, &plainWord} {
 		for _, at := range words.get().FindAllStringIndex(text, -1) {
 			word := text[at[0]:at[1]]
@@ -166,7 +170,8 @@ func (f *fact) placesRead(expression *regexp.Regexp, text string) [][2]int {
 	}
 	places := [][2]int{}
 	for i, group := range expression.SubexpNames() {
-		start, end := match[2*i], match[2*i+1]
+		start := match[2*i]
+		end := match[2*i+1]
 		if group == "" || start < 0 || f.Kind == change {
 			continue
 		}

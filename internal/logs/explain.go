@@ -140,7 +140,8 @@ func (e *Explanation) report(q *inquiry, who string, root bool, from Vantage) {
 	var names []string
 	for rank, s := range q.suspects {
 		found := q.finding(s, rank)
-		if found.Target = who; !root && s.cause == noDevice {
+		found.Target = who
+		if !root && s.cause == noDevice {
 			found.Severity = finding.Warning
 		}
 		if !root && s.cause == notLoading {
@@ -151,7 +152,8 @@ func (e *Explanation) report(q *inquiry, who string, root bool, from Vantage) {
 			e.Findings[i].Add("likewise", fmt.Sprintf("%s, at line %d", cmp.Or(who, "again"), q.line))
 			continue
 		}
-		e.Findings, names = append(e.Findings, found), append(names, string(s.cause))
+		e.Findings = append(e.Findings, found)
+		names = append(names, string(s.cause))
 	}
 	if n := len(names); n > 1 {
 		what := fmt.Sprintf("whether line %d comes from %s or %s", q.line, strings.Join(names[:n-1], ", "), names[n-1])
@@ -164,10 +166,14 @@ func (e *Explanation) report(q *inquiry, who string, root bool, from Vantage) {
 // finding writes a suspect out. Only the first states the symptom.
 func (q *inquiry) finding(s *suspect, rank int) finding.Finding {
 	q.prescribe(s)
-	found, why := s.Finding, s.why
-	found.Cause, found.Severity, found.Culprit = s.cause, finding.Error, cmp.Or(q.culprit, q.framework(), "unknown")
+	found := s.Finding
+	why := s.why
+	found.Cause = s.cause
+	found.Severity = finding.Error
+	found.Culprit = cmp.Or(q.culprit, q.framework(), "unknown")
 	if rule := rules.Named(s.cause); rule != nil {
-		why, found.Avoid = cmp.Or(why, rule.Title), cmp.Or(q.localAdvice(s.cause).Avoid, rule.Avoid)
+		why = cmp.Or(why, rule.Title)
+		found.Avoid = cmp.Or(q.localAdvice(s.cause).Avoid, rule.Avoid)
 	}
 	// A newer driver is no wrong fix while it would cure another suspect.
 	if s.cause == archUnsupported && q.suspectsAny(driverOld, ptxUnsupported) {
@@ -178,7 +184,9 @@ func (q *inquiry) finding(s *suspect, rank int) finding.Finding {
 	}
 	switch {
 	case rank > 0:
-		found.Severity, found.Summary, found.Avoid = finding.Warning, "or, less likely: "+why, ""
+		found.Severity = finding.Warning
+		found.Summary = "or, less likely: " + why
+		found.Avoid = ""
 		if q.suspects[0].cause == notLoading {
 			// No installing is advised while the installation is probably sound.
 			found.Fixes = nil
@@ -201,6 +209,7 @@ func (q *inquiry) finding(s *suspect, rank int) finding.Finding {
 		symptom.cite(q.fact)
 		found.Evidence = append(symptom.Evidence, slices.DeleteFunc(found.Evidence, func(e finding.Evidence) bool { return e.Label == symptom.Evidence[0].Label })...)
 	}
-	found.Evidence, found.Fixes = append([]finding.Evidence{}, found.Evidence...), append([]finding.Fix{}, found.Fixes...)
+	found.Evidence = append([]finding.Evidence{}, found.Evidence...)
+	found.Fixes = append([]finding.Fix{}, found.Fixes...)
 	return found
 }

@@ -73,7 +73,8 @@ func (f *Facts) turnTo(who string, line int) {
 	case len(f.setups) == 1 && f.current.who == "" && line <= titleLines:
 		f.current.who = who
 	case len(f.setups) == maxSetups:
-		f.current, f.full = nil, true
+		f.current = nil
+		f.full = true
 	default:
 		f.current = &setup{who: who, alike: map[*pattern][]*fact{}}
 		f.setups = append(f.setups, f.current)
@@ -105,7 +106,9 @@ func (f *Facts) extract(p *pattern, wording *lazy, text string, line, seam int) 
 			}
 		}
 		if found.Kind == statusCode {
-			if found.pattern, found.have = patternOfCode(found.have), ""; found.pattern == nil {
+			found.pattern = patternOfCode(found.have)
+			found.have = ""
+			if found.pattern == nil {
 				continue
 			}
 		}
@@ -144,9 +147,11 @@ func (f *Facts) add(found *fact) {
 		return
 	}
 	if found.Kind == change && s.failed {
-		s.epoch, s.failed = s.epoch+1, false
+		s.epoch = s.epoch + 1
+		s.failed = false
 	}
-	found.epoch, s.failed = s.epoch, s.failed || found.Strength >= vague
+	found.epoch = s.epoch
+	s.failed = s.failed || found.Strength >= vague
 	alike := s.alike[found.pattern]
 	for _, known := range alike {
 		switch {
@@ -154,14 +159,18 @@ func (f *Facts) add(found *fact) {
 			known.repeated = known.repeated || (found.line > known.line+1 && shape([]byte(found.quote)) == shape([]byte(known.quote)))
 			if found.tone < known.tone && found.line > known.line {
 				// What was only mentioned before has now stopped the program.
-				known.tone, known.line, known.quote = found.tone, found.line, found.quote
+				known.tone = found.tone
+				known.line = found.line
+				known.quote = found.quote
 				known.read = found.read
 			}
 			return
 		case known.line == found.line && known.name == found.name && known.path == found.path:
 			// The next line, or another wording, has completed the message.
 			if len(found.have+found.want+found.by) >= len(known.have+known.want+known.by) {
-				known.fields, known.quote, known.read = found.fields, found.quote, found.read
+				known.fields = found.fields
+				known.quote = found.quote
+				known.read = found.read
 			}
 			return
 		}
@@ -170,7 +179,8 @@ func (f *Facts) add(found *fact) {
 	case f.count == maxFacts:
 		f.full = true
 	case len(alike) < maxAlike:
-		s.facts, s.alike[found.pattern] = append(s.facts, found), append(alike, found)
+		s.facts = append(s.facts, found)
+		s.alike[found.pattern] = append(alike, found)
 		f.count++
 	}
 }
@@ -185,7 +195,8 @@ func excerpt(text string, start, end int) string {
 		start = label
 	}
 	start = strings.LastIndexByte(text[:start], ' ') + 1
-	words, size := []string{}, 0
+	words := []string{}
+	size := 0
 	for word := range strings.SplitSeq(text[start:], " ") {
 		if size >= min(max(end-start, maxQuote*3/4), 2*maxQuote) {
 			words = append(words, "…")

@@ -20,7 +20,8 @@ func unusable(q *inquiry) {
 
 // otherCuDNN compares the cuDNN that is loaded with the one that the framework was built with.
 func otherCuDNN(q *inquiry) {
-	q.library, q.culprit = knowledge.LibraryNamed("cudnn"), "cuDNN"
+	q.library = knowledge.LibraryNamed("cudnn")
+	q.culprit = "cuDNN"
 	unusable(q)
 	if q.have[0] == '(' {
 		q.favour(shadowed, 50, "PyTorch brings its own cuDNN, so another is being found first")
@@ -46,7 +47,8 @@ func otherBuild(q *inquiry) {
 
 // otherToolkit names the two ways out when nvcc is not of PyTorch's CUDA.
 func otherToolkit(q *inquiry) {
-	has, wants := version.Version(q.have).Cut(2), cmp.Or(version.Version(q.want), q.torch().buildCUDA()).Cut(2)
+	has := version.Version(q.have).Cut(2)
+	wants := cmp.Or(version.Version(q.want), q.torch().buildCUDA()).Cut(2)
 	s := q.favour(incompatible, 1, "the toolkit is not the CUDA release that PyTorch was built with")
 	if has != "" && wants != "" {
 		s.why = fmt.Sprintf("the toolkit is CUDA %s, and PyTorch was built with CUDA %s", has, wants)

@@ -48,7 +48,8 @@ func hasWord(text, word string) bool {
 		if at < 0 {
 			return false
 		}
-		before, after := text[:from+at], text[from+at+len(word):]
+		before := text[:from+at]
+		after := text[from+at+len(word):]
 		begins := before == "" || !isLetter(word[0]) || !isLetter(before[len(before)-1]) || strings.HasSuffix(before, "lib")
 		if rest, _, _ := strings.Cut(after, " "); begins && !strings.ContainsAny(rest, `/\`) {
 			return true
@@ -63,7 +64,8 @@ func hinted(q *inquiry) {
 	case (s == nil || !s.Alone) && q.find(stack) == nil:
 		q.suspects = nil
 	case s != nil:
-		q.what, q.culprit = "the wording is unfamiliar, but "+s.Title+" "+q.Says, s.Title
+		q.what = "the wording is unfamiliar, but " + s.Title + " " + q.Says
+		q.culprit = s.Title
 		q.suppose(s.Odds[q.Complaint].ranked()...)
 		if q.find(suspended) != nil {
 			q.suppose(odds{wedged, 10})
@@ -82,7 +84,8 @@ func (q *inquiry) vagueness() (rank int) {
 		return 0
 	}
 	for _, worse := range []bool{q.Complaint == broken, !q.isAlarm(), q.tone != stated, q.subject == nil} {
-		if rank *= 2; worse {
+		rank *= 2
+		if worse {
 			rank++
 		}
 	}

@@ -82,7 +82,8 @@ func (q *inquiry) suspect(cause finding.Cause) *suspect {
 	if i := slices.IndexFunc(q.suspects, func(s *suspect) bool { return s.cause == cause }); i >= 0 {
 		return q.suspects[i]
 	}
-	q.suspects, q.supposed = append(q.suspects, &suspect{odds: odds{cause: cause}}), append(q.supposed, cause)
+	q.suspects = append(q.suspects, &suspect{odds: odds{cause: cause}})
+	q.supposed = append(q.supposed, cause)
 	return q.suspects[len(q.suspects)-1]
 }
 
@@ -93,7 +94,8 @@ func (q *inquiry) suspectsAny(these ...finding.Cause) bool {
 // favour adds weight to a cause for a reason, citing the facts that give it.
 func (q *inquiry) favour(cause finding.Cause, weight float64, why string, because ...*fact) *suspect {
 	s := q.suspect(cause)
-	s.weight, s.why = s.weight+weight, cmp.Or(why, s.why)
+	s.weight = s.weight + weight
+	s.why = cmp.Or(why, s.why)
 	s.cite(because...)
 	return s
 }
@@ -106,7 +108,8 @@ func (s *suspect) cite(facts ...*fact) {
 		if f == nil {
 			continue
 		}
-		label, text := fmt.Sprint("line ", f.line), f.quotation()
+		label := fmt.Sprint("line ", f.line)
+		text := f.quotation()
 		if f.repeated && f.Strength > 0 {
 			text += " (repeated)"
 		}

@@ -22,7 +22,9 @@ func (f *Facts) NameVersions(lookUp func(name, slug string) version.Version) {
 				continue
 			}
 			if release := lookUp(seen.name, seen.want); release != "" {
-				seen.pattern, seen.have, seen.want = &pattern{Kind: pkg}, string(release), ""
+				seen.pattern = &pattern{Kind: pkg}
+				seen.have = string(release)
+				seen.want = ""
 				seen.quote = seen.name + " " + seen.have + ", by the registry: " + seen.quote
 			}
 		}
@@ -52,7 +54,8 @@ func conflict(q *inquiry) {
 	if len(holders) == 0 {
 		return
 	}
-	q.culprit, s.why = holders[len(holders)-1], "it is held back by "+strings.Join(holders, ", ")
+	q.culprit = holders[len(holders)-1]
+	s.why = "it is held back by " + strings.Join(holders, ", ")
 	if set := q.wantedWorkingSet(); set != nil {
 		s.adviseSet("name the packages that move with it in the same `add`", set)
 		return
@@ -127,14 +130,16 @@ func unbound(q *inquiry) {
 	bad := badRelease("UndefVarError: " + q.name + " not defined")
 	var own, with *fact
 	if bad != nil {
-		own, with = q.find(pkg, named(bad.Package)), q.find(pkg, named(bad.With))
+		own = q.find(pkg, named(bad.Package))
+		with = q.find(pkg, named(bad.With))
 	}
 	switch {
 	case bad != nil && bad.With != "" && own.mayBe(bad.Versions) && with.mayBe(bad.WithVersions) && q.find(frame, named("CUDNN_jll")) == nil:
 		q.culprit = bad.With
 		q.blame(incompatible, bad, own, with)
 	case bad != nil && bad.Package == "Knet" && q.uses("Knet") != nil:
-		q.what, q.culprit = "Knet's own library, libknet8, did not load", "libknet8"
+		q.what = "Knet's own library, libknet8, did not load"
+		q.culprit = "libknet8"
 		if windows := q.onWindows(); windows != nil && own != nil && own.mayBe(bad.Versions) {
 			q.blame(wrongArch, bad, own, windows)
 			return
@@ -177,7 +182,8 @@ func refusedByCuDNN(q *inquiry) {
 	if call == nil {
 		return
 	}
-	q.what, q.culprit = "cuDNN refuses a call from "+call.Package, call.Package
+	q.what = "cuDNN refuses a call from " + call.Package
+	q.culprit = call.Package
 	own := q.find(pkg, named(call.Package))
 	major, cudnn := q.cuDNNMajor()
 	if !own.mayBe(version.Spec("<"+call.Mended)) || (cudnn != nil && major != call.CuDNN) {
@@ -259,7 +265,8 @@ func (q *inquiry) addJuliaContext(s *suspect) {
 
 // adviseLazyFlux offers a Flux that does not load cuDNN as it is imported.
 func (q *inquiry) adviseLazyFlux(s *suspect) {
-	eager, flux := knowledge.Julia().EagerFlux, q.find(pkg, named("Flux"))
+	eager := knowledge.Julia().EagerFlux
+	flux := q.find(pkg, named("Flux"))
 	if q.uses("Flux") == nil || !flux.mayBe(eager.Versions) {
 		return
 	}

@@ -26,7 +26,8 @@ func (l *lazy) get() *regexp.Regexp {
 func appendUncoloured(out, line []byte) []byte {
 	for {
 		before, after, found := bytes.Cut(line, []byte{escape, '['})
-		if out = append(out, before...); !found {
+		out = append(out, before...)
+		if !found {
 			return out
 		}
 		for len(after) > 0 && after[0] < '@' {

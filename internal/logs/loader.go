@@ -29,7 +29,8 @@ func splitLibrary(file string) (*knowledge.Library, version.Version) {
 var versionedDLL = lazy{source: `^([\w-]+?)64_(\d+)(?:_0)?\.dll$`}
 
 func versionAbsent(q *inquiry) {
-	q.what, q.lacks = fmt.Sprintf("%s needs %s", cmp.Or(base(q.by), "a library"), q.name), q.name
+	q.what = fmt.Sprintf("%s needs %s", cmp.Or(base(q.by), "a library"), q.name)
+	q.lacks = q.name
 	switch family, _, _ := strings.Cut(q.name, "_"); family {
 	case "GLIBC":
 		q.favour(glibcOld, 1, "the system's glibc is older than "+strings.TrimPrefix(q.name, "GLIBC_"))

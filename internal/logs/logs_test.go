@@ -114,7 +114,8 @@ func TestLogsAsTheyCome(t *testing.T) {
 }
 
 func TestWritesOfAnySize(t *testing.T) {
-	log, random := example(t)+strings.Repeat("x", 3*maxLine)+"\nSegmentation fault", rand.New(rand.NewPCG(1, 2))
+	log := example(t) + strings.Repeat("x", 3*maxLine) + "\nSegmentation fault"
+	random := rand.New(rand.NewPCG(1, 2))
 	want := explain(t, log)
 	for range 50 {
 		var r Reader
@@ -147,7 +148,8 @@ func TestLateFailureInFloodWithBoundedMemory(t *testing.T) {
 	_, _ = r.Write([]byte("\nlibz.so.1: file too short\n"))
 	runtime.GC()
 	var memory runtime.MemStats
-	if runtime.ReadMemStats(&memory); memory.HeapAlloc > 12<<20 {
+	runtime.ReadMemStats(&memory)
+	if memory.HeapAlloc > 12<<20 {
 		t.Errorf("%d bytes are held", memory.HeapAlloc)
 	}
 	e := Explain(r.Facts())
@@ -171,7 +173,9 @@ func TestTables(t *testing.T) {
 		if len(e.wordings) != len(p.Wordings) || len(e.cues) != len(p.Cues) || len(e.codes) != len(p.Codes) {
 			t.Errorf("%q was skimmed wrongly", p.Wordings[0])
 		}
-		priors, kinds, complaints = append(priors, p.Odds), append(kinds, p.Kind), append(complaints, p.Complaint)
+		priors = append(priors, p.Odds)
+		kinds = append(kinds, p.Kind)
+		complaints = append(complaints, p.Complaint)
 		if (p.Reason != "" && reasons(p.Reason) == nil) || (p.Family != "" && causes().Family[p.Family] == nil) {
 			t.Errorf("%q names an unknown reason or family", p.Wordings[0])
 		}
@@ -187,7 +191,8 @@ func TestTables(t *testing.T) {
 	}
 	for _, s := range subjects() {
 		for c, odds := range s.Odds {
-			if priors = append(priors, odds); !slices.Contains(complaints, c) {
+			priors = append(priors, odds)
+			if !slices.Contains(complaints, c) {
 				t.Errorf("no pattern reads the complaint %s", c)
 			}
 		}

@@ -14,7 +14,8 @@ import (
 
 // confirm all but settles a suspect.
 func (s *suspect) confirm(why string, because ...*fact) {
-	s.weight, s.why = s.weight*200, why
+	s.weight = s.weight * 200
+	s.why = why
 	s.cite(because...)
 }
 
@@ -75,7 +76,8 @@ func (q *inquiry) test(s *suspect) {
 	case incompatible:
 		q.testExtensions(s)
 	case mixedChannels:
-		a, b := q.torch(), q.find(pkg, named("torchvision", "torchaudio"))
+		a := q.torch()
+		b := q.find(pkg, named("torchvision", "torchaudio"))
 		if a != nil && b != nil && a.by != "" && b.by != "" && a.by != b.by && a.by != "pypi" && b.by != "pypi" {
 			s.confirm(fmt.Sprintf("%s is from %s, and the %s that it links to is from %s", b.name, b.by, a.name, a.by), a, b)
 		}
@@ -84,7 +86,8 @@ func (q *inquiry) test(s *suspect) {
 
 // testSeries compares the toolkit with the CUDA of the framework's release, where the symptom names no library.
 func (q *inquiry) testSeries(s *suspect) {
-	name, has := q.framework(), q.find(toolkit)
+	name := q.framework()
+	has := q.find(toolkit)
 	f := q.find(pkg, named(name, name+"-gpu"))
 	if q.library != nil || f == nil || has == nil {
 		return
@@ -118,7 +121,8 @@ func (q *inquiry) testVariants(s *suspect) {
 }
 
 func (q *inquiry) testDriver(s *suspect) {
-	driver, build := q.find(driverVersion), q.torch()
+	driver := q.find(driverVersion)
+	build := q.torch()
 	if build.buildCUDA() == "" {
 		build = q.find(pkg, func(f *fact) bool { return f.buildCUDA() != "" })
 	}

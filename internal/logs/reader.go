@@ -59,14 +59,17 @@ func (r *Reader) Write(p []byte) (int, error) {
 		piece := rest[:min(len(rest), maxLine-len(r.partial))]
 		end := bytes.IndexByte(piece, '\n')
 		if end < 0 {
-			r.partial, rest = append(r.partial, piece...), rest[len(piece):]
+			r.partial = append(r.partial, piece...)
+			rest = rest[len(piece):]
 			if len(r.partial) == maxLine {
 				r.split(r.partial)
 				r.partial = r.partial[:0]
 			}
 			continue
 		}
-		if piece, rest = piece[:end], rest[end+1:]; len(r.partial) > 0 {
+		piece = piece[:end]
+		rest = rest[end+1:]
+		if len(r.partial) > 0 {
 			piece = append(r.partial, piece...)
 			r.partial = piece[:0]
 		}
@@ -107,17 +110,20 @@ func (r *Reader) unwrap(line []byte) {
 	}
 	full := fillsTerminal(line)
 	if len(r.held) == 0 {
-		if r.heldAt = r.facts.Lines + 1; !full {
+		r.heldAt = r.facts.Lines + 1
+		if !full {
 			r.read(line, r.heldAt)
 			return
 		}
 	}
 	seam := len(r.held)
-	if r.held = append(r.held, line...); full {
+	r.held = append(r.held, line...)
+	if full {
 		return
 	}
 	// The width may have been chance, and then this is a line of its own, or follows a space.
-	if r.release(); bytes.ContainsAny(line, " =") {
+	r.release()
+	if bytes.ContainsAny(line, " =") {
 		r.previous = r.previous[:min(seam, len(r.previous))]
 		r.read(line, r.facts.Lines+1)
 	}

@@ -112,7 +112,8 @@ func defaultCUDA(b solve.Build) version.Version {
 }
 
 func (q *inquiry) adviseExtension(s *suspect) {
-	torch, name := q.torch(), strings.ToLower(q.culprit)
+	torch := q.torch()
+	name := strings.ToLower(q.culprit)
 	release := solve.TorchRelease(torch.version().Public())
 	if release == nil || release.With[name] == "" {
 		return

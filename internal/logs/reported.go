@@ -56,7 +56,9 @@ func (r *reports) take(line []byte, number int, from *setup) bool {
 		r.readIndented(string(line), follows)
 		return true
 	}
-	r.inFinding, r.inQuestion, r.wrapped = nil, nil, nil
+	r.inFinding = nil
+	r.inQuestion = nil
+	r.wrapped = nil
 	begins := func(text string) bool { return len(line) >= len(text) && string(line[:len(text)]) == text }
 	switch {
 	case begins("### culprit "):
@@ -92,7 +94,8 @@ func (r *reports) readHeadline(line string, number int, from *setup) {
 }
 
 func (r *reports) readIndented(line string, follows bool) {
-	text, found := strings.TrimSpace(line), r.inFinding
+	text := strings.TrimSpace(line)
+	found := r.inFinding
 	inHeadline := found != nil && r.wrapped == &found.summary && follows
 	label, value := splitField(line)
 	switch {
@@ -103,7 +106,8 @@ func (r *reports) readIndented(line string, follows bool) {
 	case found == nil:
 		r.wrapped = nil
 	case label == "fix" && found.fixLine == 0:
-		found.fixLine, r.wrapped = r.last, nil
+		found.fixLine = r.last
+		r.wrapped = nil
 	case label == "avoid" || found.fixLine > 0 || len(found.evidence) == maxReported:
 		r.wrapped = nil
 	default:
@@ -124,7 +128,8 @@ func splitField(line string) (label, text string) {
 // keepCausesOnly drops all text that was copied from the log.
 func (r *reports) keepCausesOnly() {
 	for _, found := range r.findings {
-		found.summary, found.evidence = "", nil
+		found.summary = ""
+		found.evidence = nil
 	}
 	for _, question := range r.questions {
 		question.What = "what the report leaves open"
@@ -144,7 +149,8 @@ func (r *reported) finding() finding.Finding {
 	if r.fixLine > 0 {
 		advice := new(suspect)
 		advice.advise(fmt.Sprintf("follow the fix that the report gives at line %d", r.fixLine))
-		found.Fixes, found.Avoid = advice.Fixes, r.rule.Avoid
+		found.Fixes = advice.Fixes
+		found.Avoid = r.rule.Avoid
 	}
 	return found
 }
@@ -170,7 +176,8 @@ func (e *Explanation) include(r *reports, thread bool) {
 	if !thread && slices.ContainsFunc(e.Findings, isReported) {
 		ranked := slices.ContainsFunc(e.Symptom.Likely, func(cause finding.Cause) bool { return isReported(finding.Finding{Cause: cause}) })
 		if ranked {
-			e.Findings, e.Questions = e.Findings[len(e.Symptom.Likely):], []finding.Question{}
+			e.Findings = e.Findings[len(e.Symptom.Likely):]
+			e.Questions = []finding.Question{}
 		}
 		e.Findings = slices.DeleteFunc(e.Findings, isReported)
 	}

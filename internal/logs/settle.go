@@ -66,7 +66,8 @@ func (q *inquiry) symptom() Symptom {
 	s := Symptom{Lacks: q.lacks, About: q.about, Possible: q.supposed, GPUUnused: q.Family == "gpu-unused"}
 	if q.lacks != "" && q.library != nil {
 		// The driver's faults are told in many words, and there is only one driver.
-		if s.About = q.library.Name; q.library.Driver {
+		s.About = q.library.Name
+		if q.library.Driver {
 			s.About = ""
 		}
 	}

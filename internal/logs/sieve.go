@@ -27,17 +27,22 @@ func blurByte(c byte) byte {
 // mayMatch reports whether a blurred line holds the plain texts of any one way
 // through an expression. It stops at a closing bracket, and returns what follows.
 func mayMatch(source, line string) (may bool, rest string) {
-	run, holds := make([]byte, 0, 128), true
+	run := make([]byte, 0, 128)
+	holds := true
 	end := func() {
-		holds, run = holds && strings.Contains(line, string(run)), run[:0]
+		holds = holds && strings.Contains(line, string(run))
+		run = run[:0]
 	}
 	for source != "" && source[0] != ')' {
 		// An atom is a plain byte, a group that may match or not, or something of which nothing is known.
-		c, plain, inner := source[0], false, true
+		c := source[0]
+		plain := false
+		inner := true
 		switch source = source[1:]; c {
 		case '|':
 			end()
-			may, holds = may || holds, true
+			may = may || holds
+			holds = true
 			continue
 		case '(':
 			if strings.HasPrefix(source, "?") {
@@ -48,7 +53,9 @@ func mayMatch(source, line string) (may bool, rest string) {
 		case '[':
 			source = source[indexUnescaped(source, ']')+1:]
 		case '\\':
-			if c, source = source[0], source[1:]; c == 'd' {
+			c = source[0]
+			source = source[1:]
+			if c == 'd' {
 				c = '0'
 			}
 			plain = !isLetter(c)
@@ -60,7 +67,8 @@ func mayMatch(source, line string) (may bool, rest string) {
 		if plain && !optional {
 			run = append(run, blurByte(c))
 		}
-		if holds = holds && (inner || optional); !plain || optional || repeated {
+		holds = holds && (inner || optional)
+		if !plain || optional || repeated {
 			end()
 		}
 	}

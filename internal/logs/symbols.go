@@ -19,14 +19,16 @@ func undefined(q *inquiry) {
 		q.library = knowledge.LibraryNamed("cudnn")
 	}
 	holder := knowledge.LibraryOf(q.path)
-	q.lacks, q.about = q.name, extensionIn(q.path)
+	q.lacks = q.name
+	q.about = extensionIn(q.path)
 	q.what = rules.ShortSymbol(q.name) + " is not found"
 	if q.path != "" && holder != q.library {
 		q.what = fmt.Sprintf("%s needs %s", base(q.path), rules.ShortSymbol(q.name))
 	}
 	switch removal := knowledge.RemovalOf(q.name); {
 	case removal != nil:
-		q.strength, q.culprit = failure, cmp.Or(removal.Package, removal.Library)
+		q.strength = failure
+		q.culprit = cmp.Or(removal.Package, removal.Library)
 		s := q.favour(symbolRemoved, 1, fmt.Sprintf("%s %s removed it", removal.Library, removal.Release))
 		if removal.Package != "" {
 			s.advise("go back to the last "+removal.Package+" that has it", shell.Join("conda", "install", removal.Package+"="+string(removal.Last)))
@@ -152,7 +154,8 @@ func nvidiaSymbol(q *inquiry, holder *knowledge.Library) {
 func (q *inquiry) compareCopies(older string) {
 	library := q.library
 	ships := func(f *fact) bool { return library.ShipsIn(strings.ToLower(f.name)) }
-	own, winner := q.find(pkg, ships), q.find(resolved, func(f *fact) bool { return knowledge.LibraryOf(f.name) == library })
+	own := q.find(pkg, ships)
+	winner := q.find(resolved, func(f *fact) bool { return knowledge.LibraryOf(f.name) == library })
 	stranger := winner != nil && !private(winner.path)
 	installedLater := first(q.setup.facts, change, func(f *fact) bool {
 		return f.epoch > q.epoch && containsAny(f.name, library.Conda) && library.Conda != "" && !containsAny(f.quote, "uninstall", "-u ", "upgrade", "=")

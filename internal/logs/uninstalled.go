@@ -10,7 +10,8 @@ func noModule(q *inquiry) {
 		// The names of these depend on the driver's CUDA.
 		"jax": "", "jaxlib": "", "cupy": "",
 	}[q.name]
-	if q.about = "no module named " + q.name; !framework {
+	q.about = "no module named " + q.name
+	if !framework {
 		// Programs try many optional imports, and print the failure.
 		q.strength = hint
 	}

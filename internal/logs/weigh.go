@@ -12,7 +12,8 @@ func (q *inquiry) weigh() {
 		factors := causes().Cause[s.cause].Factors
 		for _, kind := range slices.Sorted(maps.Keys(factors)) {
 			if f := q.find(kind); f != nil {
-				if s.weight *= factors[kind]; factors[kind] > 1 {
+				s.weight *= factors[kind]
+				if factors[kind] > 1 {
 					s.cite(f)
 				}
 			}
@@ -33,7 +34,8 @@ func (q *inquiry) rank() {
 	if len(q.suspects) == 0 {
 		return
 	}
-	least, total := q.suspects[0].weight/farFetched, 0.0
+	least := q.suspects[0].weight / farFetched
+	total := 0.0
 	q.suspects = slices.DeleteFunc(q.suspects, func(s *suspect) bool { return s.weight < least })
 	for _, s := range q.suspects {
 		total += s.weight

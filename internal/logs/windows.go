@@ -9,7 +9,8 @@ import (
 func windowsLoad(q *inquiry) {
 	name := cmp.Or(base(q.path), q.name, "a DLL")
 	library, suffix := splitLibrary(name)
-	q.library, q.what = library, name+" does not load"
+	q.library = library
+	q.what = name + " does not load"
 	switch words := q.want; {
 	case q.have == "1455" || containsAny(words, "paging file", "页面文件", "auslagerungsdatei", "подкачки"):
 		q.favour(addressLimit, 1, "Windows has reached its commit limit").advise("start fewer worker processes, or enlarge the paging file")

@@ -40,7 +40,8 @@ func plainText(source []byte) (longest []byte) {
 			}
 			continue
 		case c == '\\':
-			if i++; depth == 0 && !isLetter(source[i]) {
+			i++
+			if depth == 0 && !isLetter(source[i]) {
 				run = append(run, source[i])
 				continue
 			}
@@ -58,7 +59,8 @@ func plainText(source []byte) (longest []byte) {
 				i++
 			}
 		case c == '?' || c == '*' || c == '{':
-			if run = run[:max(0, len(run)-1)]; c == '{' {
+			run = run[:max(0, len(run)-1)]
+			if c == '{' {
 				i += indexUnescaped(source[i:], '}')
 			}
 		case c != '.' && c != '+' && c != '^' && c != '$':

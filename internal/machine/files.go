@@ -166,9 +166,11 @@ func (m *Machine) Glob(dir, pattern string) []string {
 			m.Unanswered(dir, m.witness.Matching(m.Real(dir), first))
 		}
 		for _, entry := range entries {
-			pattern, name := first, entry.Name
+			pattern := first
+			name := entry.Name
 			if m.windows {
-				pattern, name = strings.ToLower(pattern), strings.ToLower(name)
+				pattern = strings.ToLower(pattern)
+				name = strings.ToLower(name)
 			} else if !strings.HasPrefix(name, pattern[:wild]) {
 				continue
 			}

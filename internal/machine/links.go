@@ -123,7 +123,8 @@ func (f *files) resolve(rest string) (string, error) {
 			actual = next
 			continue
 		}
-		if links++; links > maxLinks {
+		links++
+		if links > maxLinks {
 			return "", syscall.ELOOP
 		}
 		if target[0] == '/' {

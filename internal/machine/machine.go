@@ -72,10 +72,13 @@ func Rooted(dir string) (*Machine, error) {
 		return nil, &fs.PathError{Op: "open", Path: dir, Err: syscall.ENOTDIR}
 	}
 	if root != "/" {
-		m.Root, m.Cwd = root, "/"
+		m.Root = root
+		m.Cwd = "/"
 		m.files = newFiles(rootedTree{Tree: m.tree, root: root})
 		if m.windows {
-			m.windows, m.Limits, m.adapters = false, Limits{}, nil
+			m.windows = false
+			m.Limits = Limits{}
+			m.adapters = nil
 			m.env = map[string]string{"PATH": "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"}
 		}
 	}

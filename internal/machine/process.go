@@ -66,7 +66,9 @@ func numberAfter(text, key string) int64 {
 // As returns the machine as a process sees it.
 func (m *Machine) As(p *Process) *Machine {
 	seen := m.WithOnlyEnv(p.Env)
-	seen.Cwd, seen.Limits, seen.Args = cmp.Or(p.Cwd, m.Cwd), p.Limits, p.Args
+	seen.Cwd = cmp.Or(p.Cwd, m.Cwd)
+	seen.Limits = p.Limits
+	seen.Args = p.Args
 	return seen
 }
 
@@ -77,7 +79,8 @@ func (m *Machine) Inside(pid int) *Machine {
 		return m
 	}
 	inside := *m
-	inside.Root, inside.files = root, newFiles(rootedTree{Tree: m.tree, root: root})
+	inside.Root = root
+	inside.files = newFiles(rootedTree{Tree: m.tree, root: root})
 	return &inside
 }
 

@@ -37,7 +37,10 @@ func (m *Machine) Vantage() Vantage {
 // WindowsOver is Over for the files of a Windows that was seen from a vantage.
 func WindowsOver(tree Tree, from Vantage, adapters []Adapter) *Machine {
 	m := Over(tree)
-	m.windows, m.caseless, m.driveless, m.adapters = true, true, from == Folder, func() []Adapter { return adapters }
+	m.windows = true
+	m.caseless = true
+	m.driveless = from == Folder
+	m.adapters = func() []Adapter { return adapters }
 	if from == Drive {
 		m.Root = "drive C" // It lies in no folder of this host.
 	}
@@ -51,7 +54,9 @@ func (m *Machine) Outside() *Machine {
 		return m
 	}
 	outside := *m
-	outside.windows, outside.driveless, outside.files = false, false, newFiles(m.tree)
+	outside.windows = false
+	outside.driveless = false
+	outside.files = newFiles(m.tree)
 	return &outside
 }
 
@@ -68,7 +73,8 @@ type Witness interface {
 // Through returns m with its files read through wrap(tree), and nothing
 // remembered. The new tree is a Witness if it has those methods.
 func (m *Machine) Through(wrap func(Tree) Tree) *Machine {
-	seen, tree := *m, wrap(m.tree)
+	seen := *m
+	tree := wrap(m.tree)
 	seen.files = newFiles(tree)
 	seen.witness, _ = tree.(Witness)
 	seen.caseless = m.caseless

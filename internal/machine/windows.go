@@ -30,7 +30,8 @@ func FromWindows(name string) string {
 	case !hasDrive(name):
 		return name
 	}
-	drive, rest := strings.ToUpper(name[:2]), "/"+strings.TrimLeft(name[2:], "/")
+	drive := strings.ToUpper(name[:2])
+	rest := "/" + strings.TrimLeft(name[2:], "/")
 	if drive == "C:" {
 		return rest
 	}
@@ -82,10 +83,12 @@ func (m *Machine) windowsAbs(name string) string {
 
 // SplitWindowsList splits at the semicolons that are outside quotes, and keeps each entry as it is written.
 func SplitWindowsList(value string) (entries []string) {
-	start, quoted := 0, false
+	start := 0
+	quoted := false
 	for i := range len(value) {
 		if quoted = quoted != (value[i] == '"'); value[i] == ';' && !quoted {
-			entries, start = append(entries, value[start:i]), i+1
+			entries = append(entries, value[start:i])
+			start = i + 1
 		}
 	}
 	return append(entries, value[start:])
@@ -103,7 +106,8 @@ func (m *Machine) AsWindows(env map[string]string) *Machine {
 		// The wrapper hides a follower, which would mind case.
 		_, edited.driveless = m.tree.(hostTree)
 		edited.files = newFiles(struct{ Tree }{m.tree})
-		edited.windows, edited.caseless = true, true
+		edited.windows = true
+		edited.caseless = true
 	}
 	return edited.WithOnlyEnv(env)
 }

@@ -41,7 +41,8 @@ func (c *constants) withPrefix(from source, prefix string, locate func(machine.F
 				return
 			}
 			text := cString(data[:min(at+maxLength, len(data))], uint64(at))
-			if data = data[min(at+len(text)+1, len(data)):]; !yield(strings.Clone(text)) {
+			data = data[min(at+len(text)+1, len(data)):]
+			if !yield(strings.Clone(text)) {
 				return
 			}
 		}

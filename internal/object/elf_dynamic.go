@@ -88,9 +88,11 @@ func (f *elfFile) readDynamic(file machine.File, s segment) error {
 	f.relocations.locate(f, dynamic)
 
 	h := f.header
-	flags, flags1 := dynamic.value(tagFlags), dynamic.value(tagFlags1)
+	flags := dynamic.value(tagFlags)
+	flags1 := dynamic.value(tagFlags1)
 	h.BindNow = flags&flagBindNow != 0 || flags1&flag1Now != 0
-	h.NoOpen, h.NoDefaultLibs = flags1&flag1NoOpen != 0, flags1&flag1NoDefaultLibs != 0
+	h.NoOpen = flags1&flag1NoOpen != 0
+	h.NoDefaultLibs = flags1&flag1NoDefaultLibs != 0
 	h.Versioned = f.versions != nil
 	if flags1&flag1PIE != 0 {
 		h.Kind = Program
@@ -142,7 +144,8 @@ func (f *elfFile) mapTables(file machine.File, dynamic dynamicSection) error {
 		starts = append(starts, dynamic.value(t.tag))
 	}
 	for i := range tables {
-		t, address := &tables[i], starts[i+2]
+		t := &tables[i]
+		address := starts[i+2]
 		if address == 0 {
 			continue
 		}
@@ -160,7 +163,8 @@ func (f *elfFile) mapTables(file machine.File, dynamic dynamicSection) error {
 				}
 			}
 		}
-		t.start, t.end = offset, offset+min(length, maxTableSize)
+		t.start = offset
+		t.end = offset + min(length, maxTableSize)
 	}
 	tables = slices.DeleteFunc(tables, func(t table) bool { return t.end == 0 })
 	slices.SortFunc(tables, func(a, b table) int { return cmp.Compare(a.start, b.start) })
@@ -168,7 +172,9 @@ func (f *elfFile) mapTables(file machine.File, dynamic dynamicSection) error {
 	// Neighbours share one mapping.
 	const maxGap = 1 << 20
 	for len(tables) > 0 {
-		start, end, n := tables[0].start, tables[0].end, 1
+		start := tables[0].start
+		end := tables[0].end
+		n := 1
 		for ; n < len(tables) && tables[n].start <= end+maxGap; n++ {
 			end = max(end, tables[n].end)
 		}

@@ -14,19 +14,24 @@ func (t *gnuHashTable) parse() {
 	if len(t.raw) < headerSize {
 		return
 	}
-	bucketsSize, bloomSize := uint64(le.Uint32(t.raw))*4, uint64(le.Uint32(t.raw[8:]))*8
+	bucketsSize := uint64(le.Uint32(t.raw)) * 4
+	bloomSize := uint64(le.Uint32(t.raw[8:])) * 8
 	buckets := slice(t.raw, headerSize+bloomSize, bucketsSize)
 	if len(buckets) == 0 || bloomSize == 0 {
 		return
 	}
-	t.first, t.shift = le.Uint32(t.raw[4:]), le.Uint32(t.raw[12:])
-	t.bloom, t.buckets, t.chains = t.raw[headerSize:headerSize+bloomSize], buckets, t.raw[headerSize+bloomSize+bucketsSize:]
+	t.first = le.Uint32(t.raw[4:])
+	t.shift = le.Uint32(t.raw[12:])
+	t.bloom = t.raw[headerSize : headerSize+bloomSize]
+	t.buckets = buckets
+	t.chains = t.raw[headerSize+bloomSize+bucketsSize:]
 }
 
 // walk calls try with each symbol whose hash fits, until it returns true.
 func (t *gnuHashTable) walk(symbol *Symbol, try func(index uint32) bool) {
 	if !symbol.hasGNU {
-		symbol.gnuHash, symbol.hasGNU = gnuHash(symbol.Name), true
+		symbol.gnuHash = gnuHash(symbol.Name)
+		symbol.hasGNU = true
 	}
 	hash := symbol.gnuHash
 	word := le.Uint64(t.bloom[(hash/64)&uint32(len(t.bloom)/8-1)*8:])
@@ -87,7 +92,8 @@ func walkSysV(table []byte, symbol *Symbol, try func(index uint32) bool) {
 		return
 	}
 	if !symbol.hasSys {
-		symbol.sysV, symbol.hasSys = sysVHash(symbol.Name), true
+		symbol.sysV = sysVHash(symbol.Name)
+		symbol.hasSys = true
 	}
 	chains := table[8+len(buckets):]
 	index := le.Uint32(buckets[uint64(symbol.sysV)%bucketCount*4:])

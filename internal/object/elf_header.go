@@ -82,9 +82,13 @@ func identify(h *Header, head []byte) error {
 	if len(head) < elfHeaderSize {
 		return truncated(h.Size, elfHeaderSize)
 	}
-	class, order, osABI, abiVersion := head[4], head[5], head[7], head[8]
+	class := head[4]
+	order := head[5]
+	osABI := head[7]
+	abiVersion := head[8]
 	const littleEndian, abiSystemV, abiGNU, newestGNU = 1, 0, 3, 3
-	h.Bits, h.Arch = 32*int(class), archName(le.Uint16(head[18:]))
+	h.Bits = 32 * int(class)
+	h.Arch = archName(le.Uint16(head[18:]))
 	if order != littleEndian {
 		h.Arch = archName(binary.BigEndian.Uint16(head[18:]))
 	}
@@ -139,7 +143,8 @@ func readELF(result *File, from source, file machine.File, head []byte) error {
 }
 
 func (f *elfFile) readSegments(file machine.File, head []byte) ([]segment, error) {
-	offset, count := le.Uint64(head[32:]), uint64(le.Uint16(head[56:]))
+	offset := le.Uint64(head[32:])
+	count := uint64(le.Uint16(head[56:]))
 	length := count * programHeaderSize
 	if le.Uint16(head[54:]) != programHeaderSize {
 		return nil, defect("damaged: its program headers have the wrong size")
@@ -207,7 +212,8 @@ func (f *elfFile) applySegments(file machine.File, segments []segment) (dynamic 
 	if end > uint64(f.size) {
 		return dynamic, truncated(f.size, max(end, f.sections.end()))
 	}
-	first, last := f.loads[0], f.loads[len(f.loads)-1]
+	first := f.loads[0]
+	last := f.loads[len(f.loads)-1]
 	h.Span = max(int64(pageUp(last.address+last.memSize)-pageDown(first.address)), 0)
 	return dynamic, nil
 }

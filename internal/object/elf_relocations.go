@@ -76,7 +76,8 @@ func (r *relocationTables) scan(f *elfFile, table []byte, deferred bool) {
 		types = arm64Relocations
 	}
 	for ; len(table) >= relocationSize; table = table[relocationSize:] {
-		kind, index := le.Uint32(table[8:]), le.Uint32(table[12:])
+		kind := le.Uint32(table[8:])
+		index := le.Uint32(table[12:])
 		raw := f.symbol(index)
 		if raw == nil || kind == 0 {
 			continue

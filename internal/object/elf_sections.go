@@ -28,7 +28,9 @@ type sectionTable struct {
 
 func (t *sectionTable) locate(head []byte) {
 	if le.Uint16(head[58:]) == sectionHeaderSize {
-		t.offset, t.count, t.names = le.Uint64(head[40:]), le.Uint16(head[60:]), le.Uint16(head[62:])
+		t.offset = le.Uint64(head[40:])
+		t.count = le.Uint16(head[60:])
+		t.names = le.Uint16(head[62:])
 	}
 }
 

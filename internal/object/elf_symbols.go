@@ -50,7 +50,8 @@ func (s rawSymbol) section() uint16 { return le.Uint16(s[6:]) }
 func (s rawSymbol) value() uint64   { return le.Uint64(s[8:]) }
 
 func (s rawSymbol) visible() bool {
-	visibility, binding := s[5]&3, s.binding()
+	visibility := s[5] & 3
+	binding := s.binding()
 	return visibility != visibilityInternal && visibility != visibilityHidden &&
 		(binding == bindGlobal || binding == bindWeak || binding == bindUnique)
 }

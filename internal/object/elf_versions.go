@@ -48,12 +48,14 @@ func chain(table []byte, offset, size uint64, budget *int, visit func(offset uin
 
 func (t *symbolTables) indexVersions() *versionIndex {
 	t.versionsOnce.Do(func() {
-		index, budget := &t.versionIndex, maxVersions
+		index := &t.versionIndex
+		budget := maxVersions
 		text := func(field []byte) string { return cString(t.strings, uint64(le.Uint32(field))) }
 		chain(t.versionNeeds, 0, 16, &budget, func(offset uint64, need []byte) {
 			library := text(need[4:])
 			chain(t.versionNeeds, offset+uint64(le.Uint32(need[8:])), 16, &budget, func(_ uint64, entry []byte) {
-				name, number := text(entry[8:]), le.Uint16(entry[6:])
+				name := text(entry[8:])
+				number := le.Uint16(entry[6:])
 				index.needed = append(index.needed, NeededVersion{library, name, le.Uint16(entry[4:])&versionFlagWeak != 0})
 				index.set(number, symbolVersion{name, library, number&versionHidden != 0})
 			})
@@ -79,7 +81,8 @@ func (t *symbolTables) versionOf(symbol uint32) (symbolVersion, uint16) {
 	if entry == nil {
 		return symbolVersion{}, 0
 	}
-	number, known := le.Uint16(entry), t.indexVersions().byNumber
+	number := le.Uint16(entry)
+	known := t.indexVersions().byNumber
 	if int(number&maxVersions) >= len(known) {
 		return symbolVersion{}, number
 	}

@@ -81,17 +81,20 @@ func (s source) bundles(locate func(machine.File) fileRange) iter.Seq[[]GPUImage
 					return
 				}
 				if le.Uint32(header[:]) != bundleMagic {
-					at, padding = at+8, padding+8
+					at = at + 8
+					padding = padding + 8
 					continue
 				}
-				start, size := at+uint64(le.Uint16(header[6:])), le.Uint64(header[8:])
+				start := at + uint64(le.Uint16(header[6:]))
+				size := le.Uint64(header[8:])
 				if start < at+bundleHeaderSize || start > end || size > end-start {
 					return
 				}
 				if images := readImages(file, start, start+size); len(images) > 0 && !yield(images) {
 					return
 				}
-				at, padding = (start+size+7)&^7, 0
+				at = (start + size + 7) &^ 7
+				padding = 0
 			}
 		})
 	}

@@ -77,7 +77,8 @@ func copyNext(to io.Writer, from *bufio.Reader, length int) error {
 		if _, err := to.Write(data); err != nil {
 			return err
 		}
-		if _, _ = from.Discard(len(data)); ended != nil {
+		_, _ = from.Discard(len(data))
+		if ended != nil {
 			return unlessEnd(ended)
 		}
 		length -= len(data)

@@ -47,10 +47,12 @@ var twoBundles = [][]object.GPUImage{
 }
 
 func TestHollowCopyKeepsWhatIsRead(t *testing.T) {
-	random, path := rand.New(rand.NewPCG(1, 2)), t.TempDir()+"/libx.so"
+	random := rand.New(rand.NewPCG(1, 2))
+	path := t.TempDir() + "/libx.so"
 	for range 100 {
 		// The text moves the bundles across the ends of the reader's window.
-		text, window := "version "+strings.Repeat("9", random.IntN(200)), 64+random.IntN(200)
+		text := "version " + strings.Repeat("9", random.IntN(200))
+		window := 64 + random.IntN(200)
 		whole := elftest.File{Soname: "libx.so", Strings: []string{text}, GPUCode: twoBundles, GPUBody: 8 * (1024 + random.IntN(500))}.Bytes()
 		copied := hollow(t, whole, window)
 		if bytes.Contains(copied, []byte("kkkk")) {

@@ -86,7 +86,8 @@ int exported(void) { return puts("x") + absent() + counter; }`
 }
 
 func TestFileThatShrinksIsAnError(t *testing.T) {
-	path, big := t.TempDir()+"/libx.so", elftest.File{}
+	path := t.TempDir() + "/libx.so"
+	big := elftest.File{}
 	for i := range 2000 {
 		big.Defines = append(big.Defines, elftest.Define{Name: fmt.Sprint("function", i)})
 	}
@@ -128,8 +129,12 @@ func FuzzELF(f *testing.F) {
 			file.Use(symbol)
 			file.Lookup(symbol)
 		}
-		_, _, _ = file.Exports(""), file.NeededVersions(), file.StaticTLS()
-		_, _ = file.Bytes("f", 4), file.Section(".rodata")
-		_, _ = slices.Collect(file.Strings("t")), slices.Collect(file.GPUCode())
+		_ = file.Exports("")
+		_ = file.NeededVersions()
+		_ = file.StaticTLS()
+		_ = file.Bytes("f", 4)
+		_ = file.Section(".rodata")
+		_ = slices.Collect(file.Strings("t"))
+		_ = slices.Collect(file.GPUCode())
 	})
 }

@@ -71,7 +71,9 @@ func ReadPE(m *machine.Machine, path string) (*PEFile, error) {
 	f := &peReader{source: source{m, m.Abs(path), info.Size}, blocks: map[uint64][]byte{}}
 	err = f.readHeaders()
 	if problem, ok := errors.AsType[defect](err); ok {
-		f.Defect, f.sections, err = string(problem), nil, nil
+		f.Defect = string(problem)
+		f.sections = nil
+		err = nil
 	}
 	return &PEFile{f.PEHeader, f}, err
 }
@@ -114,12 +116,14 @@ func (f *peReader) readHeaders() error {
 	if string(coff[:4]) != "PE\x00\x00" {
 		return defect("damaged: it has no PE header")
 	}
-	optionalSize, flags := uint64(le.Uint16(coff[20:])), le.Uint16(coff[22:])
+	optionalSize := uint64(le.Uint16(coff[20:]))
+	flags := le.Uint16(coff[22:])
 	rest, err := read(at+coffHeaderSize, optionalSize+uint64(le.Uint16(coff[6:]))*peSectionSize)
 	if err != nil {
 		return err
 	}
-	f.Arch, f.Kind = peArchName(le.Uint16(coff[4:])), Program
+	f.Arch = peArchName(le.Uint16(coff[4:]))
+	f.Kind = Program
 	if flags&imageDLL != 0 {
 		f.Kind = Library
 	}
@@ -157,13 +161,16 @@ func (f *peReader) readOptionalHeader(header []byte) error {
 	var tableAt int
 	switch {
 	case len(header) >= 96 && le.Uint16(header) == magicPE32 && f.Arch != AMD64 && f.Arch != ARM64:
-		f.Bits, tableAt = 32, 96
+		f.Bits = 32
+		tableAt = 96
 	case len(header) >= 112 && le.Uint16(header) == magicPE32Plus:
-		f.Bits, tableAt = 64, 112
+		f.Bits = 64
+		tableAt = 112
 	default:
 		return defect("damaged: its PE header is invalid")
 	}
-	f.Span, f.Linker = int64(le.Uint32(header[56:])), version.Of(int(header[2]), int(header[3]))
+	f.Span = int64(le.Uint32(header[56:]))
+	f.Linker = version.Of(int(header[2]), int(header[3]))
 	count := min(uint64(le.Uint32(header[tableAt-4:])), uint64(len(header)-tableAt)/8, uint64(len(f.directories)))
 	for i := range int(count) {
 		entry := header[tableAt+8*i:]
@@ -186,7 +193,8 @@ func (f *peReader) readSections(table []byte) error {
 		if len(f.sections) > 0 && section.address <= f.sections[len(f.sections)-1].address {
 			return defect("damaged: its sections are out of order")
 		}
-		f.sections, end = append(f.sections, section), max(end, section.offset+section.length)
+		f.sections = append(f.sections, section)
+		end = max(end, section.offset+section.length)
 	}
 	if !f.holds(0, end) {
 		return truncated(f.size, end)
@@ -230,7 +238,8 @@ func (f *peReader) at(address uint64) []byte {
 			defer file.Close()
 			block, err = file.Range(int64(start), min(blockSize+blockOverlap, f.size-int64(start)))
 		}
-		f.blocks[start], f.err = block, cmp.Or(f.err, err)
+		f.blocks[start] = block
+		f.err = cmp.Or(f.err, err)
 	}
 	end := offset + min(blockOverlap, room) - start
 	if end > uint64(len(block)) {

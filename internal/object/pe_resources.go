@@ -21,7 +21,8 @@ func (f *peReader) Version() version.Version {
 	}
 	// The tree has three levels: type, name and language. Any name and language will do.
 	child := func(entry uint64) uint64 { return root + f.number(entry+4, 4)&^subfolder }
-	named, numbered := f.number(root+12, 2), f.number(root+14, 2)
+	named := f.number(root+12, 2)
+	numbered := f.number(root+14, 2)
 	for i := range numbered {
 		if entry := root + 16 + 8*(named+i); f.number(entry, 4) == typeVersion {
 			leaf := child(child(child(entry)+16) + 16)

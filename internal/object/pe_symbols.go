@@ -61,7 +61,9 @@ func (f *peReader) Imports() ([]DLLImport, error) {
 	f.importsOnce.Do(func() {
 		r := importReader{peReader: f, budget: importBudget}
 		for at := f.directories[directoryImports].address; at != 0 && r.err == nil; at += importDescriptorSize {
-			names, dll, slots := f.number(at, 4), f.number(at+12, 4), f.number(at+16, 4)
+			names := f.number(at, 4)
+			dll := f.number(at+12, 4)
+			slots := f.number(at+16, 4)
 			if dll == 0 || slots == 0 {
 				break
 			}
@@ -110,7 +112,8 @@ func (r *importReader) add(dll, table uint64, delayed bool) {
 
 func (r *importReader) name(address uint64) string {
 	name := r.text(address)
-	if r.spend(len(name)); len(name) == 0 {
+	r.spend(len(name))
+	if len(name) == 0 {
 		r.err = defect("damaged: its import table points outside it")
 	}
 	return string(name)
@@ -133,7 +136,8 @@ func (f *peReader) Export(wanted Procedure) (forwarder *Forwarder, found bool) {
 	index := uint64(wanted.Ordinal) - field(16)
 	if wanted.Name != "" {
 		var room [256]byte
-		names, name := field(32), append(append(room[:0], wanted.Name...), 0)
+		names := field(32)
+		name := append(append(room[:0], wanted.Name...), 0)
 		i, found := sort.Find(int(field(24)), func(i int) int {
 			other := f.exportData(f.exportWord(names + 4*uint64(i)))
 			return bytes.Compare(name, other[:min(len(other), len(name))])
@@ -183,7 +187,8 @@ func (f *peReader) Exports(prefix string) iter.Seq[string] {
 		if table == 0 {
 			return
 		}
-		count, list := int(min(f.number(table+24, 4), mostNames)), f.number(table+32, 4)
+		count := int(min(f.number(table+24, 4), mostNames))
+		list := f.number(table+32, 4)
 		name := func(i int) string { return string(f.text(f.number(list+4*uint64(i), 4))) }
 		for i := sort.Search(count, func(i int) bool { return name(i) >= prefix }); i < count; i++ {
 			if !strings.HasPrefix(name(i), prefix) || !yield(name(i)) {

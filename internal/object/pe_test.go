@@ -81,7 +81,8 @@ func TestReadsPE(t *testing.T) {
 }
 
 func TestEveryTruncatedPEHasADefect(t *testing.T) {
-	data, path := sampleDLL(t, false), t.TempDir()+"/x.dll"
+	data := sampleDLL(t, false)
+	path := t.TempDir() + "/x.dll"
 	for size := 2; size < len(data); size += 13 {
 		if defect := openPE(t, path, data[:size]).Defect; !strings.HasPrefix(defect, "truncated") {
 			t.Fatalf("%d of %d bytes: defect %q", size, len(data), defect)
@@ -122,8 +123,10 @@ func FuzzPE(f *testing.F) {
 		for _, procedure := range []object.Procedure{{Name: "named"}, {Ordinal: 4}} {
 			file.Export(procedure)
 		}
-		_, _ = file.Version(), slices.Collect(file.GPUCode())
-		_, _ = slices.Collect(file.Exports("n")), slices.Collect(file.Strings("n"))
+		_ = file.Version()
+		_ = slices.Collect(file.GPUCode())
+		_ = slices.Collect(file.Exports("n"))
+		_ = slices.Collect(file.Strings("n"))
 		file.APISets().Host("api-ms-win-a-l1-1-0.dll", "b.dll")
 		if err := file.Err(); err != nil {
 			t.Fatalf("a read went outside the file: %v", err)

@@ -96,7 +96,9 @@ func Read(m *machine.Machine, path string) (*File, error) {
 	result.Format = ELF
 	err = readELF(result, from, file, head)
 	if problem, ok := errors.AsType[defect](err); ok {
-		result.Defect, result.Contents, err = string(problem), nil, nil
+		result.Defect = string(problem)
+		result.Contents = nil
+		err = nil
 	}
 	return result, err
 }

@@ -37,7 +37,8 @@ func (a *act) find(step *Step, library *knowledge.Library) *loader.Load {
 
 // inWheels returns the first copy of a library in NVIDIA's wheels along sys.path, or "".
 func (a *act) inWheels(library *knowledge.Library) string {
-	py, pattern := a.Inventory.Python, "lib"+library.Name+".so.*[0-9]"
+	py := a.Inventory.Python
+	pattern := "lib" + library.Name + ".so.*[0-9]"
 	if a.Inventory.OnWindows() {
 		pattern = cmp.Or(knowledge.AnyMajor(library.DLL(12)), library.DLL(12), library.Name+"64_*.dll")
 	}
@@ -55,7 +56,8 @@ func (a *act) inWheels(library *knowledge.Library) string {
 // wheels, conda, the loader's own search, then the toolkit that variables name.
 // It takes the newest major that it sees, whichever the caller was built for.
 func (a *act) pathfind(library *knowledge.Library) *loader.Load {
-	m, mode := a.Inventory.Machine, loader.Mode{Global: true}
+	m := a.Inventory.Machine
+	mode := loader.Mode{Global: true}
 	var sonames []string
 	for _, major := range []int{13, 12} {
 		if soname := a.Inventory.FileName(library, major); soname != "" && (sonames == nil || sonames[0] != soname) {
@@ -98,7 +100,8 @@ func (a *act) pathfind(library *knowledge.Library) *loader.Load {
 		if failed != nil && absent(failed) && library.Soname(a.cudaMajor()) != "" {
 			_, failed = a.open(library.Soname(a.cudaMajor()), a.caller(new(Step)), mode)
 		}
-		if file = under(cmp.Or(m.Getenv("CUDA_PATH"), m.Getenv("CUDA_HOME"))); failed == nil {
+		file = under(cmp.Or(m.Getenv("CUDA_PATH"), m.Getenv("CUDA_HOME")))
+		if failed == nil {
 			return nil
 		}
 		if file == "" && library.Name == "nvvm" {

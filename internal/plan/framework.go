@@ -128,7 +128,8 @@ func identify(inv *inventory.Inventory, plan *Plan) *Framework {
 	f.HasCUDA = f.CUDAVersion != "" || (plan.CUDAFile == nil && plan.CUDA == nil)
 	for _, pattern := range plan.CUDAFile {
 		for _, name := range f.Files(inv, pattern) {
-			if f.HasCUDA = true; f.CUDAVersion == "" {
+			f.HasCUDA = true
+			if f.CUDAVersion == "" {
 				f.CUDAVersion = linkedCUDA(inv.Open(name))
 			}
 		}

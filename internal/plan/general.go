@@ -15,7 +15,8 @@ import (
 // ForFile makes the general plan for a library or an extension module: open it,
 // after the framework that it is built against if imports is set.
 func (t *Theatre) ForFile(name string, imports bool) *Framework {
-	title, file := path.Base(name), t.Inventory.Open(name)
+	title := path.Base(name)
+	file := t.Inventory.Open(name)
 	action := "opening " + title
 	var steps []Step
 	f := &Framework{Plan: &Plan{Name: title, Title: title, Code: []string{name}}, CUDAVersion: builtForCUDA(file), Wanted: true}
@@ -31,7 +32,8 @@ func (t *Theatre) ForFile(name string, imports bool) *Framework {
 		// Python opens an extension module in one way. A DLL may be opened in any.
 		steps = append(steps, Step{Files: []string{name}, RetryOnPath: t.Inventory.OnWindows() && t.Inventory.Python != nil && knowledge.IsDLL(name)})
 	} else {
-		f.Code, steps = nil, append(steps, Step{Names: []string{name}})
+		f.Code = nil
+		steps = append(steps, Step{Names: []string{name}})
 	}
 	f.Stages = []*Stage{{When: Import, Action: action, Steps: steps}}
 	return f
@@ -98,7 +100,8 @@ func (t *Theatre) ForImport(name string) *Framework {
 	if chosen == nil {
 		return t.forModule(name)
 	}
-	chosen.Wanted, chosen.modules = true, append(chosen.modules, name)
+	chosen.Wanted = true
+	chosen.modules = append(chosen.modules, name)
 	return chosen
 }
 
@@ -111,7 +114,8 @@ func (f *Framework) hasPackage(module string) bool {
 // forModule makes the general plan for an import that no plan covers: open the
 // module itself, or the extension modules nearest to the top of the package.
 func (t *Theatre) forModule(name string) *Framework {
-	py, stem := t.Inventory.Python, strings.ReplaceAll(name, ".", "/")
+	py := t.Inventory.Python
+	stem := strings.ReplaceAll(name, ".", "/")
 	f := &Framework{Plan: &Plan{Name: name, Title: name}, Wanted: true}
 	stage := &Stage{When: Import, Action: "`import " + name + "`"}
 	f.Stages = []*Stage{stage}
@@ -120,9 +124,11 @@ func (t *Theatre) forModule(name string) *Framework {
 		for _, found := range append(py.Find(pattern), t.Inventory.Machine.Glob(py.ExtensionDir(), pattern)...) {
 			if file := t.Inventory.Open(found); file != nil && py.Accepts(found, t.Host.Runtime.Arch) && (file.Contents == nil || python.IsExtension(found, file)) {
 				one := t.ForFile(found, true)
-				stage.Steps, f.Code = append(stage.Steps, one.Stages[0].Steps...), append(f.Code, found)
+				stage.Steps = append(stage.Steps, one.Stages[0].Steps...)
+				f.Code = append(f.Code, found)
 				if f.CUDAVersion == "" {
-					f.Base, f.CUDAVersion = one.Base, one.CUDAVersion
+					f.Base = one.Base
+					f.CUDAVersion = one.CUDAVersion
 				}
 			}
 		}
@@ -175,7 +181,8 @@ func ForProgram(name string, process *loader.Process, load *loader.Load) *Outcom
 	if load.Failed() {
 		outcome.Failed = load
 	} else {
-		outcome.Loads, f.CUDAVersion = []*loader.Load{load}, builtForCUDA(load.Root.File)
+		outcome.Loads = []*loader.Load{load}
+		f.CUDAVersion = builtForCUDA(load.Root.File)
 	}
 	return outcome
 }
@@ -194,7 +201,8 @@ func (t *Theatre) ForLibraries() (subjects []*Framework) {
 	m := t.Inventory.Machine
 	dirs := t.Inventory.OwnDirs()
 	if dirs == nil && t.Inventory.Python == nil {
-		if dirs = []string{t.Inventory.Prefix}; t.Inventory.OnWindows() {
+		dirs = []string{t.Inventory.Prefix}
+		if t.Inventory.OnWindows() {
 			dirs = append(dirs, system.Toolkit{Dir: t.Inventory.Prefix}.LibraryDirs(m)...)
 		}
 	}
@@ -209,11 +217,13 @@ func (t *Theatre) ForLibraries() (subjects []*Framework) {
 					// Whatever uses cuDNN or NVRTC on Windows has to bring their parts within reach.
 					f.OpenFirst(parts)
 				}
-				if f.Wanted = false; strings.Contains(name, "/site-packages/") && t.Inventory.Python != nil && library.Needs != nil {
+				f.Wanted = false
+				if strings.Contains(name, "/site-packages/") && t.Inventory.Python != nil && library.Needs != nil {
 					// Whatever uses a wheel's library preloads its dependencies.
 					f.Stages[0].Steps = slices.Insert(f.Stages[0].Steps, 0, Step{Libraries: library.Needs, Finder: FromWheels, Failure: Ignore})
 				}
-				names, subjects = append(names, name), append(subjects, f)
+				names = append(names, name)
+				subjects = append(subjects, f)
 			}
 		}
 	}

@@ -58,7 +58,8 @@ func NewJulia(inv *inventory.Inventory, process *loader.Process) *Julia {
 		caller := j.start(process)
 		if driver := process.Fork().Open(knowledge.DriverSoname, caller, loader.Mode{Lazy: true}).Root; driver != nil && !driver.Assumed() {
 			// A login node can have the driver's library and no device.
-			j.Driver, release = driver.Path, cmp.Or(release, inv.Release(driver.Path))
+			j.Driver = driver.Path
+			release = cmp.Or(release, inv.Release(driver.Path))
 		}
 	}
 	if level, _ := knowledge.DriverLevel(release); release.Major() >= 100 {
@@ -69,11 +70,13 @@ func NewJulia(inv *inventory.Inventory, process *loader.Process) *Julia {
 
 // start opens what libjulia does, and returns the module that opens all else.
 func (j *Julia) start(process *loader.Process) *loader.Module {
-	caller, private := process.Program, j.Dir+"/lib/julia/"
+	caller := process.Program
+	private := j.Dir + "/lib/julia/"
 	for _, name := range []string{private + "libgcc_s.so.1", private + "libopenlibm.so", j.cxxRuntime(process), private + "libjulia-internal.so"} {
 		load := process.Open(name, process.Program, loader.Mode{Global: true})
 		if !load.Failed() && strings.HasSuffix(name, "-internal.so") {
-			caller, j.internal = load.Root, name
+			caller = load.Root
+			j.internal = name
 		}
 	}
 	process.Mapped = max(process.Mapped, juliaFootprint)
@@ -121,7 +124,8 @@ func (j *Julia) GPUPackages() (packages []*julia.Package) {
 func (j *Julia) Subject(pkg *julia.Package, gpus []knowledge.Capability) *Framework {
 	f := &Framework{Plan: &Plan{Name: pkg.Name, Title: pkg.Name}, Package: new(inventory.OfJulia(pkg)), Version: pkg.Version}
 	j.Packages[f] = pkg
-	closure, using := pkg.Closure(), &Stage{When: Import, Action: "`using " + pkg.Name + "`"}
+	closure := pkg.Closure()
+	using := &Stage{When: Import, Action: "`using " + pkg.Name + "`"}
 	f.Stages = []*Stage{using}
 	has := func(name string) bool { return julia.Find(closure, name) != nil }
 	switch {
@@ -136,12 +140,14 @@ func (j *Julia) Subject(pkg *julia.Package, gpus []knowledge.Capability) *Framew
 }
 
 func (j *Julia) planArtifacts(f *Framework, closure []*julia.Package, gpus []knowledge.Capability) {
-	runtime, using := julia.Find(closure, julia.RuntimeJLL), f.Stages[0]
+	runtime := julia.Find(closure, julia.RuntimeJLL)
+	using := f.Stages[0]
 	if j.Runtime == nil {
 		j.Runtime = j.ChooseRuntime(runtime, j.Platform, j.Level, gpus)
 		j.Platform["cuda"], j.Platform["cuda_local"] = string(cmp.Or(j.Runtime.CUDA, "none")), strconv.FormatBool(j.Runtime.Local)
 	}
-	f.HasCUDA, f.CUDAVersion = true, j.Runtime.CUDA
+	f.HasCUDA = true
+	f.CUDAVersion = j.Runtime.CUDA
 	f.Stages = append(f.Stages, &Stage{When: Use, Action: "GPU work in " + f.Title, Steps: []Step{{Driver: true}}})
 	cudnn := julia.Find(closure, "CUDNN_jll") != nil
 	if j.Runtime.Local {

@@ -30,7 +30,8 @@ func (j *Julia) planMocha(f *Framework) {
 	if _, asked := j.Machine.LookupEnv("MOCHA_USE_CUDA"); asked {
 		stage.When = Use
 	}
-	f.HasCUDA, f.Stages = true, append(f.Stages, stage)
+	f.HasCUDA = true
+	f.Stages = append(f.Stages, stage)
 }
 
 // Toolkit returns the toolkit that Julia's packages discover on the machine, or nil.
@@ -38,7 +39,8 @@ func (j *Julia) Toolkit() *system.Toolkit {
 	for _, variable := range []string{"CUDA_PATH", "CUDA_HOME", "CUDA_ROOT", "NVHPC_ROOT"} {
 		if dir := j.Machine.FromNative(j.Machine.Getenv(variable)); dir != "" && j.Machine.IsDir(dir) {
 			toolkit, _ := system.OpenToolkit(j.Machine, dir)
-			toolkit.Dir, toolkit.Via = dir, variable
+			toolkit.Dir = dir
+			toolkit.Via = variable
 			return &toolkit
 		}
 	}
@@ -92,7 +94,8 @@ func (j *Julia) planLocal(f *Framework, cudnn bool) {
 	if toolkit == nil {
 		return
 	}
-	dirs, work := toolkit.LibraryDirs(j.Machine), f.Stages[1]
+	dirs := toolkit.LibraryDirs(j.Machine)
+	work := f.Stages[1]
 	f.CUDAVersion = cmp.Or(toolkit.Version.Cut(2), f.CUDAVersion)
 	for _, name := range []string{"libcudart", "libcufft", "libcublas", "libcusparse", "libcusolver", "libcurand"} {
 		work.Steps = append(work.Steps, j.discovered(name, dirs))

@@ -140,7 +140,8 @@ func builtForCUDA(file *object.File) version.Version {
 				return version.Of(major)
 			}
 		}
-		if read++; read == enough {
+		read++
+		if read == enough {
 			break
 		}
 	}

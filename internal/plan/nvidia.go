@@ -34,7 +34,8 @@ func (a *act) openDriver() *loader.Load {
 		caller = a.process.Program
 	}
 	driver, failed := a.open(a.Inventory.FileName(knowledge.LibraryNamed("cuda"), 0), caller, loader.Mode{})
-	if a.outcome.Driver = driver; failed == nil && !driver.Assumed() && !a.Inventory.OnWindows() {
+	a.outcome.Driver = driver
+	if failed == nil && !driver.Assumed() && !a.Inventory.OnWindows() {
 		// Most work goes on without these two, so nothing stands in for them.
 		assume := a.process.Assume
 		a.process.Assume = nil
@@ -71,7 +72,8 @@ func (a *act) exerciseCuDNN(dispatcher *loader.Module, seldom []string) (minor *
 	openers := map[string]*loader.Module{"": dispatcher}
 	a.outcome.CuDNN = []*loader.Module{dispatcher}
 	for _, part := range knowledge.CuDNNParts(abi.Major()) {
-		opener, stem := openers[part.OpenedBy], "libcudnn_"+part.Name+".so"
+		opener := openers[part.OpenedBy]
+		stem := "libcudnn_" + part.Name + ".so"
 		names := []string{stem + "." + string(abi.Cut(1))}
 		if a.Inventory.OnWindows() {
 			names[0] = "cudnn_" + part.Name + "64_" + string(abi) + ".dll"

@@ -16,7 +16,8 @@ func (t *Theatre) Adopt(files []string) map[*loader.Module]bool {
 			bySoname[file.Soname] = name
 		}
 	}
-	adopted, visited := map[*loader.Module]bool{}, map[string]bool{"": true}
+	adopted := map[*loader.Module]bool{}
+	visited := map[string]bool{"": true}
 	var adopt func(name string)
 	adopt = func(name string) {
 		file := t.Inventory.Open(name)

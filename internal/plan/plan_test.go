@@ -14,7 +14,8 @@ import (
 func TestPlansAreWellFormed(t *testing.T) {
 	var plans []*plan.Plan
 	for _, name := range plan.Names() {
-		if plans = append(plans, plan.Named(name)); plan.OnWindows(name) != nil {
+		plans = append(plans, plan.Named(name))
+		if plan.OnWindows(name) != nil {
 			plans = append(plans, plan.OnWindows(name))
 		}
 	}

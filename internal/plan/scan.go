@@ -37,9 +37,11 @@ func (t *Theatre) Scan() *Survey {
 	}
 	var contexts parallel.Memo[*Framework, *loader.Process]
 	outcomes := make([]*Outcome, len(names))
-	native, loaded := make([]bool, len(names)), make([]bool, len(names))
+	native := make([]bool, len(names))
+	loaded := make([]bool, len(names))
 	parallel.Each(len(names), func(i int) {
-		name, file := names[i], t.Inventory.Open(names[i])
+		name := names[i]
+		file := t.Inventory.Open(names[i])
 		if native[i] = t.worthOpening(name, file); !native[i] {
 			return
 		}
@@ -55,7 +57,8 @@ func (t *Theatre) Scan() *Survey {
 			}
 			return t.used(base).process
 		})
-		if loaded[i] = context != nil; context == nil || context.Has(file) {
+		loaded[i] = context != nil
+		if context == nil || context.Has(file) {
 			return
 		}
 		process := context.Fork()
@@ -67,7 +70,8 @@ func (t *Theatre) Scan() *Survey {
 		}
 		if load.Failed() {
 			f := t.ForFile(name, true)
-			f.Wanted, f.Stages[0].When = false, Scan
+			f.Wanted = false
+			f.Stages[0].When = Scan
 			outcomes[i] = &Outcome{Framework: f, Stage: f.Stages[0], Process: process, Failed: load}
 		}
 	})
@@ -75,7 +79,8 @@ func (t *Theatre) Scan() *Survey {
 		if native[i] {
 			survey.Files++
 		}
-		if survey.Loaded[names[i]] = loaded[i] && outcome == nil; outcome != nil {
+		survey.Loaded[names[i]] = loaded[i] && outcome == nil
+		if outcome != nil {
 			survey.Failures = append(survey.Failures, outcome)
 		}
 	}
@@ -114,7 +119,8 @@ func (t *Theatre) fold(name string) string {
 func (t *Theatre) openAmongSiblings(process *loader.Process, name string, byName map[string][]string, depth int) *loader.Load {
 	const maxDepth = 8
 	for {
-		load, progress := process.Open(name, process.Program, loader.Mode{Global: depth > 0}), false
+		load := process.Open(name, process.Program, loader.Mode{Global: depth > 0})
+		progress := false
 		for _, problem := range load.Problems {
 			if problem.Kind != loader.MissingLibrary || depth == maxDepth || process.Loaded(problem.Name) != nil {
 				continue

@@ -128,7 +128,8 @@ func (a *act) openAny(names []string, caller *loader.Module, mode loader.Mode) (
 	assume := a.process.Assume
 	defer func() { a.process.Assume = assume }()
 	for i, name := range names {
-		if a.process.Assume = assume; i < len(names)-1 {
+		a.process.Assume = assume
+		if i < len(names)-1 {
 			a.process.Assume = func(missing string) bool { return missing != name && assume(missing) }
 		}
 		name = a.framework.fill(name)
@@ -157,7 +158,8 @@ func (a *act) importOther(name string) *loader.Load {
 	if len(a.roots) == 1 && a.roots[a.framework] == nil && a.outcome.Stage.When == Import {
 		// Nothing has happened yet, so the other's own import can be reused.
 		alone := a.importAlone(other)
-		*a.scene, outcomes = *alone.scene.fork(), alone.outcomes
+		*a.scene = *alone.scene.fork()
+		outcomes = alone.outcomes
 		a.roots[a.framework] = nil
 	} else {
 		outcomes = a.playImport(other)
@@ -171,7 +173,8 @@ func (a *act) importOther(name string) *loader.Load {
 }
 
 func (a *act) importModule(step *Step, name string) *loader.Load {
-	py, f := a.Inventory.Python, a.framework
+	py := a.Inventory.Python
+	f := a.framework
 	dir, base := path.Split(strings.ReplaceAll(f.fill(name), ".", "/"))
 	folder := f.Site
 	if dir != "" {
@@ -225,7 +228,8 @@ func (f *Framework) recordedIf(missing bool, pattern string) []string {
 // retry follows PyTorch, which preloads its wheels' libraries if the loader's
 // message names one, and gives up if any of them is not installed.
 func (a *act) retry(step *Step, name string, failed *loader.Load) *loader.Load {
-	libraries, problem := a.listed(step, step.Retry), failed.Failure()
+	libraries := a.listed(step, step.Retry)
+	problem := failed.Failure()
 	message := problem.Name + " " + problem.Path
 	if problem.Kind != loader.MissingLibrary {
 		message += " " + problem.Module.Path + " " + problem.Symbol.Version
@@ -287,7 +291,8 @@ func (a *act) caller(step *Step) *loader.Module {
 }
 
 func (a *act) openVariant(step *Step) *loader.Load {
-	f, variant := a.framework, step.Variant
+	f := a.framework
+	variant := step.Variant
 	if f.Base == nil || f.Base.CUDAVersion == "" {
 		return nil
 	}

@@ -15,7 +15,8 @@ import (
 
 // changeSearch plays a step that only changes where Windows looks.
 func (a *act) changeSearch(step *Step) {
-	host, m := windows.Of(a.process), a.Inventory.Machine
+	host := windows.Of(a.process)
+	m := a.Inventory.Machine
 	for _, dir := range a.framework.Places(a.Inventory, step.DLLDirs) {
 		if m.IsDir(dir) {
 			host.AddFolder(dir)
@@ -143,7 +144,8 @@ func (t *Theatre) WithFolders(dirs, onPath []string) *Theatre {
 
 // pathfindDLL is pathfind's order on Windows.
 func (a *act) pathfindDLL(library *knowledge.Library, names []string) *loader.Load {
-	inv, m := a.Inventory, a.Inventory.Machine
+	inv := a.Inventory
+	m := a.Inventory.Machine
 	first := func(dirs ...string) string {
 		for _, dir := range dirs {
 			for _, name := range names {
@@ -165,7 +167,8 @@ func (a *act) pathfindDLL(library *knowledge.Library, names []string) *loader.Lo
 		early = append(early, below(inv.Conda.Dir+"/Library")...)
 	}
 	a.outcome.SearchesWheels = true
-	file, plain := first(early...), loader.Mode{Search: loader.Standard}
+	file := first(early...)
+	plain := loader.Mode{Search: loader.Standard}
 	if file == "" {
 		failed := a.openAny(names, a.process.Program, plain)
 		if failed == nil {

@@ -51,7 +51,10 @@ func runChild(options Options, environ []string, stages []wire.Stage) (reports [
 	var output printed
 	child := exec.Command(options.Child, "--child")
 	request, _ := json.Marshal(wire.Request{Version: wire.Version, Results: attach(child, resultsEnd), Stages: onHost(stages)}) // It is all text and numbers.
-	child.Env, child.Stdin, child.Stdout, child.Stderr = environ, bytes.NewReader(request), &output, &output
+	child.Env = environ
+	child.Stdin = bytes.NewReader(request)
+	child.Stdout = &output
+	child.Stderr = &output
 	child.WaitDelay = time.Second
 	err = child.Start()
 	resultsEnd.Close()
@@ -76,15 +79,19 @@ func runChild(options Options, environ []string, stages []wire.Stage) (reports [
 				return nil, errors.New(lastWords[0])
 			}
 			next.Result = wire.Result{Stage: stages[0].Name, Error: cmp.Or(signal, ending, "it stopped making sense")}
-			if next.outcome, next.lastWords = Crashed, lastWords; errors.Is(err, os.ErrDeadlineExceeded) {
-				next.outcome, next.Error = Hung, fmt.Sprintf("no answer in %s (--timeout)", options.Timeout)
+			next.outcome = Crashed
+			next.lastWords = lastWords
+			if errors.Is(err, os.ErrDeadlineExceeded) {
+				next.outcome = Hung
+				next.Error = fmt.Sprintf("no answer in %s (--timeout)", options.Timeout)
 			}
 			return append(reports, next), nil
 		}
 		if next.Error != "" {
 			next.outcome = Failed
 		}
-		if reports = append(reports, next); !next.More {
+		reports = append(reports, next)
+		if !next.More {
 			stages = stages[1:]
 		}
 	}
@@ -174,7 +181,8 @@ func (p *printed) read() (signal string, lastWords []string) {
 		name, _, _ := strings.Cut(line, ": ")
 		if (strings.HasPrefix(name, "SIG") && name == strings.ToUpper(name)) || strings.HasPrefix(line, "Exception 0x") || name == "fatal error" || name == "panic" {
 			// Windows' exception has its arguments and an address after the code.
-			if signal = line; strings.HasPrefix(line, "Exception ") {
+			signal = line
+			if strings.HasPrefix(line, "Exception ") {
 				signal = "exception " + strings.Fields(line)[1]
 			}
 			break

@@ -12,6 +12,7 @@ const childNeeds = ", which needs glibc"
 // child killed with this process: one that hangs would otherwise keep the GPU.
 func attach(child *exec.Cmd, pipe *os.File) uintptr {
 	const firstExtra = 3
-	child.ExtraFiles, child.SysProcAttr = []*os.File{pipe}, &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
+	child.ExtraFiles = []*os.File{pipe}
+	child.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
 	return firstExtra
 }

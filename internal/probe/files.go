@@ -28,7 +28,8 @@ func fileSets(d *diagnose.Diagnosis, only []string) (sets []fileSet) {
 		// A set that lies within another would prove nothing more.
 		i := slices.IndexFunc(sets, func(set fileSet) bool { return covers(set.stages, stages) || covers(stages, set.stages) })
 		if i < 0 {
-			i, sets = len(sets), append(sets, fileSet{users: []string{}})
+			i = len(sets)
+			sets = append(sets, fileSet{users: []string{}})
 		}
 		if covers(stages, sets[i].stages) {
 			sets[i].stages = stages

@@ -70,7 +70,8 @@ func OptionalStages() []string {
 // Probe runs each distinct set of files that the target's frameworks load, and
 // adds what fails to the diagnosis.
 func Probe(d *diagnose.Diagnosis, options Options) ([]Run, error) {
-	runs, sets := []Run{}, fileSets(d, options.Only)
+	runs := []Run{}
+	sets := fileSets(d, options.Only)
 	for _, set := range sets {
 		p := &prober{Diagnosis: d, options: options, run: Run{For: set.users, Mapped: []string{}}}
 		if err := p.runAll(set.stages); err != nil {
@@ -139,7 +140,9 @@ func (p *prober) row(stage wire.Stage, result Outcome) Row {
 
 func (p *prober) record(stage wire.Stage, report report) {
 	row := p.row(stage, report.outcome)
-	row.File, row.Seconds, row.Detail = cmp.Or(report.Subject, row.File), report.took.Seconds(), report.Error
+	row.File = cmp.Or(report.Subject, row.File)
+	row.Seconds = report.took.Seconds()
+	row.Detail = report.Error
 	// A dispatcher answers with the release of the parts that it got.
 	if row.Version == "" || stage.Name == wire.CuDNN {
 		row.Version = cmp.Or(report.Version, row.Version)
@@ -151,7 +154,8 @@ func (p *prober) record(stage wire.Stage, report report) {
 	}
 	switch {
 	case report.Unsupported:
-		row.Result, row.Detail = Skipped, strings.TrimPrefix(report.Error, "unsupported operation: ")
+		row.Result = Skipped
+		row.Detail = strings.TrimPrefix(report.Error, "unsupported operation: ")
 		p.Ask(fmt.Sprintf("whether %s works: %s", title(stage.Name), row.Detail), "")
 	case row.Result != Passed:
 		p.blame(stage, row, report)

@@ -63,7 +63,9 @@ func NewPaths(known Identity) *Paths {
 		// The parts of "Ada Lovelace" turn up alone too.
 		for _, name := range append([]string{name}, strings.Fields(name)...) {
 			if name = strings.ToLower(name); len(name) > 1 && name[0] != '.' && p.names[name] == "" && !isCommon(name) {
-				p.names[name], p.longestFirst, fresh = with, append(p.longestFirst, name), true
+				p.names[name] = with
+				p.longestFirst = append(p.longestFirst, name)
+				fresh = true
 			}
 		}
 		return fresh
@@ -72,7 +74,8 @@ func NewPaths(known Identity) *Paths {
 	var neighbours []string
 	for _, home := range []string{path.Clean(known.Home), path.Clean(known.RealHome)} {
 		if strings.Count(home, "/") > 1 {
-			p.homes, p.user = append(p.homes, strings.ToLower(home)), cmp.Or(p.user, path.Base(home))
+			p.homes = append(p.homes, strings.ToLower(home))
+			p.user = cmp.Or(p.user, path.Base(home))
 			add(path.Base(home), "USER")
 			// What lies beside a home that bears its user's name is other people's.
 			if slices.Contains(known.Users, path.Base(home)) {
@@ -93,7 +96,8 @@ func NewPaths(known Identity) *Paths {
 		add(name, "ORG")
 	}
 	others, _ := namesIn(known.Source)
-	number, release := 2, regexp.MustCompile(`(?:^|[-_])v?\d+(?:\.\d+)+$`)
+	number := 2
+	release := regexp.MustCompile(`(?:^|[-_])v?\d+(?:\.\d+)+$`)
 	for _, name := range slices.Concat(marked(known.Source, append(neighbours, pathMarks...)), others, known.Others) {
 		// A release's number is nobody's, and tells cuda-11.8 from cuda-12.2.
 		if add(release.ReplaceAllString(name, ""), fmt.Sprint("USER", number)) {
@@ -204,12 +208,14 @@ func (p *Paths) Words(text string) string {
 				continue
 			}
 			if strings.IndexFunc(rest, isWord) != 0 {
-				word, length = p.names[name], len(text)-len(rest)
+				word = p.names[name]
+				length = len(text) - len(rest)
 				break
 			}
 			// The dash keeps "jdoe2" apart from the second person.
 			if afterNumber := strings.TrimLeft(rest, digits); len(name) > 3 && strings.TrimRight(name, digits) == name && strings.IndexFunc(afterNumber, isWord) != 0 {
-				word, length = p.names[name]+"-", len(text)-len(rest)
+				word = p.names[name] + "-"
+				length = len(text) - len(rest)
 				break
 			}
 		}
@@ -225,7 +231,8 @@ func (p *Paths) Text(text string) string {
 	text = p.uuid.ReplaceAllStringFunc(p.credentials.ReplaceAllString(text, "$1$2$3"), p.scramble)
 	var out strings.Builder
 	for at := p.native.FindStringSubmatchIndex(text); at != nil; at = p.native.FindStringSubmatchIndex(text) {
-		volume, end := text[at[2]:at[3]], at[5]
+		volume := text[at[2]:at[3]]
+		end := at[5]
 		// The letter before a colon is the next path's drive.
 		if strings.HasPrefix(text[end:], ":") && end > at[4]+1 {
 			end--

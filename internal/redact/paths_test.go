@@ -63,7 +63,9 @@ func TestWindowsPaths(t *testing.T) {
 func TestAGPUsIdentifierKeepsItsBeginnings(t *testing.T) {
 	const id = "GPU-0123abcd-4567-89ef-0123-456789abcdef"
 	private := redact.NewPaths(redact.Identity{})
-	whole, beginning, other := private.Text(id), private.Text(id[:10]), private.Text("GPU-0123ac")
+	whole := private.Text(id)
+	beginning := private.Text(id[:10])
+	other := private.Text("GPU-0123ac")
 	if whole == id || !strings.HasPrefix(whole, beginning) || strings.HasPrefix(whole, other) {
 		t.Errorf("got %s, %s and %s", whole, beginning, other)
 	}

@@ -86,7 +86,8 @@ func (p *places) path(name string) string {
 	if strings.Count(name, "/") == 1 && strings.IndexAny(name, `/\~$.@`) > 0 && !strings.ContainsAny(name, `\.@`) {
 		return name
 	}
-	dir, elements := "", len(p.element.FindAllString(name, -1))
+	dir := ""
+	elements := len(p.element.FindAllString(name, -1))
 	return p.element.ReplaceAllStringFunc(name, func(element string) string {
 		elements--
 		isProgram := strings.HasSuffix(dir, "/bin") || isLibrary(element)

@@ -61,7 +61,8 @@ var (
 func Text(text string, known Identity) string {
 	text = removeAll(removeAll(text, credentialForms()), identifierForms())
 	users, machines := namesIn(text + "\n" + known.Source)
-	users, machines = append(users, known.Users...), append(machines, known.Hosts...)
+	users = append(users, known.Users...)
+	machines = append(machines, known.Hosts...)
 	machines = append(machines, hostsUnder(known.domains(), text+"\n"+known.Source)...)
 	if home := strings.TrimSuffix(strings.ToValidUTF8(known.Home, "?"), "/"); home != "" {
 		users = append(users, path.Base(home))
@@ -90,7 +91,8 @@ func namesIn(text string) (users, hosts []string) {
 	release := regexp.MustCompile(`^(?:v?\d+$|[A-Z]+_\d|GLIBC|lib\w+\.so|(?:latest|main|master|sha256|plt)$)`)
 	for _, match := range regexp.MustCompile(logins).FindAllStringSubmatch(text, -1) {
 		if !release.MatchString(match[2]) {
-			users, hosts = append(users, match[1]), append(hosts, match[2])
+			users = append(users, match[1])
+			hosts = append(hosts, match[2])
 		}
 	}
 	// pdsh and clush put the host before each line, where a program puts its own name.

@@ -264,7 +264,9 @@ func (p *Printer) Questions(questions []finding.Question) {
 
 // Sentence is the last line of a report.
 func (v Verdict) Sentence(findings []finding.Finding, questions []finding.Question) string {
-	counts, noDevice, mendable := map[finding.Severity]int{}, false, false
+	counts := map[finding.Severity]int{}
+	noDevice := false
+	mendable := false
 	for _, found := range findings {
 		counts[found.Severity]++
 		noDevice = noDevice || found.Cause == "no-device"
@@ -309,7 +311,8 @@ func placeholderNotice(findings []finding.Finding) string {
 			names = append(names, redact.Placeholders(strings.Join(fix.Commands, "\n"))...)
 		}
 	}
-	if slices.Sort(names); names == nil {
+	slices.Sort(names)
+	if names == nil {
 		return ""
 	}
 	return " Before pasting a command, put the real name in place of " + strings.Join(slices.Compact(names), ", ") + "."

@@ -25,7 +25,8 @@ func DiffStatus(r *diff.Result) Status {
 
 // Diff writes what explains a failure, and then the other differences.
 func (p *Printer) Diff(r *diff.Result) {
-	first, sides := r.Groups[0], 0
+	first := r.Groups[0]
+	sides := 0
 	for _, g := range r.Groups {
 		sides += len(g.Members)
 	}
@@ -43,7 +44,8 @@ func (p *Printer) Diff(r *diff.Result) {
 	if len(r.Groups) > mostGroups+1 {
 		p.Paragraph(fmt.Sprintf("... and %d more groups, which --json lists.", len(r.Groups)-mostGroups-1))
 	}
-	if p.Questions(r.Undetermined); len(r.Undetermined) > 0 {
+	p.Questions(r.Undetermined)
+	if len(r.Undetermined) > 0 {
 		p.Blank()
 	}
 	p.Paragraph(diffSentence(r, sides))

@@ -36,7 +36,8 @@ func (p *Printer) WindowsTree(tree *diagnose.Tree, load *diagnose.WindowsLoad) {
 // foldPATH gives one line to the folders of PATH that lack a DLL, since WSL's PATH has dozens.
 func foldPATH(problems []diagnose.Problem) []diagnose.Problem {
 	const mostListed = 3
-	rule, absent := windows.Rule(windows.ViaPATH), string(windows.Absent)
+	rule := windows.Rule(windows.ViaPATH)
+	absent := string(windows.Absent)
 	problems = slices.Clone(problems)
 	for i, problem := range problems {
 		kept := slices.DeleteFunc(slices.Clone(problem.Searched), func(place diagnose.Place) bool { return place.Rule == rule && place.Outcome == absent })

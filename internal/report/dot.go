@@ -38,7 +38,8 @@ func (p *Printer) Dot(tree *diagnose.Tree, windows *diagnose.WindowsLoad) {
 	p.line(`  node [shape=box, fontname="sans-serif", fontsize=11];`)
 	p.line(`  edge [fontname="sans-serif", fontsize=9];`)
 
-	rules, edges := map[edge]string{}, []edge{}
+	rules := map[edge]string{}
+	edges := []edge{}
 	for i, object := range tree.Objects {
 		if i > 0 && object.InHost {
 			d.node(object.Path, ", color=gray50, fontcolor=gray50", object.Name, path.Dir(object.Path), "loaded already")
@@ -46,7 +47,8 @@ func (p *Printer) Dot(tree *diagnose.Tree, windows *diagnose.WindowsLoad) {
 		}
 		d.node(object.Path, "", object.Name, path.Dir(object.Path))
 		if e := (edge{object.NeededBy, object.Path}); i > 0 {
-			rules[e], edges = object.Rule, append(edges, e)
+			rules[e] = object.Rule
+			edges = append(edges, e)
 		}
 	}
 	problems := map[edge][]diagnose.Problem{}
@@ -76,13 +78,16 @@ func (d drawing) node(key, attributes string, lines ...string) {
 // lacking returns the key of what a problem points at: the file that was found wanting, or else a gap.
 func (d drawing) lacking(problem diagnose.Problem) string {
 	const gap = ", style=dashed"
-	key, lines := problem.File, []string{path.Base(problem.File), path.Dir(problem.File)}
+	key := problem.File
+	lines := []string{path.Base(problem.File), path.Dir(problem.File)}
 	switch {
 	case problem.File != "":
 	case problem.Kind == loader.UndefinedSymbol:
-		key, lines = "\x00", []string{"no loaded file"}
+		key = "\x00"
+		lines = []string{"no loaded file"}
 	default:
-		key, lines = "\x00"+problem.Name, []string{problem.Name, "not loaded"}
+		key = "\x00" + problem.Name
+		lines = []string{problem.Name, "not loaded"}
 	}
 	d.node(key, gap, lines...)
 	return key
@@ -90,7 +95,8 @@ func (d drawing) lacking(problem diagnose.Problem) string {
 
 func (d drawing) edge(e edge, rule string, problems []diagnose.Problem) {
 	const mostListed = 3
-	lines, attributes := []string{rule}, ""
+	lines := []string{rule}
+	attributes := ""
 	for _, problem := range problems[:min(len(problems), mostListed)] {
 		lines = append(lines, string(problem.Kind)+": "+demangle.Filter(problem.Name, demangle.MaxLength(10)))
 	}

@@ -7,7 +7,8 @@ func (p *Printer) Explanation(heading string, findings []finding.Finding, questi
 	p.caption(heading)
 	who := ""
 	for _, found := range findings {
-		if p.Blank(); found.Target != who {
+		p.Blank()
+		if found.Target != who {
 			who = found.Target
 			p.line(p.faint(p.prose("── " + who + " ──")))
 		}

@@ -19,13 +19,16 @@ func (p *Printer) wrap(text string, first, rest int) (lines []string) {
 	if p.Width == 0 || first+columns(text) <= p.Width {
 		return []string{text}
 	}
-	current, room := "", p.Width-first
+	current := ""
+	room := p.Width - first
 	for _, piece := range pieces(text, p.Width-rest) {
 		switch size := columns(piece); {
 		case current == "" && (size <= room || room >= p.Width-rest):
 			current = piece
 		case columns(current)+1+size > room:
-			lines, current, room = append(lines, current), piece, p.Width-rest
+			lines = append(lines, current)
+			current = piece
+			room = p.Width - rest
 		default:
 			current += " " + piece
 		}
@@ -73,7 +76,8 @@ func (p *Printer) table(rows [][]string) {
 	}
 	widths := p.columnWidths(rows)
 	for _, row := range rows {
-		line, start := "", gutter
+		line := ""
+		start := gutter
 		end := func() {
 			if line = strings.TrimRight(line, " "); line != "" {
 				p.line(line)
@@ -109,9 +113,11 @@ func (p *Printer) columnWidths(rows [][]string) []int {
 		return nil
 	}
 	widths := make([]int, len(rows[0]))
-	last, total := len(widths)-1, 0
+	last := len(widths) - 1
+	total := 0
 	for i := range widths {
-		if widths[i] = widest(i, math.MaxInt); i == last {
+		widths[i] = widest(i, math.MaxInt)
+		if i == last {
 			widths[i] = min(widths[i], enoughToWrap, p.Width/2)
 		}
 		total += gutter + widths[i]
@@ -122,7 +128,8 @@ func (p *Printer) columnWidths(rows [][]string) []int {
 			break
 		}
 		narrower := widest(i, widths[i])
-		total, widths[i] = total-widths[i]+narrower, narrower
+		total = total - widths[i] + narrower
+		widths[i] = narrower
 	}
 	return widths
 }

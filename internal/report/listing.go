@@ -59,11 +59,13 @@ func (p *Printer) Listing(d *diagnose.Diagnosis, listing *diagnose.Listing) {
 	p.section("Toolkits", toolkits)
 	p.section("Frameworks", frameworks)
 	// Grouping by folder keeps the lines short.
-	folders, marked := map[string][][]string{}, false
+	folders := map[string][][]string{}
+	marked := false
 	for _, library := range listing.Libraries {
 		mark := " "
 		if len(library.LoadedBy) > 0 {
-			mark, marked = "*", true
+			mark = "*"
+			marked = true
 		}
 		dir := path.Dir(library.Path)
 		if before, _, wheel := strings.Cut(dir, "-packages/nvidia/"); wheel {

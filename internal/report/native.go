@@ -18,7 +18,8 @@ func NativeJSON[T any](out io.Writer, m *machine.Machine, document T) error {
 		return err
 	}
 	// Only the strings are replaced, so the fields keep their order.
-	data, copied := encoded.Bytes(), int64(0)
+	data := encoded.Bytes()
+	copied := int64(0)
 	for decoder := json.NewDecoder(bytes.NewReader(data)); ; {
 		start := decoder.InputOffset()
 		token, err := decoder.Token()

@@ -27,7 +27,8 @@ func (p *Printer) Probe(d *diagnose.Diagnosis, runs []probe.Run, verdict Verdict
 		}
 		rows := [][]string{{"stage", "file", "version", "result", "time"}}
 		for _, row := range run.Stages {
-			file, took := row.File, ""
+			file := row.File
+			took := ""
 			// The heading names the environment, and the rest of the way to a wheel says nothing.
 			if _, inWheel, ok := strings.Cut(file, "/site-packages/"); ok && d.Holds(file) {
 				file = "…/" + inWheel

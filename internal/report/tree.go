@@ -45,7 +45,8 @@ func treeSize(tree *diagnose.Tree) string {
 
 // branches draws each file once, under the one that asked for it first.
 func (p *Printer) branches(tree *diagnose.Tree) {
-	loaded, children := map[string]bool{}, map[string][]diagnose.Object{}
+	loaded := map[string]bool{}
+	children := map[string][]diagnose.Object{}
 	for _, object := range tree.Objects {
 		loaded[object.Path] = true
 	}
@@ -69,9 +70,11 @@ func (p *Printer) branches(tree *diagnose.Tree) {
 		const maxIndent = 40
 		count := len(children[parent]) + len(missing[parent])
 		for i := range count {
-			branch, below := "├─ ", "│  "
+			branch := "├─ "
+			below := "│  "
 			if i == count-1 {
-				branch, below = "└─ ", "   "
+				branch = "└─ "
+				below = "   "
 			}
 			if depth >= maxIndent {
 				below = ""
@@ -109,14 +112,20 @@ type cell struct {
 
 // branch writes cells after a lead. Those that do not fit go on in further lines, after the lines of the drawing.
 func (p *Printer) branch(lead, further string, cells ...cell) {
-	line, used, gap := lead, columns(lead), ""
+	line := lead
+	used := columns(lead)
+	gap := ""
 	for _, c := range cells {
 		for i, text := range p.wrap(c.text, columns(further), columns(further)) {
 			if gap != "" && (i > 0 || (p.Width > 0 && used+len(gap)+columns(text) > p.Width)) {
 				p.line(line)
-				line, used, gap = further, columns(further), ""
+				line = further
+				used = columns(further)
+				gap = ""
 			}
-			line, used, gap = line+gap+p.paint(text, c.attributes...), used+len(gap)+columns(text), "  "
+			line = line + gap + p.paint(text, c.attributes...)
+			used = used + len(gap) + columns(text)
+			gap = "  "
 		}
 	}
 	p.line(line)
@@ -142,10 +151,12 @@ func (p *Printer) searched(problem diagnose.Problem, firstWith map[string]string
 // problems lists what is unresolved. Ignored says what becomes of a problem that does not stop the load.
 func (p *Printer) problems(problems []diagnose.Problem, ignored string) {
 	const mostSymbols = 5
-	symbols, searches := map[string]int{}, map[string]string{}
+	symbols := map[string]int{}
+	searches := map[string]string{}
 	for _, problem := range problems {
 		if problem.Kind == loader.UndefinedSymbol {
-			if symbols[problem.Object]++; symbols[problem.Object] > mostSymbols {
+			symbols[problem.Object]++
+			if symbols[problem.Object] > mostSymbols {
 				continue
 			}
 		}

@@ -32,7 +32,8 @@ func explainABI(f *Facts, x *failure) *finding.Finding {
 	if !x.lacksSymbols() {
 		return nil
 	}
-	owner, base := f.Owner(x.Module.Path), x.Framework.Base
+	owner := f.Owner(x.Module.Path)
+	base := x.Framework.Base
 	found := &finding.Finding{Culprit: f.Machine.Tidy(x.Module.Path)}
 	found.Add(labelNeeds, f.needs(x))
 	name := shortName(x.Module.Path)
@@ -41,7 +42,8 @@ func explainABI(f *Facts, x *failure) *finding.Finding {
 	}
 	switch {
 	case base != nil && base.Name == "torch" && slices.ContainsFunc(x.related, func(p loader.Problem) bool { return IsTorchSymbol(p.Name) }):
-		found.Culprit, found.Summary = name, name+" was built for another PyTorch"
+		found.Culprit = name
+		found.Summary = name + " was built for another PyTorch"
 		if built := f.builtFor(x.Framework, owner); built != "" && !base.Version.StartsWith(built) {
 			found.Summary = fmt.Sprintf("%s was built for torch %s, and torch is %s", name, built, base.Version.Public())
 		} else if abi := f.otherStringABI(x); abi != "" {

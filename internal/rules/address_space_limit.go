@@ -31,15 +31,21 @@ func explainAddressSpace(f *Facts, x *failure) *finding.Finding {
 	if x.Kind != loader.AddressSpace {
 		return nil
 	}
-	mapped, writable := x.Process.Mapped, x.Process.Writable
+	mapped := x.Process.Mapped
+	writable := x.Process.Writable
 	if x.Failed.Root != x.Process.Program {
 		for _, module := range x.Failed.Added {
-			mapped, writable = mapped+module.File.Span, writable+module.File.Writable
+			mapped = mapped + module.File.Span
+			writable = writable + module.File.Writable
 		}
 	}
-	flag, limit, need := "-v", f.Machine.Limits.AddressSpace, mapped
+	flag := "-v"
+	limit := f.Machine.Limits.AddressSpace
+	need := mapped
 	if limit == 0 || mapped <= limit {
-		flag, limit, need = "-d", f.Machine.Limits.Data, writable
+		flag = "-d"
+		limit = f.Machine.Limits.Data
+		need = writable
 	}
 	found := f.overLimit(flag, limit)
 	found.Summary = fmt.Sprintf("its libraries need %s of address space, and the limit is %s", finding.Size(need), finding.Size(limit))
@@ -68,7 +74,8 @@ func checkHeadroom(f *Facts) []finding.Finding {
 	}
 	// Python, its threads and the allocators take about this much more.
 	const slack = 1 << 30
-	limit, subjects := f.Machine.Limits.AddressSpace, f.cudaSubjects()
+	limit := f.Machine.Limits.AddressSpace
+	subjects := f.cudaSubjects()
 	if limit == 0 || len(subjects) == 0 {
 		return nil
 	}
@@ -84,14 +91,18 @@ func checkHeadroom(f *Facts) []finding.Finding {
 	reason := fmt.Sprintf("it needs %s of address space, and the limit is %s", finding.Size(need), finding.Size(limit))
 	switch {
 	case f.hasGPU() && limit < need:
-		found.Severity, found.Summary = finding.Error, `CUDA will not start (error 2, "out of memory"): `+reason
+		found.Severity = finding.Error
+		found.Summary = `CUDA will not start (error 2, "out of memory"): ` + reason
 	case f.hasGPU() && limit < need+2*slack && f.Python != nil:
-		found.Severity, found.Summary = finding.Warning, "GPU work will fail once the program takes a little more memory: "+reason
+		found.Severity = finding.Warning
+		found.Summary = "GPU work will fail once the program takes a little more memory: " + reason
 	case limit < mapped+slack && (f.Python != nil || f.Julia != nil):
-		found.Severity, found.Summary = finding.Warning, fmt.Sprintf("the import may run out of memory: its libraries take %s of the %s allowed", finding.Size(mapped), finding.Size(limit))
+		found.Severity = finding.Warning
+		found.Summary = fmt.Sprintf("the import may run out of memory: its libraries take %s of the %s allowed", finding.Size(mapped), finding.Size(limit))
 	case limit < need:
 		// A login node's own limit says nothing about the compute nodes.
-		found.Severity, found.Summary = finding.Note, "on a GPU, CUDA would not start under this limit: "+reason
+		found.Severity = finding.Note
+		found.Summary = "on a GPU, CUDA would not start under this limit: " + reason
 		if f.LimitSupposed {
 			found.Severity = finding.Warning
 		}

@@ -50,7 +50,8 @@ func checkBackends(f *Facts) (findings []finding.Finding) {
 		}
 		absent := slices.DeleteFunc(slices.Clone(missing), func(name string) bool { return f.Julia.Direct(name) != nil })
 		using := "`using " + strings.Join(missing, ", ") + "`"
-		if found.Summary = fmt.Sprintf("%s will not use the GPU fully: nothing imports %s", pkg, list(missing)); len(absent) == 0 {
+		found.Summary = fmt.Sprintf("%s will not use the GPU fully: nothing imports %s", pkg, list(missing))
+		if len(absent) == 0 {
 			found.Advise("put " + using + " in the program")
 		} else {
 			found.Summary = fmt.Sprintf("%s will not use the GPU fully: the project lacks %s", pkg, list(absent))

@@ -104,7 +104,8 @@ func (f *Facts) proposeMatching(found *finding.Finding, pkg *inventory.Package, 
 		change := &finding.PackageChange{Reinstall: true, Install: []finding.Requirement{finding.Pin(pkg.Name, release.With[pkg.Name])}}
 		// Another release may need other packages, and holding torch keeps those from replacing it.
 		if pkg.Version.Public() != release.With[pkg.Name] {
-			change.Reinstall, change.Install = false, append(change.Install, pinned)
+			change.Reinstall = false
+			change.Install = append(change.Install, pinned)
 		}
 		if !base.HasCUDA {
 			change.Index = solve.IndexOf(base.Name, "+cpu")

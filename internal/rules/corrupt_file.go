@@ -24,7 +24,9 @@ func explainCorrupt(f *Facts, x *failure) *finding.Finding {
 	if x.Kind == loader.MissingLibrary && x.Process != nil {
 		for candidate := range x.Process.Search(x.Name, x.Module) {
 			if target := f.Machine.Readlink(candidate.Path); target != "" && candidate.File == nil {
-				x.Path, x.Source, x.Detail = candidate.Path, candidate.Source, "a link to "+target+", which does not exist"
+				x.Path = candidate.Path
+				x.Source = candidate.Source
+				x.Detail = "a link to " + target + ", which does not exist"
 				if candidate.Outcome == loader.Unreachable {
 					x.Detail = "a link that leads back to itself"
 				}

@@ -75,7 +75,8 @@ func checkCPUOnly(f *Facts) (findings []finding.Finding) {
 			severity = finding.Warning
 		}
 		found := f.cpuOnly(subject)
-		found.Severity, found.Summary = severity, subject.Title+" will not use the GPU: "+found.Summary
+		found.Severity = severity
+		found.Summary = subject.Title + " will not use the GPU: " + found.Summary
 		if f.hasGPU() {
 			found.Add("gpu", f.GPU().Devices[0].String())
 		} else if companion != "" {

@@ -31,12 +31,14 @@ func checkHidden(f *Facts) []finding.Finding {
 	if !f.localGPU() && !byScript && !f.inImage() {
 		return nil
 	}
-	m, devices := f.Machine, f.GPU().Devices
+	m := f.Machine
+	devices := f.GPU().Devices
 	countKnown := f.localGPU() && f.GPU().Platform != gpu.WSL && !f.OnWindows()
 	found := finding.Finding{Severity: finding.Error, Culprit: visibleDevices}
 	job := m.Getenv("SLURM_JOB_ID")
 	if usable, _ := f.usableNodes(); job != "" && usable == 0 && f.missingNode() == "" && m.Getenv("SLURM_JOB_GPUS")+m.Getenv("SLURM_STEP_GPUS") == "" {
-		found.Culprit, found.Summary = "job "+job, "CUDA will find no GPU: Slurm job "+job+" was given none"
+		found.Culprit = "job " + job
+		found.Summary = "CUDA will find no GPU: Slurm job " + job + " was given none"
 		found.Add("has", finding.Count(len(devices), "GPU")+" on the node, all closed to this job")
 		found.Advise("request one when you submit the job, with `--gres=gpu:1`")
 		return []finding.Finding{found}

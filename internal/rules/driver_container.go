@@ -47,7 +47,8 @@ func (f *Facts) askForHost() {
 
 // unmetRequirement finds a condition for which the legacy hook refuses to start the container.
 func (f *Facts) unmetRequirement() *finding.Finding {
-	host, requirements := f.GPU().Supposed, gpu.Requirements(f.Machine)
+	host := f.GPU().Supposed
+	requirements := gpu.Requirements(f.Machine)
 	for _, variable := range slices.Sorted(maps.Keys(requirements)) {
 		met, err := host.Meets(requirements[variable])
 		if met == machine.Undetermined && host.Driver != "" && host.Capability != 0 {
@@ -171,7 +172,8 @@ func (f *Facts) shadowsHost(driver use) finding.Finding {
 
 // yieldToHost proposes to take a libcuda that is brought along out of the way.
 func (f *Facts) yieldToHost(found *finding.Finding, driver use) {
-	loaded, dir := driver.module, path.Dir(f.Machine.Tidy(driver.module.Path))
+	loaded := driver.module
+	dir := path.Dir(f.Machine.Tidy(driver.module.Path))
 	found.Propose(f.dropEntry(driver.Process, loaded.Path, loaded.Source)...)
 	switch setting := origin.LoaderConfig(f.Machine, dir); {
 	case !f.inImage():

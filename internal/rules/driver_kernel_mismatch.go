@@ -54,7 +54,8 @@ func (f *Facts) forwardCompatibility(driver *loader.Module, release version.Vers
 
 func checkKernelMismatch(f *Facts) []finding.Finding {
 	for _, driver := range f.realDrivers() {
-		release, running := f.Release(driver.module.Path), f.GPU().Module
+		release := f.Release(driver.module.Path)
+		running := f.GPU().Module
 		switch {
 		case f.forwardCompatibility(driver.module, release) != compatRefused:
 			continue

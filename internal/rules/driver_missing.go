@@ -48,7 +48,9 @@ func checkDriverMissing(f *Facts) []finding.Finding {
 }
 
 func (f *Facts) moduleMissing() finding.Finding {
-	m, device, disk := f.Machine, f.GPU().Devices[0], gpu.OnDisk(f.Machine)
+	m := f.Machine
+	device := f.GPU().Devices[0]
+	disk := gpu.OnDisk(f.Machine)
 	found := finding.Finding{Severity: finding.Error, Culprit: "nvidia kernel module"}
 	found.Add("gpu", device.String()+" at "+device.Address)
 	reason := "NVIDIA's kernel module is not loaded"
@@ -99,10 +101,12 @@ func (f *Facts) driverLibraryMissing(used use) *finding.Finding {
 	switch actual := used.Process.Fork().Open(knowledge.DriverSoname, used.module.NeededBy, loader.Mode{}).Root; {
 	case len(fits) > 0:
 		found = f.notOnPath(name, fits)
-		found.Cause, found.Root = libraryNotOnPath.Cause, "driver"
+		found.Cause = libraryNotOnPath.Cause
+		found.Root = "driver"
 	case name == "libcuda.so" && actual != nil && !actual.Assumed():
 		found.Summary = "it asks for the driver by its link-time name, libcuda.so, which is not installed"
-		if found.Cause = libraryMissing.Cause; len(copies) > 0 {
+		found.Cause = libraryMissing.Cause
+		if len(copies) > 0 {
 			found.Cause = wrongArchitecture.Cause
 			found.Add(labelFound, copies[0]+", which is for another architecture")
 		}
@@ -122,7 +126,8 @@ func (f *Facts) driverLibraryMissing(used use) *finding.Finding {
 		branch := strconv.Itoa(f.GPU().Module.Major())
 		found.Advise("as root, install the libraries of that driver", system.InstallCommand(f.Machine, "libnvidia-compute-"+branch, "nvidia-driver-cuda-libs"))
 	}
-	found.Severity, found.Summary = finding.Error, effect+found.Summary
+	found.Severity = finding.Error
+	found.Summary = effect + found.Summary
 	return found
 }
 

@@ -47,7 +47,8 @@ func checkNotInjected(f *Facts) []finding.Finding {
 		if f.driverLibraryMissing(used) != nil {
 			continue
 		}
-		name, capability := used.module.Name, capabilityOf(used.module)
+		name := used.module.Name
+		capability := capabilityOf(used.module)
 		found.Summary = used.Consequence() + ": this " + container + " container was not given the driver's " + name
 		// Apptainer goes by a list of its own, and not by the variable.
 		switch given, _ := gpu.DriverCapabilities(f.Machine); {

@@ -99,9 +99,11 @@ func (f *Facts) unreadableCode() (findings []finding.Finding) {
 		var packing, option string
 		switch gap.obstacle.kind {
 		case zstdCode:
-			packing, option = "compressed with zstd", "--compress-mode"
+			packing = "compressed with zstd"
+			option = "--compress-mode"
 		case concatenatedCode:
-			packing, option = "concatenated", "--concat"
+			packing = "concatenated"
+			option = "--concat"
 		default:
 			continue
 		}
@@ -128,7 +130,8 @@ const compatRoot = "compat"
 // says that the host's own driver would do.
 func (f *Facts) compatNotAllowed(unneeded bool) *finding.Finding {
 	for _, used := range f.realDrivers() {
-		loaded, device := used.module, f.GPU().Devices[0]
+		loaded := used.module
+		device := f.GPU().Devices[0]
 		state := f.forwardCompatibility(loaded, f.Release(loaded.Path))
 		if state == compatWorks && !f.localGPU() && device.Capability != 0 && device.AllowsCompat() == machine.Undetermined {
 			f.Ask("whether that GPU allows "+f.whoseOwn()+" compat libcuda, as data-centre GPUs do and GeForce cards do not", "give --gpu the GPU's name, such as L4 or RTX4090")

@@ -30,7 +30,8 @@ func checkStub(f *Facts) (findings []finding.Finding) {
 			Summary: "CUDA will not start (error 34): " + stub.Name + " is the toolkit's link-time stub, not the driver",
 		}
 		if !isDriver(stub) {
-			found.Severity, found.Summary = finding.Warning, "whatever monitors the GPU will fail: "+stub.Name+" is the toolkit's link-time stub"
+			found.Severity = finding.Warning
+			found.Summary = "whatever monitors the GPU will fail: " + stub.Name + " is the toolkit's link-time stub"
 		}
 		found.Add(labelLoads, f.loads(stub.Path, stub.Source))
 		if actual := f.Machine.Real(stub.Path); actual != found.Culprit {

@@ -74,7 +74,8 @@ func (f *Facts) duplicates(owners []inventory.Package, keep inventory.Package) *
 	found.Add("on disk", owners[0].String())
 	found.Add("on record", owners[1].String()+" too")
 	remedy := f.reinstall(&keep)
-	remedy.Packages.Remove, remedy.Summary = names, "remove both, then install "+keep.Name+" alone"
+	remedy.Packages.Remove = names
+	remedy.Summary = "remove both, then install " + keep.Name + " alone"
 	found.Propose(remedy)
 	return found
 }
@@ -114,7 +115,8 @@ func checkDuplicates(f *Facts) (findings []finding.Finding) {
 		found.Severity = finding.Note
 		if isCPUWheel(owners[0].Name, owners[1].Name) && f.Overwritten(owners[1].Wheel) > 0 {
 			found = f.duplicates(owners, owners[1])
-			found.Severity, found.Summary = finding.Error, subject.Title+" will not use the GPU: "+found.Summary
+			found.Severity = finding.Error
+			found.Summary = subject.Title + " will not use the GPU: " + found.Summary
 		}
 		findings = append(findings, *found)
 	}
@@ -141,7 +143,8 @@ func (f *Facts) overwrittenLibraries() (findings []finding.Finding) {
 		library := knowledge.LibraryOf(m.Name)
 		return library != nil && majors[library.Wheel] > 1 && !m.Assumed()
 	}) {
-		owners, wanted := f.Owners(used.module.Path), used.Framework.CUDAVersion.Major()
+		owners := f.Owners(used.module.Path)
+		wanted := used.Framework.CUDAVersion.Major()
 		ofMajor := func(p inventory.Package) bool { return strings.HasSuffix(p.Name, "-cu"+strconv.Itoa(wanted)) }
 		if keep := slices.IndexFunc(owners, ofMajor); keep > 0 && f.Overwritten(owners[keep].Wheel) > 0 {
 			found := f.duplicates(owners, owners[keep])
@@ -149,7 +152,8 @@ func (f *Facts) overwrittenLibraries() (findings []finding.Finding) {
 			found.Summary = fmt.Sprintf("%s gets a %s built for another CUDA, which can fail in any call: %s", used.Framework.Title, knowledge.LibraryOf(used.module.Name).Title, found.Summary)
 			// cuDNN opens the cuBLAS and NVRTC of its own CUDA; the others are self-contained.
 			if knowledge.LibraryOf(used.module.Name).Name == "cudnn" {
-				found.Severity, found.Root = finding.Error, "cudnn"
+				found.Severity = finding.Error
+				found.Root = "cudnn"
 			}
 			findings = append(findings, *found)
 		}

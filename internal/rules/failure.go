@@ -93,7 +93,8 @@ func (f *Facts) examine(outcome *plan.Outcome, problems []loader.Problem) *failu
 	x.related = slices.DeleteFunc(slices.Clone(problems), func(p loader.Problem) bool { return !related(problems[0], p) })
 	if x.Kind == loader.UndefinedSymbol && x.Provider == nil {
 		if x.Provider = f.likelyProvider(x); x.Provider != nil {
-			x.Path, x.Source = x.Provider.Path, x.Provider.Source
+			x.Path = x.Provider.Path
+			x.Source = x.Provider.Source
 		}
 	}
 	switch {
@@ -263,7 +264,8 @@ func (f *Facts) severity(x *failure, found *finding.Finding) finding.Severity {
 // nothing is known to open. Packages ship plug-ins for software that is not
 // installed, and libraries that work only inside some other program.
 func (f *Facts) harmlessPlugIn(outcome *plan.Outcome) bool {
-	name, problem := outcome.Framework.Code[0], outcome.Failed.Failure()
+	name := outcome.Framework.Code[0]
+	problem := outcome.Failed.Failure()
 	file := f.Open(name)
 	switch {
 	case file == nil || problem.Kind == loader.BadFile || problem.Kind == loader.WrongArchitecture:

@@ -75,7 +75,8 @@ func checkSites(f *Facts) (findings []finding.Finding) {
 	for _, site := range f.Python.Unlistable {
 		if errors.Is(site, syscall.EACCES) && !errors.Is(site, machine.ErrUndetermined) && f.Holds(site.Path) {
 			found := f.closed(site.Path)
-			found.Severity, found.Summary = finding.Error, "importing anything from "+site.Path+" will fail: "+found.Summary
+			found.Severity = finding.Error
+			found.Summary = "importing anything from " + site.Path + " will fail: " + found.Summary
 			findings = append(findings, *found)
 		}
 	}

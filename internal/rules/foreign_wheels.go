@@ -21,7 +21,8 @@ func (f *Facts) foreignWheels() (findings []finding.Finding, affected []*plan.Fr
 	for _, subject := range f.Subjects {
 		for _, d := range f.wheelsOf(subject) {
 			if other := f.Python.BuiltFor(d, f.Theatre.Host.Runtime.Arch); other != "" && f.passesOver(subject, d) {
-				findings, affected = append(findings, f.foreignWheel(subject, d, other)), append(affected, subject)
+				findings = append(findings, f.foreignWheel(subject, d, other))
+				affected = append(affected, subject)
 				break
 			}
 		}

@@ -25,7 +25,8 @@ func explainOldGlibc(f *Facts, x *failure) *finding.Finding {
 	if !musl && (x.Kind != loader.MissingVersion || !strings.HasPrefix(x.Name, "GLIBC_")) {
 		return nil
 	}
-	culprit, have := f.Machine.Tidy(x.Module.Path), x.Process.Runtime.Version
+	culprit := f.Machine.Tidy(x.Module.Path)
+	have := x.Process.Runtime.Version
 	found := &finding.Finding{Culprit: culprit, Root: "glibc"}
 	found.Summary = fmt.Sprintf("%s needs %s, and this system has glibc %s", path.Base(culprit), strings.Replace(newestVersion(x.related), "GLIBC_2", "glibc 2", 1), have)
 	if musl {

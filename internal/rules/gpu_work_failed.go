@@ -65,14 +65,17 @@ func Account(findings []finding.Finding, s Symptom) int {
 // Unaccounted makes the finding for a symptom that no other finding explains.
 func (f *Facts) Unaccounted(s Symptom) finding.Finding {
 	const outOfMemory, unknown = 2, 999
-	starting, limit := s.Call == "cuInit", f.Machine.Limits.AddressSpace
+	starting := s.Call == "cuInit"
+	limit := f.Machine.Limits.AddressSpace
 	if s.Code == unknown && starting {
 		return f.wedged()
 	}
-	rule, found := &gpuWorkFailed, finding.Finding{Summary: s.What, Culprit: cmp.Or(s.File, "gpu")}
+	rule := &gpuWorkFailed
+	found := finding.Finding{Summary: s.What, Culprit: cmp.Or(s.File, "gpu")}
 	switch status, owner := knowledge.DriverStatusOf(s.Code), f.Owner(s.File); {
 	case s.Code == outOfMemory && starting && limit > 0:
-		rule, found = &addressSpaceLimit, *f.overLimit("-v", limit)
+		rule = &addressSpaceLimit
+		found = *f.overLimit("-v", limit)
 		found.Summary = fmt.Sprintf("%s (error 2, \"out of memory\"): the limit on address space is %s", s.What, finding.Size(limit))
 	case status != nil:
 		rule = cmp.Or(Named(finding.Cause(status.Assume)), rule)

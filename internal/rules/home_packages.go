@@ -44,7 +44,9 @@ func (f *Facts) strays() (strays []stray) {
 	if f.Python == nil || !slices.Contains(f.Python.Path, f.Python.UserSite()) {
 		return nil
 	}
-	site, all, inContainer := f.Python.UserSite(), f.Python.Distributions, system.Container(f.Machine) == "Apptainer"
+	site := f.Python.UserSite()
+	all := f.Python.Distributions
+	inContainer := system.Container(f.Machine) == "Apptainer"
 	for i, d := range all {
 		if d.Site != site {
 			continue
@@ -88,7 +90,8 @@ func (f *Facts) blameHome(findings []finding.Finding) []finding.Finding {
 		return findings
 	}
 	leaveOut := setVariable("PYTHONNOUSERSITE", "1")
-	if leaveOut.Summary = "keep the home folder's packages out"; strays[0].inContainer {
+	leaveOut.Summary = "keep the home folder's packages out"
+	if strays[0].inContainer {
 		leaveOut.Summary += ", as `apptainer exec --env PYTHONNOUSERSITE=1` or `--no-home` does"
 	}
 	// If the image has no framework of its own, the home folder's are the ones that are meant.
@@ -102,7 +105,8 @@ func (f *Facts) blameHome(findings []finding.Finding) []finding.Finding {
 		}
 		found.Add("home", strays[at].String())
 		if strays[at].hidden != nil || imageHasOwn {
-			found.Remedies, blamed = slices.Insert(found.Remedies, 0, leaveOut), true
+			found.Remedies = slices.Insert(found.Remedies, 0, leaveOut)
+			blamed = true
 		}
 	}
 	for _, s := range strays {
@@ -115,7 +119,8 @@ func (f *Facts) blameHome(findings []finding.Finding) []finding.Finding {
 		found := finding.Finding{Severity: finding.Warning, Culprit: s.own.Site}
 		found.Summary = fmt.Sprintf("programs in this container get the home folder's %s %s, and not the image's %s", s.own.Name, s.own.Version, s.hidden.Version)
 		if !s.inContainer {
-			found.Severity, found.Summary = finding.Note, fmt.Sprintf("programs get the home folder's %s %s, and not the environment's %s", s.own.Name, s.own.Version, s.hidden.Version)
+			found.Severity = finding.Note
+			found.Summary = fmt.Sprintf("programs get the home folder's %s %s, and not the environment's %s", s.own.Name, s.own.Version, s.hidden.Version)
 		}
 		found.Add("home", s.String())
 		found.Propose(leaveOut)

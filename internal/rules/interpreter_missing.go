@@ -29,7 +29,8 @@ Python also needs its standard library. With PYTHONHOME set to a folder that hol
 
 func checkPythonHome(f *Facts) []finding.Finding {
 	const variable = "PYTHONHOME"
-	py, value := f.Python, f.Machine.Getenv(variable)
+	py := f.Python
+	value := f.Machine.Getenv(variable)
 	if py == nil || value == "" {
 		return nil
 	}

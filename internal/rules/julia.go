@@ -150,7 +150,8 @@ func calledByJulia(x *failure) bool {
 func (f *Facts) addJuliaContext(x *failure, found *finding.Finding) {
 	pkg := f.JuliaPlan.Packages[x.Framework]
 	if found.Cause == libraryMissing.Cause && (calledByJulia(x) || (f.OnWindows() && x.Failed.Root == nil)) && x.library() != nil {
-		found.Root, found.Remedies = "on the machine", nil
+		found.Root = "on the machine"
+		found.Remedies = nil
 		found.Advise("install " + x.library().Title + " into the CUDA toolkit, or " + map[bool]string{true: "put its folder on PATH", false: "load the module that has it"}[f.OnWindows()])
 	}
 	switch {
@@ -192,7 +193,9 @@ func (f *Facts) proposeUnversioned(x *failure, found *finding.Finding) {
 		return
 	}
 	for _, file := range f.Copies(x.wanted+".*", x.Process, x.Module) {
-		found.Cause, found.Avoid, found.Remedies = libraryNotOnPath.Cause, "", nil
+		found.Cause = libraryNotOnPath.Cause
+		found.Avoid = ""
+		found.Remedies = nil
 		found.Summary = "find_library asks for " + x.wanted + ", and only " + path.Base(file) + " is installed"
 		found.Add(labelFound, f.describe(file))
 		dir := f.Julia.Stack[0].Dir() + "/lib"

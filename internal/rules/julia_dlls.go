@@ -42,7 +42,8 @@ func (f *Facts) foreignArtifact(artifact *inventory.Artifact) *finding.Finding {
 
 // explainFixedList covers Mocha on Windows, which asks for each library under a few names that its source lists.
 func (f *Facts) explainFixedList(x *failure, found *finding.Finding) {
-	mocha, stem := julia.Find(f.juliaPackages(), "Mocha"), ""
+	mocha := julia.Find(f.juliaPackages(), "Mocha")
+	stem := ""
 	if x.library() != nil {
 		stem = x.library().Name
 	}
@@ -60,11 +61,16 @@ func (f *Facts) explainFixedList(x *failure, found *finding.Finding) {
 		// A name of the list that is merely out of reach is the better news.
 		if slices.ContainsFunc(names, func(listed string) bool { return f.SameName(listed, name) }) {
 			reach := f.notOnPath(name, []string{file})
-			found.Cause, found.Culprit, found.Root, found.Avoid, found.Remedies = libraryNotOnPath.Cause, name, reach.Root, reach.Avoid, reach.Remedies
+			found.Cause = libraryNotOnPath.Cause
+			found.Culprit = name
+			found.Root = reach.Root
+			found.Avoid = reach.Avoid
+			found.Remedies = reach.Remedies
 			found.Summary = x.Consequence() + ": " + reach.Summary
 			return
 		}
-		found.Culprit, found.Remedies = name, nil
+		found.Culprit = name
+		found.Remedies = nil
 		found.Summary = fmt.Sprintf("%s: the installed %s is named %s, which is not on Mocha's fixed list", x.Consequence(), x.library().Title, name)
 		found.Avoid = "renaming the DLL, since Mocha's calls are those of the releases that it lists; or changing PATH, which is not at fault"
 		if release := knowledge.Julia().MochaLists[strings.ToLower(name)]; release != "" && f.Julia.Legacy {

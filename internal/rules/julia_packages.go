@@ -17,13 +17,15 @@ import (
 
 // staleManifest reports a manifest that lacks what the project, or one of its own entries, depends on.
 func (f *Facts) staleManifest() []finding.Finding {
-	project, lacking := f.Julia.Stack[0], f.Julia.Unresolved()
+	project := f.Julia.Stack[0]
+	lacking := f.Julia.Unresolved()
 	found := finding.Finding{Cause: libraryMissing.Cause, Severity: finding.Error, Culprit: project.ManifestFile}
 	switch {
 	case project.ManifestFile == "":
 		return nil
 	case project.Dangling != nil:
-		found.Cause, found.Summary = corruptFile.Cause, "Pkg will refuse the manifest: its packages depend on some that it has no entry for"
+		found.Cause = corruptFile.Cause
+		found.Summary = "Pkg will refuse the manifest: its packages depend on some that it has no entry for"
 		found.Avoid = "Pkg.resolve() or Pkg.update(), which must read the manifest first"
 		found.Add("lacks", list(project.Dangling))
 		found.Advise("restore it from version control; or set it aside and let Pkg choose all versions anew",
@@ -89,7 +91,8 @@ func (f *Facts) knownBad() (findings []finding.Finding) {
 	packages := f.juliaPackages()
 	for i := range knowledge.Julia().Bad {
 		bad := &knowledge.Julia().Bad[i]
-		pkg, other := julia.Find(packages, bad.Package), cmp.Or(julia.Find(packages, bad.With), f.Julia.Direct(bad.With))
+		pkg := julia.Find(packages, bad.Package)
+		other := cmp.Or(julia.Find(packages, bad.With), f.Julia.Direct(bad.With))
 		// A fault of one platform shows in the files, where it can be seen for certain.
 		if pkg == nil || other == nil || !solve.HasFault(f.Julia, pkg, bad) || !bad.WithVersions.Allows(other.Version) {
 			continue
@@ -140,7 +143,8 @@ func (f *Facts) changedCall(pkg *julia.Package, change knowledge.ChangedCall, cu
 		if len(calls) == 0 || cudnn.File.Defines(change.Function) || (change.Instead != "" && pkg.Calls(f.Machine, change.Instead) != nil) {
 			return nil
 		}
-		found.Cause, found.Summary = symbolRemoved.Cause, fmt.Sprintf("cuDNN %d removed %s", change.CuDNN, change.Function)
+		found.Cause = symbolRemoved.Cause
+		found.Summary = fmt.Sprintf("cuDNN %d removed %s", change.CuDNN, change.Function)
 	}
 	found.Summary = change.Action + " will fail: " + found.Summary
 	found.Add("call", fmt.Sprintf("%s:%d (%s)", calls[0].File, calls[0].Line, pkg))

@@ -43,7 +43,8 @@ func (f *Facts) proposeRuntime(found *finding.Finding) {
 
 // unfitRuntime reports a choice that leaves the project without a toolkit that works.
 func (f *Facts) unfitRuntime() (findings []finding.Finding) {
-	r, level := f.juliaRuntime(), f.JuliaPlan.Level
+	r := f.juliaRuntime()
+	level := f.JuliaPlan.Level
 	if r == nil {
 		return nil
 	}
@@ -53,7 +54,8 @@ func (f *Facts) unfitRuntime() (findings []finding.Finding) {
 	unfit := slices.IndexFunc(f.VisibleGPUs(), func(d gpu.Device) bool { return d.Capability != 0 && r.CUDA != "" && dropped(r.CUDA, d.Capability) })
 	switch {
 	case r.Local && f.JuliaPlan.Toolkit() == nil:
-		found.Cause, found.Summary = toolkitNotFound.Cause, effect+"a preference asks for a local toolkit, and none is found"
+		found.Cause = toolkitNotFound.Cause
+		found.Summary = effect + "a preference asks for a local toolkit, and none is found"
 		found.Add("set in", found.Culprit)
 		found.Advise("load the toolkit's module, or set CUDA_PATH to its folder")
 		found.Advise("or remove the preference, so that Julia downloads a toolkit")
@@ -63,24 +65,29 @@ func (f *Facts) unfitRuntime() (findings []finding.Finding) {
 	case r.Local, r.Frozen != nil:
 		return nil
 	case r.CUDA == "" && r.Requested != "":
-		found.Cause, found.Summary = packageIncompatible.Cause, fmt.Sprintf("%sa preference asks for CUDA %s, which %s does not have", effect, r.Requested, r.Package.Name)
+		found.Cause = packageIncompatible.Cause
+		found.Summary = fmt.Sprintf("%sa preference asks for CUDA %s, which %s does not have", effect, r.Requested, r.Package.Name)
 		found.Add("set in", found.Culprit)
 		found.Add("offers", offered)
 		f.proposeRuntime(&found)
 		found.Advise("or remove the preference")
 	case r.CUDA == "" && level != "":
-		found.Cause, found.Culprit, found.Summary = driverOld.Cause, "nvidia driver", fmt.Sprintf("%sthe driver supports up to CUDA %s", effect, level)
+		found.Cause = driverOld.Cause
+		found.Culprit = "nvidia driver"
+		found.Summary = fmt.Sprintf("%sthe driver supports up to CUDA %s", effect, level)
 		found.Add("offers", offered)
 		found.Advise("as root, update the driver; or use an older CUDA.jl")
 	case r.CUDA == "" && (f.hasGPU() || f.JuliaPlan.Driver != ""):
 		f.Ask("which CUDA runtime Julia chooses, since the driver's version is not known", "give --driver the version that `nvidia-smi` shows")
 		return nil
 	case r.CUDA == "":
-		found.Cause, found.Severity = staleBuild.Cause, finding.Note
+		found.Cause = staleBuild.Cause
+		found.Severity = finding.Note
 		found.Summary = "Julia loads no CUDA library here, since it chooses them by the driver; precompiling here would keep that choice for a GPU machine"
 		found.Advise("give --driver the version on the GPU machine, to check the libraries that are loaded there")
 	case unfit >= 0:
-		found.Cause, found.Summary = archUnsupported.Cause, fmt.Sprintf("CUDA.jl cannot compile kernels: CUDA %s has dropped the %s", r.CUDA, f.VisibleGPUs()[unfit])
+		found.Cause = archUnsupported.Cause
+		found.Summary = fmt.Sprintf("CUDA.jl cannot compile kernels: CUDA %s has dropped the %s", r.CUDA, f.VisibleGPUs()[unfit])
 		f.proposeRuntime(&found)
 		found.Advise("or use an older CUDA.jl")
 	default:

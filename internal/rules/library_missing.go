@@ -53,18 +53,25 @@ func explainMissing(f *Facts, x *failure) *finding.Finding {
 		}
 	}
 
-	consumer, remedy := cmp.Or(f.ownerUnlessPython(x.Module), x.Framework.Package), finding.Remedy{}
+	consumer := cmp.Or(f.ownerUnlessPython(x.Module), x.Framework.Package)
+	remedy := finding.Remedy{}
 	recorded, place := f.RecordedOwner(x.wanted)
 	switch library := x.library(); {
 	case recorded != nil:
-		found.Damage, found.Root, remedy = true, "recorded", f.reinstall(recorded)
+		found.Damage = true
+		found.Root = "recorded"
+		remedy = f.reinstall(recorded)
 		found.Summary = fmt.Sprintf("%s is gone, although %s is on record as installed", x.wanted, recorded.Name)
 		found.Add("record", recorded.String()+" lists "+place)
 	case strings.Contains(x.Name, "/") && x.Framework.Package != nil:
-		found.Damage, found.Root, remedy = true, "recorded", f.reinstall(x.Framework.Package)
+		found.Damage = true
+		found.Root = "recorded"
+		remedy = f.reinstall(x.Framework.Package)
 		found.Summary = fmt.Sprintf("%s is gone, although %s is on record as installed", x.wanted, x.Framework.Package.Name)
 	case IsTorchLibrary(x.wanted) && x.Framework.Base == nil && x.Framework.Extends != "" && consumer != nil:
-		found.Summary, found.Culprit, found.Root = "PyTorch is not installed", "torch", "torch"
+		found.Summary = "PyTorch is not installed"
+		found.Culprit = "torch"
+		found.Root = "torch"
 		remedy.Packages = &finding.PackageChange{Conda: consumer.Manager == inventory.Conda, Install: []finding.Requirement{finding.Pin(consumer.Name, consumer.Version)}}
 		remedy.Summary = "install the PyTorch that " + consumer.Name + " requires"
 	case library != nil:

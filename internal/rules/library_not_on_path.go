@@ -49,7 +49,8 @@ func explainNotOnPath(f *Facts, x *failure) *finding.Finding {
 }
 
 func (f *Facts) notOnPath(name string, fits []string) *finding.Finding {
-	good, slips := fits[0], f.Slips()
+	good := fits[0]
+	slips := f.Slips()
 	holds := func(slip inventory.Slip) bool {
 		return slices.ContainsFunc(fits, func(file string) bool { return f.Machine.SameFile(slip.Dir+"/"+name, file) })
 	}

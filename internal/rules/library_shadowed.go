@@ -29,7 +29,8 @@ func explainShadowed(f *Facts, x *failure) *finding.Finding {
 	if !x.lacksSymbols() || x.Provider == nil || len(x.fits()) == 0 {
 		return nil
 	}
-	good, age := x.fits()[0], "another"
+	good := x.fits()[0]
+	age := "another"
 	if f.Release(x.Path).Before(f.Release(good)) {
 		age = "an older"
 	} else if f.Release(good).Before(f.Release(x.Path)) {
@@ -57,7 +58,8 @@ func checkShadowedDriver(f *Facts) (findings []finding.Finding) {
 		return nil
 	}
 	for _, driver := range f.realDrivers() {
-		loaded, good := driver.module, f.betterDriver(driver)
+		loaded := driver.module
+		good := f.betterDriver(driver)
 		if good == "" {
 			continue
 		}
@@ -84,7 +86,8 @@ func checkShadowedDriver(f *Facts) (findings []finding.Finding) {
 
 // betterDriver returns a copy of libcuda that would work where the loaded one will not, or "".
 func (f *Facts) betterDriver(driver use) string {
-	host, release := f.GPU(), f.Release(driver.module.Path)
+	host := f.GPU()
+	release := f.Release(driver.module.Path)
 	if host.Platform == gpu.WSL {
 		if good := gpu.WSLLibraries + "/" + knowledge.DriverSoname; release.Major() >= 100 && !machine.Within("/usr/lib/wsl", f.Machine.Real(driver.module.Path)) {
 			return good

@@ -35,7 +35,8 @@ func explainLoadedEarlier(f *Facts, x *failure) *finding.Finding {
 	first := "the code that opens that copy"
 	for module := range x.Process.Modules() {
 		if f.Adopted[module] && slices.ContainsFunc(module.Needs, func(need loader.Need) bool { return need.Module == x.Provider }) {
-			if first = path.Base(module.Path); python.IsExtension(module.Path, module.File) {
+			first = path.Base(module.Path)
+			if python.IsExtension(module.Path, module.File) {
 				first = cmp.Or(f.Python.ModuleName(module.Path), first)
 			}
 			break
@@ -101,7 +102,8 @@ func (f *Facts) orderFaults(outcomes []*plan.Outcome, first *plan.Framework, sev
 		fault := finding.Finding{Severity: severity, Culprit: found[0].Culprit, Evidence: found[0].Evidence}
 		fault.Summary = fmt.Sprintf("after `import %s`, %s", earlier.Name, strings.Replace(found[0].Summary, "is found first", "is loaded already", 1))
 		if found[0].Cause == "static-tls" || found[0].Cause == "address-space-limit" {
-			fault.Cause, fault.Root = found[0].Cause, found[0].Root
+			fault.Cause = found[0].Cause
+			fault.Root = found[0].Root
 		}
 		if reversed := f.Theatre.PlayAfter(outcome.Framework, earlier); !slices.ContainsFunc(reversed, func(o *plan.Outcome) bool {
 			return slices.ContainsFunc(faults(o), func(other finding.Finding) bool { return other.Severity == finding.Error })

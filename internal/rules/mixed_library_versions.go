@@ -34,7 +34,8 @@ func explainMixed(f *Facts, x *failure) *finding.Finding {
 		_, found.Summary, _ = strings.Cut(found.Summary, ": ")
 		return found
 	}
-	library, consumer := x.library(), knowledge.LibraryOf(x.Module.Path)
+	library := x.library()
+	consumer := knowledge.LibraryOf(x.Module.Path)
 	if !x.lacksSymbols() || library == nil || library.Driver || knowledge.RemovalOf(x.Name) != nil {
 		return nil
 	}
@@ -88,9 +89,11 @@ func (f *Facts) mixedCuDNN(outcome *plan.Outcome) *finding.Finding {
 	if len(outcome.CuDNN) < 2 {
 		return nil
 	}
-	dispatcher, first := outcome.CuDNN[0], outcome.CuDNN[1]
+	dispatcher := outcome.CuDNN[0]
+	first := outcome.CuDNN[1]
 	differ := func(a, b *loader.Module) bool {
-		x, y := f.Release(a.Path).Cut(3), f.Release(b.Path).Cut(3)
+		x := f.Release(a.Path).Cut(3)
+		y := f.Release(b.Path).Cut(3)
 		return x.Before(y) || y.Before(x)
 	}
 	for _, part := range outcome.CuDNN[2:] {
@@ -103,7 +106,8 @@ func (f *Facts) mixedCuDNN(outcome *plan.Outcome) *finding.Finding {
 		}
 		return f.mixed(outcome, "cudnn", first, part, outcome.Consequence()+": cuDNN's parts come from two releases")
 	}
-	own, parts := f.Release(dispatcher.Path).Cut(3), f.Release(first.Path).Cut(3)
+	own := f.Release(dispatcher.Path).Cut(3)
+	parts := f.Release(first.Path).Cut(3)
 	switch {
 	case parts.Before(own):
 		effect := outcome.Framework.Title + " can abort in any call that the older cuDNN lacks, or refuse it"
@@ -143,13 +147,15 @@ func (f *Facts) mixed(outcome *plan.Outcome, family string, head, intruder *load
 // oldCuDNN applies the check that PyTorch and XLA make: the same major as the
 // build's, and at least its minor.
 func (f *Facts) oldCuDNN(outcome *plan.Outcome) *finding.Finding {
-	subject, library := outcome.Framework, knowledge.LibraryNamed("cudnn")
+	subject := outcome.Framework
+	library := knowledge.LibraryNamed("cudnn")
 	if len(outcome.CuDNN) == 0 || !slices.Contains(subject.Floors, "cudnn") || f.Machine.Getenv(subject.SkipFloors) == "1" {
 		return nil
 	}
 	_, declared := subject.Declared(f.Inventory, library)
 	loaded := outcome.CuDNN[min(1, len(outcome.CuDNN)-1)]
-	built, release := declared.Lowest().Cut(2), f.Release(loaded.Path).Cut(2)
+	built := declared.Lowest().Cut(2)
+	release := f.Release(loaded.Path).Cut(2)
 	if !release.Before(built) || release.Major() != built.Major() {
 		return nil
 	}

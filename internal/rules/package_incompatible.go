@@ -32,7 +32,8 @@ func explainIncompatible(f *Facts, x *failure) *finding.Finding {
 		found := &finding.Finding{Culprit: subject.Name, Summary: fmt.Sprintf("%s has no build for torch's CUDA %s", subject, subject.Base.CUDAVersion)}
 		found.Add(labelNeeds, f.needs(x))
 		if value := f.Machine.Getenv(variable); value != "" {
-			found.Culprit, found.Summary = variable, fmt.Sprintf("%s=%s asks for a build that %s does not have", variable, value, subject)
+			found.Culprit = variable
+			found.Summary = fmt.Sprintf("%s=%s asks for a build that %s does not have", variable, value, subject)
 			found.Propose(edit(finding.VariableEdit{Name: variable}))
 		}
 		found.Propose(finding.Remedy{Packages: &finding.PackageChange{Install: []finding.Requirement{{Name: subject.Name, Spec: version.Spec(">" + subject.Version.Public())}}}})
@@ -107,7 +108,8 @@ func (f *Facts) baseBounds(subject *plan.Framework) []finding.Finding {
 		found.Summary = fmt.Sprintf("%s loads, but its operators can crash: it requires torch%s, and torch is %s", subject, r.Spec, base.Version.Public())
 		// Patch releases keep their interface.
 		if r.Spec.Lowest().Cut(2) == base.Version.Cut(2) {
-			found.Severity, found.Summary = finding.Note, fmt.Sprintf("%s requires torch%s, and torch is %s", subject, r.Spec, base.Version.Public())
+			found.Severity = finding.Note
+			found.Summary = fmt.Sprintf("%s requires torch%s, and torch is %s", subject, r.Spec, base.Version.Public())
 		}
 		f.proposeMatching(&found, subject.Package, base)
 		return []finding.Finding{found}
@@ -169,7 +171,8 @@ func releaseNumbers(v version.Version) version.Version { return v.Cut(v.Fields()
 
 // wholeSet installs the parts that go with the release of JAX's front package.
 func (f *Facts) wholeSet(subject *plan.Framework) finding.Remedy {
-	wheel, release := subject.Name, subject.Version
+	wheel := subject.Name
+	release := subject.Version
 	if subject.HasCUDA {
 		wheel += fmt.Sprintf("[cuda%d]", subject.CUDAVersion.Major())
 	}

@@ -168,7 +168,8 @@ func (f *Facts) install(subject *plan.Framework, consumer *inventory.Package, li
 	change := &finding.PackageChange{Conda: f.usesConda(consumer)}
 	requirement := finding.Requirement{Name: library.Distribution(cuda.Major()), Spec: spec}
 	if change.Conda {
-		if requirement.Name = library.Conda; cuda != "" && cuda.Major() < 12 && !library.Suffixed {
+		requirement.Name = library.Conda
+		if cuda != "" && cuda.Major() < 12 && !library.Suffixed {
 			requirement = finding.Requirement{Name: "cudatoolkit", Spec: version.Spec("==" + cuda.Cut(2) + ".*")}
 		}
 	}

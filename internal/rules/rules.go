@@ -73,7 +73,8 @@ func Evaluate(facts *Facts) []finding.Finding {
 			continue
 		}
 		for _, found := range rule.check(facts) {
-			if rule.stamp(&found); rule == &noDevice {
+			rule.stamp(&found)
+			if rule == &noDevice {
 				late = append(late, found)
 			} else {
 				checked = append(checked, found)
@@ -129,7 +130,8 @@ func joinInstalls(first, next *finding.Finding) {
 	if len(first.Remedies) == 0 || len(next.Remedies) == 0 {
 		return
 	}
-	into, from := first.Remedies[0].Packages, next.Remedies[0].Packages
+	into := first.Remedies[0].Packages
+	from := next.Remedies[0].Packages
 	if into == nil || from == nil || into.Conda != from.Conda || into.Index != from.Index || into.Remove != nil {
 		return
 	}

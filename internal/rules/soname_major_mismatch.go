@@ -46,7 +46,8 @@ func explainMajorMismatch(f *Facts, x *failure) *finding.Finding {
 	for _, other := range others[:min(len(others), 2)] {
 		found.Add(labelFound, f.describe(other))
 	}
-	wanted, installed := knowledge.CUDAMajorOf(x.wanted), knowledge.CUDAMajorOf(present)
+	wanted := knowledge.CUDAMajorOf(x.wanted)
+	installed := knowledge.CUDAMajorOf(present)
 	if wanted != 0 && installed != 0 {
 		found.Add("means", fmt.Sprintf("it was built for CUDA %d, and CUDA %d is installed", wanted, installed))
 	}

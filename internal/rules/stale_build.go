@@ -33,7 +33,8 @@ func (f *Facts) frozenRuntime() []finding.Finding {
 	found := finding.Finding{Severity: finding.Error, Culprit: path.Dir(r.Frozen[0]), Summary: "CUDA.jl will find no CUDA runtime" + reason}
 	found.Add("cache", r.Frozen[0]+", which records cuda=none")
 	if !f.hasGPU() {
-		found.Severity, found.Summary = finding.Warning, "on a GPU machine that shares this depot, CUDA.jl will find no CUDA runtime"+reason
+		found.Severity = finding.Warning
+		found.Summary = "on a GPU machine that shares this depot, CUDA.jl will find no CUDA runtime" + reason
 	}
 	if cuda := f.suitedRuntime(); cuda != "" {
 		found.Advise("name the version, which holds wherever the project is precompiled", f.pinRuntime(cuda))
@@ -57,7 +58,8 @@ func (f *Facts) staleKernels() []finding.Finding {
 			continue
 		}
 		found := finding.Finding{Severity: finding.Warning, Culprit: dir + "/kernels.ptx", Avoid: "changing cuDNN or the library path, which play no part"}
-		if found.Summary = "Mocha's GPU backend will fail: its kernels have not been compiled"; err == nil {
+		found.Summary = "Mocha's GPU backend will fail: its kernels have not been compiled"
+		if err == nil {
 			found.Summary = "Mocha's GPU backend will fail: its kernels are older than their sources"
 			found.Add("newer", file)
 		}

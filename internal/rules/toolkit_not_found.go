@@ -77,11 +77,13 @@ func (f *Facts) toolMissing(subject *plan.Framework, tool plan.Tool) finding.Fin
 
 // checkToolkitVariables warns only where something installed reads the variables.
 func checkToolkitVariables(f *Facts) (findings []finding.Finding) {
-	m, severity := f.Machine, finding.Note
+	m := f.Machine
+	severity := finding.Note
 	var readers []string
 	for _, subject := range f.cudaSubjects() {
 		if subject.Name == "torch" || slices.ContainsFunc(subject.Tools, func(t plan.Tool) bool { return slices.Contains(t.Roots, "$CUDA_HOME") }) {
-			severity, readers = finding.Warning, append(readers, subject.Title)
+			severity = finding.Warning
+			readers = append(readers, subject.Title)
 		}
 	}
 	var toolkits []system.Toolkit

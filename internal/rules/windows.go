@@ -83,14 +83,17 @@ func (f *Facts) explainStrayDLL(x *failure) *finding.Finding {
 	found.Add(labelNeeds, f.needs(x))
 	switch stray := knowledge.StrayDLLNamed(x.wanted); {
 	case python.IsDLL(x.wanted) && f.Python != nil && !f.Python.OwnsDLL(x.wanted):
-		found.Cause, found.Culprit, found.Avoid = abiMismatch.Cause, f.Machine.Tidy(x.Module.Path), "copying another Python's DLL here, which trades the error for a crash"
+		found.Cause = abiMismatch.Cause
+		found.Culprit = f.Machine.Tidy(x.Module.Path)
+		found.Avoid = "copying another Python's DLL here, which trades the error for a crash"
 		found.Summary = fmt.Sprintf("%s was built for another Python than %s", path.Base(x.Module.Path), f.Python.Version)
 		if owner := f.Owner(x.Module.Path); owner != nil {
 			found.Propose(f.reinstall(owner))
 		}
 		found.Advise("use its build for Python " + string(f.Python.Version))
 	case windows.Provider(x.wanted) == windows.FromRuntime:
-		found.Root, found.Summary = "runtime", "the Visual C++ runtime, with its "+x.wanted+", is not installed"
+		found.Root = "runtime"
+		found.Summary = "the Visual C++ runtime, with its " + x.wanted + ", is not installed"
 		found.Propose(f.installRuntime(""))
 	case windows.Provider(x.wanted) == windows.FromWindows && len(x.fits()) == 0:
 		// Some packages bring their own copy, as of DirectML.dll.
@@ -101,7 +104,8 @@ func (f *Facts) explainStrayDLL(x *failure) *finding.Finding {
 			What:   "a part of Windows that older releases and reduced editions lack",
 			Advice: "add the feature of Windows that has it, or use a later or fuller Windows; if it was deleted, `sfc /scannow` restores it",
 		})
-		found.Root, found.Summary = stray.What, "this Windows has no "+x.wanted
+		found.Root = stray.What
+		found.Summary = "this Windows has no " + x.wanted
 		found.Add("which is", stray.What)
 		found.Advise(stray.Advice)
 	case stray != nil && len(x.fits()) == 0:

@@ -46,7 +46,8 @@ func (f *Facts) oldMutexes(outcomes []*plan.Outcome) (findings []finding.Finding
 					continue
 				}
 				found := f.oldVisualCxx(runtime, module)
-				found.Severity, found.Breaks = severityFor(outcome.Framework, finding.Error), []string{outcome.Consequence()}
+				found.Severity = severityFor(outcome.Framework, finding.Error)
+				found.Breaks = []string{outcome.Consequence()}
 				found.Summary = fmt.Sprintf("%s will crash at its first lock: %s", outcome.Framework.Title, found.Summary)
 				found.Evidence = slices.Insert(found.Evidence, 0, finding.Evidence{Label: labelNeeds, Text: fmt.Sprintf("the runtime of Visual C++ %s or later, for %s", zeroedFrom, f.consumer(module))})
 				found.Add("shows as", "error 1114, a DLL initialization routine failed; or an access violation")
@@ -100,7 +101,8 @@ func checkCommit(f *Facts) []finding.Finding {
 	if most == nil {
 		return nil
 	}
-	need, limit := most.Process.Writable, f.Machine.Limits.Data
+	need := most.Process.Writable
+	limit := f.Machine.Limits.Data
 	if f.LimitSupposed {
 		limit = f.Machine.Limits.AddressSpace
 	}
@@ -112,13 +114,16 @@ func checkCommit(f *Facts) []finding.Finding {
 	const effect = ` with error 1455, "the paging file is too small": `
 	switch {
 	case limit > 0 && need > limit:
-		found.Severity, found.Summary = finding.Error, most.Framework.Title+" will fail"+effect+reason
+		found.Severity = finding.Error
+		found.Summary = most.Framework.Title + " will fail" + effect + reason
 	case need < large:
 		return nil
 	case limit > 0 && need*(workers+1) > limit:
-		found.Severity, found.Summary = finding.Warning, fmt.Sprintf("with %s, %s will fail%s%s", finding.Count(int(limit/need), "worker"), most.Framework.Title, effect, reason)
+		found.Severity = finding.Warning
+		found.Summary = fmt.Sprintf("with %s, %s will fail%s%s", finding.Count(int(limit/need), "worker"), most.Framework.Title, effect, reason)
 	default:
-		found.Severity, found.Summary = finding.Note, "with many workers, "+most.Framework.Title+" can fail"+effect+reason
+		found.Severity = finding.Note
+		found.Summary = "with many workers, " + most.Framework.Title + " can fail" + effect + reason
 	}
 	largest := slices.MaxFunc(slices.Collect(most.Process.Modules()), func(a, b *loader.Module) int { return cmp.Compare(a.File.Writable, b.File.Writable) })
 	found.Add("largest", path.Base(largest.Path)+", "+finding.Size(largest.File.Writable))

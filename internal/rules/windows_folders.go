@@ -48,7 +48,8 @@ func (f *Facts) notSearched(x *failure) *finding.Finding {
 	found := &finding.Finding{Summary: x.wanted + " is installed where Python does not look", Culprit: x.wanted, Root: "add_dll_directory"}
 	found.Avoid = "adding the folder to PATH, which Python has not searched for this since 3.8, or copying DLLs around"
 	if i := slices.IndexFunc(x.fits(), func(file string) bool { return f.onPath(path.Dir(file)) }); i >= 0 {
-		good, found.Summary = x.fits()[i], x.wanted+" is on PATH, which Python has not searched for this since 3.8"
+		good = x.fits()[i]
+		found.Summary = x.wanted + " is on PATH, which Python has not searched for this since 3.8"
 	}
 	found.Add(labelFound, f.describe(good))
 	found.Propose(f.reachDLL(good)[1:]...)
@@ -60,7 +61,9 @@ func (f *Facts) notSearched(x *failure) *finding.Finding {
 // them, adding the folder of each DLL that is then missed.
 func (f *Facts) addFolders(x *failure, first string) finding.Remedy {
 	const maxRounds = 16
-	dirs, onPath, works := []string{first}, []string(nil), false
+	dirs := []string{first}
+	onPath := []string(nil)
+	works := false
 	for range maxRounds {
 		before := len(dirs) + len(onPath)
 		theatre := f.Theatre.WithFolders(dirs, onPath)

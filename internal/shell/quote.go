@@ -79,7 +79,8 @@ func QuoteFish(word string) string {
 		case r != utf8.RuneError && unicode.IsPrint(r):
 			out = append(out, word[:size]...)
 		default:
-			size, out = 1, fmt.Appendf(out, `'\X%02x'`, word[0])
+			size = 1
+			out = fmt.Appendf(out, `'\X%02x'`, word[0])
 		}
 		word = word[size:]
 	}

@@ -153,7 +153,8 @@ func fromCsh(words []string) string {
 	if condition, joined := strings.CutPrefix(words[0], "if("); joined {
 		words = slices.Concat([]string{"if", "(" + condition}, words[1:])
 	}
-	verb, rest := words[0], words[1:]
+	verb := words[0]
+	rest := words[1:]
 	switch {
 	case verb == "setenv" && len(rest) > 0:
 		return assignment("export ", rest[0], posixList(rest[1:min(2, len(rest))]))
@@ -182,7 +183,8 @@ func cshCondition(condition string) string {
 	condition, negated := strings.CutPrefix(strings.Trim(condition, " ()"), "!")
 	words := slices.Concat(splitCommands(strings.TrimLeft(condition, " ("))...)
 	test := undecided
-	name, asksIfSet := "", false
+	name := ""
+	asksIfSet := false
 	if len(words) > 0 {
 		name, asksIfSet = strings.CutPrefix(strings.NewReplacer(`"`, "", "{", "", "}", "").Replace(words[0]), "$?")
 	}
@@ -202,7 +204,8 @@ func cshCondition(condition string) string {
 }
 
 func fromFish(words []string) string {
-	verb, rest := words[0], words[1:]
+	verb := words[0]
+	rest := words[1:]
 	switch {
 	case verb == "set":
 		return fromFishSet(rest)
@@ -234,7 +237,8 @@ func fromFishSet(words []string) string {
 	if len(words) == 0 || strings.Contains(letters, "q") {
 		return ":"
 	}
-	name, values := words[0], words[1:]
+	name := words[0]
+	values := words[1:]
 	switch {
 	case strings.Contains(letters, "e"):
 		return "unset " + posixWord(name)

@@ -48,7 +48,8 @@ func escapeArgument(word string, quoteFollows bool) string {
 		if r == '"' {
 			out.WriteString(strings.Repeat(`\`, backslashes+1))
 		}
-		if backslashes++; r != '\\' {
+		backslashes++
+		if r != '\\' {
 			backslashes = 0
 		}
 		out.WriteRune(r)

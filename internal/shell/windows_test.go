@@ -34,7 +34,8 @@ func TestCmdKeepsText(t *testing.T) {
 	w.Env = []string{"OS=Windows_NT"}
 	var lines, want []string
 	for _, words := range cases(append(hostile, "")...) {
-		lines, want = append(lines, shell.JoinWindows(append([]string{program, "args"}, words...)...).Cmd), append(want, words...)
+		lines = append(lines, shell.JoinWindows(append([]string{program, "args"}, words...)...).Cmd)
+		want = append(want, words...)
 	}
 	for _, value := range hostile {
 		if strings.HasPrefix(value, "%OS") {
@@ -43,14 +44,16 @@ func TestCmdKeepsText(t *testing.T) {
 		lines = append(lines, shell.SetWindows("X", "old", false).Cmd, shell.SetWindows("X", value, true).Cmd, shell.JoinWindows(program, "env", "X").Cmd)
 		want = append(want, value+"old")
 	}
-	lines, want = append(lines, shell.SetWindows("X", "", false).Cmd, shell.JoinWindows(program, "env", "X").Cmd), append(want, "")
+	lines = append(lines, shell.SetWindows("X", "", false).Cmd, shell.JoinWindows(program, "env", "X").Cmd)
+	want = append(want, "")
 	if result := w.Prompt(lines...); !slices.Equal(winetest.Shown(result.Out), want) {
 		t.Errorf("%s\n%s", cmp.Diff(want, winetest.Shown(result.Out)), result.Err)
 	}
 }
 
 func TestPowerShellKeepsText(t *testing.T) {
-	pwsh, program := testenv.Tool(t, "pwsh"), t.TempDir()+"/it's $here"
+	pwsh := testenv.Tool(t, "pwsh")
+	program := t.TempDir() + "/it's $here"
 	if err := os.Symlink(testenv.Tool(t, "printf"), program); err != nil {
 		t.Fatal(err)
 	}
@@ -58,7 +61,8 @@ func TestPowerShellKeepsText(t *testing.T) {
 	for _, words := range cases(append(hostile, "", "‘a’", "“a”", "–a")...) {
 		// On Linux alone, PowerShell expands these two for a program.
 		if words = slices.DeleteFunc(slices.Clone(words), func(word string) bool { return word == "*" || word == "~" }); len(words) > 0 {
-			lines, want = append(lines, shell.JoinWindows(append([]string{program, `\002%s\003`}, words...)...).PowerShell), append(want, words...)
+			lines = append(lines, shell.JoinWindows(append([]string{program, `\002%s\003`}, words...)...).PowerShell)
+			want = append(want, words...)
 		}
 	}
 	for _, value := range append(hostile, "‘a’") {

@@ -115,14 +115,18 @@ func parseNodes(table string) (nodes []*Reply) {
 		node := &Reply{Node: fields[0], partition: partition}
 		switch state := fields[2]; {
 		case fields[3] != "up":
-			node.State, node.Detail = Down, "the partition "+partition+" is "+fields[3]
+			node.State = Down
+			node.Detail = "the partition " + partition + " is " + fields[3]
 		case strings.HasSuffix(state, "*"), state == "unknown":
-			node.State, node.Detail = Down, "it does not respond"
+			node.State = Down
+			node.Detail = "it does not respond"
 		case slices.ContainsFunc([]string{"down", "drain", "fail", "maint", "future", "inval"}, func(bad string) bool { return strings.HasPrefix(state, bad) }):
-			node.State, node.Detail = Down, strings.TrimSuffix("it is "+state+": "+fields[4], ": none")
+			node.State = Down
+			node.Detail = strings.TrimSuffix("it is "+state+": "+fields[4], ": none")
 		}
 		if known := byName[node.Node]; known == nil {
-			byName[node.Node], nodes = node, append(nodes, node)
+			byName[node.Node] = node
+			nodes = append(nodes, node)
 		} else if node.State == "" && (isDefault || known.State == Down) {
 			*known = *node
 		}
@@ -159,8 +163,11 @@ func (n *Reply) run(ctx context.Context, r Request) {
 		fmt.Sprint("--time=", runTime.Minutes()), fmt.Sprint("--immediate=", max(int(r.Wait.Seconds()), 1)),
 	}, r.Flags, r.Command)
 	cmd := exec.CommandContext(ctx, "srun", args...)
-	stdout, stderr := &bounded{room: r.MaxOutput}, &bounded{room: 64 << 10}
-	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = stdout, stderr, 10*time.Second
+	stdout := &bounded{room: r.MaxOutput}
+	stderr := &bounded{room: 64 << 10}
+	cmd.Stdout = stdout
+	cmd.Stderr = stderr
+	cmd.WaitDelay = 10 * time.Second
 	// A killed srun would leave its job behind.
 	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGTERM) }
 	// These would change the output, where the user's other defaults are to apply.
@@ -168,12 +175,15 @@ func (n *Reply) run(ctx context.Context, r Request) {
 	err := cmd.Run()
 	switch message := account(stderr.data); {
 	case err == nil:
-		n.State, n.Output = Answered, stdout.data
+		n.State = Answered
+		n.Output = stdout.data
 	case strings.Contains(message, "Unable to allocate resources") && (strings.Contains(message, "busy") || strings.Contains(message, "timed out") || strings.Contains(message, "Immediate")),
 		strings.Contains(message, "Unable to create step") && strings.Contains(message, "busy"):
-		n.State, n.Detail = Queued, "its job did not start within "+r.Wait.String()
+		n.State = Queued
+		n.Detail = "its job did not start within " + r.Wait.String()
 	default:
-		n.State, n.Detail = Failed, cmp.Or(message, err.Error())
+		n.State = Failed
+		n.Detail = cmp.Or(message, err.Error())
 	}
 }
 

@@ -29,7 +29,8 @@ func BenchmarkTake(b *testing.B) {
 		if err == nil {
 			err = s.Write(io.Discard)
 		}
-		if m.Close(); err != nil {
+		m.Close()
+		if err != nil {
 			b.Fatal(err)
 		}
 	}

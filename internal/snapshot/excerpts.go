@@ -71,7 +71,9 @@ func (e *excerpter) of(name string) (string, bool) {
 	if excerpt, isRecord := e.ofPackageRecord(name); isRecord {
 		return excerpt, true
 	}
-	dir, base, ending := path.Dir(name), path.Base(name), path.Ext(name)
+	dir := path.Dir(name)
+	base := path.Base(name)
+	ending := path.Ext(name)
 	is := func(names ...string) bool { return strings.Contains(" "+strings.Join(names, " ")+" ", " "+base+" ") }
 	switch {
 	case machine.Within("/proc", name), machine.Within("/sys", name):
@@ -169,13 +171,18 @@ func (e *excerpter) ofMounts(name string) string {
 	var kept strings.Builder
 	var noexec []string
 	for _, match := range e.compiled(`(?m)^\S+ \S+ (\S+) \S+ (\S+) (\S+) (?:.* )?- (\S+)`).FindAllStringSubmatch(e.text(name), -1) {
-		device, point, options, kind := match[1], match[2], "rw", match[4]
+		device := match[1]
+		point := match[2]
+		options := "rw"
+		kind := match[4]
 		relevant := false
 		for _, above := range noexec {
 			relevant = relevant || machine.Within(above, point)
 		}
 		if strings.Contains(match[3], "noexec") {
-			options, relevant, noexec = "noexec", true, append(noexec, point)
+			options = "noexec"
+			relevant = true
+			noexec = append(noexec, point)
 		}
 		// A mount that no recorded path passes through could only give names away.
 		if relevant && (e.notes[point] != nil || strings.Contains(point, `\`)) {

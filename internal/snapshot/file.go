@@ -38,7 +38,8 @@ func (s *Snapshot) Write(out io.Writer) error {
 
 func (s *Snapshot) index() {
 	s.tree = replay(s.body.Files, s.Windows)
-	s.symbols, s.uses = make(map[symbolKey]*symbol, len(s.body.Symbols)), map[useKey]object.Use{}
+	s.symbols = make(map[symbolKey]*symbol, len(s.body.Symbols))
+	s.uses = map[useKey]object.Use{}
 	for i, known := range s.body.Symbols {
 		s.symbols[known.symbolKey] = &s.body.Symbols[i]
 	}
@@ -69,7 +70,9 @@ func (s *Snapshot) View() View {
 		m = machine.WindowsOver(s.tree, machine.Vantage(w.SeenFrom), mapped(w.Adapters, func(a adapter) machine.Adapter { return machine.Adapter(a) }))
 	}
 	m = m.WithOnlyEnv(s.Variables)
-	m.Cwd, m.UID, m.Limits = s.Cwd, s.UID, machine.Limits{AddressSpace: s.AddressLimit, Data: s.DataLimit}
+	m.Cwd = s.Cwd
+	m.UID = s.UID
+	m.Limits = machine.Limits{AddressSpace: s.AddressLimit, Data: s.DataLimit}
 	v := View{Machine: m, Cache: new(loader.Cache), Target: diagnose.Target{Kind: diagnose.Kind(s.Target.Kind), Path: s.Target.Path, Prefix: s.Target.Prefix, Host: s.Target.Host}}
 	v.Target.Windows, v.Cache.Objects.Source, v.Cache.Objects.PESource = m.IsWindows(), s.openNative, s.openDLL
 	v.Activated = mapped(s.Activated, func(set activated) diagnose.Activated { return diagnose.Activated(set) })

@@ -126,7 +126,8 @@ func (a *asked) noteStrings(prefix string, texts iter.Seq[string]) iter.Seq[stri
 		upToNumber := regexp.MustCompile(`^[A-Za-z_ .,:]{0,24}[\d.]*\d(?:\.dll)?`)
 		seen := []string{}
 		for text := range texts {
-			if seen = append(seen, prefix+upToNumber.FindString(text[len(prefix):])); !yield(text) {
+			seen = append(seen, prefix+upToNumber.FindString(text[len(prefix):]))
+			if !yield(text) {
 				break
 			}
 		}
@@ -162,7 +163,8 @@ func recordBundles(bundles iter.Seq[[]object.GPUImage], everyKind bool) *gpuCode
 		}
 		at := slices.IndexFunc(code.Distinct, func(known []gpuImage) bool { return slices.Equal(known, images) })
 		if at < 0 {
-			at, code.Distinct = len(code.Distinct), append(code.Distinct, images)
+			at = len(code.Distinct)
+			code.Distinct = append(code.Distinct, images)
 		} else if len(code.Bundles) >= object.BundlesThatDecide {
 			continue
 		}
@@ -189,7 +191,8 @@ func (w *watched) describe(private *redact.Paths) *native {
 		ExecStack: h.ExecStack, Versioned: h.Versioned, Span: h.Span, Writable: h.Writable, TLS: [3]int64{h.TLS.Size, h.TLS.Align, h.TLS.Offset},
 	}
 	if w.Contents != nil {
-		described.Tables, w.tables.answers = &w.tables, w.answers
+		described.Tables = &w.tables
+		w.tables.answers = w.answers
 		w.tables.DefinedVersions = w.DefinedVersions()
 		w.tables.NeededVersions = mapped(w.NeededVersions(), func(need object.NeededVersion) neededVersion {
 			return neededVersion{private.Path(need.Library), need.Version, need.Weak}

@@ -68,10 +68,12 @@ func recordDLLs(files []*watchedDLL, private *redact.Paths) ([]*dll, map[string]
 }
 
 func (t *procedureTable) reduce(imported object.DLLImport, missed map[object.Procedure]bool) dllImport {
-	reduced, represented := dllImport{DLL: t.dllName(imported.DLL), Delayed: imported.Delayed}, map[string]bool{}
+	reduced := dllImport{DLL: t.dllName(imported.DLL), Delayed: imported.Delayed}
+	represented := map[string]bool{}
 	for _, procedure := range imported.Procedures {
 		if class := t.classOf(procedure); !represented[class] || missed[procedure] || isTelling(procedure.Name) {
-			represented[class], reduced.Procedures = true, append(reduced.Procedures, procedure.String())
+			represented[class] = true
+			reduced.Procedures = append(reduced.Procedures, procedure.String())
 			t.keep(procedure)
 		}
 	}
@@ -113,8 +115,10 @@ func (t *procedureTable) classOf(procedure object.Procedure) string {
 	t.classes[procedure] = procedure.String()
 	var class []byte
 	for _, e := range t.exporters(procedure) {
-		if class = fmt.Append(class, e.file.number, ";"); e.to != nil {
-			if class = fmt.Append(class, e.to.DLL, ">"); e.to.Procedure != procedure {
+		class = fmt.Append(class, e.file.number, ";")
+		if e.to != nil {
+			class = fmt.Append(class, e.to.DLL, ">")
+			if e.to.Procedure != procedure {
 				class = fmt.Append(class, t.classOf(e.to.Procedure), ";")
 			}
 		}

@@ -65,7 +65,8 @@ func (h *Head) read(in io.Reader, readBody func(*json.Decoder) error) error {
 	// A later format may have changed any field but this one.
 	start, _ := text.Peek(maxPreamble)
 	_, number, _ := bytes.Cut(start, []byte(firstField))
-	if _, _ = fmt.Fscan(bytes.NewReader(bytes.TrimLeft(number, ": ")), &h.Format); h.Format > Format {
+	_, _ = fmt.Fscan(bytes.NewReader(bytes.TrimLeft(number, ": ")), &h.Format)
+	if h.Format > Format {
 		return fmt.Errorf("it is a snapshot in format %d, and this culprit reads up to %d; update culprit", h.Format, Format)
 	}
 	limited := &io.LimitedReader{R: text, N: MaxSize + 1}
@@ -95,12 +96,14 @@ func unwrap(in io.Reader) (*bufio.Reader, error) {
 		data := bufio.NewReaderSize(in, maxPreamble)
 		start, _ := data.Peek(maxPreamble)
 		at := bytes.Index(start, []byte(gzipMagic))
-		if in = data; at < 0 || !isPreamble(start[:at]) {
+		in = data
+		if at < 0 || !isPreamble(start[:at]) {
 			break
 		}
 		_, _ = data.Discard(at) // It has been peeked at.
 		unpacked, err := gzip.NewReader(data)
-		if in = unpacked; err != nil {
+		in = unpacked
+		if err != nil {
 			return nil, damaged(err)
 		}
 	}

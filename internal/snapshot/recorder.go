@@ -52,12 +52,18 @@ func (r *recorder) Lstat(name string) (machine.Info, error) {
 		r.spellings.anyCase.CompareAndSwap(false, err == nil)
 	}
 	r.update(name, func(n *note) {
-		if n.Error = failureOf(err); err != nil {
+		n.Error = failureOf(err)
+		if err != nil {
 			return
 		}
-		n.Type, n.Mode, n.id, n.UID, n.GID = typeOf(info.Mode), permissionsOf(info.Mode), info.ID, info.UID, info.GID
+		n.Type = typeOf(info.Mode)
+		n.Mode = permissionsOf(info.Mode)
+		n.id = info.ID
+		n.UID = info.UID
+		n.GID = info.GID
 		if info.Mode.IsRegular() {
-			n.Size, n.Modified = info.Size, info.Modified
+			n.Size = info.Size
+			n.Modified = info.Modified
 		}
 	})
 	return info, err
@@ -65,7 +71,10 @@ func (r *recorder) Lstat(name string) (machine.Info, error) {
 
 func (r *recorder) Readlink(name string) (string, error) {
 	link, err := r.Tree.Readlink(name)
-	r.update(name, func(n *note) { n.Link, n.Unreadable = link, failureOf(err) })
+	r.update(name, func(n *note) {
+		n.Link = link
+		n.Unreadable = failureOf(err)
+	})
 	return link, err
 }
 
@@ -75,7 +84,11 @@ func (r *recorder) ReadDir(dir string) ([]machine.Entry, error) {
 	if errors.Is(err, syscall.ENOTDIR) {
 		return nil, err
 	}
-	r.update(dir, func(n *note) { n.entries, n.listed, n.Unreadable = slices.Clone(entries), err == nil, failureOf(err) })
+	r.update(dir, func(n *note) {
+		n.entries = slices.Clone(entries)
+		n.listed = err == nil
+		n.Unreadable = failureOf(err)
+	})
 	return entries, err
 }
 
@@ -85,14 +98,18 @@ func (r *recorder) Access(name string, want machine.Permission) error {
 		if n.Access == nil {
 			n.Access = map[uint32]failure{}
 		}
-		n.Access[uint32(want)], n.named = failureOf(err), true
+		n.Access[uint32(want)] = failureOf(err)
+		n.named = true
 	})
 	return err
 }
 
 func (r *recorder) Open(name string) (machine.File, error) {
 	file, err := r.Tree.Open(name)
-	r.update(name, func(n *note) { n.read, n.Unreadable = err == nil, failureOf(err) })
+	r.update(name, func(n *note) {
+		n.read = err == nil
+		n.Unreadable = failureOf(err)
+	})
 	return file, err
 }
 
@@ -131,7 +148,8 @@ func (l *listing) covers(name string) bool {
 	}
 	return l.Whole || isLibrary(name, l.windows) || slices.ContainsFunc(l.Patterns, func(pattern string) bool {
 		if l.windows {
-			pattern, name = strings.ToLower(pattern), strings.ToLower(name)
+			pattern = strings.ToLower(pattern)
+			name = strings.ToLower(name)
 		}
 		matches, _ := path.Match(pattern, name)
 		return matches
@@ -150,7 +168,8 @@ func isVolume(name string) bool { return strings.HasSuffix(name, ":") }
 // sees thousands of folders and names that say nothing about libraries, and
 // may say much about their owner. Wanted names further entries to keep.
 func (r *recorder) prune(wanted func(dir string, entry machine.Entry) bool) map[string]*node {
-	kept, windows := map[string]*node{}, r.spellings != nil
+	kept := map[string]*node{}
+	windows := r.spellings != nil
 	var keep func(name string)
 	keep = func(name string) {
 		n := r.notes[name]

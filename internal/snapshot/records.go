@@ -26,7 +26,8 @@ func (e *excerpter) isOfInterest(dir string, file []byte) bool {
 
 // ofPackageRecord reduces a package's list of files to libraries and recorded files.
 func (e *excerpter) ofPackageRecord(name string) (excerpt string, isRecord bool) {
-	dir, base := path.Dir(name), path.Base(name)
+	dir := path.Dir(name)
+	base := path.Base(name)
 	var kept []byte
 	switch {
 	case path.Base(dir) == "conda-meta" && path.Ext(base) == ".json":

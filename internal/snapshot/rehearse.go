@@ -124,7 +124,10 @@ func variantsOf(d *diagnose.Diagnosis) (variants []diagnose.Options) {
 		vary(func(o *diagnose.Options) { o.WhatIf = whatIf })
 	}
 	if d.Python != nil && d.Target.Kind == diagnose.Environment {
-		vary(func(o *diagnose.Options) { o.Imports, o.Require = nil, plan.Names() })
+		vary(func(o *diagnose.Options) {
+			o.Imports = nil
+			o.Require = plan.Names()
+		})
 		_, _ = d.Machine.ReadDir(d.Python.Stdlib)
 		_, _ = d.Machine.ReadDir(d.Python.ExtensionDir())
 	}
@@ -145,7 +148,8 @@ func askWhy(d *diagnose.Diagnosis) {
 		}
 	}
 	// Each question goes through all modules, so a huge process gets only so many.
-	seen, questions := map[string]bool{}, 200
+	seen := map[string]bool{}
+	questions := 200
 	for _, outcome := range d.Outcomes {
 		for _, load := range append(slices.Clip(outcome.Loads), outcome.Failed) {
 			for i := 0; load != nil && outcome.Process != nil && i < len(load.Added); i++ {

@@ -91,7 +91,8 @@ func TestKeepsEveryVariableThatIsRead(t *testing.T) {
 			}
 			source, err := os.ReadFile(name)
 			for _, match := range read.FindAllStringSubmatch(string(source), -1) {
-				if found++; !slices.Contains(diagnose.Variables(), match[1]) && !slices.Contains(withoutValue, match[1]) {
+				found++
+				if !slices.Contains(diagnose.Variables(), match[1]) && !slices.Contains(withoutValue, match[1]) {
 					t.Errorf("%s reads %s, which diagnose.Variables lacks", name, match[1])
 				}
 			}

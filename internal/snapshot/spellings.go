@@ -32,7 +32,8 @@ func (s *spellings) in(dir string) folder {
 		f := folder{make(map[string]bool, len(entries)), make(map[string]string, len(entries))}
 		for _, entry := range entries {
 			lower := strings.ToLower(entry.Name)
-			f.exact[entry.Name], f.folded[lower] = true, max(f.folded[lower], entry.Name)
+			f.exact[entry.Name] = true
+			f.folded[lower] = max(f.folded[lower], entry.Name)
 		}
 		return f
 	})
@@ -44,7 +45,8 @@ func (s *spellings) of(name string) string {
 		return name
 	}
 	return s.paths.Get(name, func() string {
-		dir, base := s.of(path.Dir(name)), path.Base(name)
+		dir := s.of(path.Dir(name))
+		base := path.Base(name)
 		if f := s.in(dir); !f.exact[base] {
 			base = cmp.Or(f.folded[strings.ToLower(base)], base)
 		}

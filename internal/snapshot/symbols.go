@@ -36,7 +36,8 @@ type use struct {
 
 // recordSymbols fills in each file's references, and returns the symbols that they point to.
 func recordSymbols(files []*watched, private *redact.Paths) (symbols []symbol) {
-	imports, threadLocals := make([][]use, len(files)), make([][]use, len(files))
+	imports := make([][]use, len(files))
+	threadLocals := make([][]use, len(files))
 	parallel.Each(len(files), func(i int) { imports[i], threadLocals[i] = files[i].references() })
 	byName := map[string][]*wanted{}
 	want := func(key symbolKey) *wanted {
@@ -71,7 +72,8 @@ func recordSymbols(files []*watched, private *redact.Paths) (symbols []symbol) {
 		return w.number
 	}
 	store := func(u use) reference {
-		u.Symbol, u.Library = number(u.wanted), private.Path(u.Library)
+		u.Symbol = number(u.wanted)
+		u.Library = private.Path(u.Library)
 		return u.reference
 	}
 	for i, file := range files {
@@ -141,7 +143,9 @@ func findDefiners(files []*watched, byName map[string][]*wanted) {
 			if n := len(d.In); n > 0 && d.In[n-1] == i+1 {
 				continue
 			}
-			if d.In, d.definers = append(d.In, i+1), d.definers+mark; d.unique {
+			d.In = append(d.In, i+1)
+			d.definers = d.definers + mark
+			if d.unique {
 				d.UniqueIn = append(d.UniqueIn, i+1)
 			}
 		}

@@ -19,12 +19,15 @@ import (
 // Take records a target. Private holds names to remove besides those that the
 // machine's variables and paths give away.
 func Take(m *machine.Machine, target diagnose.Target, options diagnose.Options, private redact.Identity) (*Snapshot, error) {
-	if private.Home = m.Home(); target.Windows {
+	private.Home = m.Home()
+	if target.Windows {
 		m, target = diagnose.AsWindows(m, target)
 	}
 	if limit := options.AddressLimit; limit != nil {
 		limited := *m
-		if m, options.AddressLimit = &limited, nil; m.IsWindows() {
+		m = &limited
+		options.AddressLimit = nil
+		if m.IsWindows() {
 			m.Limits.Data = *limit
 		} else {
 			m.Limits.AddressSpace = *limit
@@ -33,7 +36,8 @@ func Take(m *machine.Machine, target diagnose.Target, options diagnose.Options, 
 	r := &recorder{notes: map[string]*note{}}
 	// A variable that is left out must leave no trace among the paths either.
 	seen := m.WithOnlyEnv(variablesOf(m, func(value string) string { return value })).Through(func(tree machine.Tree) machine.Tree {
-		if r.Tree = tree; m.IsWindows() {
+		r.Tree = tree
+		if m.IsWindows() {
 			r.spellings = &spellings{tree: tree}
 		}
 		return r
@@ -73,13 +77,16 @@ func Take(m *machine.Machine, target diagnose.Target, options diagnose.Options, 
 	if options.Kernel != nil {
 		s.Kernel, s.KernelFile = names.Text(options.Kernel.Name), names.Path(options.Kernel.File)
 	}
-	files, numbers := opened.sorted(), map[*watched]int{}
+	files := opened.sorted()
+	numbers := map[*watched]int{}
 	for i, file := range files {
-		numbers[file], s.body.Natives = i+1, append(s.body.Natives, file.describe(names))
+		numbers[file] = i + 1
+		s.body.Natives = append(s.body.Natives, file.describe(names))
 	}
 	s.body.DLLs, s.body.Procedures = recordDLLs(opened.sortedDLLs(), names)
 
-	paths, ids := slices.Sorted(maps.Keys(nodes)), map[machine.FileID]uint64{}
+	paths := slices.Sorted(maps.Keys(nodes))
+	ids := map[machine.FileID]uint64{}
 	excerpter.private = names
 	// The symbols take as long as all of the excerpts, so they start first.
 	parallel.Each(1+len(paths), func(i int) {
@@ -94,10 +101,13 @@ func Take(m *machine.Machine, target diagnose.Target, options diagnose.Options, 
 			if ids[n.id] == 0 {
 				ids[n.id] = uint64(len(ids) + 1)
 			}
-			n.ID, n.Device, n.Native = ids[n.id], n.id.Device, numbers[opened.files[n.id]]
+			n.ID = ids[n.id]
+			n.Device = n.id.Device
+			n.Native = numbers[opened.files[n.id]]
 			if m.IsWindows() {
 				// There a device's number is the serial number of its volume.
-				n.Device, n.DLL = 0, opened.dlls[n.id].place()
+				n.Device = 0
+				n.DLL = opened.dlls[n.id].place()
 			}
 		}
 	}
@@ -148,10 +158,13 @@ func importable(d *diagnose.Diagnosis) func(string, machine.Entry) bool {
 
 // redactTree renames each path, and each mention of one, alike.
 func redactTree(nodes map[string]*node, private *redact.Paths) map[string]*node {
-	names, renamed := slices.Collect(maps.Keys(nodes)), make([]string, len(nodes))
+	names := slices.Collect(maps.Keys(nodes))
+	renamed := make([]string, len(nodes))
 	parallel.Each(len(names), func(i int) {
-		name, n := names[i], nodes[names[i]]
-		if renamed[i] = private.Path(name); n.Link != "" {
+		name := names[i]
+		n := nodes[names[i]]
+		renamed[i] = private.Path(name)
+		if n.Link != "" {
 			n.Link = private.Link(path.Dir(name), n.Link)
 		}
 		if n.Listing != nil {

@@ -41,7 +41,8 @@ func (l *listing) valid() bool {
 }
 
 func (f *native) valid(symbols int) bool {
-	size, align := f.TLS[0], f.TLS[1]
+	size := f.TLS[0]
+	align := f.TLS[1]
 	if size < 0 || (size > 0 && bits.OnesCount64(uint64(align)) != 1) {
 		return false
 	}

@@ -69,7 +69,8 @@ func identify(m *machine.Machine, known redact.Identity, nodes map[string]*node,
 	}
 	// A name shows by its place near the top of a path.
 	const deepest = 6
-	known.RealHome, known.Others = m.Real(known.Home), accounts(m)
+	known.RealHome = m.Real(known.Home)
+	known.Others = accounts(m)
 	source := mapped(mentioned, func(list string) string { return list + "/" })
 	for name, n := range nodes {
 		// A folder is another person's where the owner changes to them.

@@ -106,7 +106,8 @@ func (a *Answer) Change() *finding.PackageChange {
 			continue
 		}
 		// Naming a package makes it direct, and removing it afterwards undoes only that.
-		if change.Install = append(change.Install, finding.Pin(move.Name, move.To.Public())); move.Indirect {
+		change.Install = append(change.Install, finding.Pin(move.Name, move.To.Public()))
+		if move.Indirect {
 			change.Remove = append(change.Remove, move.Name)
 		}
 	}
@@ -116,13 +117,16 @@ func (a *Answer) Change() *finding.PackageChange {
 // Ask adds a requirement written as NAME or NAME@RANGE, or with an operator of [compat], as in NAME>=1.2.
 func (q *Julia) Ask(spec string) (err error) {
 	at := strings.IndexAny(spec+"@", "@^~=<>")
-	name, bound, bounded := strings.TrimSpace(spec[:at]), strings.TrimPrefix(spec[at:], "@"), at < len(spec)
+	name := strings.TrimSpace(spec[:at])
+	bound := strings.TrimPrefix(spec[at:], "@")
+	bounded := at < len(spec)
 	// Pkg cannot be asked for one build of a release, although it prints them.
 	bound, _, _ = strings.Cut(bound, "+")
 	if release, equals := strings.CutPrefix(bound, "="); equals {
 		bound = strings.TrimPrefix(release, "=")
 	}
-	want, uuids := Want{Name: name, Text: bound}, q.Registry.UUIDs(name)
+	want := Want{Name: name, Text: bound}
+	uuids := q.Registry.UUIDs(name)
 	for uuid, stdlib := range knowledge.JuliaStdlibs(q.Release) {
 		if stdlib.Name == name {
 			uuids = []string{uuid}
@@ -172,7 +176,8 @@ func (q Julia) Solve() (*Answer, error) {
 		steered := false
 		for _, bad := range g.bad {
 			if involved := bad.Package == n.name || bad.With == n.name; involved && g.steersAround(bad) {
-				if steered = true; !slices.Contains(answer.Avoided, bad) {
+				steered = true
+				if !slices.Contains(answer.Avoided, bad) {
 					answer.Avoided = append(answer.Avoided, bad)
 				}
 			}

@@ -50,7 +50,8 @@ func (q Julia) explain(g *graph) *Conflict {
 		smaller := core
 		smaller.Wants = slices.Delete(slices.Clone(core.Wants), i, i+1)
 		if next, err := smaller.search(); err == nil && next.proof != nil {
-			core, g = smaller, next
+			core = smaller
+			g = next
 		}
 	}
 	return &Conflict{Wants: core.Wants, Reasons: g.reasons(), Ways: q.ways(core.Wants)}
@@ -70,7 +71,8 @@ func (q Julia) ways(core []Want) (ways []string) {
 		i := slices.IndexFunc(q.Wants, func(w Want) bool { return w.String() == want.String() })
 		relaxed := q
 		relaxed.Wants = slices.Clone(q.Wants)
-		if relaxed.Wants[i].Ranges = nil; want.Ranges != nil {
+		relaxed.Wants[i].Ranges = nil
+		if want.Ranges != nil {
 			if g := relaxed.solvable(); g != nil {
 				ways = append(ways, strings.TrimSpace(fmt.Sprintf("relax %s: there is a set with %s %s", want, want.Name, cmp.Or(g.byUUID[want.UUID].version(), "left out"))))
 				continue
@@ -87,8 +89,10 @@ func (q Julia) ways(core []Want) (ways []string) {
 	}
 	// The nearest other release of Julia, upward first.
 	for step := 1; step <= 2*newestMinor && len(ways) < most; step++ {
-		other, minor := q, q.Release.Field(1)+(step+1)/2*(step%2*2-1)
-		if other.Release = version.Of(1, minor, 99); minor >= 0 && minor <= newestMinor && other.solvable() != nil {
+		other := q
+		minor := q.Release.Field(1) + (step+1)/2*(step%2*2-1)
+		other.Release = version.Of(1, minor, 99)
+		if minor >= 0 && minor <= newestMinor && other.solvable() != nil {
 			ways = append(ways, fmt.Sprintf("use Julia 1.%d, for which there is a set", minor))
 			break
 		}
@@ -146,7 +150,8 @@ func (g *graph) reasons() (lines []string) {
 	follow = func(n *node) {
 		for _, p := range pairs {
 			if told := facts[p]; p.of == n && told != nil {
-				facts[p], lines = nil, append(lines, reason(told))
+				facts[p] = nil
+				lines = append(lines, reason(told))
 				follow(p.dep)
 			}
 		}
@@ -163,7 +168,8 @@ func (g *graph) reasons() (lines []string) {
 // reason joins what the releases of one package need of one dependency.
 func reason(facts []fact) string {
 	const most = 4
-	of, dep := facts[0].of, facts[0].dep
+	of := facts[0].of
+	dep := facts[0].dep
 	bounded := slices.DeleteFunc(slices.Clone(facts), func(f fact) bool { return f.bounds == "" })
 	if len(bounded) > 0 {
 		facts = bounded
@@ -208,7 +214,8 @@ func (n *node) describe(test func(int) bool) string {
 		if !test(i) {
 			continue
 		}
-		first, run := i, string(n.releases[i-1].Version)
+		first := i
+		run := string(n.releases[i-1].Version)
 		for i < len(n.releases) && test(i+1) {
 			i++
 		}

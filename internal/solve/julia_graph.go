@@ -106,20 +106,24 @@ func (g *graph) node(uuid, name string) *node {
 		n.installed = g.Installed[i]
 	}
 	stdlib, isStdlib := g.stdlibs[uuid]
-	if n.stdlib = isStdlib; !isStdlib && !n.installed.Tracked {
+	n.stdlib = isStdlib
+	if !isStdlib && !n.installed.Tracked {
 		n.registered = g.Registry.Package(uuid)
 	}
 	if n.registered != nil {
-		n.releases, g.err = slices.Clone(n.registered.Releases), cmp.Or(g.err, n.registered.Err)
+		n.releases = slices.Clone(n.registered.Releases)
+		g.err = cmp.Or(g.err, n.registered.Err)
 		// A manifest may keep a release that has been yanked since.
 		n.releases = slices.DeleteFunc(n.releases, func(r registry.Release) bool { return r.Yanked && r.Version != n.installed.Version })
 	} else if fixed := cmp.Or(stdlib.Version, n.installed.Version); fixed != "" {
 		n.releases = []registry.Release{{Version: fixed, Number: registry.NumberOf(fixed)}}
 	}
-	if n.Package = resolver.NewPackage(len(n.releases)); n.installed.Version != "" {
+	n.Package = resolver.NewPackage(len(n.releases))
+	if n.installed.Version != "" {
 		n.unmoved = new(n.Where(func(i int) bool { return i == resolver.Absent || n.releases[i-1].Version == n.installed.Version }))
 	}
-	g.byUUID[uuid], g.nodes = n, append(g.nodes, n)
+	g.byUUID[uuid] = n
+	g.nodes = append(g.nodes, n)
 	return n
 }
 
@@ -140,7 +144,8 @@ func (g *graph) forbidKnownBad() {
 		if bad.OS != "" && bad.OS != g.OS {
 			continue
 		}
-		n, other := g.named(bad.Package), g.named(bad.With)
+		n := g.named(bad.Package)
+		other := g.named(bad.With)
 		if n == nil || (bad.With != "" && other == nil) {
 			continue
 		}
@@ -213,12 +218,16 @@ func (g *graph) stateNeeds(n *node, release int) {
 		return
 	}
 	needs, err := n.registered.Needs()
-	if g.err = cmp.Or(g.err, err); err != nil {
+	g.err = cmp.Or(g.err, err)
+	if err != nil {
 		return
 	}
-	number, weak, weakCompat := n.releases[release-1].Number, needs.WeakDeps, needs.WeakCompat
+	number := n.releases[release-1].Number
+	weak := needs.WeakDeps
+	weakCompat := needs.WeakCompat
 	if g.Release.Cut(2).Before("1.9") {
-		weak, weakCompat = nil, nil
+		weak = nil
+		weakCompat = nil
 	}
 	g.readAhead(needs.Deps, number)
 	uuids := map[string]string{"julia": juliaUUID}
@@ -250,7 +259,8 @@ func (g *graph) stateNeeds(n *node, release int) {
 				continue
 			}
 			ranges, err := registry.ParseRanges(entry.Values...)
-			if n.stated[entry] = true; err != nil {
+			n.stated[entry] = true
+			if err != nil {
 				g.err = fmt.Errorf("the registry's bound of %s on %s: %w", n.name, entry.Name, err)
 			}
 			releases := n.among(func(r *registry.Release) bool { return entry.For.Has(r.Number) })

@@ -57,12 +57,15 @@ func noBuild(framework string, wants []PythonWant, needs Needs) *finding.Finding
 		}
 	}
 	if builds := candidates(framework, nil, needs); builds != nil {
-		if found.Summary += " within the bounds"; found.Fixes == nil {
+		found.Summary += " within the bounds"
+		if found.Fixes == nil {
 			offer("relax the bounds: there is %s", builds[0])
 		}
 	}
-	anyDriver, anyPython := needs, needs
-	anyDriver.Driver, anyPython.Python = "", ""
+	anyDriver := needs
+	anyPython := needs
+	anyDriver.Driver = ""
+	anyPython.Python = ""
 	if builds := candidates(framework, wants, anyPython); builds != nil {
 		// The nearest Python may have only old builds, so the nearest that has the newest is named too.
 		var offered bool
@@ -82,7 +85,8 @@ func noBuild(framework string, wants []PythonWant, needs Needs) *finding.Finding
 	}
 	if builds := candidates(framework, wants, anyDriver); builds != nil {
 		if found.Fixes == nil {
-			found.Cause, found.Culprit = "driver-old", "nvidia driver"
+			found.Cause = "driver-old"
+			found.Culprit = "nvidia driver"
 		}
 		oldest := slices.MinFunc(builds, func(a, b Build) int { return version.Compare(a.CUDA, b.CUDA) })
 		offer("as root, update the driver to %s or later, for %s", knowledge.DriverFloor(oldest.CUDA), oldest)

@@ -56,7 +56,8 @@ func candidates(framework string, wants []PythonWant, needs Needs) (found []Buil
 	known := map[finding.Requirement]bool{}
 	for _, build := range everyBuild(framework, wants, needs) {
 		if wheel := build.Requirement(); !known[wheel] && build.meets(wants) && (needs.Python == "" || build.sharing().Python.Allows(needs.Python)) {
-			found, known[wheel] = append(found, build), true
+			found = append(found, build)
+			known[wheel] = true
 		}
 	}
 	slices.SortStableFunc(found, func(a, b Build) int {
@@ -116,7 +117,8 @@ func (b Build) sharing() knowledge.SharedRelease {
 // shares reports whether two builds can live in one environment. NVIDIA's
 // wheels for two CUDA majors own the same cuDNN files, and one cuDNN must suit both.
 func (b Build) shares(other Build) bool {
-	x, y := b.sharing().CuDNN, other.sharing().CuDNN
+	x := b.sharing().CuDNN
+	y := other.sharing().CuDNN
 	return b.CUDA.Major() == other.CUDA.Major() && (x == "" || y == "" || x.Allows(y.Lowest()) || y.Allows(x.Lowest()))
 }
 
@@ -169,9 +171,11 @@ func Python(frameworks []string, wants []PythonWant, needs Needs, pypiOnly bool)
 		if builds == nil {
 			return nil, noBuild(framework, wants, needs)
 		}
-		all, onPyPI = append(all, builds), append(onPyPI, slices.DeleteFunc(slices.Clone(builds), func(b Build) bool { return b.Index != "" }))
+		all = append(all, builds)
+		onPyPI = append(onPyPI, slices.DeleteFunc(slices.Clone(builds), func(b Build) bool { return b.Index != "" }))
 	}
-	set, plain := &PythonSet{Builds: extend(nil, all)}, extend(nil, onPyPI)
+	set := &PythonSet{Builds: extend(nil, all)}
+	plain := extend(nil, onPyPI)
 	if i := slices.IndexFunc(set.Builds, func(b Build) bool { return b.Index != "" }); pypiOnly {
 		set.Builds = plain
 	} else if i >= 0 && plain != nil {

@@ -128,7 +128,8 @@ func field(release []int, i int) int {
 
 // Compare returns -1, 0 or 1 as a is older than, equal to or newer than b.
 func Compare(a, b Version) int {
-	x, y := a.parse(), b.parse()
+	x := a.parse()
+	y := b.parse()
 	for i := range max(len(x.release), len(y.release)) {
 		if order := cmp.Compare(field(x.release, i), field(y.release, i)); order != 0 {
 			return order

@@ -63,7 +63,8 @@ func (r *Result) explain() *logs.Explanation {
 		return nil
 	}
 	var reader logs.Reader
-	if _, _ = reader.Write(r.Errors); len(r.Errors) == 0 && len(r.Sightings) > 0 {
+	_, _ = reader.Write(r.Errors)
+	if len(r.Errors) == 0 && len(r.Sightings) > 0 {
 		_, _ = reader.Write([]byte(r.Sightings[0].Raised))
 	}
 	facts := reader.Facts()

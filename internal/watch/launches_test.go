@@ -13,7 +13,8 @@ func FuzzLaunches(f *testing.F) {
 	m := machine.Live()
 	f.Fuzz(func(t *testing.T, script string) {
 		for _, launch := range Launches(m, []string{"/bin/sh", "-c", script}) {
-			if launch.skipsHook(""); !m.IsExecutable(launch.Program) {
+			launch.skipsHook("")
+			if !m.IsExecutable(launch.Program) {
 				t.Errorf("%q is no program", launch.Program)
 			}
 		}

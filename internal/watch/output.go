@@ -33,7 +33,8 @@ func tapErrors(scratch string) *tap {
 	info, err := os.Stderr.Stat()
 	switch {
 	case err == nil && info.Mode().IsRegular() && runtime.GOOS == "linux":
-		t.file, t.offset = "/proc/self/fd/2", info.Size()
+		t.file = "/proc/self/fd/2"
+		t.offset = info.Size()
 	case isFileOrPipe(os.Stderr) && scratch != "":
 		t.startRelay(machine.HostPath(scratch + "/errors"))
 		// Two streams that share a pipe keep their order only if they go on sharing one.
@@ -61,7 +62,9 @@ func (t *tap) startRelay(file string) {
 		writer.Close()
 		return
 	}
-	t.stderr, t.file, t.relayed = writer, file, make(chan struct{})
+	t.stderr = writer
+	t.file = file
+	t.relayed = make(chan struct{})
 	go func() {
 		_ = relay.Wait() // It fails only if its reader went away.
 		close(t.relayed)

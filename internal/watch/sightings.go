@@ -104,7 +104,8 @@ func parseReport(text, scratch string) *Sighting {
 	for _, module := range fields["module"] {
 		s.Mapped = append(s.Mapped, machine.FromHost(module))
 	}
-	s.Imports, s.Set = append([]string{}, fields["import"]...), map[string]*string{}
+	s.Imports = append([]string{}, fields["import"]...)
+	s.Set = map[string]*string{}
 	now := machine.ParseEnviron(fields["now"])
 	for name, value := range now {
 		if old, set := s.Env[name]; !set || old != value {

@@ -44,7 +44,8 @@ func (f *forwarder) forward(process *os.Process, first os.Signal) {
 	// A scheduler signals a job's processes one by one.
 	const stragglers = 50 * time.Millisecond
 	time.Sleep(stragglers)
-	shared, received := f.witness.pending(), []os.Signal{first}
+	shared := f.witness.pending()
+	received := []os.Signal{first}
 	for len(f.signals) > 0 {
 		received = append(received, <-f.signals)
 	}

@@ -17,13 +17,15 @@ func start(command Command, attributes *os.ProcAttr) (*os.Process, error) {
 	if _, err := command.Machine.Stat(command.Path); err != nil {
 		return nil, err
 	}
-	program, line := machine.HostPath(command.Path), asTyped(command.Args)
+	program := machine.HostPath(command.Path)
+	line := asTyped(command.Args)
 	if shell.IsBatch(program) {
 		// Left to Windows, cmd would take the bound in "numpy<2" for a redirection.
 		line = `cmd /d /s /c "` + shell.JoinWindows(append([]string{program}, command.Args[1:]...)...).Cmd + `"`
 		program = cmp.Or(command.Machine.Getenv("ComSpec"), `C:\Windows\System32\cmd.exe`)
 	}
-	attributes.Env, attributes.Sys = asSpelled(attributes.Env), &syscall.SysProcAttr{CmdLine: line}
+	attributes.Env = asSpelled(attributes.Env)
+	attributes.Sys = &syscall.SysProcAttr{CmdLine: line}
 	return os.StartProcess(program, command.Args, attributes)
 }
 

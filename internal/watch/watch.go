@@ -90,7 +90,8 @@ func Run(command Command) (*Result, error) {
 			seen.collect()
 			result := &Result{Status: state.ExitCode(), Sightings: seen.latestFirst(), Errors: output.tail(), errorsUnread: output.file == "", unhooked: seen.unhooked}
 			if status, ok := state.Sys().(syscall.WaitStatus); ok && status.Signaled() {
-				result.Signal, result.Status = status.Signal(), 128+int(status.Signal())
+				result.Signal = status.Signal()
+				result.Status = 128 + int(status.Signal())
 			}
 			if result.Status != 0 {
 				for _, launch := range Launches(m, command.Args) {

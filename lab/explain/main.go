@@ -28,7 +28,8 @@ type label struct {
 type tally struct{ hits, of int }
 
 func (t *tally) count(hit bool) {
-	if t.of++; hit {
+	t.of++
+	if hit {
 		t.hits++
 	}
 }
@@ -72,7 +73,8 @@ func score(folder string) (bool, error) {
 			causes = append(causes, found.Cause)
 		}
 		rank := slices.Index(causes, want.Cause)
-		if three.count(rank >= 0); want.Sufficient {
+		three.count(rank >= 0)
+		if want.Sufficient {
 			first.count(rank == 0)
 		}
 		alarm := false

@@ -80,9 +80,11 @@ func timeLaunch(gpu *cuda.Context) {
 }
 
 func launchElsewhere(stack *cuda.Stack) {
-	gpu, driver := must(must(stack.Devices())[0].Open()), stack.Library(cuda.Driver)
+	gpu := must(must(stack.Devices())[0].Open())
+	driver := stack.Library(cuda.Driver)
 	image := must(stack.Compile(`extern "C" __global__ void count(int *n) { atomicAdd(n, 1); }`, gpu.Device().Capability))
-	kernel, count := must(must(gpu.LoadModule(image)).Kernel("count")), must(cuda.Upload(gpu, []int32{0}))
+	kernel := must(must(gpu.LoadModule(image)).Kernel("count"))
+	count := must(cuda.Upload(gpu, []int32{0}))
 	check(gpu.Do(func() error {
 		var other uintptr
 		check(driver.Call("cuCtxCreate_v2", uintptr(unsafe.Pointer(&other)), 0, 0))

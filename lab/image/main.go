@@ -35,7 +35,8 @@ func main() {
 	var l lab
 	flag.StringVar(&l.env, "env", "", "the environment, which must hold its own Python")
 	flag.StringVar(&l.shadow, "shadow", "", "an environment whose older libraries break it from LD_LIBRARY_PATH")
-	if flag.Parse(); !filepath.IsAbs(l.env) || !filepath.IsAbs(l.shadow) {
+	flag.Parse()
+	if !filepath.IsAbs(l.env) || !filepath.IsAbs(l.shadow) {
 		log.Fatal("usage: image -env /ABSOLUTE/DIR -shadow /ABSOLUTE/DIR")
 	}
 	if err := l.run(); err != nil {
@@ -67,7 +68,8 @@ func (l *lab) run() (err error) {
 
 func (l *lab) shell(script string) *exec.Cmd {
 	cmd := exec.Command("bash", "-euo", "pipefail", "-c", script)
-	cmd.Env, cmd.Stderr = append(os.Environ(), "DIR="+l.dir, "ENV_DIR="+l.env, "SHADOW="+l.shadow), os.Stderr
+	cmd.Env = append(os.Environ(), "DIR="+l.dir, "ENV_DIR="+l.env, "SHADOW="+l.shadow)
+	cmd.Stderr = os.Stderr
 	return cmd
 }
 
@@ -86,7 +88,8 @@ type verdict struct {
 func (l *lab) check(env []string, args ...string) (v verdict, cmd *exec.Cmd, err error) {
 	var complaint bytes.Buffer
 	cmd = exec.Command(l.dir+"/culprit", append(args, "--json")...)
-	cmd.Env, cmd.Stderr = append(env, "PATH="+l.searchPath(), "TMPDIR="+l.dir), &complaint
+	cmd.Env = append(env, "PATH="+l.searchPath(), "TMPDIR="+l.dir)
+	cmd.Stderr = &complaint
 	output, _ := cmd.Output() // Findings make the status 1.
 	if err := json.Unmarshal(output, &v); err != nil || v.Error != "" {
 		return v, cmd, fmt.Errorf("%s: %s", cmd, &complaint)
@@ -124,7 +127,8 @@ func (l *lab) measure(f form) error {
 		if err != nil {
 			return err
 		}
-		if timed(0, cmd, start); fmt.Sprint(got) != fmt.Sprint(live) {
+		timed(0, cmd, start)
+		if fmt.Sprint(got) != fmt.Sprint(live) {
 			return fmt.Errorf("%s, %v:\n image %v\n live  %v", f.title, q, got, live)
 		}
 		for _, found := range got.Findings {
@@ -133,7 +137,8 @@ func (l *lab) measure(f form) error {
 			}
 		}
 		peak = max(peak, cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss)
-		cmd, start = l.shell(`cd "$DIR"; `+f.peer), time.Now()
+		cmd = l.shell(`cd "$DIR"; ` + f.peer)
+		start = time.Now()
 		if err := cmd.Run(); err != nil {
 			return err
 		}
@@ -141,7 +146,8 @@ func (l *lab) measure(f form) error {
 	}
 	compare := func(times [2][]float64) string {
 		middle := len(times[0]) / 2
-		ours, theirs := slices.Sorted(slices.Values(times[0]))[middle], slices.Sorted(slices.Values(times[1]))[middle]
+		ours := slices.Sorted(slices.Values(times[0]))[middle]
+		theirs := slices.Sorted(slices.Values(times[1]))[middle]
 		return fmt.Sprintf("%.1f s / %.1f s = %.2f", ours, theirs, ours/theirs)
 	}
 	fmt.Printf("| %s | `%s` | %s | %s | %d MB | %s |\n", f.title, f.peer, compare(wall), compare(processor), peak*1024/1e6, strings.Join(causes, ", "))

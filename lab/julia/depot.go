@@ -32,7 +32,8 @@ func write(name, text string) error {
 }
 
 func (d *depot) writeProject(s scenario) error {
-	manifest, uuids := "manifest_format = \"2.0\"\n", map[string]string{}
+	manifest := "manifest_format = \"2.0\"\n"
+	uuids := map[string]string{}
 	m := machine.Live()
 	sources := m.Glob(d.sources, "*/Project.toml")
 	for _, file := range append(m.Glob(julia.OpenInstallation(m, d.julia).Dir, "share/julia/stdlib/v*/*/Project.toml"), sources...) {
@@ -100,7 +101,8 @@ func place(name string, actual []string) error {
 	// A hard link keeps $ORIGIN, and the name in /proc/self/maps, inside the artifact.
 	file := filepath.Join(filepath.Dir(name), filepath.Base(actual[i]))
 	target, err := filepath.EvalSymlinks(actual[i])
-	if err = errors.Join(err, os.Link(target, file)); file == name {
+	err = errors.Join(err, os.Link(target, file))
+	if file == name {
 		return err
 	}
 	return errors.Join(err, os.Symlink(filepath.Base(file), name))

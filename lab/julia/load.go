@@ -102,12 +102,14 @@ func compareLoad(d *depot, s scenario) error {
 	for _, found := range check.Findings {
 		causes = append(causes, fmt.Sprintf("%s[%s]", found.Severity, found.Cause))
 	}
-	actual, stderr := command(d.julia, "--startup-file=no", "--project="+d.dir+"/project", "-e", observe), new(strings.Builder)
+	actual := command(d.julia, "--startup-file=no", "--project="+d.dir+"/project", "-e", observe)
+	stderr := new(strings.Builder)
 	actual.Stderr = stderr
 	output, _ := actual.Output() // A crash is a verdict too.
 	mapped = strings.Fields(string(output))
 	loaded := len(mapped) > 0 && mapped[0] == "true"
-	predicted, mapped = nvidiaFiles(predicted), nvidiaFiles(mapped)
+	predicted = nvidiaFiles(predicted)
+	mapped = nvidiaFiles(mapped)
 	fmt.Printf("%-34s Julia loads: %-5v files: %2d  %s\n", s.name, loaded, len(mapped), strings.Join(causes, " "))
 	if !loaded {
 		fmt.Println("   ", strings.ReplaceAll(strings.TrimSpace(stderr.String()), "\n", "\n    "))

@@ -42,14 +42,17 @@ func compareSolvers(args []string) error {
 		return err
 	}
 	defer stop()
-	tally, slowest := map[string]int{}, time.Duration(0)
+	tally := map[string]int{}
+	slowest := time.Duration(0)
 	for _, question := range questions {
 		start := time.Now()
 		ours, err := culprit[report.Solution](exec.Command("culprit", append([]string{"solve", "--json", "--allow-known-bad", "--julia", *release, "--registry", *dir}, question...)...))
-		if slowest = max(slowest, time.Since(start)); err != nil {
+		slowest = max(slowest, time.Since(start))
+		if err != nil {
 			return err
 		}
-		theirs, result := ask(question), ""
+		theirs := ask(question)
+		result := ""
 		pinned := slices.Clone(question)
 		for name, v := range ours.Versions {
 			pinned = append(pinned, name+"@"+string(v.Public()))
@@ -64,14 +67,16 @@ func compareSolvers(args []string) error {
 		default:
 			result = "Pkg says " + theirs + ", but accepts culprit's set"
 		}
-		if tally[result]++; !strings.HasPrefix(result, "both") {
+		tally[result]++
+		if !strings.HasPrefix(result, "both") {
 			fmt.Println(result, question, theirs)
 		}
 	}
 	for _, result := range slices.Sorted(maps.Keys(tally)) {
 		fmt.Printf("%4d %s\n", tally[result], result)
 	}
-	if fmt.Println("culprit's slowest answer took", slowest.Round(time.Millisecond)); tally["WRONG"] > 0 {
+	fmt.Println("culprit's slowest answer took", slowest.Round(time.Millisecond))
+	if tally["WRONG"] > 0 {
 		return fmt.Errorf("%d answers are wrong", tally["WRONG"])
 	}
 	return nil
@@ -93,7 +98,10 @@ func startPkg(cmd *exec.Cmd) (ask func([]string) string, stop func(), err error)
 		}
 		return "no answer"
 	}
-	return ask, func() { _, _ = input.Close(), cmd.Wait() }, cmd.Start()
+	return ask, func() {
+		_ = input.Close()
+		_ = cmd.Wait()
+	}, cmd.Start()
 }
 
 // chooseQuestions takes one to three packages each, half of them bounded to the series of some release.
@@ -109,7 +117,8 @@ func chooseQuestions(dir string, release version.Version, count int, seed uint64
 		return nil, err
 	}
 	files, _ := filepath.Glob(dir + "/?/*/Versions.toml")
-	random, stdlibs := rand.New(rand.NewPCG(seed, 0)), knowledge.JuliaStdlibs(release)
+	random := rand.New(rand.NewPCG(seed, 0))
+	stdlibs := knowledge.JuliaStdlibs(release)
 	for range count {
 		var question []string
 		for size := 1 + random.IntN(3); len(question) < size; {

@@ -29,7 +29,8 @@ type drive struct {
 
 func newDrive(lab string, c testCase, program string) *drive {
 	d := &drive{lab: lab, prefix: lab + "/" + c.Name, python: `C:\env\Scripts\python.exe`, env: map[string]string{"PATH": `C:\windows\system32`}}
-	d.c, d.site = d.prefix+"/drive_c", d.prefix+"/drive_c/env/Lib/site-packages"
+	d.c = d.prefix + "/drive_c"
+	d.site = d.prefix + "/drive_c/env/Lib/site-packages"
 	if c.Base != "" {
 		d.python = `C:\env\python.exe`
 	}
@@ -58,7 +59,9 @@ func (d *drive) wine(program string, args ...string) string {
 	ctx, cancel := context.WithTimeout(context.Background(), 3*time.Minute)
 	defer cancel()
 	cmd := exec.CommandContext(ctx, wineLoader, append([]string{program}, args...)...)
-	cmd.Dir, cmd.Stdin, cmd.WaitDelay = d.c, strings.NewReader(""), 200*time.Millisecond
+	cmd.Dir = d.c
+	cmd.Stdin = strings.NewReader("")
+	cmd.WaitDelay = 200 * time.Millisecond
 	cmd.Env = append(d.variables(), "WINEPATH="+d.env["PATH"], "WINEPREFIX="+d.prefix, "HOME="+d.prefix, "WINESERVER="+wineServer, "WINEDEBUG=-all",
 		"WINEDLLOVERRIDES=mscoree,mshtml,services.exe,explorer.exe,winemenubuilder.exe,winedbg.exe=;ucrtbase,msvcp140,msvcp140_1,msvcp140_2,msvcp140_atomic_wait,vcruntime140,vcruntime140_1=n",
 		// Intel's OpenMP asks about processors in a way that Wine 8.0 lacks.

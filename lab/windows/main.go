@@ -54,20 +54,23 @@ func main() {
 	must(toml.NewDecoder(strings.NewReader(casesText)).DisallowUnknownFields().Decode(&all))
 	must(os.MkdirAll(*dir, 0o755))
 	run(nil, "env", "CGO_ENABLED=0", "go", "build", "-o", *dir+"/culprit", "./cmd/culprit")
-	passed, total := 0, 0
+	passed := 0
+	total := 0
 	for _, c := range all.Case {
 		if flag.NArg() > 0 && !slices.Contains(flag.Args(), c.Name) {
 			continue
 		}
 		d := newDrive(*dir, c, all.Programs[c.Program])
 		err := d.score(c, *exe)
-		if d.stop(); err == nil {
+		d.stop()
+		if err == nil {
 			passed++
 		}
 		total++
 		fmt.Printf("%-30s %-24s %s\n", c.Name, cmp.Or(c.Cause, "healthy"), cmp.Or(err, errors.New("ok")))
 	}
-	if fmt.Printf("%d of %d\n", passed, total); passed < total || total == 0 {
+	fmt.Printf("%d of %d\n", passed, total)
+	if passed < total || total == 0 {
 		os.Exit(1)
 	}
 }
@@ -93,7 +96,8 @@ func (d *drive) score(c testCase, exe string) error {
 	if len(findings) == 0 || len(findings[0].Fixes) == 0 || noError(findings[1:]) != nil {
 		return fmt.Errorf("want one finding with a fix, and got %v", findings)
 	}
-	first, fix := findings[0], findings[0].Fixes[0]
+	first := findings[0]
+	fix := findings[0].Fixes[0]
 	if text := fix.Summary + " " + strings.Join(fix.Commands, " "); string(first.Cause) != c.Cause || first.Severity != severity ||
 		!strings.Contains(first.Culprit, c.Culprit) || !strings.Contains(text, c.Fix) {
 		return fmt.Errorf("got %s[%s] for %s: %s; fix: %s", first.Severity, first.Cause, first.Culprit, first.Summary, text)
@@ -131,7 +135,8 @@ func (d *drive) expect(pattern string) error {
 
 // check diagnoses the drive from Linux, or with exe from inside.
 func (d *drive) check(c testCase, exe string) ([]finding.Finding, error) {
-	args, output := slices.Concat([]string{"check", "--json", d.python}, c.Args), ""
+	args := slices.Concat([]string{"check", "--json", d.python}, c.Args)
+	output := ""
 	if exe != "" {
 		run(nil, "cp", exe, d.c+"/culprit.exe")
 		output = d.wine(`C:\culprit.exe`, args...)

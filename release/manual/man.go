@@ -107,7 +107,8 @@ func (r *roff) section(title string) { r.macro("SH " + title) }
 func (r *roff) text(text string) {
 	r.WriteString(`\&`) // A line that began with a dot would be a macro.
 	for i, part := range strings.Split(strings.Join(strings.Fields(text), " "), "`") {
-		if part = escapeRoff(part); i%2 == 1 {
+		part = escapeRoff(part)
+		if i%2 == 1 {
 			part = `\fB` + part + `\fR`
 		}
 		r.WriteString(part)

@@ -131,7 +131,8 @@ func (b *schemaBuilder) addFields(object *jsonschema.Schema, t reflect.Type) {
 		name = cmp.Or(name, field.Name)
 		property := b.schema(field.Type)
 		if !strings.Contains(options, "omit") && !slices.Contains(object.Required, name) {
-			property, object.Required = b.nullable(field.Type), append(object.Required, name)
+			property = b.nullable(field.Type)
+			object.Required = append(object.Required, name)
 		}
 		if t == reflect.TypeFor[report.Envelope]() && field.Name == "Schema" {
 			property.Const = jsonschema.Ptr[any](report.Schema)

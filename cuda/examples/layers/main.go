@@ -31,7 +31,8 @@ func main() {
 	stack := must(cuda.Find(options))
 	gpu := must(must(stack.Devices())[0].Open())
 	stream := must(gpu.NewStream())
-	dnn, blas := must(gpu.NewDNN(stream)), must(gpu.NewBLAS(stream))
+	dnn := must(gpu.NewDNN(stream))
+	blas := must(gpu.NewBLAS(stream))
 
 	// The filter sums each 2×2 window of a 3×3 image.
 	image := cuda.Tensor{Data: must(cuda.Upload(gpu, []float32{1, 2, 3, 4, 5, 6, 7, 8, 9})), Shape: cuda.Shape{N: 1, C: 1, H: 3, W: 3}}
@@ -45,7 +46,8 @@ func main() {
 	weights := cuda.Matrix[float32]{Data: must(cuda.Upload(gpu, []float32{1, -1, 1, 0, 1, 0, 1, 1})), Rows: 4, Cols: 2}
 	scores := cuda.Matrix[float32]{Data: must(cuda.Alloc[float32](gpu, 2)), Rows: 1, Cols: 2}
 
-	start, end := must(gpu.NewEvent()), must(gpu.NewEvent())
+	start := must(gpu.NewEvent())
+	end := must(gpu.NewEvent())
 	check(start.Record(stream))
 	check(dnn.Convolve(convolution, image, filter, sums))
 	check(cuda.Gemm(blas, 1, features, weights, 0, scores))

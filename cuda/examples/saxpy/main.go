@@ -16,7 +16,8 @@ extern "C" __global__ void saxpy(float a, const float *x, float *y, int n) {
 
 func main() {
 	const a = 10
-	x, y := []float32{1, 2, 3, 4}, []float32{4, 3, 2, 1}
+	x := []float32{1, 2, 3, 4}
+	y := []float32{4, 3, 2, 1}
 	where, err := onGPU(a, x, y)
 	if err != nil {
 		fmt.Fprintln(os.Stderr, err)

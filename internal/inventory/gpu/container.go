@@ -151,8 +151,10 @@ func (w WhatIf) meetsAll(conditions, brand string) (machine.Answer, error) {
 
 func (w WhatIf) meetsOne(condition, brand string) (machine.Answer, error) {
 	start := max(strings.IndexAny(condition, "<>=!"), 0)
-	name, value := strings.ToLower(condition[:start]), strings.TrimLeft(condition[start:], "<>=!")
-	operator, wanted := condition[start:len(condition)-len(value)], version.Version(value)
+	name := strings.ToLower(condition[:start])
+	value := strings.TrimLeft(condition[start:], "<>=!")
+	operator := condition[start : len(condition)-len(value)]
+	wanted := version.Version(value)
 	// Each operator's answers for less, equal and greater.
 	holds, known := map[string][3]bool{
 		"=": {false, true, false}, "!=": {true, false, true}, "!": {true, false, true},

@@ -161,7 +161,8 @@ func (d *Device) describe(information string) (usable bool) {
 		switch value = strings.TrimSpace(value); key {
 		case "Model":
 			if value != "Unknown" {
-				d.Model, d.Capability = value, cmp.Or(d.Capability, knowledge.CapabilityOfModel(value))
+				d.Model = value
+				d.Capability = cmp.Or(d.Capability, knowledge.CapabilityOfModel(value))
 			}
 		case "GPU UUID":
 			if !strings.Contains(value, "?") {
@@ -178,7 +179,8 @@ func (d *Device) describe(information string) (usable bool) {
 
 // inspectWSL cannot learn the GPU's model: Linux sees only a virtual adapter.
 func (h *Host) inspectWSL(m *machine.Machine) {
-	if h.Platform = WSL; m.Exists(WSLLibraries + "/" + knowledge.DriverSoname) {
+	h.Platform = WSL
+	if m.Exists(WSLLibraries + "/" + knowledge.DriverSoname) {
 		h.Devices = []Device{{Minor: -1}}
 	}
 	for _, file := range m.Glob(WSLLibraries, "libnvidia-*.so.[0-9][0-9][0-9].*") {

@@ -34,7 +34,8 @@ func OnDisk(m *machine.Machine) DiskModule {
 		switch file := moduleFile(m, dir); {
 		case file == "":
 		case path.Base(dir) == module.Kernel:
-			module.Path, module.Version = file, moduleVersion(m, file, module.Kernel)
+			module.Path = file
+			module.Version = moduleVersion(m, file, module.Kernel)
 		default:
 			module.OtherKernels = append(module.OtherKernels, path.Base(dir))
 		}

@@ -42,7 +42,8 @@ func Select(value string, devices []Device) Selection {
 		if slices.Contains(chosen, index) {
 			return Selection{Code: invalidDevice, Why: "names one GPU twice, which spoils the whole list"}
 		}
-		chosen, selection.Devices = append(chosen, index), append(selection.Devices, devices[index])
+		chosen = append(chosen, index)
+		selection.Devices = append(selection.Devices, devices[index])
 	}
 	return selection
 }

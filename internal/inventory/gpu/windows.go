@@ -19,7 +19,8 @@ const Windows Platform = "windows"
 // that folder, the GPUs of the system that looks stand in.
 func InspectWindows(m *machine.Machine, store *object.Store, dir string, whatIf WhatIf) *Host {
 	h := Inspect(m, whatIf)
-	if h.Platform = Windows; dir == "" {
+	h.Platform = Windows
+	if dir == "" {
 		return h
 	}
 	var devices []Device
@@ -31,7 +32,8 @@ func InspectWindows(m *machine.Machine, store *object.Store, dir string, whatIf 
 		}
 	}
 	if driver, err := store.OpenPE(m, dir+"/System32/nvcuda.dll"); err == nil && driver.Defect == "" {
-		if h.Module = cmp.Or(whatIf.Driver, driverOfFile(driver.Version())); devices == nil {
+		h.Module = cmp.Or(whatIf.Driver, driverOfFile(driver.Version()))
+		if devices == nil {
 			devices = []Device{{Minor: -1}}
 		}
 	}

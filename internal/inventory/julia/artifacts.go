@@ -58,7 +58,8 @@ func (e *Environment) Select(pkg *Package, name string, host Platform) (best *Ar
 	unshared := func(a *Artifact) int {
 		count := len(host)
 		for key := range a.Tags {
-			if count++; host[key] != "" {
+			count++
+			if host[key] != "" {
 				count -= 2
 			}
 		}
@@ -93,9 +94,11 @@ func (a *Artifact) suits(host Platform, exact bool) bool {
 
 // place follows the overrides, and otherwise takes the first depot that has the artifact.
 func (e *Environment) place(pkg *Package, a *Artifact) {
-	m, target := e.Machine, a.Tree
+	m := e.Machine
+	target := a.Tree
 	if override := pkg.Dir + "/override"; m.IsDir(override) {
-		a.Dir, a.Redirected = override, override
+		a.Dir = override
+		a.Redirected = override
 		return
 	}
 	for _, depot := range slices.Backward(e.Depots) {
@@ -108,9 +111,11 @@ func (e *Environment) place(pkg *Package, a *Artifact) {
 		byName, _ := overrides[pkg.UUID].(table)
 		for _, entry := range []any{overrides[a.Tree], byName[a.Name]} {
 			if value, ok := entry.(string); ok && value == "" {
-				target, a.Redirected = a.Tree, ""
+				target = a.Tree
+				a.Redirected = ""
 			} else if ok {
-				target, a.Redirected = value, file
+				target = value
+				a.Redirected = file
 			}
 		}
 	}

@@ -39,7 +39,8 @@ func (e *Environment) ChooseRuntime(pkg *Package, host Platform, level version.V
 	slices.SortFunc(r.Offered, version.Compare)
 	r.Offered = slices.Compact(r.Offered)
 	values := r.Preferences.Values
-	r.Local, r.Requested = values["local"] == "true" || values["version"] == "local", version.Find(values["version"]+".0").Cut(2)
+	r.Local = values["local"] == "true" || values["version"] == "local"
+	r.Requested = version.Find(values["version"] + ".0").Cut(2)
 	if r.Requested != "" || r.Local {
 		if r.Local || slices.Contains(r.Offered, r.Requested) {
 			r.CUDA = r.Requested
@@ -101,6 +102,7 @@ func (e *Environment) readCaches(r *Runtime, arch string) {
 		}
 	}
 	if frozen != nil {
-		r.Frozen, r.CUDA = frozen, ""
+		r.Frozen = frozen
+		r.CUDA = ""
 	}
 }

@@ -107,7 +107,8 @@ func (j Installation) expand(m *machine.Machine, entry string) (file string) {
 func Open(m *machine.Machine, program, dir string) (*Environment, error) {
 	e := &Environment{Installation: OpenInstallation(m, program), Machine: m, Legacy: isLegacy(m, dir)}
 	if e.Legacy {
-		e.Version, e.Stack = version.Find(path.Base(dir)), []*Project{readLegacy(m, dir)}
+		e.Version = version.Find(path.Base(dir))
+		e.Stack = []*Project{readLegacy(m, dir)}
 		return e, nil
 	}
 	if err := e.push(ProjectIn(m, dir)); err != nil {
@@ -188,7 +189,8 @@ func readLegacy(m *machine.Machine, dir string) *Project {
 		if pkg.Version == "" {
 			pkg.Tracked = pkg.Dir
 		}
-		project.Packages, project.Deps[pkg.Name] = append(project.Packages, pkg), ""
+		project.Packages = append(project.Packages, pkg)
+		project.Deps[pkg.Name] = ""
 	}
 	return project
 }
@@ -252,7 +254,8 @@ func (e *Environment) Preferences(pkg *Package) Preferences {
 				delete(merged.Values, key)
 			}
 			for key, value := range settings {
-				merged.Values[key], merged.Files[key] = fmt.Sprint(value), file
+				merged.Values[key] = fmt.Sprint(value)
+				merged.Files[key] = file
 			}
 		}
 		apply(project.File, project.Preferences[pkg.Name])

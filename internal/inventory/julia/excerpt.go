@@ -64,7 +64,8 @@ func cleaned(value any, key string, clean func(string) string) any {
 		}
 	case table:
 		for key := range value {
-			if value[key] = cleaned(value[key], key, clean); strings.Contains(" author authors maintainers description desc download sources registries ", " "+key+" ") {
+			value[key] = cleaned(value[key], key, clean)
+			if strings.Contains(" author authors maintainers description desc download sources registries ", " "+key+" ") {
 				delete(value, key)
 			}
 		}

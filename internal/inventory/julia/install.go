@@ -62,10 +62,12 @@ func fromJuliaup(m *machine.Machine, dir string) string {
 	if text, err := m.ReadText(home + "/juliaup.json"); err != nil || json.Unmarshal([]byte(text), &config) != nil {
 		return ""
 	}
-	name, depth := config.Default, 0
+	name := config.Default
+	depth := 0
 	for _, override := range config.Overrides {
 		if machine.Within(m.FromNative(override.Path), dir) && len(override.Path) > depth {
-			name, depth = override.Channel, len(override.Path)
+			name = override.Channel
+			depth = len(override.Path)
 		}
 	}
 	channel := config.InstalledChannels[cmp.Or(m.Getenv("JULIAUP_CHANNEL"), name)]

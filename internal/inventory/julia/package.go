@@ -60,9 +60,11 @@ func Slug(uuid, tree string) string {
 	id, _ := hex.DecodeString(strings.ReplaceAll(uuid, "-", ""))
 	hash, _ := hex.DecodeString(tree)
 	slices.Reverse(id)
-	sum, slug := crc32.Checksum(append(id, hash...), crc32.MakeTable(crc32.Castagnoli)), make([]byte, 5)
+	sum := crc32.Checksum(append(id, hash...), crc32.MakeTable(crc32.Castagnoli))
+	slug := make([]byte, 5)
 	for i := range slug {
-		slug[i], sum = digits[sum%62], sum/62
+		slug[i] = digits[sum%62]
+		sum = sum / 62
 	}
 	return string(slug)
 }
@@ -76,7 +78,8 @@ func Code(m *machine.Machine, file string) string {
 // StripComments removes line comments and nested block comments, and keeps the line breaks.
 func StripComments(source string) string {
 	var code strings.Builder
-	depth, quoted := 0, false
+	depth := 0
+	quoted := false
 	for i := 0; i < len(source); i++ {
 		switch rest := source[i:]; {
 		case rest[0] == '\n':
@@ -84,9 +87,11 @@ func StripComments(source string) string {
 			quoted = false
 			code.WriteByte('\n')
 		case !quoted && strings.HasPrefix(rest, "#="):
-			depth, i = depth+1, i+1
+			depth = depth + 1
+			i = i + 1
 		case depth > 0 && strings.HasPrefix(rest, "=#"):
-			depth, i = depth-1, i+1
+			depth = depth - 1
+			i = i + 1
 		case depth > 0:
 		case !quoted && rest[0] == '#':
 			line, _, _ := strings.Cut(rest, "\n")
@@ -127,10 +132,13 @@ type Call struct {
 func (p *Package) Calls(m *machine.Machine, function string) (calls []Call) {
 	for _, pattern := range []string{"src/*.jl", "src/*/*.jl"} {
 		for _, file := range m.Glob(p.Dir, pattern) {
-			code, line := Code(m, file), 1
+			code := Code(m, file)
+			line := 1
 			for {
 				before, after, found := strings.Cut(code, function)
-				if code, line = after, line+strings.Count(before, "\n"); !found {
+				code = after
+				line = line + strings.Count(before, "\n")
+				if !found {
 					break
 				}
 				if strings.HasPrefix(after, "(") || strings.HasPrefix(after, ",") {
@@ -146,7 +154,8 @@ func (p *Package) Calls(m *machine.Machine, function string) (calls []Call) {
 func tupleLength(code string) (length int) {
 	code, follows := strings.CutPrefix(code, ",")
 	code, opens := strings.CutPrefix(strings.TrimSpace(code), "(")
-	depth, within := 0, false
+	depth := 0
+	within := false
 	for _, c := range code {
 		switch {
 		case !follows, !opens, c == ')' && depth == 0:
@@ -158,7 +167,8 @@ func tupleLength(code string) (length int) {
 		case c == ',' && depth == 0:
 			within = false
 		case c > ' ' && !within:
-			length, within = length+1, true
+			length = length + 1
+			within = true
 		}
 	}
 	return 0

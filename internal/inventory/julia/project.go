@@ -111,7 +111,8 @@ func (p *Project) readManifest(m *machine.Machine, release version.Version) erro
 	if err := decode(m, p.ManifestFile, &top); err != nil {
 		return err
 	}
-	if p.Resolved = version.Version(text(top, "julia_version")); top["manifest_format"] != nil {
+	p.Resolved = version.Version(text(top, "julia_version"))
+	if top["manifest_format"] != nil {
 		top, _ = top["deps"].(table)
 	}
 	entries := map[*Package]table{}
@@ -125,7 +126,8 @@ func (p *Project) readManifest(m *machine.Machine, release version.Version) erro
 				pkg.Dir = resolve(path.Dir(p.ManifestFile), m.FromNative(dir))
 				pkg.Tracked = pkg.Dir
 			}
-			p.Packages, entries[pkg] = append(p.Packages, pkg), entry
+			p.Packages = append(p.Packages, pkg)
+			entries[pkg] = entry
 		}
 	}
 	byKey := map[string]*Package{}

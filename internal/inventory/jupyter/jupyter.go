@@ -149,7 +149,8 @@ func read(m *machine.Machine, file string) (*Kernel, error) {
 	if len(argv) == 0 {
 		return nil, fmt.Errorf("%s names no program", file)
 	}
-	k.Program, k.arguments = argv[0], argv[1:]
+	k.Program = argv[0]
+	k.arguments = argv[1:]
 	if !strings.Contains(k.Program, "/") {
 		// A plain "python" means the server's own, which is the one that installed the spec.
 		prefix, _, _ := strings.Cut(file, "/share/jupyter/")

@@ -101,7 +101,8 @@ func (d *Distribution) Installer() string {
 // RecordedSize returns the size on record for a path relative to Site, which is
 // -1 if none is given, and whether the path is on record at all.
 func (d *Distribution) RecordedSize(relative string) (size int64, listed bool) {
-	record, start := d.record(), []byte("\n"+relative+",")
+	record := d.record()
+	start := []byte("\n" + relative + ",")
 	rest, listed := bytes.CutPrefix(record, start[1:])
 	if !listed {
 		_, rest, listed = bytes.Cut(record, start)

@@ -138,7 +138,9 @@ func (p *Interpreter) moveExtensions(own, prefix string) {
 
 // setStdlib takes the os.py by which a standard library was recognised.
 func (p *Interpreter) setStdlib(base, landmark string) {
-	if p.Base, p.Stdlib = base, path.Dir(landmark); !p.machine.IsWindows() {
+	p.Base = base
+	p.Stdlib = path.Dir(landmark)
+	if !p.machine.IsWindows() {
 		p.name = path.Base(p.Stdlib)
 		p.Version = version.Find(p.name)
 	}
@@ -154,7 +156,8 @@ func (p *Interpreter) addInstalled(config map[string]string, addSites func(prefi
 		if site := p.UserSite(); p.machine.Getenv("PYTHONNOUSERSITE") == "" && site != "" {
 			p.addSite(site)
 		}
-		if addSites(p.Base); p.execPrefix != "" {
+		addSites(p.Base)
+		if p.execPrefix != "" {
 			addSites(p.execPrefix)
 		}
 	}
@@ -176,7 +179,9 @@ func (p *Interpreter) readVirtualConfig() map[string]string {
 			key, value, _ := strings.Cut(line, "=")
 			config[strings.ToLower(strings.TrimSpace(key))] = strings.TrimSpace(value)
 		}
-		if p.Prefix, p.Virtual = dir, "venv"; config["uv"] != "" {
+		p.Prefix = dir
+		p.Virtual = "venv"
+		if config["uv"] != "" {
 			p.Virtual = "uv"
 		}
 		return config

@@ -41,7 +41,8 @@ func windowsWheelTags(m *machine.Machine, site string) (tags []string) {
 func OpenWindows(m *machine.Machine, dir string) (*Interpreter, error) {
 	p := &Interpreter{Program: cmp.Or(In(m, dir), dir+"/Scripts/python.exe"), machine: m}
 	config := p.readVirtualConfig()
-	p.Prefix, p.Base = dir, dir
+	p.Prefix = dir
+	p.Base = dir
 	if home := config["home"]; home != "" {
 		// A venv's python.exe only starts this one, whose folder is the one that Windows searches.
 		p.Base = m.Abs(home)
@@ -49,11 +50,13 @@ func OpenWindows(m *machine.Machine, dir string) (*Interpreter, error) {
 	} else if m.Exists(dir + "/python.exe") {
 		p.Executable = p.Program
 	}
-	p.Stdlib, p.Site = p.Base+"/Lib", dir+"/Lib/site-packages"
+	p.Stdlib = p.Base + "/Lib"
+	p.Site = dir + "/Lib/site-packages"
 	if p.Executable == "" && !m.IsDir(p.Site) {
 		p.Site = dir
 	}
-	if p.findWindowsRelease(config); p.Version == "" {
+	p.findWindowsRelease(config)
+	if p.Version == "" {
 		return nil, fmt.Errorf("nothing in %s says which Python it is for", dir)
 	}
 	if !p.addEmbeddedPath() {
@@ -92,7 +95,8 @@ func (p *Interpreter) findWindowsRelease(config map[string]string) {
 	} else {
 		for _, tag := range windowsWheelTags(p.machine, p.Site) {
 			// A wheel for no one release loads in any.
-			if digits = cmp.Or(digits, "313"); strings.HasPrefix(tag, "cp3") {
+			digits = cmp.Or(digits, "313")
+			if strings.HasPrefix(tag, "cp3") {
 				digits = tag[2:]
 				break
 			}
@@ -147,7 +151,8 @@ func unescape(text string) string {
 	for text != "" {
 		r, _, rest, err := strconv.UnquoteChar(text, 0)
 		if err != nil {
-			r, rest = '\\', text[1:]
+			r = '\\'
+			rest = text[1:]
 		}
 		plain.WriteRune(r)
 		text = rest

@@ -99,7 +99,8 @@ func pyenvProgram(m *machine.Machine, name string) string {
 	root := m.Getenv("PYENV_ROOT")
 	chosen := strings.ReplaceAll(m.Getenv("PYENV_VERSION"), ":", " ")
 	for dir := m.Cwd; chosen == ""; dir = path.Dir(dir) {
-		if chosen, _ = m.ReadHead(machine.Join(dir, ".python-version"), 4096); dir == "/" {
+		chosen, _ = m.ReadHead(machine.Join(dir, ".python-version"), 4096)
+		if dir == "/" {
 			break
 		}
 	}

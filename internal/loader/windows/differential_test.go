@@ -126,7 +126,8 @@ func (w *wine) replay(l layout) (predictions []prediction) {
 					loaded = append(loaded, "module "+path)
 				}
 			}
-			if predictions = append(predictions, prediction{load, w.asWineWould(load, loaded)}); load.Code != 0 {
+			predictions = append(predictions, prediction{load, w.asWineWould(load, loaded)})
+			if load.Code != 0 {
 				return predictions
 			}
 		}

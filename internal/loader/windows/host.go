@@ -68,7 +68,8 @@ func StartHost(m *machine.Machine, cache *loader.Cache, program string, arch obj
 // Fork returns a copy that can go its own way.
 func (h *Host) Fork() loader.Foreign {
 	process := *h.Process
-	process.byName, process.byPath = maps.Clone(h.byName), maps.Clone(h.byPath)
+	process.byName = maps.Clone(h.byName)
+	process.byPath = maps.Clone(h.byPath)
 	return &Host{&process, h.Restricted, h.cache, maps.Clone(h.orders)}
 }
 
@@ -147,7 +148,8 @@ func (h *Host) Open(name string, caller *loader.Module, search loader.SearchMode
 	for _, problem := range load.Problems {
 		h.orders[key(problem.Name)] = order
 	}
-	if shown.Undetermined = append(shown.Undetermined, undetermined...); load.Root == nil && !shown.Failed() {
+	shown.Undetermined = append(shown.Undetermined, undetermined...)
+	if load.Root == nil && !shown.Failed() {
 		// The file could not be read, and so is not judged.
 		shown.Root = assumed(baseName(name), caller)
 	}

@@ -67,7 +67,8 @@ func randomLayout(seed uint64) layout {
 		for _, dir := range append([]string{`C:\app`, `C:\windows\system32`, `C:\windows\system`, `C:\windows`}, free...) {
 			if (d.oneIn(sparse) && !d.oneIn(3)) || (i == 0 && dir == free[0]) {
 				path := dir + `\` + d.name(i) + ".dll"
-				l.files[path], paths = d.dll(i), append(paths, path)
+				l.files[path] = d.dll(i)
+				paths = append(paths, path)
 			}
 		}
 	}
@@ -85,7 +86,8 @@ func randomLayout(seed uint64) layout {
 		call("default", number(pick(d, windows.SearchDefaultDirs, windows.SearchSystem32, windows.SearchUserDirs|windows.SearchApplicationDir)))
 	}
 	for range 1 + d.IntN(3) {
-		name, flags := pick(d, paths[:(len(paths)+1)/2]...), pick(d, 0, 0, windows.AlteredSearchPath, windows.AlteredSearchPath, 0x1100, windows.Flags(d.IntN(32)<<8))
+		name := pick(d, paths[:(len(paths)+1)/2]...)
+		flags := pick(d, 0, 0, windows.AlteredSearchPath, windows.AlteredSearchPath, 0x1100, windows.Flags(d.IntN(32)<<8))
 		if d.oneIn(3) && flags != windows.AlteredSearchPath {
 			// Microsoft leaves the altered path undefined for a bare name.
 			name = d.name(d.IntN(dllCount)) + pick(d, ".dll", "")

@@ -104,7 +104,8 @@ func (l *linker) bind(importer, provider *Module, procedure object.Procedure) {
 			})
 			return
 		}
-		provider, procedure = l.require(forwarder.DLL, provider), forwarder.Procedure
+		provider = l.require(forwarder.DLL, provider)
+		procedure = forwarder.Procedure
 	}
 }
 
@@ -188,10 +189,14 @@ func (l *linker) settle(name string, candidates []Candidate, winner *Candidate, 
 		return l.assume(name, loader.ViaAssumed, importer)
 	case winner == nil:
 		if i := slices.IndexFunc(candidates, func(c Candidate) bool { return c.Outcome == Foreign }); i >= 0 {
-			problem.Kind, problem.Path, problem.Detail = loader.WrongArchitecture, candidates[i].Path, candidates[i].Detail
+			problem.Kind = loader.WrongArchitecture
+			problem.Path = candidates[i].Path
+			problem.Detail = candidates[i].Detail
 		}
 	case winner.Outcome == Invalid:
-		problem.Kind, problem.Path, problem.Detail = loader.BadFile, winner.Path, winner.Detail
+		problem.Kind = loader.BadFile
+		problem.Path = winner.Path
+		problem.Detail = winner.Detail
 	case winner.Outcome == Unreadable:
 		l.Undetermined = append(l.Undetermined, winner.Path)
 		return nil

@@ -42,7 +42,8 @@ func TestFailedLoadLeavesNothingLoaded(t *testing.T) {
 		"/old/a.dll": {Imports: needs("b.dll", "f")}, "/old/b.dll": {},
 		"/new/a.dll": {Imports: needs("b.dll", "f")}, "/new/b.dll": {Exports: []string{"f"}},
 	})
-	first, second := p.LoadLibrary("/old/a.dll", windows.AlteredSearchPath), p.LoadLibrary("/new/a.dll", windows.AlteredSearchPath)
+	first := p.LoadLibrary("/old/a.dll", windows.AlteredSearchPath)
+	second := p.LoadLibrary("/new/a.dll", windows.AlteredSearchPath)
 	if first.Code != windows.ProcedureNotFound || second.Code != 0 {
 		t.Errorf("errors %d and %d, want 127 and 0", first.Code, second.Code)
 	}

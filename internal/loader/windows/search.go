@@ -94,7 +94,8 @@ func (p *Process) folders(name string, flags Flags) (order []folder, valid bool)
 		return nil, false
 	}
 	if flags&searchFlags == 0 && p.DefaultFlags != 0 {
-		if flags |= p.DefaultFlags; altered {
+		flags |= p.DefaultFlags
+		if altered {
 			flags |= SearchDLLLoadDir
 		}
 	}
@@ -169,7 +170,8 @@ func (p *Process) search(name string, order []folder) (candidates []Candidate, w
 		candidates = append(candidates, c)
 	}
 	for _, f := range order {
-		if look(f, true); winner != nil && p.Brief {
+		look(f, true)
+		if winner != nil && p.Brief {
 			return candidates, winner
 		}
 	}
@@ -208,11 +210,16 @@ func (p *Process) judge(name string, via loader.Via) Candidate {
 		// What Linux may not read says nothing about what Windows may.
 		c.Outcome = Unreadable
 	case file.Defect != "":
-		c.file, c.Outcome, c.Detail = file, Invalid, file.Defect
+		c.file = file
+		c.Outcome = Invalid
+		c.Detail = file.Defect
 	case file.Arch != p.arch:
-		c.file, c.Outcome, c.Detail = file, Foreign, fmt.Sprintf("built for %d-bit %s, and the process is %s", file.Bits, file.Arch, p.arch)
+		c.file = file
+		c.Outcome = Foreign
+		c.Detail = fmt.Sprintf("built for %d-bit %s, and the process is %s", file.Bits, file.Arch, p.arch)
 	default:
-		c.file, c.Outcome = file, Wins
+		c.file = file
+		c.Outcome = Wins
 	}
 	return c
 }

@@ -35,7 +35,8 @@ func (h *Host) show(load *Load, caller *loader.Module) *loader.Load {
 	for _, p := range load.Problems {
 		problem := loader.Problem{Kind: p.Kind, When: loader.AtLoad, Name: p.Name, Module: asker(p.Module), Path: p.Path, Detail: p.Detail}
 		if p.Provider != nil {
-			problem.Provider, problem.Source = p.Provider.shown, p.Provider.shown.Source
+			problem.Provider = p.Provider.shown
+			problem.Source = p.Provider.shown.Source
 			problem.Symbol = object.Symbol{Name: p.Name, Library: p.Provider.Name}
 		} else if i := slices.IndexFunc(p.Candidates, func(c Candidate) bool { return c.Path == p.Path }); i >= 0 {
 			problem.Source = h.source(p.Path, p.Candidates[i].Via)

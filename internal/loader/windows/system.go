@@ -51,7 +51,8 @@ func respell(m *machine.Machine, name string) (string, error) {
 	if i := slices.IndexFunc(entries, func(e machine.Entry) bool { return strings.EqualFold(e.Name, base) }); i >= 0 {
 		base = entries[i].Name
 	}
-	if name = machine.Join(dir, base); err == nil {
+	name = machine.Join(dir, base)
+	if err == nil {
 		_, err = m.Stat(name)
 	}
 	return name, err

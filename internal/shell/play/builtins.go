@@ -44,7 +44,8 @@ func (p *Process) assignOnly(assignments []*syntax.Assign) {
 }
 
 func (p *Process) invoke(words []string) {
-	name, arguments := words[0], words[1:]
+	name := words[0]
+	arguments := words[1:]
 	if called, defined := p.functions[name]; defined {
 		p.call(called.file, arguments, func() { p.run(called.body) })
 		return

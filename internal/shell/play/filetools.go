@@ -15,7 +15,8 @@ func (p *Process) alter(command []string) {
 			return
 		}
 	}
-	name, arguments := path.Base(command[0]), command[1:]
+	name := path.Base(command[0])
+	arguments := command[1:]
 	operands := slices.DeleteFunc(slices.Clone(arguments), func(word string) bool { return strings.HasPrefix(word, "-") })
 	switch name {
 	case "mkdir", "touch":

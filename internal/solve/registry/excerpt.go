@@ -51,7 +51,8 @@ func Excerpt(m *machine.Machine, file string, uuids []string) string {
 			}
 		}
 	}
-	_, _ = archive.Close(), packed.Close()
+	_ = archive.Close()
+	_ = packed.Close()
 	return out.String()
 }
 

@@ -60,7 +60,8 @@ func parseBound(text string, fill int) (n Number, fields int, ok bool) {
 		if err != nil || fields == len(n) {
 			return n, fields, false
 		}
-		n[fields], fields = int(value), fields+1
+		n[fields] = int(value)
+		fields = fields + 1
 	}
 	return n, fields, true
 }

@@ -75,7 +75,8 @@ func (s *Set) add(m *machine.Machine, name string) error {
 	return scan(index, func(section, uuid string, values []string) error {
 		if _, known := s.listed[uuid]; section == "packages" && !known {
 			entry := listing{field(values, "name"), field(values, "path"), read}
-			s.listed[uuid], s.byName[entry.name] = entry, append(s.byName[entry.name], uuid)
+			s.listed[uuid] = entry
+			s.byName[entry.name] = append(s.byName[entry.name], uuid)
 		}
 		return nil
 	})
@@ -102,10 +103,12 @@ func (s *Set) Spelling(name string) string {
 // oneSlip reports whether two words differ by one letter, or by the order of two neighbours.
 func oneSlip(a, b string) bool {
 	for a != "" && b != "" && a[0] == b[0] {
-		a, b = a[1:], b[1:]
+		a = a[1:]
+		b = b[1:]
 	}
 	for a != "" && b != "" && a[len(a)-1] == b[len(b)-1] {
-		a, b = a[:len(a)-1], b[:len(b)-1]
+		a = a[:len(a)-1]
+		b = b[:len(b)-1]
 	}
 	return max(len(a), len(b)) == 1 || (len(a) == 2 && len(b) == 2 && a[0] == b[1] && a[1] == b[0])
 }
@@ -156,7 +159,8 @@ func unpack(packed *bufio.Reader) (map[string]string, error) {
 	if err != nil {
 		return nil, errors.New("it is neither a folder nor a gzip or zstd archive")
 	}
-	contents, archive := map[string]string{}, tar.NewReader(io.LimitReader(stream, maxUnpacked))
+	contents := map[string]string{}
+	archive := tar.NewReader(io.LimitReader(stream, maxUnpacked))
 	buffer := make([]byte, 32<<10)
 	for {
 		var text strings.Builder

@@ -141,7 +141,8 @@ func (c *Constraint) premises(found []*Constraint, seen map[*Constraint]bool) []
 	if seen[c] {
 		return found
 	}
-	if seen[c] = true; c.parents == nil {
+	seen[c] = true
+	if c.parents == nil {
 		return append(found, c)
 	}
 	return c.parents[0].premises(c.parents[1].premises(found, seen), seen)
@@ -170,20 +171,23 @@ func (s *Search) narrow(p *Package, allowed *big.Int, cause *Constraint) {
 func (s *Search) propagate() *Constraint {
 	for len(s.pending) > 0 {
 		c := s.pending[len(s.pending)-1]
-		open, last := 0, Term{}
+		open := 0
+		last := Term{}
 		for _, term := range c.terms {
 			if s.excluded(term) {
 				open = len(c.terms) + 1
 				break
 			}
 			if !s.within(term.pkg.allowed, term.set) {
-				open, last = open+1, term
+				open = open + 1
+				last = term
 			}
 		}
 		if open == 0 {
 			return c
 		}
-		if s.pending = s.pending[:len(s.pending)-1]; open == 1 {
+		s.pending = s.pending[:len(s.pending)-1]
+		if open == 1 {
 			s.narrow(last.pkg, new(big.Int).AndNot(last.pkg.allowed, last.set), c)
 		}
 	}
@@ -205,7 +209,8 @@ func (s *Search) satisfier(t Term) int {
 // can be ruled out. If no decision is to blame, it returns the refutation.
 func (s *Search) learn(c *Constraint) *Constraint {
 	for broken := c; ; {
-		latest, previous := -1, -1
+		latest := -1
+		previous := -1
 		for _, term := range c.terms {
 			at := s.satisfier(term)
 			latest, previous = max(latest, at), max(previous, min(latest, at))
@@ -213,7 +218,8 @@ func (s *Search) learn(c *Constraint) *Constraint {
 		if latest < 0 {
 			return c
 		}
-		last, level := s.trail[latest], 0
+		last := s.trail[latest]
+		level := 0
 		if previous >= 0 {
 			level = s.trail[previous].level
 		}

@@ -51,7 +51,8 @@ func (m *image) putSymbolsAndCode() uint64 {
 			m.data = le.AppendUint32(append(m.data, 0x68), stubs) // push the relocation's number
 			m.instruction(table+8, 0xff, 0x35)                    // push the module
 			m.instruction(table+16, 0xff, 0x25)                   // jump to the resolver
-			if stubs++; !imported.Weak {
+			stubs++
+			if !imported.Weak {
 				calls = append(calls, slot)
 			}
 		case Address:
@@ -61,7 +62,8 @@ func (m *image) putSymbolsAndCode() uint64 {
 			s.relocation = elf.R_X86_64_COPY
 		case Unused:
 		}
-		s.slot, s.version = slot, versions[[2]string{imported.Library, imported.Version}]
+		s.slot = slot
+		s.version = versions[[2]string{imported.Library, imported.Version}]
 		symbols = append(symbols, s)
 	}
 
@@ -97,7 +99,9 @@ func (m *image) putDefinition(d Define, version uint16) symbol {
 	}
 	if d.Unique {
 		// Compiled code that defines a unique symbol also reaches it through the table.
-		s.Info, s.slot, s.relocation = elf.ST_INFO(elf.STB_LOOS, elf.STT_OBJECT), put(m, uint64(0)), elf.R_X86_64_GLOB_DAT
+		s.Info = elf.ST_INFO(elf.STB_LOOS, elf.STT_OBJECT)
+		s.slot = put(m, uint64(0))
+		s.relocation = elf.R_X86_64_GLOB_DAT
 	}
 	s.version = version | flag(d.Hidden, uint16(0x8000))
 	return s

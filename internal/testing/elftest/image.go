@@ -65,8 +65,11 @@ func (f File) Bytes() []byte {
 	segment := func(kind elf.ProgType, at uint64, size int) elf.Prog64 {
 		return elf.Prog64{Type: uint32(kind), Flags: uint32(elf.PF_R | elf.PF_W), Off: at, Vaddr: at, Filesz: uint64(size), Memsz: uint64(size), Align: 8}
 	}
-	load, stack := segment(elf.PT_LOAD, 0, len(m.data)), segment(elf.PT_GNU_STACK, 0, 0)
-	load.Flags, load.Align, load.Memsz = load.Flags|uint32(elf.PF_X), 4096, load.Memsz+uint64(f.Reserve)
+	load := segment(elf.PT_LOAD, 0, len(m.data))
+	stack := segment(elf.PT_GNU_STACK, 0, 0)
+	load.Flags = load.Flags | uint32(elf.PF_X)
+	load.Align = 4096
+	load.Memsz = load.Memsz + uint64(f.Reserve)
 	if f.ExecStack {
 		stack.Flags |= uint32(elf.PF_X)
 	}
@@ -87,11 +90,14 @@ func (f File) Bytes() []byte {
 	case "arm64":
 		header.Machine = uint16(elf.EM_AARCH64)
 	case "32-bit":
-		header.Ident[elf.EI_CLASS], header.Machine = byte(elf.ELFCLASS32), uint16(elf.EM_386)
+		header.Ident[elf.EI_CLASS] = byte(elf.ELFCLASS32)
+		header.Machine = uint16(elf.EM_386)
 	}
 	if m.sections != nil {
-		header.Shoff, header.Shentsize = put(m, m.sections), 64
-		header.Shnum, header.Shstrndx = uint16(len(m.sections)), uint16(len(m.sections)-1)
+		header.Shoff = put(m, m.sections)
+		header.Shentsize = 64
+		header.Shnum = uint16(len(m.sections))
+		header.Shstrndx = uint16(len(m.sections) - 1)
 	}
 	copy(m.data, encode(encode(nil, header), segments))
 	return m.data

@@ -43,7 +43,8 @@ func (m *image) putSymbols(symbols []symbol) []symbol {
 	var versions []uint16
 	for _, s := range symbols {
 		s.Name = m.name(s.name)
-		table, versions = append(table, s.Sym64), append(versions, s.version)
+		table = append(table, s.Sym64)
+		versions = append(versions, s.version)
 	}
 	m.tag(elf.DT_SYMTAB, put(m, table))
 	m.tag(elf.DT_SYMENT, 24)
@@ -56,7 +57,8 @@ func (m *image) putSymbols(symbols []symbol) []symbol {
 	if m.SysVHash {
 		for i, s := range symbols {
 			head := &buckets[sysVHash(s.name)%bucketCount]
-			chains, *head = append(chains, *head), uint32(i)
+			chains = append(chains, *head)
+			*head = uint32(i)
 		}
 		m.tag(elf.DT_HASH, put(m, slices.Concat([]uint32{bucketCount, uint32(len(symbols))}, buckets[:], chains)))
 		return symbols

@@ -86,9 +86,12 @@ func (t *tables) imports(list []Import, delayed bool) {
 	directory := 1
 	for _, imported := range list {
 		thunks := t.thunks(imported.Procedures)
-		dll, names, slots := t.text(imported.DLL), t.put(thunks), t.put(thunks)
+		dll := t.text(imported.DLL)
+		names := t.put(thunks)
+		slots := t.put(thunks)
 		if delayed {
-			descriptors, directory = append(descriptors, words(1, dll, 0, slots, names, 0, 0, 0)...), 13
+			descriptors = append(descriptors, words(1, dll, 0, slots, names, 0, 0, 0)...)
+			directory = 13
 		} else {
 			descriptors = append(descriptors, words(names, 0, 0, dll, slots)...)
 		}
@@ -100,18 +103,23 @@ func (t *tables) imports(list []Import, delayed bool) {
 }
 
 func (t *tables) exports(list []string) {
-	body, start := t.put(words(0xc3)), t.put(make([]byte, 40))
-	addresses, indexes := make([]uint32, len(list)), map[string]int{}
+	body := t.put(words(0xc3))
+	start := t.put(make([]byte, 40))
+	addresses := make([]uint32, len(list))
+	indexes := map[string]int{}
 	for i, export := range list {
 		if name, target, forwarded := strings.Cut(export, "="); forwarded {
-			addresses[i], indexes[name] = t.text(target), i
+			addresses[i] = t.text(target)
+			indexes[name] = i
 		} else if name != "-" {
-			addresses[i], indexes[name] = body, i
+			addresses[i] = body
+			indexes[name] = i
 		}
 	}
 	var names, ordinals []byte
 	for _, name := range slices.Sorted(maps.Keys(indexes)) {
-		names, ordinals = le.AppendUint32(names, t.text(name)), le.AppendUint16(ordinals, uint16(indexes[name]))
+		names = le.AppendUint32(names, t.text(name))
+		ordinals = le.AppendUint16(ordinals, uint16(indexes[name]))
 	}
 	header := words(0, 0, 0, t.text("made.dll"), 1, uint32(len(list)), uint32(len(indexes)), t.put(words(addresses...)), t.put(names), t.put(ordinals))
 	copy(t.data[start-page:], header)
@@ -137,9 +145,16 @@ func wide(ascii string) (data []byte) {
 // Bytes returns the file's contents.
 func (f File) Bytes() []byte {
 	t := tables{width: 8}
-	machine, magic, flags, directoriesAt := uint32(0x8664), uint32(0x20b), uint32(0x2022), 112
+	machine := uint32(0x8664)
+	magic := uint32(0x20b)
+	flags := uint32(0x2022)
+	directoriesAt := 112
 	if f.X86 {
-		t.width, machine, magic, flags, directoriesAt = 4, 0x14c, 0x10b, 0x2102, 96
+		t.width = 4
+		machine = 0x14c
+		magic = 0x10b
+		flags = 0x2102
+		directoriesAt = 96
 	}
 	if f.Program {
 		flags &^= 0x2000
@@ -157,7 +172,8 @@ func (f File) Bytes() []byte {
 		const writableData = 0xc0000040
 		data = pad(slices.Clone(data), fileAlign)
 		sections = slices.Concat(sections, pad([]byte(name), 8), words(uint32(len(data)), span, uint32(len(data)), uint32(headerSize+len(body)), 0, 0, 0, writableData))
-		body, span = append(body, data...), span+(uint32(len(data))+page-1)&^(page-1)
+		body = append(body, data...)
+		span = span + (uint32(len(data))+page-1)&^(page-1)
 	}
 	add(".data", t.data)
 	for _, name := range slices.Sorted(maps.Keys(f.Sections)) {
@@ -192,7 +208,8 @@ func (f File) Write(path string) error {
 // APISets returns an apisetschema.dll in which one DLL serves one contract.
 func APISets(contract, host string) File {
 	const entry, value, names = 28, 52, 72
-	length, hashed := uint32(2*len(contract)), uint32(2*strings.LastIndexByte(contract, '-'))
+	length := uint32(2 * len(contract))
+	hashed := uint32(2 * strings.LastIndexByte(contract, '-'))
 	schema := slices.Concat(words(6, 0, 0, 1, entry, 0, 0), words(0, names, length, hashed, value, 1),
 		words(0, 0, 0, names+length, uint32(2*len(host))), wide(contract+host))
 	return File{Sections: map[string][]byte{".apiset": schema}}

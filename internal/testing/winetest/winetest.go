@@ -119,7 +119,10 @@ func (w *Wine) execute(input, program string, args ...string) Result {
 	}
 	w.check(os.WriteFile(files[0].Name(), []byte(input), 0o600))
 	cmd := exec.CommandContext(ctx, program, args...)
-	cmd.Dir, cmd.Stdin, cmd.Stdout, cmd.Stderr = w.C, files[0], files[1], files[2]
+	cmd.Dir = w.C
+	cmd.Stdin = files[0]
+	cmd.Stdout = files[1]
+	cmd.Stderr = files[2]
 	cmd.Env = append([]string{
 		"WINEPREFIX=" + w.prefix, "HOME=" + w.prefix, "WINESERVER=" + server, "WINEDEBUG=-all", "LANG=C.UTF-8", `WINETEMP=C:\windows\temp`,
 		"WINEDLLOVERRIDES=mscoree,mshtml,services.exe,explorer.exe,winemenubuilder.exe=",

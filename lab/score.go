@@ -14,8 +14,8 @@ import (
 
 	gocmp "github.com/google/go-cmp/cmp"
 
-	"github.com/culprit/culprit/internal/diagnose"
 	"github.com/culprit/culprit/internal/finding"
+	"github.com/culprit/culprit/internal/inspect"
 	"github.com/culprit/culprit/internal/machine"
 	"github.com/culprit/culprit/internal/report"
 )
@@ -137,14 +137,14 @@ func (t *trial) checkSimulated(found finding.Finding) error {
 	return nil
 }
 
-func (t *trial) checkMaps(maps string, predicted []diagnose.LibraryFile) error {
+func (t *trial) checkMaps(maps string, predicted []inspect.LibraryFile) error {
 	seen := 0
 	for _, name := range machine.ParseMaps(maps) {
 		if base := filepath.Base(name); !strings.HasPrefix(base, "libcu") && !strings.HasPrefix(base, "libnv") && !strings.HasPrefix(base, "libnccl") {
 			continue
 		}
 		seen++
-		if !slices.ContainsFunc(predicted, func(l diagnose.LibraryFile) bool { return l.RealPath == name && slices.Contains(l.LoadedBy, t.Maps) }) {
+		if !slices.ContainsFunc(predicted, func(l inspect.LibraryFile) bool { return l.RealPath == name && slices.Contains(l.LoadedBy, t.Maps) }) {
 			return fmt.Errorf("%s was mapped and not predicted", name)
 		}
 	}

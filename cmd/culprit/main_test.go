@@ -52,12 +52,15 @@ func TestLinksNoGenerator(t *testing.T) {
 
 // TestImportsFlowOneWay keeps the order that docs/architecture.md gives.
 func TestImportsFlowOneWay(t *testing.T) {
-	order := strings.Fields(`parallel version shell finding redact knowledge machine shell/play journal object loader inventory discover plan solve rules logs diagnose
-		fix watch probe diff snapshot slurm image report cli`)
+	order := strings.Fields(`parallel version shell finding redact knowledge machine shell/play journal object loader inventory discover plan solve rules logs diagnose inspect
+		fix watch probe diff snapshot slurm view/snapshot view/image view report command cli`)
 	stage := func(pkg string) int {
 		name := strings.TrimPrefix(pkg, module+"/internal/")
 		top, _, _ := strings.Cut(name, "/")
-		return max(slices.Index(order, name), slices.Index(order, top))
+		if slices.Contains(order, name) {
+			return slices.Index(order, name)
+		}
+		return slices.Index(order, top)
 	}
 	out, err := exec.Command("go", "list", "-deps", "-f", `{{.ImportPath}} {{join .Imports " "}}`, ".").Output()
 	if err != nil {

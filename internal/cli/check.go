@@ -7,9 +7,10 @@ import (
 
 	"github.com/culprit/culprit/internal/diagnose"
 	"github.com/culprit/culprit/internal/fix"
-	"github.com/culprit/culprit/internal/image"
+	"github.com/culprit/culprit/internal/inspect"
 	"github.com/culprit/culprit/internal/report"
 	"github.com/culprit/culprit/internal/snapshot"
+	"github.com/culprit/culprit/internal/view/image"
 )
 
 func (a *app) checkCommand() *cobra.Command {
@@ -94,8 +95,8 @@ func (a *app) emitCheck(diagnoses []*diagnose.Diagnosis, verdict report.Verdict,
 	}
 	return emit(a, status, func(report.Envelope) *report.Check {
 		for _, d := range diagnoses {
-			overview := d.Overview()
-			overview.Libraries = d.Loaded()
+			overview := inspect.Overview(d)
+			overview.Libraries = inspect.Loaded(d)
 			check.Checked = append(check.Checked, overview)
 		}
 		check.Image = of

@@ -11,11 +11,11 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
-	"github.com/culprit/culprit/internal/image"
 	"github.com/culprit/culprit/internal/loader"
 	"github.com/culprit/culprit/internal/machine"
 	"github.com/culprit/culprit/internal/report"
 	"github.com/culprit/culprit/internal/snapshot"
+	"github.com/culprit/culprit/internal/view/image"
 	"github.com/culprit/culprit/internal/watch"
 )
 

@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/culprit/culprit/internal/diagnose"
+	"github.com/culprit/culprit/internal/inspect"
 	"github.com/culprit/culprit/internal/inventory/python"
 	"github.com/culprit/culprit/internal/loader/windows"
 	"github.com/culprit/culprit/internal/machine"
@@ -29,7 +30,7 @@ func (f *dllFlags) register(cmd *cobra.Command) {
 func (f *dllFlags) used() bool { return f.search != "" || f.path != "" || f.added != nil }
 
 // options takes the machine's PATH, for when --path gives none.
-func (f *dllFlags) options(m *machine.Machine, onPath []string) (options diagnose.WindowsOptions, err error) {
+func (f *dllFlags) options(m *machine.Machine, onPath []string) (options inspect.WindowsOptions, err error) {
 	switch {
 	case f.search == "python", f.search == "" && f.added != nil:
 		options.Flags = windows.SearchDefaultDirs | windows.SearchDLLLoadDir
@@ -101,7 +102,7 @@ func notAFile(dir string) error {
 	return fmt.Errorf("%s is a folder; `tree` takes a program or a library", dir)
 }
 
-func (a *app) dllTree(m *machine.Machine, target diagnose.Target, flags *dllFlags) (*diagnose.Tree, *diagnose.WindowsLoad, error) {
+func (a *app) dllTree(m *machine.Machine, target diagnose.Target, flags *dllFlags) (*inspect.Tree, *inspect.WindowsLoad, error) {
 	view := m
 	if m.Root != "" {
 		view, _ = diagnose.AsWindows(m, target)
@@ -114,7 +115,7 @@ func (a *app) dllTree(m *machine.Machine, target diagnose.Target, flags *dllFlag
 	if err != nil {
 		return nil, nil, err
 	}
-	tree, load, err := diagnose.WindowsTreeOf(m, a.cache, target, options)
+	tree, load, err := inspect.WindowsTreeOf(m, a.cache, target, options)
 	if err == nil && tree.Target.Kind == diagnose.Program && (flags.search != "" || flags.added != nil) {
 		err = fmt.Errorf("--search and --dll-dir say how a DLL is opened, and %s is a program", target.Path)
 	}

@@ -14,7 +14,6 @@ import (
 
 	"github.com/culprit/culprit/internal/finding"
 	"github.com/culprit/culprit/internal/fix"
-	"github.com/culprit/culprit/internal/image"
 	"github.com/culprit/culprit/internal/inventory/julia"
 	"github.com/culprit/culprit/internal/logs"
 	"github.com/culprit/culprit/internal/machine"
@@ -22,6 +21,7 @@ import (
 	"github.com/culprit/culprit/internal/shell"
 	"github.com/culprit/culprit/internal/solve/registry"
 	"github.com/culprit/culprit/internal/version"
+	"github.com/culprit/culprit/internal/view/image"
 )
 
 func (a *app) explainCommand() *cobra.Command {

@@ -15,8 +15,8 @@ import (
 
 	"github.com/culprit/culprit/internal/diagnose"
 	"github.com/culprit/culprit/internal/finding"
-	"github.com/culprit/culprit/internal/image"
 	"github.com/culprit/culprit/internal/report"
+	"github.com/culprit/culprit/internal/view/image"
 )
 
 // imageFlags say which image to check, and how its container is started.

@@ -7,9 +7,9 @@ import (
 	"github.com/culprit/culprit/internal/diagnose"
 	"github.com/culprit/culprit/internal/finding"
 	"github.com/culprit/culprit/internal/fix"
-	"github.com/culprit/culprit/internal/image"
 	"github.com/culprit/culprit/internal/inventory/gpu"
 	"github.com/culprit/culprit/internal/report"
+	"github.com/culprit/culprit/internal/view/image"
 )
 
 func (a *app) diagnoseIn(container *image.Container, q *question, name string, host gpu.WhatIf) (*diagnose.Diagnosis, error) {

@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/culprit/culprit/internal/diagnose"
+	"github.com/culprit/culprit/internal/inspect"
 	"github.com/culprit/culprit/internal/report"
 	"github.com/culprit/culprit/internal/rules"
 	"github.com/culprit/culprit/internal/shell"
@@ -37,8 +37,8 @@ unless --root names the folder of drive C.`,
 			if err != nil {
 				return err
 			}
-			var tree *diagnose.Tree
-			var load *diagnose.WindowsLoad
+			var tree *inspect.Tree
+			var load *inspect.WindowsLoad
 			switch target, problem := a.resolveForTree(m, args[0], host); {
 			case problem != nil && a.root == "" && isSnapshot(args[0]):
 				err = fmt.Errorf("%s is a snapshot; name a file in it, as in `%s FILE`", args[0], shell.Join("culprit", "tree", "--root", args[0]))
@@ -49,7 +49,7 @@ unless --root names the folder of drive C.`,
 			case dll.used():
 				err = fmt.Errorf("--search, --dll-dir and --path are for a Windows file, and %s is not one", target.Path)
 			default:
-				tree, err = diagnose.TreeOf(m, a.cache, target)
+				tree, err = inspect.TreeOf(m, a.cache, target)
 			}
 			if err != nil {
 				return err
@@ -97,13 +97,13 @@ asks for the library and gets none.`,
 			if err != nil {
 				return err
 			}
-			contests := []diagnose.Contest{}
-			questions := d.UnreadAfter(func() { contests = append(contests, d.Why(args[0])...) })
+			contests := []inspect.Contest{}
+			questions := d.UnreadAfter(func() { contests = append(contests, inspect.Why(d, args[0])...) })
 			status := report.Verdict{}.Status(nil, questions)
 			// What could not be read may be the very copy that wins.
 			if len(contests) == 0 || len(questions) > 0 {
 				status = report.NoVerdict
-			} else if slices.ContainsFunc(contests, func(c diagnose.Contest) bool { return len(c.Copies) == 0 || !c.Copies[0].Wins }) {
+			} else if slices.ContainsFunc(contests, func(c inspect.Contest) bool { return len(c.Copies) == 0 || !c.Copies[0].Wins }) {
 				status = report.Faulty
 			}
 			return emit(a, status, func(e report.Envelope) report.Why {
@@ -132,8 +132,8 @@ func (a *app) listCommand() *cobra.Command {
 				return err
 			}
 			// Having nothing to list is an answer; not having been able to look is not.
-			var listing *diagnose.Listing
-			questions := d.UnreadAfter(func() { listing = d.List() })
+			var listing *inspect.Listing
+			questions := d.UnreadAfter(func() { listing = inspect.List(d) })
 			return emit(a, report.Verdict{}.Status(nil, questions), func(e report.Envelope) report.List {
 				return report.List{Envelope: e, Listing: listing, Undetermined: questions}
 			}, func(p *report.Printer) {

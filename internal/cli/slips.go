@@ -12,13 +12,13 @@ import (
 
 	"github.com/culprit/culprit/internal/finding"
 	"github.com/culprit/culprit/internal/fix"
-	"github.com/culprit/culprit/internal/image"
 	"github.com/culprit/culprit/internal/knowledge"
 	"github.com/culprit/culprit/internal/machine"
 	"github.com/culprit/culprit/internal/object"
 	"github.com/culprit/culprit/internal/plan"
 	"github.com/culprit/culprit/internal/rules"
 	"github.com/culprit/culprit/internal/shell"
+	"github.com/culprit/culprit/internal/view/image"
 )
 
 // misuse says what is wrong with a command line, and then what the command takes.

@@ -45,3 +45,11 @@ func (d *Diagnosis) collectQuestions() {
 
 // Unread returns the questions other than that of there being nothing to check.
 func (d *Diagnosis) Unread() []finding.Question { return d.Questions[:d.unread] }
+
+// UnreadAfter is Unread once look has run. Listing and comparing copies read more than the diagnosis did.
+func (d *Diagnosis) UnreadAfter(look func()) []finding.Question {
+	d.Questions = d.Unread()
+	look()
+	d.collectQuestions()
+	return append([]finding.Question{}, d.Unread()...)
+}

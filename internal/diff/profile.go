@@ -11,6 +11,7 @@ import (
 
 	"github.com/culprit/culprit/internal/diagnose"
 	"github.com/culprit/culprit/internal/finding"
+	"github.com/culprit/culprit/internal/inspect"
 	"github.com/culprit/culprit/internal/inventory"
 	"github.com/culprit/culprit/internal/knowledge"
 	"github.com/culprit/culprit/internal/machine"
@@ -61,7 +62,7 @@ const (
 // ProfileOf describes a diagnosed machine.
 func ProfileOf(d *diagnose.Diagnosis) (profile Profile) {
 	m := d.Inventory.Machine
-	overview := d.Overview()
+	overview := inspect.Overview(d)
 	add := func(kind Kind, name, value string) {
 		if value != "" && !slices.ContainsFunc(profile, func(f Fact) bool { return f.Kind == kind && f.Name == name }) {
 			profile = append(profile, Fact{kind, name, value})
@@ -228,7 +229,7 @@ func limit(bytes int64) string {
 	return fmt.Sprintf("%d (%s)", bytes>>10, finding.Size(bytes))
 }
 
-func describeGPUs(gpus []diagnose.GPU) string {
+func describeGPUs(gpus []inspect.GPU) string {
 	var names, parts []string
 	for _, gpu := range gpus {
 		names = append(names, strings.TrimSuffix(gpu.Name+" ("+gpu.Capability+")", " ()"))

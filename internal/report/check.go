@@ -9,9 +9,10 @@ import (
 
 	"github.com/culprit/culprit/internal/diagnose"
 	"github.com/culprit/culprit/internal/finding"
-	"github.com/culprit/culprit/internal/image"
+	"github.com/culprit/culprit/internal/inspect"
 	"github.com/culprit/culprit/internal/plan"
 	"github.com/culprit/culprit/internal/redact"
+	"github.com/culprit/culprit/internal/view/image"
 )
 
 // Status is an exit status.
@@ -31,7 +32,7 @@ type Check struct {
 	Undetermined []finding.Question `json:"undetermined"`
 	Findings     []finding.Finding  `json:"findings"`
 	// Checked describes each target, with the NVIDIA files that it is predicted to load.
-	Checked []*diagnose.Listing `json:"checked,omitempty"`
+	Checked []*inspect.Listing `json:"checked,omitempty"`
 	// Image is the container image that was checked, if one was.
 	Image *image.Image `json:"image,omitempty"`
 }
@@ -93,7 +94,7 @@ func NewCheck(diagnoses []*diagnose.Diagnosis, verdict Verdict) (*Check, Status)
 
 // Diagnosis writes one target's report.
 func (p *Printer) Diagnosis(d *diagnose.Diagnosis, verdict Verdict) {
-	overview := d.Overview()
+	overview := inspect.Overview(d)
 	p.heading(d, overview)
 	var sound [][]string
 	for _, f := range overview.Frameworks {
@@ -124,7 +125,7 @@ func (p *Printer) Diagnosis(d *diagnose.Diagnosis, verdict Verdict) {
 	}
 }
 
-func describeBuild(f diagnose.Framework) string {
+func describeBuild(f inspect.Framework) string {
 	var parts []string
 	switch {
 	case f.CUDA != "":
@@ -139,7 +140,7 @@ func describeBuild(f diagnose.Framework) string {
 }
 
 // heading names the target and the machine in one line.
-func (p *Printer) heading(d *diagnose.Diagnosis, overview *diagnose.Listing) {
+func (p *Printer) heading(d *diagnose.Diagnosis, overview *inspect.Listing) {
 	p.Machine = d.Machine
 	parts := []string{d.Describe()}
 	// A sound environment lists its frameworks below; one at fault names them here.
@@ -172,7 +173,7 @@ func (p *Printer) heading(d *diagnose.Diagnosis, overview *diagnose.Listing) {
 	p.caption(strings.Join(parts, separator))
 }
 
-func describeDriver(driver *diagnose.Driver) string {
+func describeDriver(driver *inspect.Driver) string {
 	text := "driver " + string(driver.Version)
 	if driver.JetsonLinux != "" {
 		text = "Jetson Linux R" + string(driver.JetsonLinux)

@@ -8,14 +8,14 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/culprit/culprit/internal/diagnose"
 	"github.com/culprit/culprit/internal/finding"
+	"github.com/culprit/culprit/internal/inspect"
 	"github.com/culprit/culprit/internal/loader"
 	"github.com/culprit/culprit/internal/loader/windows"
 )
 
 // WindowsTree is Tree for a Windows file.
-func (p *Printer) WindowsTree(tree *diagnose.Tree, load *diagnose.WindowsLoad) {
+func (p *Printer) WindowsTree(tree *inspect.Tree, load *inspect.WindowsLoad) {
 	p.branches(tree)
 	p.assumed(load.Assumed)
 	p.problems(foldPATH(tree.Problems), "only when it is first called, which may be never")
@@ -34,21 +34,21 @@ func (p *Printer) WindowsTree(tree *diagnose.Tree, load *diagnose.WindowsLoad) {
 }
 
 // foldPATH gives one line to the folders of PATH that lack a DLL, since WSL's PATH has dozens.
-func foldPATH(problems []diagnose.Problem) []diagnose.Problem {
+func foldPATH(problems []inspect.Problem) []inspect.Problem {
 	const mostListed = 3
 	rule := windows.Rule(windows.ViaPATH)
 	absent := string(windows.Absent)
 	problems = slices.Clone(problems)
 	for i, problem := range problems {
-		kept := slices.DeleteFunc(slices.Clone(problem.Searched), func(place diagnose.Place) bool { return place.Rule == rule && place.Outcome == absent })
+		kept := slices.DeleteFunc(slices.Clone(problem.Searched), func(place inspect.Place) bool { return place.Rule == rule && place.Outcome == absent })
 		if count := len(problem.Searched) - len(kept); count > mostListed {
-			problems[i].Searched = append(kept, diagnose.Place{Path: finding.Count(count, "folder") + "/" + problem.Name, Rule: rule, Outcome: absent})
+			problems[i].Searched = append(kept, inspect.Place{Path: finding.Count(count, "folder") + "/" + problem.Name, Rule: rule, Outcome: absent})
 		}
 	}
 	return problems
 }
 
-func (p *Printer) assumed(dlls []diagnose.AssumedDLL) {
+func (p *Printer) assumed(dlls []inspect.AssumedDLL) {
 	byProvider := map[string][]string{}
 	for _, dll := range dlls {
 		byProvider[dll.From] = append(byProvider[dll.From], dll.Name)
@@ -68,7 +68,7 @@ func (p *Printer) assumed(dlls []diagnose.AssumedDLL) {
 }
 
 // windowsVerdict gives the error that the user saw, and what lies behind it.
-func windowsVerdict(tree *diagnose.Tree, code windows.Code) string {
+func windowsVerdict(tree *inspect.Tree, code windows.Code) string {
 	first := tree.Problems[0]
 	opening := fmt.Sprintf("Loading %s fails with error %d", path.Base(tree.Target.Path), code)
 	switch first.Kind {

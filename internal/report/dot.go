@@ -9,7 +9,7 @@ import (
 
 	"github.com/ianlancetaylor/demangle"
 
-	"github.com/culprit/culprit/internal/diagnose"
+	"github.com/culprit/culprit/internal/inspect"
 	"github.com/culprit/culprit/internal/loader"
 )
 
@@ -24,7 +24,7 @@ type edge struct{ from, to string }
 
 // Dot writes a tree in Graphviz's language. Each file hangs under the one that asked
 // for it first, and an edge that fails is red. Windows is nil for a Linux file.
-func (p *Printer) Dot(tree *diagnose.Tree, windows *diagnose.WindowsLoad) {
+func (p *Printer) Dot(tree *inspect.Tree, windows *inspect.WindowsLoad) {
 	d := drawing{p, map[string]int{}}
 	var caption []string
 	for _, question := range tree.Undetermined {
@@ -51,7 +51,7 @@ func (p *Printer) Dot(tree *diagnose.Tree, windows *diagnose.WindowsLoad) {
 			edges = append(edges, e)
 		}
 	}
-	problems := map[edge][]diagnose.Problem{}
+	problems := map[edge][]inspect.Problem{}
 	for _, problem := range tree.Problems {
 		e := edge{problem.Object, d.lacking(problem)}
 		if _, drawn := rules[e]; !drawn && problems[e] == nil {
@@ -76,7 +76,7 @@ func (d drawing) node(key, attributes string, lines ...string) {
 }
 
 // lacking returns the key of what a problem points at: the file that was found wanting, or else a gap.
-func (d drawing) lacking(problem diagnose.Problem) string {
+func (d drawing) lacking(problem inspect.Problem) string {
 	const gap = ", style=dashed"
 	key := problem.File
 	lines := []string{path.Base(problem.File), path.Dir(problem.File)}
@@ -93,7 +93,7 @@ func (d drawing) lacking(problem diagnose.Problem) string {
 	return key
 }
 
-func (d drawing) edge(e edge, rule string, problems []diagnose.Problem) {
+func (d drawing) edge(e edge, rule string, problems []inspect.Problem) {
 	const mostListed = 3
 	lines := []string{rule}
 	attributes := ""
@@ -103,7 +103,7 @@ func (d drawing) edge(e edge, rule string, problems []diagnose.Problem) {
 	if more := len(problems) - mostListed; more > 0 {
 		lines = append(lines, fmt.Sprintf("and %d more", more))
 	}
-	if slices.ContainsFunc(problems, func(p diagnose.Problem) bool { return p.When != loader.Ignored }) {
+	if slices.ContainsFunc(problems, func(p inspect.Problem) bool { return p.When != loader.Ignored }) {
 		attributes = ", color=red, fontcolor=red, penwidth=3"
 	} else if problems != nil {
 		attributes = ", color=darkorange, fontcolor=darkorange, style=dashed"

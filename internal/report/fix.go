@@ -7,6 +7,7 @@ import (
 	"github.com/culprit/culprit/internal/diagnose"
 	"github.com/culprit/culprit/internal/finding"
 	"github.com/culprit/culprit/internal/fix"
+	"github.com/culprit/culprit/internal/inspect"
 	"github.com/culprit/culprit/internal/machine"
 )
 
@@ -33,7 +34,7 @@ type Run struct {
 }
 
 // Heading names a target and its machine.
-func (p *Printer) Heading(d *diagnose.Diagnosis) { p.heading(d, d.Overview()) }
+func (p *Printer) Heading(d *diagnose.Diagnosis) { p.heading(d, inspect.Overview(d)) }
 
 // Plan writes what `culprit fix` would do.
 func (p *Printer) Plan(plan *fix.Plan) {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/culprit/culprit/internal/diagnose"
 	"github.com/culprit/culprit/internal/finding"
+	"github.com/culprit/culprit/internal/inspect"
 	"github.com/culprit/culprit/internal/inventory"
 	"github.com/culprit/culprit/internal/knowledge"
 )
@@ -18,19 +19,19 @@ import (
 // List is the document of `culprit list`.
 type List struct {
 	Envelope
-	*diagnose.Listing
+	*inspect.Listing
 	Undetermined []finding.Question `json:"undetermined"`
 }
 
 // Why is the document of `culprit why`.
 type Why struct {
 	Envelope
-	Searches     []diagnose.Contest `json:"searches"`
+	Searches     []inspect.Contest  `json:"searches"`
 	Undetermined []finding.Question `json:"undetermined"`
 }
 
 // Listing writes what is installed.
-func (p *Printer) Listing(d *diagnose.Diagnosis, listing *diagnose.Listing) {
+func (p *Printer) Listing(d *diagnose.Diagnosis, listing *inspect.Listing) {
 	p.heading(d, listing)
 	owner := func(pkg *inventory.Package) string {
 		if pkg == nil {
@@ -80,7 +81,7 @@ func (p *Printer) Listing(d *diagnose.Diagnosis, listing *diagnose.Listing) {
 		p.Blank()
 		p.Paragraph("* marks the copies that get loaded.")
 	}
-	p.stops(d.Stops())
+	p.stops(inspect.Stops(d))
 }
 
 // stops says why some of what is listed never gets loaded.
@@ -97,7 +98,7 @@ func (p *Printer) stops(findings []finding.Finding) {
 }
 
 // Why writes each search for a library.
-func (p *Printer) Why(name string, contests []diagnose.Contest) {
+func (p *Printer) Why(name string, contests []inspect.Contest) {
 	if len(contests) == 0 {
 		p.Paragraph("Nothing asks for " + name + ", and no copy of it was found.")
 	}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/culprit/culprit/internal/diagnose"
 	"github.com/culprit/culprit/internal/finding"
+	"github.com/culprit/culprit/internal/inspect"
 	"github.com/culprit/culprit/internal/probe"
 )
 
@@ -18,7 +19,7 @@ type Probe struct {
 
 // Probe writes a table for each set of files that was probed, and then the findings.
 func (p *Printer) Probe(d *diagnose.Diagnosis, runs []probe.Run, verdict Verdict) {
-	p.heading(d, d.Overview())
+	p.heading(d, inspect.Overview(d))
 	passed := 0
 	for _, run := range runs {
 		p.Blank()

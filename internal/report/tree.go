@@ -11,20 +11,20 @@ import (
 	"github.com/fatih/color"
 	"github.com/ianlancetaylor/demangle"
 
-	"github.com/culprit/culprit/internal/diagnose"
 	"github.com/culprit/culprit/internal/finding"
+	"github.com/culprit/culprit/internal/inspect"
 	"github.com/culprit/culprit/internal/loader"
 )
 
 // Tree is the document of `culprit tree`.
 type Tree struct {
 	Envelope
-	*diagnose.Tree
-	Windows *diagnose.WindowsLoad `json:"windows,omitempty"`
+	*inspect.Tree
+	Windows *inspect.WindowsLoad `json:"windows,omitempty"`
 }
 
 // Tree shows what a file loads, and then what is unresolved.
-func (p *Printer) Tree(tree *diagnose.Tree) {
+func (p *Printer) Tree(tree *inspect.Tree) {
 	p.branches(tree)
 	p.problems(tree.Problems, "the loader complains and goes on")
 	p.Questions(tree.Undetermined)
@@ -39,14 +39,14 @@ func (p *Printer) Tree(tree *diagnose.Tree) {
 	}
 }
 
-func treeSize(tree *diagnose.Tree) string {
+func treeSize(tree *inspect.Tree) string {
 	return finding.Count(len(tree.Objects), "file") + ", " + finding.Size(tree.AddressSpace) + " of address space"
 }
 
 // branches draws each file once, under the one that asked for it first.
-func (p *Printer) branches(tree *diagnose.Tree) {
+func (p *Printer) branches(tree *inspect.Tree) {
 	loaded := map[string]bool{}
-	children := map[string][]diagnose.Object{}
+	children := map[string][]inspect.Object{}
 	for _, object := range tree.Objects {
 		loaded[object.Path] = true
 	}
@@ -132,7 +132,7 @@ func (p *Printer) branch(lead, further string, cells ...cell) {
 }
 
 // searched lists where a library was looked for, or points to an earlier search that went the same way.
-func (p *Printer) searched(problem diagnose.Problem, firstWith map[string]string) {
+func (p *Printer) searched(problem inspect.Problem, firstWith map[string]string) {
 	var places []string
 	for _, place := range problem.Searched {
 		places = append(places, fmt.Sprintf("%s [%s]: %s", path.Dir(place.Path), place.Rule, place.Outcome))
@@ -149,7 +149,7 @@ func (p *Printer) searched(problem diagnose.Problem, firstWith map[string]string
 }
 
 // problems lists what is unresolved. Ignored says what becomes of a problem that does not stop the load.
-func (p *Printer) problems(problems []diagnose.Problem, ignored string) {
+func (p *Printer) problems(problems []inspect.Problem, ignored string) {
 	const mostSymbols = 5
 	symbols := map[string]int{}
 	searches := map[string]string{}

@@ -10,6 +10,7 @@ import (
 	"github.com/culprit/culprit/internal/diff"
 	"github.com/culprit/culprit/internal/finding"
 	"github.com/culprit/culprit/internal/fix"
+	"github.com/culprit/culprit/internal/inspect"
 	"github.com/culprit/culprit/internal/inventory/gpu"
 	"github.com/culprit/culprit/internal/knowledge"
 	"github.com/culprit/culprit/internal/loader"
@@ -42,7 +43,7 @@ func rehearse(m *machine.Machine, opened *natives, target diagnose.Target, optio
 		if diagnoses[i] != nil {
 			fix.Choose(diagnoses[i], finding.Note)
 			fix.AskIfUnfinished(diagnoses[i])
-			diagnoses[i].Loaded()
+			inspect.Loaded(diagnoses[i])
 		}
 		if i == 0 {
 			askWhy(d)
@@ -83,7 +84,7 @@ func askTrees(opened func() []string, ask func(name string) int) {
 
 func askTree(m *machine.Machine, cache *loader.Cache, name string) (loads int) {
 	if target, err := diagnose.Resolve(m, cache, name, ""); err == nil {
-		if tree, err := diagnose.TreeOf(m, cache, target); err == nil {
+		if tree, err := inspect.TreeOf(m, cache, target); err == nil {
 			return len(tree.Objects)
 		}
 	}
@@ -103,7 +104,7 @@ func askDLLTree(m *machine.Machine, cache *loader.Cache, name string, recorded d
 	}
 	for _, target.Host = range hosts {
 		for _, flags := range []windows.Flags{windows.AlteredSearchPath, windows.SearchDefaultDirs | windows.SearchDLLLoadDir, 0} {
-			if tree, _, err := diagnose.WindowsTreeOf(m, cache, target, diagnose.WindowsOptions{Flags: flags, Path: m.PathList("PATH")}); err == nil {
+			if tree, _, err := inspect.WindowsTreeOf(m, cache, target, inspect.WindowsOptions{Flags: flags, Path: m.PathList("PATH")}); err == nil {
 				loads = max(loads, len(tree.Objects))
 			}
 		}
@@ -137,7 +138,7 @@ func variantsOf(d *diagnose.Diagnosis) (variants []diagnose.Options) {
 // askWhy looks for the other copies of every library that is listed or loaded.
 func askWhy(d *diagnose.Diagnosis) {
 	var names []string
-	for _, library := range d.List().Libraries {
+	for _, library := range inspect.List(d).Libraries {
 		// A stem also means the link-time names, which a toolkit's stubs have.
 		stem, _ := knowledge.SplitName(library.Name)
 		names = append(names, library.Name, stem)
@@ -167,7 +168,7 @@ func askWhy(d *diagnose.Diagnosis) {
 		}
 	}
 	slices.Sort(names)
-	d.LookForCopies(slices.Compact(names))
+	inspect.LookForCopies(d, slices.Compact(names))
 }
 
 // readPackageRecords opens the records of all packages. A diagnosis reads only

@@ -15,6 +15,7 @@ import (
 	"github.com/culprit/culprit/internal/diagnose"
 	"github.com/culprit/culprit/internal/finding"
 	"github.com/culprit/culprit/internal/fix"
+	"github.com/culprit/culprit/internal/inspect"
 	"github.com/culprit/culprit/internal/snapshot"
 )
 
@@ -118,8 +119,8 @@ func FuzzSnapshot(f *testing.F) {
 		}
 		if d, err := s.Diagnose(diagnose.Options{All: true, Notes: true}); err == nil {
 			fix.Choose(d, finding.Note)
-			d.List()
-			d.Why("nvJitLink")
+			inspect.List(d)
+			inspect.Why(d, "nvJitLink")
 		}
 	})
 }

@@ -1,4 +1,4 @@
-package diagnose
+package inspect
 
 import (
 	"cmp"
@@ -7,6 +7,7 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/culprit/culprit/internal/diagnose"
 	"github.com/culprit/culprit/internal/knowledge"
 	"github.com/culprit/culprit/internal/loader"
 	"github.com/culprit/culprit/internal/parallel"
@@ -37,14 +38,14 @@ type Copy struct {
 
 // Why lists each search for a library that the diagnosis involved. The name may
 // be a soname or a stem such as "cudnn". If nothing asks for it, the host does.
-func (d *Diagnosis) Why(name string) (contests []Contest) {
+func Why(d *diagnose.Diagnosis, name string) (contests []Contest) {
 	if d.Theatre == nil && len(d.Outcomes) == 0 {
 		return nil
 	}
 	matches := nameMatcher(name)
 	seen := map[*loader.Module]bool{}
 	enter := func(outcome *plan.Outcome, wanted string, from, winner *loader.Module) {
-		contest := d.contest(outcome.Process, wanted, from, winner)
+		contest := contest(d, outcome.Process, wanted, from, winner)
 		i := slices.IndexFunc(contests, func(c Contest) bool {
 			return c.NeededBy == contest.NeededBy && slices.Equal(c.Copies, contest.Copies) && c.Name == contest.Name
 		})
@@ -75,7 +76,7 @@ func (d *Diagnosis) Why(name string) (contests []Contest) {
 		}
 	}
 	if contests == nil && d.Theatre != nil {
-		return d.unasked(name, matches)
+		return unasked(d, name, matches)
 	}
 	return contests
 }
@@ -91,13 +92,13 @@ func contestedName(module *loader.Module) string {
 }
 
 // LookForCopies reads all that Why would for each name, and leaves the diagnosis as it is.
-func (d *Diagnosis) LookForCopies(names []string) {
+func LookForCopies(d *diagnose.Diagnosis, names []string) {
 	parallel.Each(len(names), func(i int) {
 		own := *d
 		facts := *d.Facts
 		own.Facts = &facts
 		facts.Questions = nil
-		own.Why(names[i])
+		Why(&own, names[i])
 	})
 }
 
@@ -110,10 +111,10 @@ func nameMatcher(name string) func(string) bool {
 }
 
 // unasked lets the host open each soname of that library that exists.
-func (d *Diagnosis) unasked(name string, matches func(string) bool) (contests []Contest) {
+func unasked(d *diagnose.Diagnosis, name string, matches func(string) bool) (contests []Contest) {
 	host := d.Theatre.Host
 	var sonames []string
-	for _, file := range d.Copies(d.patternFor(name), host, host.Program) {
+	for _, file := range d.Copies(patternFor(d, name), host, host.Program) {
 		if soname := path.Base(file); matches(soname) && d.Open(file) != nil {
 			sonames = append(sonames, cmp.Or(d.Open(file).Soname, soname))
 		}
@@ -128,7 +129,7 @@ func (d *Diagnosis) unasked(name string, matches func(string) bool) (contests []
 		for _, what := range load.Undetermined {
 			d.Ask("cannot read "+what, "")
 		}
-		contest := d.contest(process, soname, process.Program, load.Root)
+		contest := contest(d, process, soname, process.Program, load.Root)
 		contest.During = []string{}
 		if len(contest.Copies) > 0 {
 			contests = append(contests, contest)
@@ -138,7 +139,7 @@ func (d *Diagnosis) unasked(name string, matches func(string) bool) (contests []
 }
 
 // patternFor matches at least the files that a name can mean, in any case.
-func (d *Diagnosis) patternFor(name string) string {
+func patternFor(d *diagnose.Diagnosis, name string) string {
 	if d.OnWindows() {
 		return "*.dll"
 	}
@@ -154,7 +155,7 @@ func (d *Diagnosis) patternFor(name string) string {
 	return pattern + "*.so*"
 }
 
-func (d *Diagnosis) contest(process *loader.Process, name string, from, winner *loader.Module) Contest {
+func contest(d *diagnose.Diagnosis, process *loader.Process, name string, from, winner *loader.Module) Contest {
 	m := d.Inventory.Machine
 	contest := Contest{Name: name, NeededBy: cmp.Or(tidy(m, from), loader.BareProgram), Copies: []Copy{}}
 	add := func(file string, wins bool, reason string) {

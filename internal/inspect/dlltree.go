@@ -1,4 +1,4 @@
-package diagnose
+package inspect
 
 import (
 	"cmp"
@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/culprit/culprit/internal/diagnose"
 	"github.com/culprit/culprit/internal/finding"
 	"github.com/culprit/culprit/internal/inventory/python"
 	"github.com/culprit/culprit/internal/loader"
@@ -59,7 +60,7 @@ type windowsTree struct {
 
 // WindowsTreeOf loads a Windows file in the model of that system's loader. The
 // system's own DLLs are read only if the machine is a root that holds them.
-func WindowsTreeOf(m *machine.Machine, cache *loader.Cache, target Target, options WindowsOptions) (*Tree, *WindowsLoad, error) {
+func WindowsTreeOf(m *machine.Machine, cache *loader.Cache, target diagnose.Target, options WindowsOptions) (*Tree, *WindowsLoad, error) {
 	t := &windowsTree{
 		Tree:        &Tree{Target: target, Objects: []Object{}, Problems: []Problem{}, Undetermined: []finding.Question{}},
 		WindowsLoad: WindowsLoad{Assumed: []AssumedDLL{}, Files: []DLL{}},
@@ -80,7 +81,7 @@ func WindowsTreeOf(m *machine.Machine, cache *loader.Cache, target Target, optio
 	if err != nil {
 		return nil, nil, err
 	}
-	if t.Target.Kind == Library && load.Code == 0 {
+	if t.Target.Kind == diagnose.Library && load.Code == 0 {
 		for _, dir := range options.Added {
 			process.AddDLLDirectory(dir)
 		}
@@ -111,7 +112,8 @@ func (t *windowsTree) start() (*windows.Process, *windows.Load, error) {
 		return nil, nil, fmt.Errorf("--host takes a Windows program for a Windows file, and %s is %s", first, cmp.Or(file.Defect, "a DLL"))
 	case file.Kind == object.Program:
 		if t.Target.Host == "" {
-			t.Target.Kind, t.Target.Host = Program, first
+			t.Target.Kind = diagnose.Program
+			t.Target.Host = first
 		}
 		return windows.Start(t.system, first)
 	}

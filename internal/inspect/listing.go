@@ -1,4 +1,6 @@
-package diagnose
+// Package inspect describes what is there without judging it: what a file loads (`tree`),
+// which copy of a library wins (`why`), and what is installed (`list`).
+package inspect
 
 import (
 	"cmp"
@@ -6,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/culprit/culprit/internal/diagnose"
 	"github.com/culprit/culprit/internal/finding"
 	"github.com/culprit/culprit/internal/inventory"
 	"github.com/culprit/culprit/internal/inventory/system"
@@ -18,7 +21,7 @@ import (
 
 // Listing is what is installed around a target.
 type Listing struct {
-	Target     Target           `json:"target"`
+	Target     diagnose.Target  `json:"target"`
 	Python     version.Version  `json:"python,omitempty"`
 	Driver     *Driver          `json:"driver"`
 	GPUs       []GPU            `json:"gpus"`
@@ -70,7 +73,7 @@ type LibraryFile struct {
 }
 
 // Overview lists the driver, GPUs and frameworks, which costs almost nothing more.
-func (d *Diagnosis) Overview() *Listing {
+func Overview(d *diagnose.Diagnosis) *Listing {
 	host := d.GPU()
 	listing := &Listing{Target: d.Target, GPUs: []GPU{}, Toolkits: []system.Toolkit{}, Frameworks: []Framework{}, Libraries: []LibraryFile{}}
 	if d.Python != nil {
@@ -115,7 +118,7 @@ func (d *Diagnosis) Overview() *Listing {
 }
 
 // Loaded lists the NVIDIA files that the subjects are predicted to load.
-func (d *Diagnosis) Loaded() []LibraryFile {
+func Loaded(d *diagnose.Diagnosis) []LibraryFile {
 	libraries := []LibraryFile{}
 	for _, outcome := range d.Outcomes {
 		if outcome.Process == nil || !slices.Contains(d.Subjects, outcome.Framework) {
@@ -125,7 +128,7 @@ func (d *Diagnosis) Loaded() []LibraryFile {
 			if module.Assumed() || knowledge.LibraryOf(module.Path) == nil {
 				continue
 			}
-			i := d.indexOf(&libraries, module.Path)
+			i := indexOf(d, &libraries, module.Path)
 			if !slices.Contains(libraries[i].LoadedBy, outcome.Framework.Name) {
 				libraries[i].LoadedBy = append(libraries[i].LoadedBy, outcome.Framework.Name)
 			}
@@ -134,7 +137,7 @@ func (d *Diagnosis) Loaded() []LibraryFile {
 	return libraries
 }
 
-func (d *Diagnosis) indexOf(libraries *[]LibraryFile, name string) int {
+func indexOf(d *diagnose.Diagnosis, libraries *[]LibraryFile, name string) int {
 	m := d.Inventory.Machine
 	actual := m.Real(name)
 	if i := slices.IndexFunc(*libraries, func(l LibraryFile) bool { return l.RealPath == actual }); i >= 0 {
@@ -149,16 +152,8 @@ func (d *Diagnosis) indexOf(libraries *[]LibraryFile, name string) int {
 	return len(*libraries) - 1
 }
 
-// UnreadAfter is Unread once look has run. Why and List read more than the diagnosis did.
-func (d *Diagnosis) UnreadAfter(look func()) []finding.Question {
-	d.Questions = d.Unread()
-	look()
-	d.collectQuestions()
-	return append([]finding.Question{}, d.Unread()...)
-}
-
 // Stops returns the errors and warnings at which loading ends early, so that Loaded lacks what would have followed.
-func (d *Diagnosis) Stops() (stops []finding.Finding) {
+func Stops(d *diagnose.Diagnosis) (stops []finding.Finding) {
 	for _, found := range d.Findings {
 		if found.Severity != finding.Note && slices.ContainsFunc(d.Outcomes, func(outcome *plan.Outcome) bool {
 			return outcome.Failed != nil && slices.Contains(found.Breaks, outcome.Consequence())
@@ -170,14 +165,14 @@ func (d *Diagnosis) Stops() (stops []finding.Finding) {
 }
 
 // List adds the toolkits, and every copy of NVIDIA's libraries, loaded or not.
-func (d *Diagnosis) List() *Listing {
-	listing := d.Overview()
+func List(d *diagnose.Diagnosis) *Listing {
+	listing := Overview(d)
 	listing.Toolkits = append(listing.Toolkits, d.Toolkits()...)
-	listing.Libraries = d.Loaded()
+	listing.Libraries = Loaded(d)
 	if d.Theatre != nil {
 		for _, name := range d.Copies(d.NVIDIAPattern(), d.Theatre.Host, d.Theatre.Host.Program) {
 			if file := d.Open(name); knowledge.LibraryOf(name) != nil && file != nil && file.Contents != nil {
-				d.indexOf(&listing.Libraries, name)
+				indexOf(d, &listing.Libraries, name)
 			}
 		}
 	}

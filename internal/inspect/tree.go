@@ -1,4 +1,4 @@
-package diagnose
+package inspect
 
 import (
 	"errors"
@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/culprit/culprit/internal/diagnose"
 	"github.com/culprit/culprit/internal/finding"
 	"github.com/culprit/culprit/internal/inventory/python"
 	"github.com/culprit/culprit/internal/loader"
@@ -15,7 +16,7 @@ import (
 
 // Tree is what one file loads.
 type Tree struct {
-	Target Target `json:"target"`
+	Target diagnose.Target `json:"target"`
 	// Objects are in load order, the file itself first.
 	Objects      []Object           `json:"objects"`
 	Problems     []Problem          `json:"problems"`
@@ -63,8 +64,8 @@ func (t *Tree) Failed() bool {
 	return slices.ContainsFunc(t.Problems, func(p Problem) bool { return p.When != loader.Ignored })
 }
 
-// TreeOf loads a file exactly as this machine would: unlike Run, it assumes no driver.
-func TreeOf(m *machine.Machine, cache *loader.Cache, target Target) (*Tree, error) {
+// TreeOf loads a file exactly as this machine would: unlike a diagnosis, it assumes no driver.
+func TreeOf(m *machine.Machine, cache *loader.Cache, target diagnose.Target) (*Tree, error) {
 
 	tree := &Tree{Target: target, Objects: []Object{}, Problems: []Problem{}, Undetermined: []finding.Question{}}
 	process, load, err := startForTree(m, cache, target)
@@ -75,7 +76,7 @@ func TreeOf(m *machine.Machine, cache *loader.Cache, target Target) (*Tree, erro
 		return nil, err
 	}
 	modules := load.Added
-	if target.Kind == Library && !load.Failed() {
+	if target.Kind == diagnose.Library && !load.Failed() {
 		if process == nil {
 			return nil, fmt.Errorf("%s is linked statically, so it cannot open a library", target.Host)
 		}
@@ -101,7 +102,7 @@ func TreeOf(m *machine.Machine, cache *loader.Cache, target Target) (*Tree, erro
 	return tree, nil
 }
 
-func startForTree(m *machine.Machine, cache *loader.Cache, target Target) (*loader.Process, *loader.Load, error) {
+func startForTree(m *machine.Machine, cache *loader.Cache, target diagnose.Target) (*loader.Process, *loader.Load, error) {
 	if target.Host == "" {
 		return loader.StartBare(m, cache)
 	}

@@ -2,13 +2,13 @@
 // flags, at import and at first use, and plays that on the loader model.
 //
 // A framework is a data file in frameworks/, named after its import name and
-// decoded into a Plan. One of the same name in frameworks/windows replaces the
-// fields that differ there. Files and programs get a general plan.
+// decoded into a Plan. One of the same name in frameworks/windows states only
+// what differs there. Files and programs get a general plan.
 package plan
 
 import (
+	"cmp"
 	"embed"
-	"io/fs"
 	"slices"
 	"strings"
 
@@ -126,6 +126,8 @@ const (
 
 // Stage is something that a user does, and what it opens.
 type Stage struct {
+	// Name tells it from the plan's other stages. It defaults to When.
+	Name string
 	When When
 	// Action names it, as the subject of "... will fail".
 	Action string
@@ -141,6 +143,7 @@ type Stage struct {
 
 // Rescue is one such thing.
 type Rescue struct {
+	Name string
 	// Advice is an imperative phrase.
 	Advice string
 	Steps  []Step `toml:"step"`
@@ -250,7 +253,7 @@ type Compiler struct {
 //go:embed frameworks
 var files embed.FS
 
-var plans, windowsPlans parallel.Memo[string, *Plan]
+var plans parallel.Memo[string, *Plan]
 
 // Names lists the import names of the frameworks that have a plan.
 func Names() (names []string) {
@@ -269,23 +272,18 @@ func Named(name string) *Plan {
 		if !slices.Contains(Names(), name) {
 			return nil
 		}
-		plan := knowledge.Decode[Plan](files, "frameworks/"+name+".toml")
-		plan.Name = name
-		return plan
+		return decodePlan(name)
 	})
 }
 
-// OnWindows returns a framework's plan for Windows, or nil.
-func OnWindows(name string) *Plan {
-	return windowsPlans.Get(name, func() *Plan {
-		file := "frameworks/windows/" + name + ".toml"
-		if _, err := fs.Stat(files, file); err != nil {
-			return nil
-		}
-		plan := knowledge.Decode[Plan](files, "frameworks/"+name+".toml", file)
-		plan.Name = name
-		return plan
-	})
+// decodePlan reads a framework's file anew.
+func decodePlan(name string) *Plan {
+	plan := knowledge.Decode[Plan](files, "frameworks/"+name+".toml")
+	plan.Name = name
+	for _, stage := range plan.Stages {
+		stage.Name = cmp.Or(stage.Name, string(stage.When))
+	}
+	return plan
 }
 
 // ProvidedBy reports whether a wheel of this name provides the framework.

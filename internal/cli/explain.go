@@ -63,8 +63,8 @@ nvidia-smi and pip list, pasted after the error, sharpens the answer.`,
 				// A file is often named after a person, a host or a project.
 				name = "a log"
 			}
+			facts.Shell = shell.FamilyOf(os.Getenv("SHELL"))
 			e := logs.Explain(facts)
-			spellForUser(e, shell.FamilyOf(os.Getenv("SHELL")))
 			heading := name + " · " + finding.Count(facts.Lines, "line") + " · from the log alone"
 			if here {
 				checked, err := a.consultMachine(e)
@@ -111,19 +111,6 @@ func readLog(args []string) (name string, facts *logs.Facts, err error) {
 	}
 	facts, err = logs.Read(in)
 	return name, facts, err
-}
-
-// spellForUser writes the commands for the shell that they will be pasted into, unless they are for Windows.
-func spellForUser(e *logs.Explanation, family shell.Family) {
-	for _, found := range e.Findings {
-		for _, f := range found.Fixes {
-			for i, command := range f.Commands {
-				if f.CmdCommands == nil {
-					f.Commands[i] = family.Respell(command)
-				}
-			}
-		}
-	}
 }
 
 // slugVersions looks Julia's folder names up in the depots' registries, which

@@ -11,11 +11,11 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/culprit/culprit/internal/finding"
-	"github.com/culprit/culprit/internal/fix"
 	"github.com/culprit/culprit/internal/knowledge"
 	"github.com/culprit/culprit/internal/machine"
 	"github.com/culprit/culprit/internal/object"
 	"github.com/culprit/culprit/internal/plan"
+	"github.com/culprit/culprit/internal/remedy"
 	"github.com/culprit/culprit/internal/rules"
 	"github.com/culprit/culprit/internal/shell"
 	"github.com/culprit/culprit/internal/view/image"
@@ -134,7 +134,7 @@ func (a *app) withHint(err error, m *machine.Machine, name string) error {
 		}
 	} else if info.Mode.IsRegular() && own {
 		if file, unread := a.cache.Open(m, name); unread == nil && file.Format == object.Unknown {
-			return fmt.Errorf("%w; if it is a log, use `%s`", err, fix.Spell(m, "culprit", "explain", name))
+			return fmt.Errorf("%w; if it is a log, use `%s`", err, remedy.Spell(m, "culprit", "explain", name))
 		}
 	}
 	return err

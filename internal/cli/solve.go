@@ -15,6 +15,7 @@ import (
 	"github.com/culprit/culprit/internal/inventory/gpu"
 	"github.com/culprit/culprit/internal/inventory/julia"
 	"github.com/culprit/culprit/internal/machine"
+	"github.com/culprit/culprit/internal/remedy"
 	"github.com/culprit/culprit/internal/report"
 	"github.com/culprit/culprit/internal/shell"
 	"github.com/culprit/culprit/internal/solve"
@@ -110,7 +111,7 @@ func (a *app) solverFor(cmd *cobra.Command, specs []string) (solver, error) {
 
 func setCommand(solution *report.Solution, m *machine.Machine, words []string) {
 	var written finding.Fix
-	fix.AddCommands(&written, m, shell.Join(words...))
+	remedy.TerminalOf(m).Write(&written, shell.Run(words...))
 	solution.Commands = written.Commands
 	solution.CmdCommands = written.CmdCommands
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/culprit/culprit/internal/inventory/jupyter"
 	"github.com/culprit/culprit/internal/journal"
 	"github.com/culprit/culprit/internal/machine"
+	"github.com/culprit/culprit/internal/remedy"
 	"github.com/culprit/culprit/internal/report"
 )
 
@@ -22,7 +23,7 @@ func (m *mender) undoCommand() string {
 	} else if m.target != "" {
 		command = append(command, m.target)
 	}
-	return "`" + fix.Spell(machine.Live(), command...) + "`"
+	return "`" + remedy.Spell(machine.Live(), command...) + "`"
 }
 
 func (m *mender) rollBack(cause error) (report.Status, error) {

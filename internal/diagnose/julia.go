@@ -14,6 +14,7 @@ import (
 	"github.com/culprit/culprit/internal/loader"
 	"github.com/culprit/culprit/internal/machine"
 	"github.com/culprit/culprit/internal/plan"
+	"github.com/culprit/culprit/internal/remedy"
 )
 
 // JuliaProject is the kind of a folder that Julia takes its packages from. Its Host is Julia.
@@ -118,7 +119,7 @@ func (d *Diagnosis) chooseJuliaSubjects() error {
 		}
 	}
 	if d.Julia.Stack[0].ManifestFile == "" && len(d.Julia.Stack[0].Deps) > 0 {
-		d.Ask("which versions the project uses, since it has no manifest", d.Command(d.Julia.Command(d.Machine), "--project="+d.Target.Path, "-e", "using Pkg; Pkg.instantiate()"))
+		d.Ask("which versions the project uses, since it has no manifest", remedy.Spell(d.Machine, d.Julia.Command(d.Machine), "--project="+d.Target.Path, "-e", "using Pkg; Pkg.instantiate()"))
 	}
 	return nil
 }

@@ -5,6 +5,8 @@ package finding
 import (
 	"fmt"
 	"slices"
+
+	"github.com/culprit/culprit/internal/shell"
 )
 
 // Cause names a root cause. The names are stable, and each has a manual page.
@@ -92,7 +94,7 @@ func (f *Finding) Add(label, text string) {
 func (f *Finding) Propose(remedies ...Remedy) { f.Remedies = append(f.Remedies, remedies...) }
 
 // Advise proposes something for the user to do by hand.
-func (f *Finding) Advise(summary string, commands ...string) {
+func (f *Finding) Advise(summary string, commands ...shell.Command) {
 	f.Propose(Remedy{Summary: summary, Commands: commands})
 }
 

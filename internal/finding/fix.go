@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/culprit/culprit/internal/shell"
 	"github.com/culprit/culprit/internal/version"
 )
 
@@ -33,6 +34,8 @@ type Fix struct {
 	Checked string `json:"checked,omitempty"`
 
 	Remedy Remedy `json:"-"`
+	// Script has the Commands as they were before they were spelt for a shell.
+	Script []shell.Command `json:"-"`
 	// Manual marks a fix that `culprit fix` only prints on this system, although it is automatic on others.
 	Manual bool `json:"-"`
 }
@@ -51,7 +54,7 @@ type Remedy struct {
 	// Simulated marks advice that the rule itself has played through.
 	Simulated bool
 	// Commands are for the user to run. culprit prints them and never runs them.
-	Commands []string
+	Commands []shell.Command
 }
 
 // Automatic reports whether `culprit fix` can apply all of the remedy.

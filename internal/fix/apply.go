@@ -14,6 +14,8 @@ import (
 	"github.com/culprit/culprit/internal/inventory"
 	"github.com/culprit/culprit/internal/journal"
 	"github.com/culprit/culprit/internal/machine"
+	"github.com/culprit/culprit/internal/remedy"
+	"github.com/culprit/culprit/internal/shell"
 	"github.com/culprit/culprit/internal/version"
 )
 
@@ -175,7 +177,7 @@ func (s *Session) runChange(ctx context.Context, inv *inventory.Inventory, chang
 func (s *Session) run(ctx context.Context, commands [][]string) error {
 	m := machine.Live()
 	for _, command := range commands {
-		_, _ = fmt.Fprintln(s.Progress, "+", Spell(m, command...)) // Progress is no result.
+		_, _ = fmt.Fprintln(s.Progress, "+", remedy.Spell(m, command...)) // Progress is no result.
 		cmd := commandFor(ctx, m, command)
 		// An interrupted manager gets the chance to leave things in order. On Windows, Ctrl-C has reached it already.
 		cmd.Cancel = func() error { return cmd.Process.Signal(os.Interrupt) }
@@ -190,7 +192,7 @@ func (s *Session) run(ctx context.Context, commands [][]string) error {
 }
 
 func commandFor(ctx context.Context, m *machine.Machine, words []string) *exec.Cmd {
-	setting, words := cutVariable(nativeWords(m, words))
+	setting, words := shell.CutVariable(remedy.NativeWords(m, words))
 	cmd := exec.CommandContext(ctx, words[0], words[1:]...)
 	if setting != "" {
 		cmd.Env = append(os.Environ(), setting)

@@ -122,10 +122,10 @@ func cudaAskedFor(change *finding.PackageChange) version.Version {
 	return ""
 }
 
-// withCUDAOverride uses env, which sh, csh and fish all take.
+// withCUDAOverride tells the solver of a CUDA, unless that is "".
 func withCUDAOverride(cuda version.Version, command []string) []string {
 	if cuda == "" {
 		return command
 	}
-	return append([]string{"env", overrideVariable + "=" + string(cuda)}, command...)
+	return shell.WithVariable(overrideVariable, string(cuda), command)
 }

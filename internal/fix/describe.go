@@ -8,51 +8,58 @@ import (
 
 	"github.com/culprit/culprit/internal/diagnose"
 	"github.com/culprit/culprit/internal/finding"
+	"github.com/culprit/culprit/internal/machine"
+	"github.com/culprit/culprit/internal/remedy"
 	"github.com/culprit/culprit/internal/shell"
 )
 
 // describe writes a remedy out as words and commands.
-func describe(fix *finding.Fix, d *diagnose.Diagnosis, remedy finding.Remedy) {
-	fix.Remedy = remedy
-	fix.Env = Variables(d.Machine, remedy.Variables)
+func describe(fix *finding.Fix, d *diagnose.Diagnosis, proposal finding.Remedy) {
+	fix.Remedy = proposal
+	fix.Env = Variables(d.Machine, proposal.Variables)
 	fix.Commands = []string{}
-	write := func(commands ...string) { AddCommands(fix, d.Machine, commands...) }
+	write := func(commands ...shell.Command) { remedy.TerminalOf(d.Machine).Write(fix, commands...) }
 	var parts []string
-	if change := remedy.Packages; change != nil {
+	if change := proposal.Packages; change != nil {
 		parts = append(parts, describePackages(change))
 		for _, command := range packageCommands(d.Inventory, change) {
-			write(shell.Join(command...))
+			write(shell.Run(command...))
 		}
 	}
-	if link := remedy.Link; link != nil {
+	if link := proposal.Link; link != nil {
 		if !d.Machine.IsDir(path.Dir(link.Path)) {
-			write(shell.Join("mkdir", "-p", path.Dir(link.Path)))
+			write(shell.Run("mkdir", "-p", path.Dir(link.Path)))
 		}
-		write(shell.Join("ln", "-s", link.Target, link.Path))
+		write(shell.Run("ln", "-s", link.Target, link.Path))
 	}
-	for _, edit := range remedy.Variables {
+	for _, edit := range proposal.Variables {
 		words := describeEdit(edit)
 		if d.ActivatedAt(edit.Name) != "" {
 			words += " after activation"
 		}
 		parts = append(parts, words)
-		if edit.Windows {
-			addPair(fix, windowsVariableCommand(d.Machine, edit, fix.Env[edit.Name]))
-		} else {
-			write(shell.POSIX.SetVariable(edit.Name, fix.Env[edit.Name]))
-		}
+		write(variableCommand(d.Machine, edit, fix.Env[edit.Name]))
 	}
-	write(remedy.Commands...)
-	fix.Manual = d.Machine.IsWindows() && !appliesOnWindows(d, remedy)
-	fix.Summary = cmp.Or(remedy.Summary, strings.Join(parts, ", and "))
-	if HomeOf(d) != nil && lacksInstaller(d.Inventory, remedy.Packages) {
+	write(proposal.Commands...)
+	fix.Manual = d.Machine.IsWindows() && !appliesOnWindows(d, proposal)
+	fix.Summary = cmp.Or(proposal.Summary, strings.Join(parts, ", and "))
+	if HomeOf(d) != nil && lacksInstaller(d.Inventory, proposal.Packages) {
 		fix.Manual = true
 		fix.Summary += "; that takes uv, or pip " + pipTargetsSince + " or later, and neither is in this environment or on PATH"
 	}
-	if why := whyIrreversible(d.Inventory, remedy.Packages); why != "" && HomeOf(d) != nil {
+	if why := whyIrreversible(d.Inventory, proposal.Packages); why != "" && HomeOf(d) != nil {
 		fix.Manual = true
 		fix.Summary += "; `culprit fix` leaves that to you, since " + why
 	}
+}
+
+// variableCommand only adds to a list on Windows where that is enough. Its PATH is long, and from Linux it is not all known.
+func variableCommand(m *machine.Machine, edit finding.VariableEdit, value *string) shell.Command {
+	onlyAdds := len(edit.Prepend) > 0 && len(edit.Drop) == 0
+	if edit.Windows && onlyAdds && (m.Getenv(edit.Name) != "" || strings.EqualFold(edit.Name, "PATH")) {
+		return shell.Prepend(edit.Name, strings.Join(edit.Prepend, ";"))
+	}
+	return shell.Export(edit.Name, value)
 }
 
 func describePackages(change *finding.PackageChange) string {

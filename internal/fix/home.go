@@ -12,6 +12,7 @@ import (
 	"github.com/culprit/culprit/internal/inventory/jupyter"
 	"github.com/culprit/culprit/internal/journal"
 	"github.com/culprit/culprit/internal/machine"
+	"github.com/culprit/culprit/internal/remedy"
 	"github.com/culprit/culprit/internal/shell"
 )
 
@@ -129,7 +130,7 @@ func (h environmentHome) scriptsFor(d dialect, edits []finding.VariableEdit) ([]
 }
 
 // familyOf returns the language of the user's shell.
-func familyOf(m *machine.Machine) shell.Family { return shell.FamilyOf(m.Getenv("SHELL")) }
+func familyOf(m *machine.Machine) shell.Family { return remedy.TerminalOf(m).Family }
 
 var errNoDeactivate = errors.New("has no deactivate function, so a change could not be kept to this environment")
 

@@ -3,7 +3,6 @@ package fix
 import (
 	"path"
 	"slices"
-	"strings"
 
 	"github.com/culprit/culprit/internal/finding"
 	"github.com/culprit/culprit/internal/inventory"
@@ -25,16 +24,8 @@ func packageCommands(inv *inventory.Inventory, change *finding.PackageChange) []
 	return condaCommands(inv, change)
 }
 
-// cutVariable splits a command such as `env NAME=VALUE PROGRAM...`. The setting is "" for any other.
-func cutVariable(command []string) (setting string, rest []string) {
-	if len(command) > 2 && command[0] == "env" && strings.Contains(command[1], "=") {
-		return command[1], command[2:]
-	}
-	return "", command
-}
-
 func programName(command []string) string {
-	_, command = cutVariable(command)
+	_, command = shell.CutVariable(command)
 	if slices.Equal(command[1:min(3, len(command))], []string{"-m", "pip"}) {
 		return "pip"
 	}

@@ -3,6 +3,7 @@ package fix
 import (
 	"github.com/culprit/culprit/internal/diagnose"
 	"github.com/culprit/culprit/internal/journal"
+	"github.com/culprit/culprit/internal/remedy"
 )
 
 // AskIfUnfinished leaves the verdict open while a fix is half done, since what it has removed can look like nothing to check.
@@ -24,5 +25,5 @@ func AskIfUnfinished(d *diagnose.Diagnosis) {
 	if kernel := d.Options.Kernel; kernel != nil {
 		undo = []string{"culprit", "fix", "--undo", "--kernel", kernel.Name}
 	}
-	d.Ask("a `culprit fix` has not finished here, so packages or files may be half changed", Spell(d.Machine, undo...))
+	d.Ask("a `culprit fix` has not finished here, so packages or files may be half changed", remedy.Spell(d.Machine, undo...))
 }

@@ -33,7 +33,7 @@ func appliesOnWindows(d *diagnose.Diagnosis, remedy finding.Remedy) bool {
 		return false
 	}
 	return remedy.Packages == nil || !slices.ContainsFunc(packageCommands(d.Inventory, remedy.Packages), func(command []string) bool {
-		_, command = cutVariable(command)
+		_, command = shell.CutVariable(command)
 		// The two mambas do not start under Wine.
 		return strings.Contains(path.Base(command[0]), "mamba") || shell.IsBatch(d.Machine.LookPath(command[0]))
 	})

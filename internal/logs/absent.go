@@ -87,7 +87,7 @@ func driverAbsent(q *inquiry, name string) {
 	}
 	if f := q.find(wsl); f != nil {
 		q.favour(notOnPath, 100, "under WSL it lies in /usr/lib/wsl/lib, which is not searched", f).
-			advise("add that folder for this command", prependCommand("/usr/lib/wsl/lib"))
+			Advise("add that folder for this command", prependCommand("/usr/lib/wsl/lib"))
 	} else if containsAny(q.quote, "nvidia-container-cli", "nvidia-smi couldn") {
 		q.favour(driverMissing, 130, "NVIDIA's own tool finds none on the host")
 	} else if strings.HasSuffix(name, ".so") {
@@ -109,7 +109,7 @@ func torchAbsent(q *inquiry, name string) {
 		q.suppose(odds{cpuOnly, 60}, odds{incompatible, 20}, odds{loadOrder, 10}, odds{mixedChannels, 3})
 	default:
 		q.strength = status
-		q.favour(loadOrder, 60, "an extension finds it only once torch has been imported").advise("import torch first")
+		q.favour(loadOrder, 60, "an extension finds it only once torch has been imported").Advise("import torch first")
 		q.suppose(odds{abiMismatch, 25})
 	}
 }
@@ -222,6 +222,6 @@ func (q *inquiry) lookForCopy(name string) {
 	}
 	s := q.favour(notOnPath, 1500, "it exists, in a folder that this process does not search", f)
 	if path.IsAbs(f.path) {
-		s.advise("add that folder, for this environment only", prependCommand(path.Dir(f.path)))
+		s.Advise("add that folder, for this environment only", prependCommand(path.Dir(f.path)))
 	}
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/culprit/culprit/internal/finding"
 	"github.com/culprit/culprit/internal/knowledge"
+	"github.com/culprit/culprit/internal/shell"
 )
 
 // The causes that a log can show. Each has its manual page in package rules.
@@ -73,8 +74,33 @@ func (p prior) ranked() (all []odds) {
 	return all
 }
 
-// advice is a fix in the data files. Its command may be empty.
-type advice struct{ Fix, Command string }
+// advice is a fix in the data files. Each command is a list of words.
+type advice struct {
+	Fix      string
+	Commands [][]string
+}
+
+// filled returns the advice with a symptom's particulars in place of $name and the like.
+func (a advice) filled(fill func(string) string) advice {
+	filled := advice{Fix: fill(a.Fix)}
+	for _, command := range a.Commands {
+		var words []string
+		for _, word := range command {
+			words = append(words, fill(word))
+		}
+		filled.Commands = append(filled.Commands, words)
+	}
+	return filled
+}
+
+// follow proposes advice from the data files.
+func (s *suspect) follow(a advice) {
+	proposal := finding.Remedy{Summary: a.Fix}
+	for _, words := range a.Commands {
+		proposal.Commands = append(proposal.Commands, shell.Run(words...))
+	}
+	s.Propose(proposal)
+}
 
 // causeTable is data/causes.toml, which explains the fields.
 type causeTable struct {

@@ -85,8 +85,8 @@ func invalidImage(q *inquiry) {
 	// A driver of an older major needs another build altogether, which is advised as usual.
 	case !driver.version().Before(knowledge.DriverFloor(reader.CUDA)):
 		s := q.favour(driverOld, 300, fmt.Sprintf("the code is compressed in a way that needs driver %s, and the driver is %s", needed, driver.have), driver)
-		s.advise(fmt.Sprintf("update the driver to %s or later", needed))
-		s.advise("or use a build that was made without nvcc's `--compress-mode`; for llama.cpp, with -DGGML_CUDA_COMPRESSION_MODE=none")
+		s.Advise(fmt.Sprintf("update the driver to %s or later", needed))
+		s.Advise("or use a build that was made without nvcc's `--compress-mode`; for llama.cpp, with -DGGML_CUDA_COMPRESSION_MODE=none")
 	}
 }
 
@@ -94,6 +94,6 @@ func newerPTX(q *inquiry) {
 	if toolkit, known := knowledge.ToolkitForPTX(version.Version(q.want)); known && q.want != "" {
 		q.strength = proof
 		q.favour(ptxUnsupported, 1, fmt.Sprintf("PTX %s comes from CUDA %s, and only PTX %s is understood", q.want, toolkit.CUDA, q.have)).
-			advise(fmt.Sprintf("compile with a toolkit before %s, or update the driver to %s or later", toolkit.CUDA, toolkit.Driver))
+			Advise(fmt.Sprintf("compile with a toolkit before %s, or update the driver to %s or later", toolkit.CUDA, toolkit.Driver))
 	}
 }

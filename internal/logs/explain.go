@@ -41,6 +41,7 @@ func Explain(facts *Facts) *Explanation {
 			who = s.who
 		}
 		for i, q := range chooseSymptoms(s) {
+			q.usersShell = facts.Shell
 			// In a thread or beside culprit's own report, hints are mostly talk about the failure.
 			if q.strength > hint || (len(facts.setups) == 1 && !facts.reports.seen) {
 				e.report(q, who, i == 0, facts.Vantage)
@@ -165,8 +166,10 @@ func (e *Explanation) report(q *inquiry, who string, root bool, from Vantage) {
 
 // finding writes a suspect out. Only the first states the symptom.
 func (q *inquiry) finding(s *suspect, rank int) finding.Finding {
-	q.prescribe(s)
+	fixes := q.fixes(s)
 	found := s.Finding
+	found.Remedies = nil
+	found.Fixes = fixes
 	why := s.why
 	found.Cause = s.cause
 	found.Severity = finding.Error

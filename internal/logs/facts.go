@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/culprit/culprit/internal/shell"
 )
 
 // Limits on what is kept, whatever the size of the log.
@@ -50,8 +52,9 @@ type setup struct {
 type Facts struct {
 	// Lines is the length of the log.
 	Lines int
-	// Vantage is for the caller to set, before Explain.
+	// Vantage and Shell are for the caller to set, before Explain. Commands are for that shell, unless the log shows another.
 	Vantage Vantage
+	Shell   shell.Family
 
 	setups  []*setup
 	current *setup

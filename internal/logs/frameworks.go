@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/culprit/culprit/internal/knowledge"
+	"github.com/culprit/culprit/internal/shell"
 	"github.com/culprit/culprit/internal/solve"
 	"github.com/culprit/culprit/internal/version"
 )
@@ -53,18 +54,18 @@ func otherToolkit(q *inquiry) {
 	if has != "" && wants != "" {
 		s.why = fmt.Sprintf("the toolkit is CUDA %s, and PyTorch was built with CUDA %s", has, wants)
 	}
-	home := ""
+	var home []shell.Command
 	if wants != "" && q.onWindows() == nil {
-		home = "export CUDA_HOME=/usr/local/cuda-" + string(wants)
+		home = append(home, shell.Export("CUDA_HOME", new("/usr/local/cuda-"+string(wants))))
 	}
-	s.advise(fmt.Sprintf("install the toolkit of CUDA %s, and point CUDA_HOME at it", cmp.Or(wants, "`torch.version.cuda`")), home)
+	s.Advise(fmt.Sprintf("install the toolkit of CUDA %s, and point CUDA_HOME at it", cmp.Or(wants, "`torch.version.cuda`")), home...)
 	switch {
 	case has == "":
-		s.advise("install a PyTorch that was built with the toolkit's CUDA")
+		s.Advise("install a PyTorch that was built with the toolkit's CUDA")
 	case slices.ContainsFunc(knowledge.TorchReleases(), func(r knowledge.TorchRelease) bool { return r.CUDA == has || slices.Contains(r.Other, has) }):
-		s.advise("install a PyTorch that was built with CUDA "+string(has), "pip install --force-reinstall torch --index-url "+solve.TorchIndex(has))
+		s.Advise("install a PyTorch that was built with CUDA "+string(has), shell.Run("pip", "install", "--force-reinstall", "torch", "--index-url", solve.TorchIndex(has)))
 	default:
-		s.advise(fmt.Sprintf("install a PyTorch that was built with CUDA %s, or another %d.x", has, has.Major()))
+		s.Advise(fmt.Sprintf("install a PyTorch that was built with CUDA %s, or another %d.x", has, has.Major()))
 	}
 }
 

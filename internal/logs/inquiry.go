@@ -10,6 +10,7 @@ import (
 	"github.com/culprit/culprit/internal/finding"
 	"github.com/culprit/culprit/internal/inventory/python"
 	"github.com/culprit/culprit/internal/knowledge"
+	"github.com/culprit/culprit/internal/shell"
 	"github.com/culprit/culprit/internal/version"
 )
 
@@ -30,6 +31,8 @@ type inquiry struct {
 	// lacks, about and supposed are for the Symptom.
 	lacks, about string
 	supposed     []finding.Cause
+	// usersShell is that of whoever asks, who need not be the log's author.
+	usersShell shell.Family
 }
 
 // suspect is a cause that would give the symptom.
@@ -49,7 +52,7 @@ func inquire(s *setup, symptom *fact) *inquiry {
 	slices.SortStableFunc(q.known, func(a, b *fact) int { return cmp.Or(b.epoch-a.epoch, distance(a)-distance(b)) })
 	q.suppose(q.Odds.ranked()...)
 	for _, a := range q.Advice {
-		q.suspects[0].advise(fill(a.Fix), fill(a.Command))
+		q.suspects[0].follow(a.filled(fill))
 	}
 	q.suppose(causes().Family[q.Family].ranked()...)
 	for cause, why := range q.Why {

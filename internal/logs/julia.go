@@ -32,8 +32,8 @@ func (f *Facts) NameVersions(lookUp func(name, slug string) version.Version) {
 }
 
 // juliaAdd is the command that installs these packages in the current project.
-func juliaAdd(specs ...string) string {
-	return shell.Join("julia", "--project", "-e", `using Pkg; pkg"add `+strings.Join(specs, " ")+`"`)
+func juliaAdd(specs ...string) shell.Command {
+	return shell.Run("julia", "--project", "-e", `using Pkg; pkg"add `+strings.Join(specs, " ")+`"`)
 }
 
 // conflict reads Pkg's tree for the packages that hold the others back.
@@ -62,10 +62,10 @@ func conflict(q *inquiry) {
 	}
 	if i := slices.IndexFunc(holders, func(name string) bool { return name == "CuArrays" || name == "CUDAnative" || name == "CUDAapi" }); i >= 0 && q.name == "CUDA" {
 		q.culprit = holders[i]
-		s.advise("remove " + holders[i] + ", which CUDA.jl has replaced")
+		s.Advise("remove " + holders[i] + ", which CUDA.jl has replaced")
 		return
 	}
-	s.advise("name " + strings.Join(holders, ", ") + " in the same `add`, so that Pkg may move them too, or remove what is not needed")
+	s.Advise("name " + strings.Join(holders, ", ") + " in the same `add`, so that Pkg may move them too, or remove what is not needed")
 }
 
 // wantedWorkingSet returns the known set that has the release which Pkg refused to add, or nil.
@@ -114,7 +114,7 @@ func (q *inquiry) uses(name string) *fact {
 
 // adviseSet gives the command that installs a set of NAME@RANGE.
 func (s *suspect) adviseSet(purpose string, specs []string) {
-	s.advise(purpose+": "+strings.ReplaceAll(strings.Join(specs, ", "), "@", " "), juliaAdd(specs...))
+	s.Advise(purpose+": "+strings.ReplaceAll(strings.Join(specs, ", "), "@", " "), juliaAdd(specs...))
 }
 
 // blame settles on a known fault.
@@ -122,7 +122,7 @@ func (q *inquiry) blame(cause finding.Cause, bad *knowledge.BadRelease, because 
 	q.favour(cause, certain, bad.Reason, because...).adviseSet("move to releases without that fault", bad.Working)
 }
 
-const buildKnet = `julia -e 'using Pkg; Pkg.build("Knet")'`
+func buildKnet() shell.Command { return shell.Run("julia", "-e", `using Pkg; Pkg.build("Knet")`) }
 
 // unbound covers a library's handle that was never defined, which hides an earlier failure.
 func unbound(q *inquiry) {
@@ -144,7 +144,7 @@ func unbound(q *inquiry) {
 			q.blame(wrongArch, bad, own, windows)
 			return
 		}
-		q.favour(staleBuild, 60, "it was not built, or not found when Knet was precompiled").advise("compile it again", buildKnet)
+		q.favour(staleBuild, 60, "it was not built, or not found when Knet was precompiled").Advise("compile it again", buildKnet())
 		q.suppose(odds{noToolkit, 30})
 	case containsAny(q.name, "libcu", "libnv"):
 		q.strength = status
@@ -188,7 +188,7 @@ func refusedByCuDNN(q *inquiry) {
 	major, cudnn := q.cuDNNMajor()
 	if !own.mayBe(version.Spec("<"+call.Mended)) || (cudnn != nil && major != call.CuDNN) {
 		q.favour(abiMismatch, 1, "each "+call.Package+" is written for one cuDNN major, and this is probably another", cudnn, own).
-			advise("use the cuDNN that this " + call.Package + "'s manual names, or the " + call.Package + " for this cuDNN")
+			Advise("use the cuDNN that this " + call.Package + "'s manual names, or the " + call.Package + " for this cuDNN")
 		return
 	}
 	why := fmt.Sprintf("cuDNN %d changed the signature of %s, and %s before %s passes the old arguments",
@@ -200,8 +200,8 @@ func refusedByCuDNN(q *inquiry) {
 	if cudnn == nil {
 		s.Add("confirm", fmt.Sprintf("the log does not show the cuDNN; it is %d if the toolkit's folder has libcudnn.so.%[1]d", call.CuDNN))
 	}
-	s.advise(fmt.Sprintf("update %s to %s or later", call.Package, call.Mended), `julia -e 'Pkg.update()'`)
-	s.advise(fmt.Sprintf("or go back to cuDNN %d", call.CuDNN-1))
+	s.Advise(fmt.Sprintf("update %s to %s or later", call.Package, call.Mended), shell.Run("julia", "-e", "Pkg.update()"))
+	s.Advise(fmt.Sprintf("or go back to cuDNN %d", call.CuDNN-1))
 }
 
 // cuDNNMajor returns the major of the cuDNN that the log shows, and the fact that gives it, which may be nil.
@@ -226,19 +226,19 @@ func refusedDriver(q *inquiry) {
 		return
 	}
 	q.favour(incompatible, certain, "this release is older than the driver").
-		advise("update CUDA.jl; on the machine with the GPU, this names a release that suits it", "culprit solve CUDA")
+		Advise("update CUDA.jl; on the machine with the GPU, this names a release that suits it", shell.Run("culprit", "solve", "CUDA"))
 }
 
 // notFoundByLibdl covers the empty name that find_library returns, whatever went wrong.
 func notFoundByLibdl(q *inquiry) {
-	q.suspect(missing).advise("install the library on the system: a package that calls find_library does not bring its own")
+	q.suspect(missing).Advise("install the library on the system: a package that calls find_library does not bring its own")
 	mocha := q.uses("Mocha")
 	if mocha == nil {
 		return
 	}
 	if q.onWindows() == nil {
 		q.favour(notOnPath, 20, "Mocha asks for libcudnn.so and libcublas.so without a version, and one of those names is not on the search path").
-			advise("put the folder that has them on LD_LIBRARY_PATH before Julia starts, and make any link that is absent")
+			Advise("put the folder that has them on LD_LIBRARY_PATH before Julia starts, and make any link that is absent")
 		return
 	}
 	s := q.favour(otherMajor, 100, "the DLL of this cuDNN or cuBLAS has a name that is not on Mocha's fixed list", mocha)
@@ -247,8 +247,8 @@ func notFoundByLibdl(q *inquiry) {
 	for _, name := range slices.Sorted(maps.Keys(lists)) {
 		listed = append(listed, fmt.Sprintf("%s for %s", lists[name], name))
 	}
-	s.advise("use a Mocha that lists it: " + strings.Join(listed, ", "))
-	s.advise(`or add the DLL's name to the find_library call in Mocha's src\cuda\cudnn.jl or cublas.jl`)
+	s.Advise("use a Mocha that lists it: " + strings.Join(listed, ", "))
+	s.Advise(`or add the DLL's name to the find_library call in Mocha's src\cuda\cudnn.jl or cublas.jl`)
 }
 
 // addJuliaContext says what Julia makes of a library that failed while a package was being imported.
@@ -276,7 +276,7 @@ func (q *inquiry) adviseLazyFlux(s *suspect) {
 		s.adviseSet("or remove cuDNN if the project lists it, and use the last Flux that loads it on first use", eager.Older)
 		newer += "; it needs Julia " + string(eager.NewerJulia)
 	}
-	s.advise(newer, juliaAdd(eager.Newer...))
+	s.Advise(newer, juliaAdd(eager.Newer...))
 }
 
 func systemLibrary(q *inquiry) {

@@ -37,7 +37,7 @@ func versionAbsent(q *inquiry) {
 	case "GLIBCXX", "CXXABI", "GCC", "GOMP", "OMP":
 		s := q.favour(cxxOld, 1, cmp.Or(q.path, "the C++ runtime")+" is too old to have it")
 		if prefix := q.prefix(); containsAny(prefix, "conda", "/envs/", "forge") && !private(q.path) {
-			s.advise("let the conda environment's newer copy load first", prependCommand(prefix+"/lib"))
+			s.Advise("let the conda environment's newer copy load first", prependCommand(prefix+"/lib"))
 		}
 	default:
 		if !strings.Contains(q.path, ".so") {

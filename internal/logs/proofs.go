@@ -114,7 +114,7 @@ func (q *inquiry) testVariants(s *suspect) {
 		}
 		if b := q.find(pkg, func(f *fact) bool { return strings.HasPrefix(f.name, stem+"-") && !named(a.name)(f) }); b != nil {
 			s.confirm(a.name+" and "+b.name+" are both installed, and own the same files", a, b)
-			s.advise("remove both, then install only the one that is wanted", shell.Join("pip", "uninstall", a.name, b.name))
+			s.Advise("remove both, then install only the one that is wanted", shell.Run("pip", "uninstall", a.name, b.name))
 			return
 		}
 	}

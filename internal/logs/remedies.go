@@ -15,36 +15,27 @@ import (
 	"github.com/culprit/culprit/internal/version"
 )
 
-// advise adds a fix. Nothing can be tried on a machine that is not at hand, so its proof is Known.
-func (s *suspect) advise(summary string, commands ...string) {
-	commands = slices.DeleteFunc(append([]string{}, commands...), func(command string) bool { return command == "" })
-	s.Fixes = append(s.Fixes, finding.Fix{Summary: summary, Proof: finding.Known, Commands: commands, Env: map[string]*string{}})
-}
-
 // drop advises a variable without one of its entries.
 func (s *suspect) drop(variable *fact, entry string) {
 	summary := "drop " + entry + " from " + variable.name
 	// A line from a script still has other variables in it, and a very long one was cut.
 	if strings.Contains(variable.have, "$") || len(variable.have) == maxField {
-		s.advise(summary)
+		s.Advise(summary)
 		return
 	}
 	value := finding.VariableEdit{Name: variable.name, Drop: []string{entry}}.Apply(variable.have)
-	if value == nil {
-		s.advise(summary, "unset "+variable.name)
-	} else {
-		s.advise(summary, "export "+variable.name+"="+shell.Quote(*value))
-	}
-	s.Fixes[len(s.Fixes)-1].Env[variable.name] = value
+	s.Propose(finding.Remedy{
+		Summary:   summary,
+		Variables: []finding.VariableEdit{{Name: variable.name, Value: value}},
+		Commands:  []shell.Command{shell.Export(variable.name, value)},
+	})
 }
 
-func prependCommand(dir string) string {
-	return "export LD_LIBRARY_PATH=" + shell.Quote(dir) + `"${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"`
-}
+func prependCommand(dir string) shell.Command { return shell.Prepend("LD_LIBRARY_PATH", dir) }
 
-// remedy gives a suspect the most particular fix that the facts allow.
-func (q *inquiry) remedy(s *suspect) {
-	if s.Fixes != nil {
+// propose gives a suspect the most particular fix that the facts allow.
+func (q *inquiry) propose(s *suspect) {
+	if s.Remedies != nil {
 		return
 	}
 	switch s.cause {
@@ -56,15 +47,15 @@ func (q *inquiry) remedy(s *suspect) {
 		q.adviseLibrary(s)
 	case duplicates:
 		if q.library != nil && q.library.Wheel != "" {
-			s.advise("if `pip list` shows two " + q.library.Wheel + " wheels, uninstall both, and install the framework again, which brings back its own")
+			s.Advise("if `pip list` shows two " + q.library.Wheel + " wheels, uninstall both, and install the framework again, which brings back its own")
 		}
 	case staticTLS:
 		if strings.HasPrefix(q.path, "/") {
-			s.advise("preload it", "export LD_PRELOAD="+shell.Quote(q.path))
+			s.Advise("preload it", shell.Export("LD_PRELOAD", &q.path))
 		}
 	}
-	if advice, known := causes().Cause[s.cause]; known && (s.Fixes == nil || s.cause == driverOld) {
-		s.advise(advice.Fix, advice.Command)
+	if advice, known := causes().Cause[s.cause]; known && (s.Remedies == nil || s.cause == driverOld) {
+		s.follow(advice.advice)
 	}
 }
 
@@ -100,7 +91,7 @@ func (q *inquiry) adviseBuild(s *suspect) {
 	if builds[0].Index != "" {
 		command = append(command, "--index-url", builds[0].Index)
 	}
-	s.advise("switch to "+builds[0].String(), shell.Join(command...))
+	s.Advise("switch to "+builds[0].String(), shell.Run(command...))
 }
 
 // defaultCUDA returns the CUDA of the build that a version without a label stands for.
@@ -122,7 +113,7 @@ func (q *inquiry) adviseExtension(s *suspect) {
 	if cuda := torch.buildCUDA(); cuda != "" && (cuda != release.CUDA || q.onWindows() != nil) {
 		command = append(command, "--index-url", solve.TorchIndex(cuda))
 	}
-	s.advise(fmt.Sprintf("install the %s that was built for torch %s", name, release.Version), shell.Join(command...))
+	s.Advise(fmt.Sprintf("install the %s that was built for torch %s", name, release.Version), shell.Run(command...))
 }
 
 // adviseLibrary names the package that carries one of NVIDIA's libraries.
@@ -142,12 +133,12 @@ func (q *inquiry) adviseLibrary(s *suspect) {
 	case s.cause == mixedVersions && bound == "", q.find(frame) != nil && q.prefix() == "":
 	case s.cause == corrupt:
 		if wheel != "" && strings.Contains(q.path, "-packages/nvidia/") {
-			s.advise("reinstall "+wheel+" without the cache, in the version that `pip list` shows", "pip install --force-reinstall --no-cache-dir --no-deps "+wheel+"==VERSION")
+			s.Advise("reinstall "+wheel+" without the cache, in the version that `pip list` shows", shell.Run("pip", "install", "--force-reinstall", "--no-cache-dir", "--no-deps", wheel+"==VERSION"))
 		}
 	case q.usesConda() && major >= 12:
-		s.advise("install "+library.Conda+", and keep the CUDA packages to one channel", shell.Join("conda", "install", "-c", "conda-forge", library.Conda+bound))
+		s.Advise("install "+library.Conda+", and keep the CUDA packages to one channel", shell.Run("conda", "install", "-c", "conda-forge", library.Conda+bound))
 	case wheel != "" && q.prefix() != "":
-		s.advise("install "+wheel, shell.Join("pip", "install", wheel+bound))
+		s.Advise("install "+wheel, shell.Run("pip", "install", wheel+bound))
 	}
 }
 

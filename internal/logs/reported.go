@@ -147,9 +147,8 @@ func (r *reported) finding() finding.Finding {
 	found.Add("report", fmt.Sprintf("culprit's own report says so, at line %d", r.line))
 	found.Evidence = append(found.Evidence, r.evidence...)
 	if r.fixLine > 0 {
-		advice := new(suspect)
-		advice.advise(fmt.Sprintf("follow the fix that the report gives at line %d", r.fixLine))
-		found.Fixes = advice.Fixes
+		summary := fmt.Sprintf("follow the fix that the report gives at line %d", r.fixLine)
+		found.Fixes = []finding.Fix{{Summary: summary, Proof: finding.Known, Commands: []string{}, Env: map[string]*string{}}}
 		found.Avoid = r.rule.Avoid
 	}
 	return found

@@ -2,11 +2,13 @@ package logs
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 	"sync"
 
 	"github.com/culprit/culprit/internal/finding"
 	"github.com/culprit/culprit/internal/knowledge"
+	"github.com/culprit/culprit/internal/remedy"
 	"github.com/culprit/culprit/internal/shell"
 )
 
@@ -56,50 +58,41 @@ func (q *inquiry) inJulia() bool {
 
 // localAdvice is zero if the usual advice suits the language and system of the log.
 func (q *inquiry) localAdvice(cause finding.Cause) localAdvice {
-	var forJulia, forWindows localAdvice
+	if local, has := settings().Windows[cause]; has && q.onWindows() != nil {
+		return local
+	}
 	if q.inJulia() {
-		forJulia = settings().Julia[cause]
+		return settings().Julia[cause]
 	}
-	if q.onWindows() != nil {
-		forWindows = settings().Windows[cause]
-	}
-	return cmp.Or(forWindows, forJulia)
+	return localAdvice{}
 }
 
-// prescribe gives a suspect its fixes, for the language, system and shell that the log shows.
-func (q *inquiry) prescribe(s *suspect) {
-	if local := q.localAdvice(s.cause); s.Fixes == nil && local.Fix != "" {
-		s.advise(local.Fix, local.Command)
+// fixes writes a suspect's fixes for the language, system and shell that the log shows.
+// Nothing can be tried on a machine that is not at hand, so their proof is Known.
+func (q *inquiry) fixes(s *suspect) (fixes []finding.Fix) {
+	if local := q.localAdvice(s.cause); s.Remedies == nil && local.Fix != "" {
+		s.follow(local.advice)
 	}
-	q.remedy(s)
+	q.propose(s)
 	q.addJuliaContext(s)
-	if q.onWindows() != nil {
-		s.spellForWindows()
-		return
-	}
-	for _, fix := range s.Fixes {
-		for i, command := range fix.Commands {
-			fix.Commands[i] = q.shell().Respell(command)
+	terminal := remedy.Terminal{Family: cmp.Or(q.shell(), q.usersShell), Windows: q.onWindows() != nil}
+	for _, proposal := range s.Remedies {
+		fix := finding.Fix{Summary: proposal.Summary, Proof: finding.Known, Commands: []string{}, Env: map[string]*string{}}
+		for _, edit := range proposal.Variables {
+			fix.Env[edit.Name] = edit.Value
 		}
+		for _, command := range proposal.Commands {
+			if !terminal.Windows || !isForLinuxLoader(command) {
+				terminal.Write(&fix, command)
+			}
+		}
+		fixes = append(fixes, fix)
 	}
+	return fixes
 }
 
-// spellForWindows writes the commands for PowerShell and cmd, and drops those that set the variables of Linux's loader.
-func (s *suspect) spellForWindows() {
-	for i := range s.Fixes {
-		fix := &s.Fixes[i]
-		posix := fix.Commands
-		fix.Commands = []string{}
-		for _, command := range posix {
-			if strings.Contains(command, " LD_") {
-				continue
-			}
-			pair := shell.Pair{PowerShell: command, Cmd: command}
-			if words := shell.Split(command); words != nil {
-				pair = shell.JoinWindows(words...)
-			}
-			fix.Commands = append(fix.Commands, pair.PowerShell)
-			fix.CmdCommands = append(fix.CmdCommands, pair.Cmd)
-		}
-	}
+// isForLinuxLoader reports whether a command sets or names one of the variables of Linux's loader.
+func isForLinuxLoader(command shell.Command) bool {
+	isVariable := func(word string) bool { return strings.HasPrefix(word, "LD_") }
+	return (command.Variable != nil && isVariable(command.Variable.Name)) || slices.ContainsFunc(command.Words, isVariable)
 }

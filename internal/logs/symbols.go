@@ -31,11 +31,11 @@ func undefined(q *inquiry) {
 		q.culprit = cmp.Or(removal.Package, removal.Library)
 		s := q.favour(symbolRemoved, 1, fmt.Sprintf("%s %s removed it", removal.Library, removal.Release))
 		if removal.Package != "" {
-			s.advise("go back to the last "+removal.Package+" that has it", shell.Join("conda", "install", removal.Package+"="+string(removal.Last)))
+			s.Advise("go back to the last "+removal.Package+" that has it", shell.Run("conda", "install", removal.Package+"="+string(removal.Last)))
 		} else if call := q.changedCall(func(call knowledge.ChangedCall) bool { return call.Function == q.name }); call != nil {
 			s.adviseMended(call)
 		} else {
-			s.advise(fmt.Sprintf("update the caller to a release for %s %s, or use a %s before %s", removal.Library, removal.Release, removal.Library, removal.Release))
+			s.Advise(fmt.Sprintf("update the caller to a release for %s %s, or use a %s before %s", removal.Library, removal.Release, removal.Library, removal.Release))
 		}
 	case strings.Contains(q.path, "/stubs/"):
 		q.strength = proof
@@ -60,7 +60,7 @@ func undefined(q *inquiry) {
 	case strings.HasPrefix(strings.TrimLeft(q.name, "_"), "Py"):
 		q.favour(abiMismatch, 100, "it was built for another Python")
 	case q.find(frame, named("Knet")) != nil:
-		q.favour(staleBuild, 1, "Knet's kernel library was compiled for an earlier Knet").advise("compile it again", buildKnet)
+		q.favour(staleBuild, 1, "Knet's kernel library was compiled for an earlier Knet").Advise("compile it again", buildKnet())
 	case strings.HasPrefix(q.name, "_Z") && q.want == "":
 		q.suppose(odds{abiMismatch, 70}, odds{shadowed, 15}, odds{incompatible, 10}, odds{mixedChannels, 3})
 	case q.path != "" || q.strength == failure:
@@ -83,10 +83,10 @@ func torchSymbol(q *inquiry) {
 	q.favour(abiMismatch, 100, why, q.torch(), q.find(pkg, named(name)))
 	q.suppose(odds{incompatible, 3}, odds{staleBuild, 3}, odds{mixedChannels, 1})
 	if containsAny(q.path, "/.cache/") {
-		q.favour(staleBuild, 100, "it was compiled into a cache for an earlier PyTorch").advise("delete its folder in the cache")
+		q.favour(staleBuild, 100, "it was compiled into a cache for an earlier PyTorch").Advise("delete its folder in the cache")
 	}
 	if q.path == "" {
-		q.favour(loadOrder, 15, "the extension was imported before torch").advise("import torch first")
+		q.favour(loadOrder, 15, "the extension was imported before torch").Advise("import torch first")
 	}
 	if strings.Contains(q.name, "cuda") {
 		q.suppose(odds{cpuOnly, 1})

@@ -1,6 +1,10 @@
 package logs
 
-import "strings"
+import (
+	"strings"
+
+	"github.com/culprit/culprit/internal/shell"
+)
 
 // noModule reasons about a Python package that is not there at all.
 func noModule(q *inquiry) {
@@ -18,17 +22,19 @@ func noModule(q *inquiry) {
 	s := q.suspect(missing)
 	if f := q.find(isolatedBuild); f != nil {
 		q.favour(missing, 1, "a package is being built in an isolated environment, which does not have it", f).
-			advise("install "+q.name+" first, and then build without isolation", "pip install --no-build-isolation PACKAGE")
+			Advise("install "+q.name+" first, and then build without isolation", shell.Run("pip", "install", "--no-build-isolation", "PACKAGE"))
 		return
 	}
-	s.advise("activate the environment that has it; this shows which Python runs", `python -c "import sys; print(sys.executable)"`)
+	s.Advise("activate the environment that has it; this shows which Python runs",
+		shell.Run("python", "-c", "import sys; print(sys.executable)"))
 	switch {
 	case distribution != "":
-		s.advise("install it for that Python", "python -m pip install "+distribution)
+		s.Advise("install it for that Python", shell.Run("python", "-m", "pip", "install", distribution))
 	case framework:
-		s.advise("install it for that Python; this names the build that suits the driver", "culprit solve "+strings.TrimSuffix(q.name, "lib"))
+		s.Advise("install it for that Python; this names the build that suits the driver",
+			shell.Run("culprit", "solve", strings.TrimSuffix(q.name, "lib")))
 	default:
-		s.advise("install the package that provides it, with `python -m pip`")
+		s.Advise("install the package that provides it, with `python -m pip`")
 	}
 }
 
@@ -66,9 +72,9 @@ func (q *inquiry) adviseSystem(p distroPackage) {
 	s := q.favour(missing, 100, "the system's package "+p.debian+" is not installed")
 	// Too light to be shown, unless the log speaks for it.
 	q.suppose(odds{notOnPath, 3})
-	s.advise("install it; on Fedora and RHEL it is called "+p.fedora, "apt install "+p.debian)
+	s.Advise("install it; on Fedora and RHEL it is called "+p.fedora, shell.Run("apt", "install", p.debian))
 	if p.display && (q.find(frame) == nil || q.find(frame, named("cv2")) != nil) {
-		s.advise("if it is OpenCV that asks, use its headless build, which opens no windows",
-			"pip uninstall opencv-python", "pip install --force-reinstall --no-deps opencv-python-headless")
+		s.Advise("if it is OpenCV that asks, use its headless build, which opens no windows",
+			shell.Run("pip", "uninstall", "opencv-python"), shell.Run("pip", "install", "--force-reinstall", "--no-deps", "opencv-python-headless"))
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/culprit/culprit/internal/fix"
 	"github.com/culprit/culprit/internal/inspect"
 	"github.com/culprit/culprit/internal/machine"
+	"github.com/culprit/culprit/internal/remedy"
 )
 
 // Fix is the document of `culprit fix`.
@@ -72,6 +73,6 @@ func (p *Printer) Undoing(undo *fix.Undoing) {
 		p.Field("restore", "the packages that were installed before it")
 	}
 	for _, command := range undo.Commands {
-		p.Command(fix.Spell(machine.Live(), command...))
+		p.Command(remedy.Spell(machine.Live(), command...))
 	}
 }

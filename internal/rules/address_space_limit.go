@@ -10,6 +10,7 @@ import (
 	"github.com/culprit/culprit/internal/knowledge"
 	"github.com/culprit/culprit/internal/loader"
 	"github.com/culprit/culprit/internal/plan"
+	"github.com/culprit/culprit/internal/shell"
 )
 
 var addressSpaceLimit = Rule{
@@ -58,7 +59,7 @@ func explainAddressSpace(f *Facts, x *failure) *finding.Finding {
 func (f *Facts) overLimit(flag string, limit int64) *finding.Finding {
 	found := &finding.Finding{Culprit: "ulimit " + flag, Root: "limit"}
 	found.Add("limit", fmt.Sprintf("ulimit %s %d", flag, limit>>10))
-	found.Propose(finding.Remedy{Summary: "lift the limit, if you are allowed to", Commands: []string{"ulimit " + flag + " unlimited"}, LiftLimits: true})
+	found.Propose(finding.Remedy{Summary: "lift the limit, if you are allowed to", Commands: []shell.Command{shell.Run("ulimit", flag, "unlimited")}, LiftLimits: true})
 	if f.LimitSupposed {
 		found.Advise("or, where a job or a container sets the limit, ask it for more virtual memory")
 	} else {

@@ -8,6 +8,7 @@ import (
 	"github.com/culprit/culprit/internal/finding"
 	"github.com/culprit/culprit/internal/inventory"
 	"github.com/culprit/culprit/internal/loader"
+	"github.com/culprit/culprit/internal/shell"
 )
 
 var corruptFile = Rule{
@@ -52,7 +53,7 @@ func (f *Facts) corrupt(x *failure) *finding.Finding {
 		}
 	}
 	if strings.Contains(x.Detail, "LFS") {
-		found.Advise("fetch the real file", f.Command("git", "-C", path.Dir(found.Culprit), "lfs", "pull"))
+		found.Advise("fetch the real file", shell.Run("git", "-C", path.Dir(found.Culprit), "lfs", "pull"))
 	}
 	f.replaceFile(x, found, "restore the file from where it came")
 	return found

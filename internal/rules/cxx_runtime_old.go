@@ -11,6 +11,7 @@ import (
 	"github.com/culprit/culprit/internal/loader"
 	"github.com/culprit/culprit/internal/loader/windows"
 	"github.com/culprit/culprit/internal/object"
+	"github.com/culprit/culprit/internal/remedy"
 	"github.com/culprit/culprit/internal/version"
 )
 
@@ -60,7 +61,7 @@ func explainOldCxx(f *Facts, x *failure) *finding.Finding {
 }
 
 func (f *Facts) updateRuntime(x *failure, owner *inventory.Package) finding.Remedy {
-	if !f.usesConda(nil) {
+	if !remedy.UsesConda(f.Inventory, nil) {
 		return finding.Remedy{Summary: "use a build for an older system, a newer system, or a conda environment, which brings its own runtime"}
 	}
 	requirement := finding.Requirement{Name: "libstdcxx-ng"}

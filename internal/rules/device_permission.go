@@ -66,7 +66,7 @@ func checkDevicePermission(f *Facts) []finding.Finding {
 		found.Add("because", "its mode allows it, so a device cgroup is refusing")
 		found.Advise("create the container or job again, with the GPU")
 	case info.GID != 0 && info.Mode&0o060 == 0o060:
-		found.Advise("as root, add yourself to the group, then log in again", shell.Join("sudo", "usermod", "-aG", group)+` "$USER"`)
+		found.Advise("as root, add yourself to the group, then log in again", shell.Run("sudo", "usermod", "-aG", group).WithCode(`"$USER"`))
 	default:
 		found.Advise("as root, set NVreg_DeviceFileMode=0666 for the nvidia module in /etc/modprobe.d, then reboot")
 	}

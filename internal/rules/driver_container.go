@@ -181,10 +181,11 @@ func (f *Facts) yieldToHost(found *finding.Finding, driver use) {
 			found.Advise("keep " + dir + " out of the search on that machine")
 		}
 	case !f.isCompat(loaded):
-		found.Advise("remove the driver's libraries from the image", "rm -f "+shell.Quote(dir)+"/libcuda.so* "+shell.Quote(dir)+"/libnvidia-*.so*")
+		found.Advise("remove the driver's libraries from the image",
+			shell.Run("rm", "-f").WithCode(shell.Quote(dir)+"/libcuda.so* "+shell.Quote(dir)+"/libnvidia-*.so*"))
 	case loaded.Source.Via == loader.ViaCache && setting != nil && path.Base(setting.File) != gpu.CompatConfig:
-		found.Advise("leave it to the toolkit, which puts that folder first only where it is needed", shell.Join("sudo", "sed", "-i", fmt.Sprint(setting.Line, "d"), setting.File))
+		found.Advise("leave it to the toolkit, which puts that folder first only where it is needed", shell.Run("sudo", "sed", "-i", fmt.Sprint(setting.Line, "d"), setting.File))
 	default:
-		found.Advise("remove the compat libraries from the image", shell.Join("rm", "-rf", f.Machine.Real(dir)))
+		found.Advise("remove the compat libraries from the image", shell.Run("rm", "-rf", f.Machine.Real(dir)))
 	}
 }

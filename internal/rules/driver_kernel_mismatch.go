@@ -9,6 +9,7 @@ import (
 	"github.com/culprit/culprit/internal/inventory/system"
 	"github.com/culprit/culprit/internal/loader"
 	"github.com/culprit/culprit/internal/machine"
+	"github.com/culprit/culprit/internal/shell"
 	"github.com/culprit/culprit/internal/version"
 )
 
@@ -76,7 +77,7 @@ func checkKernelMismatch(f *Facts) []finding.Finding {
 			found.Culprit = f.Machine.Tidy(driver.module.Path)
 			found.Advise("remove the driver from the image, and start the container again so that it gets the host's")
 		case disk.Version == "" || version.Compare(disk.Version, release) == 0:
-			found.Advise("reboot, so that the updated module is loaded", "sudo reboot")
+			found.Advise("reboot, so that the updated module is loaded", shell.Run("sudo", "reboot"))
 		default:
 			found.Advise(fmt.Sprintf("as root, finish the driver's update so that the module on disk is %s too, then reboot; a reboot alone will not do", release))
 		}

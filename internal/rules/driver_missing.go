@@ -61,7 +61,7 @@ func (f *Facts) moduleMissing() finding.Finding {
 	case device.BoundTo == "nouveau":
 		reason = "nouveau holds the GPU, in place of NVIDIA's driver"
 		found.Advise("as root, install NVIDIA's driver if it is not, keep nouveau from loading, rebuild the initramfs and reboot",
-			"echo 'blacklist nouveau' | sudo tee /etc/modprobe.d/blacklist-nouveau.conf")
+			shell.Run("echo", "blacklist nouveau").WithCode("| sudo tee /etc/modprobe.d/blacklist-nouveau.conf"))
 	case device.BoundTo != "" && device.BoundTo != "nvidia":
 		reason = device.BoundTo + " holds the GPU, in place of NVIDIA's driver"
 		found.Advise("as root, release the GPU from " + device.BoundTo + ", which keeps it for virtual machines")
@@ -69,17 +69,18 @@ func (f *Facts) moduleMissing() finding.Finding {
 		reason = "NVIDIA's module was not built for the running kernel"
 		found.Add("kernel", disk.Kernel+" has none; "+list(disk.OtherKernels)+" has one")
 		found.Advise("as root, build it for this kernel and load it",
-			system.InstallCommand(m, shell.Quote("linux-headers-"+disk.Kernel), shell.Quote("kernel-devel-"+disk.Kernel)), "sudo dkms autoinstall", "sudo modprobe nvidia")
+			system.InstallCommand(m, "linux-headers-"+disk.Kernel, "kernel-devel-"+disk.Kernel),
+			shell.Run("sudo", "dkms", "autoinstall"), shell.Run("sudo", "modprobe", "nvidia"))
 	case disk.Path == "":
 		reason = "NVIDIA's driver is not installed"
 		found.Advise("as root, install your distribution's NVIDIA driver, then reboot")
 	case gpu.SecureBoot(m):
 		reason += ", and Secure Boot is on"
 		found.Add("module", disk.Path)
-		found.Advise("as root, load it; if the key is rejected, enrol the key that signs the module and reboot", "sudo modprobe nvidia", "sudo mokutil --import /var/lib/dkms/mok.pub")
+		found.Advise("as root, load it; if the key is rejected, enrol the key that signs the module and reboot", shell.Run("sudo", "modprobe", "nvidia"), shell.Run("sudo", "mokutil", "--import", "/var/lib/dkms/mok.pub"))
 	default:
 		found.Add("module", disk.Path)
-		found.Advise("as root, load it; the kernel's log says why if that fails", "sudo modprobe nvidia")
+		found.Advise("as root, load it; the kernel's log says why if that fails", shell.Run("sudo", "modprobe", "nvidia"))
 	}
 	found.Summary = "CUDA will find no GPU: " + reason
 	return found
@@ -118,7 +119,7 @@ func (f *Facts) driverLibraryMissing(used use) *finding.Finding {
 	case f.Copies(strings.TrimSuffix(name, "1")+string(f.GPU().Module), used.Process, used.module.NeededBy) != nil:
 		found.Summary = "the driver is installed, but its link " + name + " is missing"
 		found.Add(labelFound, f.Copies(strings.TrimSuffix(name, "1")+string(f.GPU().Module), used.Process, used.module.NeededBy)[0])
-		found.Advise("as root, have the links made again", "sudo ldconfig")
+		found.Advise("as root, have the links made again", shell.Run("sudo", "ldconfig"))
 	case system.Container(f.Machine) != "":
 		return nil
 	default:

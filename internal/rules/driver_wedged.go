@@ -4,6 +4,7 @@ import (
 	"github.com/culprit/culprit/internal/finding"
 	"github.com/culprit/culprit/internal/inventory/gpu"
 	"github.com/culprit/culprit/internal/inventory/system"
+	"github.com/culprit/culprit/internal/shell"
 )
 
 var driverWedged = Rule{
@@ -26,10 +27,10 @@ func (f *Facts) wedged() finding.Finding {
 	if module := f.GPU().Module; module != "" {
 		found.Add("kernel", "runs driver "+string(module))
 	}
-	reload := []string{"sudo rmmod nvidia_uvm", "sudo modprobe nvidia_uvm"}
+	reload := []shell.Command{shell.Run("sudo", "rmmod", "nvidia_uvm"), shell.Run("sudo", "modprobe", "nvidia_uvm")}
 	switch {
 	case f.GPU().Platform == gpu.WSL:
-		found.Advise("restart WSL, from Windows", "wsl --shutdown")
+		found.Advise("restart WSL, from Windows", shell.Run("wsl", "--shutdown"))
 	case system.Container(f.Machine) != "":
 		found.Advise("on the host, stop the programs that use the GPU and reload the module; then start the container again", reload...)
 	default:

@@ -12,6 +12,7 @@ import (
 	"github.com/culprit/culprit/internal/loader"
 	"github.com/culprit/culprit/internal/machine"
 	"github.com/culprit/culprit/internal/plan"
+	"github.com/culprit/culprit/internal/shell"
 )
 
 var duplicatePackages = Rule{
@@ -92,12 +93,12 @@ func (f *Facts) pipOverConda(subject *plan.Framework) *finding.Finding {
 	found := &finding.Finding{Culprit: subject.Package.Name, Summary: fmt.Sprintf("pip has installed %s over conda's %s %s", subject, pkg.Name, pkg.Version)}
 	found.Add("on disk", subject.Package.String())
 	found.Add("on record", fromConda.String()+" too")
-	uninstall := f.Command(f.Python.Program, "-m", "pip", "uninstall", "--yes", subject.Package.Name)
+	uninstall := shell.Run(f.Python.Program, "-m", "pip", "uninstall", "--yes", subject.Package.Name)
 	if f.Python.Distribution("pip") == nil {
-		uninstall = f.Command("uv", "pip", "uninstall", "--python", f.Python.Program, subject.Package.Name)
+		uninstall = shell.Run("uv", "pip", "uninstall", "--python", f.Python.Program, subject.Package.Name)
 	}
 	found.Advise("remove pip's copy, then restore conda's", uninstall,
-		f.Command(f.Conda.Manager(), "install", "--prefix", f.Conda.Dir, "--force-reinstall", pkg.Name+"="+string(pkg.Version)))
+		shell.Run(f.Conda.Manager(), "install", "--prefix", f.Conda.Dir, "--force-reinstall", pkg.Name+"="+string(pkg.Version)))
 	return found
 }
 

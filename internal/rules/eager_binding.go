@@ -5,6 +5,7 @@ import (
 	"github.com/culprit/culprit/internal/knowledge"
 	"github.com/culprit/culprit/internal/loader"
 	"github.com/culprit/culprit/internal/object"
+	"github.com/culprit/culprit/internal/shell"
 )
 
 var eagerBinding = Rule{
@@ -35,6 +36,6 @@ func explainEagerBinding(f *Facts, x *failure) *finding.Finding {
 		return found
 	}
 	found.Add("because", "it was linked with -z now")
-	found.Advise("link it with `-Wl,-z,lazy`; for a Go program", "go build -ldflags=-extldflags=-Wl,-z,lazy")
+	found.Advise("link it with `-Wl,-z,lazy`; for a Go program", shell.Run("go", "build", "-ldflags=-extldflags=-Wl,-z,lazy"))
 	return found
 }

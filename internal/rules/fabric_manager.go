@@ -35,13 +35,13 @@ func checkFabricManager(f *Facts) []finding.Finding {
 	}
 	found := finding.Finding{Severity: finding.Error, Culprit: "nvidia-fabricmanager", Summary: "CUDA will not start (error 802): this machine has NVSwitches, and the fabric manager is not running"}
 	found.Add("driver", string(host.Module))
-	commands := []string{"sudo systemctl enable --now nvidia-fabricmanager"}
+	commands := []shell.Command{shell.Run("sudo", "systemctl", "enable", "--now", "nvidia-fabricmanager")}
 	if installed != "" {
 		found.Add("service", name+" "+string(installed))
 	}
 	if differs || (installed == "" && !f.Machine.Exists("/usr/bin/nv-fabricmanager")) {
 		debian := fmt.Sprintf("nvidia-fabricmanager-%d=%s-*", host.Module.Major(), host.Module)
-		commands = slices.Insert(commands, 0, system.InstallCommand(f.Machine, shell.Quote(debian), "nvidia-fabric-manager-"+string(host.Module)))
+		commands = slices.Insert(commands, 0, system.InstallCommand(f.Machine, debian, "nvidia-fabric-manager-"+string(host.Module)))
 	}
 	found.Advise("as root, start the service of exactly the driver's version", commands...)
 	return []finding.Finding{found}

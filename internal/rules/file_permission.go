@@ -56,7 +56,7 @@ func (f *Facts) closed(name string) *finding.Finding {
 	if info.UID != f.Machine.UID {
 		command = slices.Insert(command, 0, "sudo")
 	}
-	found.Advise("have its owner grant access", shell.Join(command...))
+	found.Advise("have its owner grant access", shell.Run(command...))
 	return found
 }
 
@@ -66,7 +66,7 @@ func checkSites(f *Facts) (findings []finding.Finding) {
 	if f.Theatre != nil && f.Theatre.Host.Program.Path != loader.BareProgram && !f.Machine.IsExecutable(f.Theatre.Host.Program.Path) {
 		program := f.Theatre.Host.Program.Path
 		found := finding.Finding{Severity: finding.Error, Culprit: program, Summary: "starting " + path.Base(program) + " will fail: it is not marked as executable"}
-		found.Advise("mark it so", shell.Join("chmod", "+x", program))
+		found.Advise("mark it so", shell.Run("chmod", "+x", program))
 		return []finding.Finding{found}
 	}
 	if f.Python == nil {

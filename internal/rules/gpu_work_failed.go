@@ -7,6 +7,7 @@ import (
 
 	"github.com/culprit/culprit/internal/finding"
 	"github.com/culprit/culprit/internal/knowledge"
+	"github.com/culprit/culprit/internal/shell"
 )
 
 var gpuWorkFailed = Rule{
@@ -89,7 +90,7 @@ func (f *Facts) Unaccounted(s Symptom) finding.Finding {
 		if f.OnWindows() {
 			found.Advise("look for a fault of the GPU in Event Viewer, under the source nvlddmkm in the System log")
 		} else {
-			found.Advise("look for a fault of the GPU in the kernel's log", "sudo dmesg | grep -E 'NVRM|Xid'")
+			found.Advise("look for a fault of the GPU in the kernel's log", shell.Run("sudo", "dmesg").WithCode("| grep -E 'NVRM|Xid'"))
 		}
 	}
 	found.Severity = finding.Error

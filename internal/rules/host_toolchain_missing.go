@@ -6,6 +6,7 @@ import (
 	"github.com/culprit/culprit/internal/finding"
 	"github.com/culprit/culprit/internal/inventory/system"
 	"github.com/culprit/culprit/internal/machine"
+	"github.com/culprit/culprit/internal/remedy"
 )
 
 var hostToolchainMissing = Rule{
@@ -37,7 +38,7 @@ func checkHostToolchain(f *Facts) (findings []finding.Finding) {
 			lacks("CC", "CC names "+chosen+", which is not a program here").Propose(edit(finding.VariableEdit{Name: "CC"}))
 		} else if chosen == "" && !finds("gcc") && !finds("clang") {
 			found := lacks("gcc", "there is no C compiler")
-			if f.usesConda(nil) {
+			if remedy.UsesConda(f.Inventory, nil) {
 				found.Propose(finding.Remedy{Packages: &finding.PackageChange{Conda: true, Index: "conda-forge", Install: []finding.Requirement{{Name: "gcc"}}}})
 			}
 			found.Advise("as root, install one", system.InstallCommand(m, "gcc", "gcc"))

@@ -13,6 +13,7 @@ import (
 	"github.com/culprit/culprit/internal/knowledge"
 	"github.com/culprit/culprit/internal/loader"
 	"github.com/culprit/culprit/internal/plan"
+	"github.com/culprit/culprit/internal/shell"
 	"github.com/culprit/culprit/internal/solve"
 	"github.com/culprit/culprit/internal/solve/registry"
 )
@@ -45,11 +46,11 @@ func (f *Facts) juliaPackages() (packages []*julia.Package) {
 }
 
 // inJulia writes a command that runs some code in the project.
-func (f *Facts) inJulia(code string) string {
+func (f *Facts) inJulia(code string) shell.Command {
 	if f.Julia.Legacy {
-		return f.Command("julia", "-e", code)
+		return shell.Run("julia", "-e", code)
 	}
-	return f.Command(f.Julia.Command(f.Machine), "--project="+f.Julia.Stack[0].Dir(), "-e", code)
+	return shell.Run(f.Julia.Command(f.Machine), "--project="+f.Julia.Stack[0].Dir(), "-e", code)
 }
 
 // proposeSet proposes the working set nearest to the manifest that meets some
@@ -133,8 +134,8 @@ func (f *Facts) refetch(owner string) finding.Remedy {
 		case artifact.Redirected != "":
 			return finding.Remedy{Summary: fmt.Sprintf("mend %s, or remove the override in %s that leads there", artifact.Dir, artifact.Redirected)}
 		default:
-			return finding.Remedy{Summary: "delete the artifact, and let Julia download it again", Commands: []string{
-				f.removal(artifact.Dir), f.inJulia("using Pkg; Pkg.instantiate(); using " + f.Subjects[len(f.Subjects)-1].Name),
+			return finding.Remedy{Summary: "delete the artifact, and let Julia download it again", Commands: []shell.Command{
+				shell.Run("rm", "-rf", artifact.Dir), f.inJulia("using Pkg; Pkg.instantiate(); using " + f.Subjects[len(f.Subjects)-1].Name),
 			}}
 		}
 	}

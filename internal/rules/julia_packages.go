@@ -12,6 +12,8 @@ import (
 	"github.com/culprit/culprit/internal/knowledge"
 	"github.com/culprit/culprit/internal/loader"
 	"github.com/culprit/culprit/internal/plan"
+	"github.com/culprit/culprit/internal/remedy"
+	"github.com/culprit/culprit/internal/shell"
 	"github.com/culprit/culprit/internal/solve"
 )
 
@@ -29,7 +31,7 @@ func (f *Facts) staleManifest() []finding.Finding {
 		found.Avoid = "Pkg.resolve() or Pkg.update(), which must read the manifest first"
 		found.Add("lacks", list(project.Dangling))
 		found.Advise("restore it from version control; or set it aside and let Pkg choose all versions anew",
-			f.Command("mv", project.ManifestFile, project.ManifestFile+".broken"), f.inJulia("using Pkg; Pkg.instantiate()"))
+			shell.Run("mv", project.ManifestFile, project.ManifestFile+".broken"), f.inJulia("using Pkg; Pkg.instantiate()"))
 	case len(lacking) > 0:
 		// The program may never import the others.
 		if !slices.ContainsFunc(lacking, func(name string) bool { return plan.ConcernsGPU(name) || slices.Contains(f.JuliaImports, name) }) {
@@ -72,7 +74,8 @@ func (f *Facts) uninstalled() (findings []finding.Finding) {
 			found.Advise("correct or remove that entry of " + artifact.Redirected)
 			findings = append(findings, found)
 		case artifact.Lazy:
-			f.Ask("whether "+name+" loads, since Julia has yet to download it", "on a machine with a network, "+f.inJulia("using "+f.Subjects[len(f.Subjects)-1].Name))
+			load := f.inJulia("using " + f.Subjects[len(f.Subjects)-1].Name)
+			f.Ask("whether "+name+" loads, since Julia has yet to download it", "on a machine with a network, "+remedy.Spell(f.Machine, load.Words...))
 		case !slices.Contains(missing, name):
 			missing = append(missing, name)
 		}

@@ -9,6 +9,7 @@ import (
 	"github.com/culprit/culprit/internal/inventory/gpu"
 	"github.com/culprit/culprit/internal/inventory/julia"
 	"github.com/culprit/culprit/internal/knowledge"
+	"github.com/culprit/culprit/internal/shell"
 	"github.com/culprit/culprit/internal/version"
 )
 
@@ -26,7 +27,7 @@ func (f *Facts) suitedRuntime() version.Version {
 }
 
 // pinRuntime writes the command that sets the preference and lists the package for it.
-func (f *Facts) pinRuntime(cuda version.Version) string {
+func (f *Facts) pinRuntime(cuda version.Version) shell.Command {
 	set := fmt.Sprintf(`CUDA.set_runtime_version!(v"%s")`, cuda)
 	if f.Julia.Direct("CUDA") == nil {
 		return f.inJulia(`using Pkg; Pkg.add("CUDA"; preserve=PRESERVE_ALL); using CUDA; ` + set)

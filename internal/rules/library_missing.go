@@ -12,6 +12,7 @@ import (
 	"github.com/culprit/culprit/internal/knowledge"
 	"github.com/culprit/culprit/internal/loader"
 	"github.com/culprit/culprit/internal/plan"
+	"github.com/culprit/culprit/internal/remedy"
 	"github.com/culprit/culprit/internal/shell"
 	"github.com/culprit/culprit/internal/version"
 )
@@ -54,38 +55,38 @@ func explainMissing(f *Facts, x *failure) *finding.Finding {
 	}
 
 	consumer := cmp.Or(f.ownerUnlessPython(x.Module), x.Framework.Package)
-	remedy := finding.Remedy{}
+	proposal := finding.Remedy{}
 	recorded, place := f.RecordedOwner(x.wanted)
 	switch library := x.library(); {
 	case recorded != nil:
 		found.Damage = true
 		found.Root = "recorded"
-		remedy = f.reinstall(recorded)
+		proposal = f.reinstall(recorded)
 		found.Summary = fmt.Sprintf("%s is gone, although %s is on record as installed", x.wanted, recorded.Name)
 		found.Add("record", recorded.String()+" lists "+place)
 	case strings.Contains(x.Name, "/") && x.Framework.Package != nil:
 		found.Damage = true
 		found.Root = "recorded"
-		remedy = f.reinstall(x.Framework.Package)
+		proposal = f.reinstall(x.Framework.Package)
 		found.Summary = fmt.Sprintf("%s is gone, although %s is on record as installed", x.wanted, x.Framework.Package.Name)
 	case IsTorchLibrary(x.wanted) && x.Framework.Base == nil && x.Framework.Extends != "" && consumer != nil:
 		found.Summary = "PyTorch is not installed"
 		found.Culprit = "torch"
 		found.Root = "torch"
-		remedy.Packages = &finding.PackageChange{Conda: consumer.Manager == inventory.Conda, Install: []finding.Requirement{finding.Pin(consumer.Name, consumer.Version)}}
-		remedy.Summary = "install the PyTorch that " + consumer.Name + " requires"
+		proposal.Packages = &finding.PackageChange{Conda: consumer.Manager == inventory.Conda, Install: []finding.Requirement{finding.Pin(consumer.Name, consumer.Version)}}
+		proposal.Summary = "install the PyTorch that " + consumer.Name + " requires"
 	case library != nil:
-		remedy.Packages = f.install(x.Framework, consumer, library, x.wanted, f.releaseNeeded(x))
+		proposal.Packages = remedy.InstallLibrary(f.Inventory, x.Framework, consumer, library, x.wanted, f.releaseNeeded(x))
 		found.Add("channels", f.channelMix())
-		f.reachInstalled(x, found, &remedy)
+		f.reachInstalled(x, found, &proposal)
 	}
-	if stranger && remedy.Packages != nil && !f.OnWindows() {
-		f.clearTheWay(x, found, &remedy)
+	if stranger && proposal.Packages != nil && !f.OnWindows() {
+		f.clearTheWay(x, found, &proposal)
 	}
-	if remedy.Packages == nil && remedy.Commands == nil {
-		remedy = f.missingAdvice(x)
+	if proposal.Packages == nil && proposal.Commands == nil {
+		proposal = f.missingAdvice(x)
 	}
-	found.Propose(remedy)
+	found.Propose(proposal)
 	return found
 }
 
@@ -111,7 +112,7 @@ func (f *Facts) releaseNeeded(x *failure) version.Version {
 
 // clearTheWay adds what else it takes for the environment's copy to win once it
 // is installed. The loader's own order of search tells.
-func (f *Facts) clearTheWay(x *failure, found *finding.Finding, remedy *finding.Remedy) {
+func (f *Facts) clearTheWay(x *failure, found *finding.Finding, proposal *finding.Remedy) {
 	for candidate := range x.Process.Search(x.wanted, x.Module) {
 		if f.Machine.SameFile(candidate.Path, x.Path) {
 			break
@@ -121,10 +122,10 @@ func (f *Facts) clearTheWay(x *failure, found *finding.Finding, remedy *finding.
 		}
 	}
 	if drop := f.dropEntry(x.Process, x.Path, x.Source); drop != nil {
-		remedy.Variables = drop[0].Variables
+		proposal.Variables = drop[0].Variables
 		found.Avoid = "only installing it: the copy on " + x.Source.Setting + " would still be found first"
 	} else if x.Source.Via == loader.ViaLibraryPath {
-		remedy.Variables = []finding.VariableEdit{{Name: inventory.LibraryPath, Prepend: []string{f.installDir(x, remedy.Packages)}}}
+		proposal.Variables = []finding.VariableEdit{{Name: inventory.LibraryPath, Prepend: []string{f.installDir(x, proposal.Packages)}}}
 	}
 }
 
@@ -133,7 +134,7 @@ func (f *Facts) installDir(x *failure, change *finding.PackageChange) string {
 	if change.Conda {
 		return path.Dir(f.Machine.Real(x.Module.Path))
 	}
-	major := f.cudaFor(x.Framework, nil, x.wanted).Major()
+	major := remedy.CUDAFor(f.Inventory, x.Framework, nil, x.wanted).Major()
 	return f.Python.Site + "/" + f.WheelDirs(x.library(), major)[map[bool]int{true: 1}[major >= 13 && !x.library().Suffixed]]
 }
 
@@ -155,10 +156,10 @@ func (f *Facts) missingAdvice(x *failure) finding.Remedy {
 	case x.library() != nil:
 		return finding.Remedy{Summary: "install " + x.library().Title + " in the version that " + x.Framework.Title + " was built for"}
 	case f.OnWindows():
-	case f.usesConda(f.ownerUnlessPython(x.Module)):
+	case remedy.UsesConda(f.Inventory, f.ownerUnlessPython(x.Module)):
 		return finding.Remedy{Summary: "install the conda package that provides " + x.wanted + "; it is often named lib" + stem + " or " + stem}
 	case f.Machine.IsDir("/var/lib/dpkg"):
-		return finding.Remedy{Summary: "find the package that provides it, and install that", Commands: []string{shell.Join("apt-file", "search", x.wanted)}}
+		return finding.Remedy{Summary: "find the package that provides it, and install that", Commands: []shell.Command{shell.Run("apt-file", "search", x.wanted)}}
 	}
 	return finding.Remedy{Summary: "install the package that provides " + x.wanted}
 }

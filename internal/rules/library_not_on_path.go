@@ -9,6 +9,7 @@ import (
 	"github.com/culprit/culprit/internal/inventory/origin"
 	"github.com/culprit/culprit/internal/loader"
 	"github.com/culprit/culprit/internal/loader/windows"
+	"github.com/culprit/culprit/internal/remedy"
 )
 
 var libraryNotOnPath = Rule{
@@ -40,8 +41,8 @@ func explainNotOnPath(f *Facts, x *failure) *finding.Finding {
 	}
 	found.Evidence = slices.Insert(found.Evidence, 0, finding.Evidence{Label: labelNeeds, Text: f.needs(x)})
 	// The environment's own copy outlasts whatever else the machine happens to have.
-	if library := x.library(); library != nil && !f.Holds(x.fits()[0]) && f.usesConda(f.Owner(x.Module.Path)) {
-		if change := f.install(x.Framework, f.Owner(x.Module.Path), library, x.wanted, ""); change != nil {
+	if library := x.library(); library != nil && !f.Holds(x.fits()[0]) && remedy.UsesConda(f.Inventory, f.Owner(x.Module.Path)) {
+		if change := remedy.InstallLibrary(f.Inventory, x.Framework, f.Owner(x.Module.Path), library, x.wanted, ""); change != nil {
 			found.Propose(finding.Remedy{Packages: change})
 		}
 	}

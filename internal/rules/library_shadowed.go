@@ -77,7 +77,7 @@ func checkShadowedDriver(f *Facts) (findings []finding.Finding) {
 		found.Add(labelHides, f.describe(good))
 		f.prefer(&found, driver.Process, loaded.Path, loaded.Source, good)
 		if owner := f.Owner(loaded.Path); owner != nil && owner.Manager == inventory.Debian {
-			found.Advise("or, as root, remove the package that brought it", shell.Join("sudo", "apt-get", "remove", owner.Name))
+			found.Advise("or, as root, remove the package that brought it", shell.Run("sudo", "apt-get", "remove", owner.Name))
 		}
 		findings = append(findings, found)
 	}

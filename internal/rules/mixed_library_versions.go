@@ -12,6 +12,7 @@ import (
 	"github.com/culprit/culprit/internal/knowledge"
 	"github.com/culprit/culprit/internal/loader"
 	"github.com/culprit/culprit/internal/plan"
+	"github.com/culprit/culprit/internal/remedy"
 	"github.com/culprit/culprit/internal/version"
 )
 
@@ -64,7 +65,7 @@ func explainMixed(f *Facts, x *failure) *finding.Finding {
 // proposeRelease proposes a release of a library that is new enough.
 func (f *Facts) proposeRelease(found *finding.Finding, subject *plan.Framework, consumer *inventory.Package, library *knowledge.Library, name string, atLeast version.Version) {
 	_, declared := subject.Declared(f.Inventory, library)
-	if change := f.install(subject, consumer, library, name, atLeast); change != nil && (atLeast != "" || declared != "") {
+	if change := remedy.InstallLibrary(f.Inventory, subject, consumer, library, name, atLeast); change != nil && (atLeast != "" || declared != "") {
 		found.Propose(finding.Remedy{Packages: change})
 	} else {
 		found.Advise("update " + library.Title + " to the release that " + subject.Title + " was built with")

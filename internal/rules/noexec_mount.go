@@ -31,7 +31,7 @@ func explainNoExec(f *Facts, x *failure) *finding.Finding {
 		found.Propose(f.dropEntry(x.Process, x.Path, x.Source)...)
 	}
 	found.Advise("move the files to another file system; an environment has to be made again there")
-	found.Advise("or, as root, allow code on this one", shell.Join("sudo", "mount", "-o", "remount,exec", x.Detail))
+	found.Advise("or, as root, allow code on this one", shell.Run("sudo", "mount", "-o", "remount,exec", x.Detail))
 	return found
 }
 

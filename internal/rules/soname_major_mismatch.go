@@ -10,6 +10,7 @@ import (
 	"github.com/culprit/culprit/internal/finding"
 	"github.com/culprit/culprit/internal/knowledge"
 	"github.com/culprit/culprit/internal/loader"
+	"github.com/culprit/culprit/internal/remedy"
 )
 
 var sonameMajorMismatch = Rule{
@@ -58,12 +59,12 @@ func explainMajorMismatch(f *Facts, x *failure) *finding.Finding {
 		f.proposeBuilds(found, x.Framework, installed)
 	}
 	if library := x.library(); library != nil {
-		change := f.install(x.Framework, consumer, library, x.wanted, "")
+		change := remedy.InstallLibrary(f.Inventory, x.Framework, consumer, library, x.wanted, "")
 		// Two majors of one wheel cannot both be installed.
 		if change != nil && (change.Conda || f.Python.Distribution(change.Install[0].Name) == nil || found.Remedies == nil && len(f.Subjects) == 1) {
-			remedy := finding.Remedy{Packages: change}
-			f.reachInstalled(x, found, &remedy)
-			found.Propose(remedy)
+			proposal := finding.Remedy{Packages: change}
+			f.reachInstalled(x, found, &proposal)
+			found.Propose(proposal)
 		}
 	}
 	if found.Remedies == nil {

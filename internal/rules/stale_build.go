@@ -5,6 +5,7 @@ import (
 
 	"github.com/culprit/culprit/internal/finding"
 	"github.com/culprit/culprit/internal/inventory/julia"
+	"github.com/culprit/culprit/internal/shell"
 )
 
 var staleBuild = Rule{
@@ -41,7 +42,7 @@ func (f *Facts) frozenRuntime() []finding.Finding {
 	} else {
 		found.Advise("name the version, which holds wherever the project is precompiled; with --driver, this gives the command")
 	}
-	found.Advise("or delete the cache, and next use the project on the GPU machine", f.Command(append([]string{"rm"}, r.Frozen...)...))
+	found.Advise("or delete the cache, and next use the project on the GPU machine", shell.Run(append([]string{"rm"}, r.Frozen...)...))
 	return []finding.Finding{found}
 }
 
@@ -66,7 +67,7 @@ func (f *Facts) staleKernels() []finding.Finding {
 		if _, asked := f.Machine.LookupEnv("MOCHA_USE_CUDA"); asked {
 			found.Severity = finding.Error
 		}
-		found.Advise("compile them", f.Command("make", "-C", dir))
+		found.Advise("compile them", shell.Run("make", "-C", dir))
 		return []finding.Finding{found}
 	}
 	return nil

@@ -10,6 +10,7 @@ import (
 	"github.com/culprit/culprit/internal/inventory/system"
 	"github.com/culprit/culprit/internal/knowledge"
 	"github.com/culprit/culprit/internal/plan"
+	"github.com/culprit/culprit/internal/remedy"
 )
 
 var toolkitNotFound = Rule{
@@ -62,7 +63,7 @@ func (f *Facts) toolMissing(subject *plan.Framework, tool plan.Tool) finding.Fin
 		}
 	}
 	if library := knowledge.LibraryNamed(tool.Library); library != nil {
-		if change := f.install(subject, subject.Package, library, "lib"+library.Name+".so", ""); change != nil {
+		if change := remedy.InstallLibrary(f.Inventory, subject, subject.Package, library, "lib"+library.Name+".so", ""); change != nil {
 			if change.Conda && change.Install[0].Name == library.Conda {
 				change.Install[0].Name = cmp.Or(tool.Conda, library.Conda)
 			}

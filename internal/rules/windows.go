@@ -38,30 +38,6 @@ func (f *Facts) checkWindows() []finding.Finding {
 	return []finding.Finding{found}
 }
 
-// Command writes a command for the machine's shell. On Windows that is PowerShell, and mostly cmd too.
-func (f *Facts) Command(words ...string) string {
-	if !f.OnWindows() {
-		return shell.Join(words...)
-	}
-	words = slices.Clone(words)
-	for i, word := range words {
-		if dir, ok := strings.CutPrefix(word, "--project="); ok {
-			words[i] = "--project=" + f.Machine.Native(dir)
-		} else if path.IsAbs(word) {
-			words[i] = f.Machine.Native(word)
-		}
-	}
-	return shell.JoinWindows(words...).PowerShell
-}
-
-// removal writes the command that deletes a folder.
-func (f *Facts) removal(dir string) string {
-	if f.OnWindows() {
-		return "Remove-Item -Recurse -Force -LiteralPath " + shell.QuotePowerShell(f.Machine.Native(dir))
-	}
-	return shell.Join("rm", "-rf", dir)
-}
-
 // reword takes Linux's administrator out of advice that holds on both systems.
 func (f *Facts) reword(findings []finding.Finding) {
 	for _, found := range findings {
@@ -145,7 +121,7 @@ func (f *Facts) installRuntime(atLeast version.Version) finding.Remedy {
 		}
 		return finding.Remedy{Packages: &finding.PackageChange{Conda: true, Index: "conda-forge", Install: []finding.Requirement{requirement}}}
 	}
-	return finding.Remedy{Summary: "install Microsoft's current Visual C++ redistributable", Commands: []string{"winget install Microsoft.VCRedist.2015+.x64"}}
+	return finding.Remedy{Summary: "install Microsoft's current Visual C++ redistributable", Commands: []shell.Command{shell.Run("winget", "install", "Microsoft.VCRedist.2015+.x64")}}
 }
 
 // addWindowsContext says what Windows makes of a failure that a rule has explained.

@@ -11,6 +11,7 @@ import (
 	"github.com/culprit/culprit/internal/loader"
 	"github.com/culprit/culprit/internal/loader/windows"
 	"github.com/culprit/culprit/internal/plan"
+	"github.com/culprit/culprit/internal/shell"
 	"github.com/culprit/culprit/internal/version"
 )
 
@@ -96,10 +97,10 @@ func (f *Facts) addFolders(x *failure, first string) finding.Remedy {
 func (f *Facts) folderCalls(dirs, onPath []string, simulated bool) finding.Remedy {
 	remedy := finding.Remedy{Summary: "run this in Python before the import, or keep it in " + f.Python.Site + "/dlls.pth", Simulated: simulated}
 	for _, dir := range dirs {
-		remedy.Commands = append(remedy.Commands, "import os; os.add_dll_directory("+pythonString(f.Machine.Native(dir))+")")
+		remedy.Commands = append(remedy.Commands, shell.Command{Code: "import os; os.add_dll_directory(" + pythonString(f.Machine.Native(dir)) + ")"})
 	}
 	for _, dir := range onPath {
-		remedy.Commands = append(remedy.Commands, `import os; os.environ["PATH"] += `+pythonString(";"+f.Machine.Native(dir)))
+		remedy.Commands = append(remedy.Commands, shell.Command{Code: `import os; os.environ["PATH"] += ` + pythonString(";"+f.Machine.Native(dir))})
 	}
 	return remedy
 }

@@ -72,36 +72,6 @@ func (f Family) SetVariable(name string, value *string) string {
 	return "export " + name + "=" + Quote(*value)
 }
 
-// Respell writes a POSIX command for these shells. One that is not understood stays as it is.
-func (f Family) Respell(command string) string {
-	if f == POSIX {
-		return command
-	}
-	if assignment, exports := strings.CutPrefix(command, "export "); exports {
-		name, value, _ := strings.Cut(assignment, "=")
-		value, prepends := strings.CutSuffix(value, `"${`+name+`:+:$`+name+`}"`)
-		switch words := Split(value); {
-		case len(words) != 1:
-			return command
-		case prepends && f == Fish:
-			return f.SetVariable(name, &words[0]) + " $" + name
-		case prepends:
-			// csh has no default for a variable that is unset.
-			return f.SetVariable(name, &words[0]) + "\"`printenv " + name + " | sed 's/^./:&/'`\""
-		default:
-			return f.SetVariable(name, &words[0])
-		}
-	}
-	switch words := Split(command); {
-	case words == nil:
-		return command
-	case len(words) == 2 && words[0] == "unset":
-		return f.SetVariable(words[1], nil)
-	default:
-		return f.Join(words...)
-	}
-}
-
 // Join writes a command for people to paste. The words are those that a POSIX shell would be given.
 func (f Family) Join(words ...string) string {
 	if f != Csh || len(words) == 0 {

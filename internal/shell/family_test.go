@@ -8,21 +8,25 @@ import (
 	"github.com/culprit/culprit/internal/testing/testenv"
 )
 
-// TestRespelledCommandsDoTheSame has each shell run its spelling of a command.
-func TestRespelledCommandsDoTheSame(t *testing.T) {
+// TestCommandsDoTheSameInEveryShell has each shell run its spelling of a command.
+func TestCommandsDoTheSameInEveryShell(t *testing.T) {
 	const dir = "/a  'b' \"c\" $d `e` \\ !f * é"
-	prepend := "export A_PATH=" + Quote(dir) + `"${A_PATH:+:$A_PATH}"`
-	cases := []struct{ command, old, want string }{
-		{"export A_PATH=" + Quote(dir), "/old", dir},
-		{"unset A_PATH", "/old", ""},
+	prepend := Prepend("A_PATH", dir)
+	cases := []struct {
+		command   Command
+		old, want string
+	}{
+		{Export("A_PATH", new(dir)), "/old", dir},
+		{Export("A_PATH", nil), "/old", ""},
 		{prepend, "/old  er:/x", dir + ":/old  er:/x"},
 		{prepend, "", dir},
-		{"A_PATH=/once true", "/old", "/old"},
-		{"ulimit -v unlimited", "/old", "/old"},
+		{Run("A_PATH=/once", "true"), "/old", "/old"},
+		{Run("echo", "a b").WithCode("| tr b c"), "", "a c"},
+		{Run("ulimit", "-v", "unlimited"), "/old", "/old"},
 	}
 	for _, name := range []string{"bash", "fish", "tcsh"} {
 		for _, c := range cases {
-			command := FamilyOf(name).Respell(c.command)
+			command := FamilyOf(name).Write(c.command)
 			run := exec.Command(testenv.Tool(t, name), "-c", command+"\nprintenv A_PATH")
 			run.Env = []string{"PATH=/usr/bin:/bin", "LANG=C.UTF-8", "HOME=" + t.TempDir()}
 			if c.old != "" {

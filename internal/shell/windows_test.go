@@ -76,15 +76,11 @@ func TestPowerShellKeepsText(t *testing.T) {
 	}
 }
 
-func FuzzSplit(f *testing.F) {
+func FuzzJoinWindows(f *testing.F) {
 	for _, word := range append(hostile, "", "a\nb\xff", "=a", "'") {
 		f.Add("pip", word)
 	}
 	f.Fuzz(func(t *testing.T, a, b string) {
-		shell.Split(a + " " + b)
-		if got := shell.Split(shell.Join(a, b)); !slices.Equal(got, []string{a, b}) && !strings.Contains(a+b, "\x00") {
-			t.Errorf("%s splits into %q", shell.Join(a, b), got)
-		}
 		if pair := shell.JoinWindows(a, b); strings.ContainsAny(pair.Cmd+pair.PowerShell, "\r\n\x1b") {
 			t.Errorf("%q holds a control character", pair)
 		}

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/culprit/culprit/internal/machine"
+	"github.com/culprit/culprit/internal/shell"
 	"github.com/culprit/culprit/internal/version"
 )
 
@@ -178,13 +179,12 @@ func Container(m *machine.Machine) string {
 	return ""
 }
 
-// InstallCommand returns the command that installs a package of the
-// distribution, given its Debian and its Fedora name.
-func InstallCommand(m *machine.Machine, debian, fedora string) string {
+// InstallCommand returns the command that installs a package of the system, given its names on Debian and on Fedora.
+func InstallCommand(m *machine.Machine, debian, fedora string) shell.Command {
 	if !m.IsDir(dpkgDir) && m.Exists("/etc/redhat-release") {
-		return "sudo dnf install " + fedora
+		return shell.Run("sudo", "dnf", "install", fedora)
 	}
-	return "sudo apt-get install " + debian
+	return shell.Run("sudo", "apt-get", "install", debian)
 }
 
 // GroupName returns the name of a group, or its number if it has none.

@@ -33,7 +33,7 @@ func (c *Container) Recast(d *diagnose.Diagnosis) {
 func recastLimit(found *finding.Finding, at string) {
 	lift := &found.Fixes[0]
 	lift.Summary = "lift the limit on the host, for whatever starts the container; no line of a Dockerfile can"
-	lift.Commands = nil
+	lift.Script = nil
 	if at != "" {
 		lift.Summary = "remove the limit that " + at + " sets"
 		found.Fixes = found.Fixes[:1]
@@ -64,28 +64,36 @@ func (c *Container) recast(d *diagnose.Diagnosis, fix *finding.Fix) {
 	}
 	// With commands of its own, a remedy is no longer one that `culprit fix` applies.
 	fix.Commands = lines
-	fix.Remedy.Commands = lines
+	fix.Remedy.Commands = []shell.Command{}
 }
 
 // runLines turns a fix's commands into RUN lines. If the image cannot run them, they go into the summary.
 func (c *Container) runLines(fix *finding.Fix) []string {
 	lines := []string{}
 	asRoot := false
-	for _, command := range fix.Commands {
-		command, needsRoot := strings.CutPrefix(command, "sudo ")
-		setting := ""
-		if words := strings.SplitN(command, " ", 3); len(words) == 3 && words[0] == "env" {
-			setting = words[1] + " "
-			command = words[2]
+	for _, command := range fix.Script {
+		// ENV lines take the place of commands that set variables.
+		if command.Words == nil {
+			continue
 		}
-		program, rest, _ := strings.Cut(command, " ")
-		asRoot = asRoot || needsRoot || program == "chmod" || program == "rm"
+		words := command.Words
+		if words[0] == "sudo" {
+			asRoot = true
+			words = words[1:]
+		}
+		setting, words := shell.CutVariable(words)
+		if setting != "" {
+			setting = shell.Quote(setting) + " "
+		}
+		program := words[0]
+		rest := shell.POSIX.Write(shell.Run(words[1:]...).WithCode(command.Code))
+		asRoot = asRoot || program == "chmod" || program == "rm"
 		switch spelt := c.inBuild(program); {
-		case slices.Contains([]string{"export", "unset", "set", "setenv", "unsetenv"}, program): // ENV lines take their place.
 		case program == "apt-file", program == "nvidia-smi": // These are for the user to try, and not for the build.
-			lines = append(lines, command)
+			lines = append(lines, program+" "+rest)
 		case program == "culprit":
-			lines = append(lines, "culprit --image REF "+strings.TrimPrefix(rest, "fix "))
+			options := slices.DeleteFunc(slices.Clone(words[1:]), func(word string) bool { return word == "fix" })
+			lines = append(lines, "culprit --image REF "+shell.Join(options...))
 		case spelt == "":
 			fix.Summary += "; the image has no " + program + ", so add it, or do this in a build stage that has it: `" + strings.Join(fix.Commands, " && ") + "`"
 			return []string{}
@@ -107,7 +115,7 @@ func (c *Container) runLines(fix *finding.Fix) []string {
 func (c *Container) inBuild(program string) string {
 	// Every system with a shell has these.
 	if strings.Contains(program, "/") || slices.Contains([]string{"rm", "ln", "mkdir", "chmod", "sed", "ldconfig"}, program) || c.build.LookPath(program) != "" {
-		return program
+		return shell.Quote(program)
 	}
 	places := []string{c.Machine.LookPath(program)}
 	// Any of conda's managers takes the same command.

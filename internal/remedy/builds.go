@@ -1,0 +1,98 @@
+package remedy
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/culprit/culprit/internal/finding"
+	"github.com/culprit/culprit/internal/inventory"
+	"github.com/culprit/culprit/internal/plan"
+	"github.com/culprit/culprit/internal/solve"
+	"github.com/culprit/culprit/internal/version"
+)
+
+// Framework is what is known of an installed framework, from a machine or from a log.
+type Framework struct {
+	// Name is the import name, and Title the name with its release.
+	Name, Title string
+	// Version is "" if it is not known.
+	Version version.Version
+	// HasCUDA is false for a build without CUDA. CUDA is the release that it was built with.
+	HasCUDA bool
+	CUDA    version.Version
+	Package inventory.Package
+	// Partners are the installed packages that belong to it, such as JAX's plug-ins.
+	Partners []string
+	// Extensions are the installed packages that may have to change with it.
+	Extensions []Extension
+}
+
+// Extension is a package that is built against a framework.
+type Extension struct {
+	// Name is the import name, and Package that of the package which is installed.
+	Name, Package string
+}
+
+// SwitchBuild proposes the nearest other build of a framework that meets the needs.
+// If that is on another index, the nearest on PyPI follows it.
+func SwitchBuild(installed Framework, needs solve.Needs) (remedies []finding.Remedy) {
+	builds := slices.DeleteFunc(solve.Builds(installed.Name, installed.Version, needs), installed.is)
+	for i, build := range builds {
+		if i == 0 || build.Index == "" {
+			remedies = append(remedies, finding.Remedy{Summary: "switch to " + build.String(), Packages: installed.switchTo(build)})
+		}
+		if build.Index == "" || installed.Package.Manager == inventory.Conda {
+			break
+		}
+	}
+	return remedies
+}
+
+func (f Framework) is(build solve.Build) bool {
+	return f.HasCUDA && build.Version == f.Version.Public() && build.CUDA.StartsWith(f.CUDA)
+}
+
+// switchTo replaces the framework, and its extensions with it.
+func (f Framework) switchTo(build solve.Build) *finding.PackageChange {
+	if f.Package.Manager == inventory.Conda {
+		framework := condaPackageOf(f.Name)
+		framework.Spec = series(build.Version.Cut(2))
+		cuda := finding.Requirement{Name: "cuda-version", Spec: series(build.CUDA.Cut(1))}
+		return &finding.PackageChange{Conda: true, Index: CondaForge, Install: []finding.Requirement{framework, cuda}}
+	}
+	change := &finding.PackageChange{Index: build.Index, Install: []finding.Requirement{build.Requirement()}}
+	// Installing over the top would leave two owners of the files, or do nothing because the version already matches.
+	wheel, _, _ := strings.Cut(build.Wheel, "[")
+	mayMatch := f.Version == "" || build.Version == f.Version.Public()
+	if f.Name != "jax" && (wheel != f.Package.Name || mayMatch) {
+		change.Remove = []string{f.Package.Name}
+	}
+	for _, partner := range f.Partners {
+		if strings.Contains(partner, "cuda") {
+			change.Remove = append(change.Remove, partner)
+		}
+	}
+	for _, extension := range f.Extensions {
+		if release := build.With[extension.Name]; release != "" {
+			change.Remove = append(change.Remove, extension.Package)
+			change.Install = append(change.Install, finding.Pin(extension.Name, release))
+		}
+	}
+	return change
+}
+
+// CondaForge is the channel whose builds are advised.
+const CondaForge = "conda-forge"
+
+// condaPackageOf names conda-forge's package with a framework's CUDA code, in any release.
+func condaPackageOf(framework string) finding.Requirement {
+	names := plan.Named(framework).Conda
+	// CuPy has no build without CUDA.
+	if framework == "cupy" || names == nil {
+		return finding.Requirement{Name: framework}
+	}
+	return finding.Requirement{Name: names[len(names)-1], Build: "*cuda*"}
+}
+
+// series allows every release that starts with these fields.
+func series(prefix version.Version) version.Spec { return version.Spec("==" + prefix + ".*") }

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/culprit/culprit/internal/inventory/gpu"
+	"github.com/culprit/culprit/internal/gpu/nvidia"
 	"github.com/culprit/culprit/internal/loader"
 	"github.com/culprit/culprit/internal/machine"
 )
@@ -20,13 +20,13 @@ func (inv *Inventory) findOwnDirs() (dirs []string) {
 		prefixes = append(prefixes, inv.Conda.Dir)
 	}
 	for _, prefix := range prefixes {
-		for _, pattern := range []string{"lib", "lib64", "targets/*/lib", "nvvm/lib64"} {
+		for _, pattern := range nvidia.PrefixDirs(false) {
 			dirs = append(dirs, m.Glob(prefix, pattern)...)
 		}
 	}
 	if inv.Python != nil {
 		for _, site := range inv.Python.Path {
-			for _, pattern := range []string{"nvidia/*/lib", "nvidia/cuda_nvcc/nvvm/lib64", "torch/lib", "cu*/lib", "lib*/lib64", "tensorrt*_libs"} {
+			for _, pattern := range nvidia.SiteDirs(false) {
 				dirs = append(dirs, inv.Python.FindIn(site, pattern)...)
 			}
 		}
@@ -42,21 +42,8 @@ func (inv *Inventory) findOwnDirs() (dirs []string) {
 	return inv.distinct(dirs)
 }
 
-// findOtherDirs lists where NVIDIA's installers, distributions and container
-// runtimes put libraries.
-func (inv *Inventory) findOtherDirs() (dirs []string) {
-	m := inv.Machine
-	for _, toolkit := range inv.Toolkits() {
-		dirs = append(dirs, toolkit.LibraryDirs(m)...)
-		dirs = append(dirs, toolkit.Dir+"/compat")
-	}
-	for _, pattern := range []string{
-		gpu.WSLLibraries[1:], "usr/local/nvidia/lib*", "run/opengl-driver/lib", ".singularity.d/libs", "usr/lib/*-linux-gnu", "usr/lib64",
-		"usr/lib/*-linux-gnu/nvidia", "usr/lib/*-linux-gnu/nvidia/current", "usr/lib/*-linux-gnu/tegra", "usr/lib*/nvidia*", "usr/local/lib",
-	} {
-		dirs = append(dirs, m.Glob("/", pattern)...)
-	}
-	return dirs
+func (inv *Inventory) findOtherDirs() []string {
+	return nvidia.InstalledDirs(inv.Machine, inv.Toolkits())
 }
 
 func (inv *Inventory) distinct(paths []string) []string {

@@ -1,12 +1,11 @@
 package inventory
 
 import (
-	"encoding/binary"
 	"path"
 	"strings"
 
+	"github.com/culprit/culprit/internal/gpu/nvidia"
 	"github.com/culprit/culprit/internal/knowledge"
-	"github.com/culprit/culprit/internal/object"
 	"github.com/culprit/culprit/internal/version"
 )
 
@@ -26,7 +25,7 @@ func (inv *Inventory) Release(name string) version.Version {
 	if library == nil {
 		return named
 	}
-	if v := cudnnRelease(stem, file); v != "" {
+	if v := nvidia.CuDNNPartRelease(stem, file); v != "" {
 		return v
 	}
 	// Wheels keep only the soname, and CUPTI's files are named by date.
@@ -45,13 +44,13 @@ func (inv *Inventory) Release(name string) version.Version {
 			return inv.Release(path.Dir(actual) + "/libcudnn_" + part.Name + ".so." + string(abi))
 		}
 	}
-	return statedRelease(library, file)
+	return library.StatedRelease(file)
 }
 
 // ToolRelease returns the CUDA release of a compiler program such as ptxas, or "".
 func (inv *Inventory) ToolRelease(name string) version.Version {
 	if file := inv.Open(name); file != nil && file.Contents != nil {
-		return statedRelease(knowledge.LibraryNamed("nvrtc"), file)
+		return nvidia.LibraryNamed("nvrtc").StatedRelease(file)
 	}
 	return ""
 }
@@ -91,46 +90,5 @@ func (inv *Inventory) intact(owner *Package, name string) bool {
 	return size < 0 || size == info.Size
 }
 
-// cudnnRelease reads the constant by which cuDNN's parts check each other.
-func cudnnRelease(stem string, file *object.File) version.Version {
-	if !strings.HasPrefix(stem, "cudnn_") {
-		return ""
-	}
-	for _, symbol := range []string{stem + "_version", stem + "_infer_version"} {
-		if data := file.Bytes(symbol, 4); len(data) == 4 {
-			n := binary.LittleEndian.Uint32(data)
-			if major := n >> 16; major >= 8 && major < 64 {
-				return version.Of(int(major), int(n>>8&0xff), int(n&0xff))
-			}
-		}
-	}
-	return ""
-}
-
-func statedRelease(library *knowledge.Library, file *object.File) (release version.Version) {
-	if library.Name == "nvJitLink" {
-		// It exports one copy of each function for every minor release up to its own.
-		for symbol := range file.Exports("__nvJitLinkCreate_") {
-			if v := ReleaseInSymbol(symbol); version.Compare(v, release) > 0 {
-				release = v
-			}
-		}
-	}
-	if release == "" && library.Banner != "" {
-		for text := range file.Strings(library.Banner) {
-			if release = version.Find(text); release != "" {
-				break
-			}
-		}
-	}
-	return release
-}
-
-// ReleaseInSymbol returns the 12.2 of "__nvJitLinkCreate_12_2", or "".
-func ReleaseInSymbol(symbol string) version.Version {
-	_, numbers, _ := strings.Cut(strings.TrimLeft(symbol, "_"), "_")
-	if !strings.HasPrefix(symbol, "__nvJitLink") {
-		return ""
-	}
-	return version.Find(strings.ReplaceAll(numbers, "_", "."))
-}
+// ReleaseInSymbol has moved.
+func ReleaseInSymbol(symbol string) version.Version { return nvidia.ReleaseInSymbol(symbol) }

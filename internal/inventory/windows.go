@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/culprit/culprit/internal/inventory/system"
+	"github.com/culprit/culprit/internal/gpu/nvidia"
 	"github.com/culprit/culprit/internal/knowledge"
 	"github.com/culprit/culprit/internal/loader"
 	"github.com/culprit/culprit/internal/loader/windows"
@@ -53,12 +53,7 @@ func (inv *Inventory) WheelDirs(library *knowledge.Library, cudaMajor int) []str
 }
 
 // NVIDIAPattern matches the file names of NVIDIA's libraries, and some others.
-func (inv *Inventory) NVIDIAPattern() string {
-	if inv.OnWindows() {
-		return "[cn]*.dll"
-	}
-	return "lib[cn]*.so.*"
-}
+func (inv *Inventory) NVIDIAPattern() string { return nvidia.FilePattern(inv.OnWindows()) }
 
 // PathVariable names the variable whose folders the loader searches.
 func (inv *Inventory) PathVariable() string {
@@ -76,13 +71,13 @@ func CondaDLLDirs(prefix string) []string {
 
 func (inv *Inventory) findOwnDLLDirs() (dirs []string) {
 	if inv.Conda != nil {
-		for _, pattern := range []string{"Library/bin", "Library/bin/x64", "bin", "Library/nvvm/bin", "Library/nvvm/bin/x64"} {
+		for _, pattern := range nvidia.PrefixDirs(true) {
 			dirs = append(dirs, inv.Machine.Glob(inv.Conda.Dir, pattern)...)
 		}
 	}
 	if inv.Python != nil {
 		for _, site := range inv.Python.Path {
-			for _, pattern := range []string{"nvidia/*/bin", "nvidia/*/bin/x86_64", "nvidia/cuda_nvcc/nvvm/bin", "torch/lib", "cu*/bin", "tensorrt*_libs"} {
+			for _, pattern := range nvidia.SiteDirs(true) {
 				dirs = append(dirs, inv.Python.FindIn(site, pattern)...)
 			}
 		}
@@ -96,15 +91,7 @@ func (inv *Inventory) findOwnDLLDirs() (dirs []string) {
 // findOtherDLLDirs lists PATH, which not every search covers, and where NVIDIA's installers put DLLs.
 func (inv *Inventory) findOtherDLLDirs() []string {
 	m := inv.Machine
-	dirs := m.PathList("PATH")
-	for _, toolkit := range inv.Toolkits() {
-		dirs = append(dirs, toolkit.LibraryDirs(m)...)
-	}
-	for _, pattern := range []string{"bin", "bin/1*", "bin/1*/x64"} {
-		found := m.Glob(system.ProgramFiles(m), "NVIDIA/CUDNN/v*/"+pattern)
-		slices.Reverse(found)
-		dirs = append(dirs, found...)
-	}
+	dirs := append(m.PathList("PATH"), inv.findOtherDirs()...)
 	if dir := windows.Dir(m); dir != "" {
 		dirs = append(dirs, dir+"/System32")
 	}

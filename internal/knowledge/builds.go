@@ -1,15 +1,19 @@
 package knowledge
 
-import "github.com/culprit/culprit/internal/version"
+import (
+	"github.com/culprit/culprit/internal/datafile"
+	"github.com/culprit/culprit/internal/gpu/nvidia"
+	"github.com/culprit/culprit/internal/version"
+)
 
-var builds = table[struct {
+var builds = datafile.Lazy[struct {
 	Torch        []TorchRelease
 	TorchTargets []struct {
 		CUDA, Versions version.Spec
-		Targets        []Capability
+		Targets        []nvidia.Capability
 	} `toml:"torch_targets"`
 	Series []Series
-}]("builds.toml")
+}](data, "data/builds.toml")
 
 // TorchRelease is one release of PyTorch. The data file explains the fields.
 type TorchRelease struct {
@@ -23,7 +27,7 @@ type TorchRelease struct {
 func TorchReleases() []TorchRelease { return builds().Torch }
 
 // TorchTargets lists the GPUs that a build has machine code for.
-func TorchTargets(release, cuda version.Version) []Capability {
+func TorchTargets(release, cuda version.Version) []nvidia.Capability {
 	for _, row := range builds().TorchTargets {
 		if row.CUDA.Allows(cuda) && row.Versions.Allows(release) {
 			return row.Targets
@@ -36,7 +40,7 @@ func TorchTargets(release, cuda version.Version) []Capability {
 type Series struct {
 	Framework, Wheel string
 	CUDA, From, To   version.Version
-	Oldest           Capability
+	Oldest           nvidia.Capability
 	Python           version.Spec
 	// Current series go on past To.
 	Current bool

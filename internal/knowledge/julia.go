@@ -3,6 +3,7 @@ package knowledge
 import (
 	"strings"
 
+	"github.com/culprit/culprit/internal/datafile"
 	"github.com/culprit/culprit/internal/version"
 )
 
@@ -49,11 +50,11 @@ type Backend struct {
 }
 
 // Julia returns the facts.
-var Julia = table[JuliaFacts]("julia.toml")
+var Julia = datafile.Lazy[JuliaFacts](data, "data/julia.toml")
 
-var stdlibs = table[struct {
+var stdlibs = datafile.Lazy[struct {
 	Stdlib []struct{ Name, UUID, History string }
-}]("julia_stdlibs.toml")
+}](data, "data/julia_stdlibs.toml")
 
 // Stdlib is a standard library of one Julia release.
 type Stdlib struct {

@@ -1,220 +1,32 @@
 package knowledge
 
 import (
-	"cmp"
-	"fmt"
-	"path"
-	"slices"
-	"strconv"
-	"strings"
-	"unicode"
-
+	"github.com/culprit/culprit/internal/gpu/nvidia"
 	"github.com/culprit/culprit/internal/version"
 )
 
-var libraries = table[struct {
-	Library   []*Library
-	CuDNNPart []CuDNNPart `toml:"cudnn_part"`
-	Removed   []Removal
-	DLL       []StrayDLL
-}]("libraries.toml")
+// These questions are about a file or a symbol whose vendor is not known yet. Each goes to every vendor, of which there is one.
 
-// Library is one of NVIDIA's libraries. The data file explains the fields.
-type Library struct {
-	Name, Title string
-	// Family groups libraries that must come from one release.
-	Family string
-	// Driver libraries come with the kernel module, never with a package.
-	Driver bool
-	// Capability is what NVIDIA_DRIVER_CAPABILITIES must list for a container to get it.
-	Capability string
-	Sonames    map[string]string
-	// DLLs gives the file's name on Windows, where it does not follow from Sonames.
-	DLLs    map[string]string
-	Needs   []string
-	Symbols []string
-	// Banner begins a string in the file that states its version.
-	Banner string
+// Library is one of a vendor's libraries.
+type Library = nvidia.Library
 
-	Wheel, Wheel13, Dir, Conda string
-	Suffixed, Tracks           bool
-}
-
-// DriverSoname is the library through which everything reaches the GPU.
-const DriverSoname = "libcuda.so.1"
-
-// Libraries lists them all.
-func Libraries() []*Library { return libraries().Library }
-
-// LibraryNamed returns a library by its Name, or nil.
-func LibraryNamed(name string) *Library {
-	if i := slices.IndexFunc(Libraries(), func(l *Library) bool { return l.Name == name }); i >= 0 {
-		return Libraries()[i]
-	}
-	return nil
-}
-
-// SplitName takes "libcudnn-74a4c495.so.9.1.0" apart into "cudnn" and "9.1.0".
-// Wheels that bundle a library add such a hash. A DLL gets the stem that it has on Linux.
-func SplitName(file string) (stem string, suffix version.Version) {
-	if IsDLL(file) {
-		return splitDLL(path.Base(file))
-	}
-	stem, rest, _ := strings.Cut(strings.TrimPrefix(path.Base(file), "lib"), ".so")
-	if at := len(stem) - 9; at > 0 && (stem[at] == '-' || stem[at] == '.') && strings.Trim(stem[at+1:], "0123456789abcdef") == "" {
-		stem = stem[:at]
-	}
-	return stem, version.Version(strings.TrimPrefix(rest, "."))
-}
-
-// LibraryOf returns the library that a file name belongs to, or nil. The parts
-// of cuDNN belong to cuDNN.
-func LibraryOf(file string) *Library {
-	if base := path.Base(file); !strings.HasPrefix(base, "libcu") && !strings.HasPrefix(base, "libn") && !mayBeNVIDIADLL(base) {
-		return nil
-	}
-	stem, _ := SplitName(file)
-	if strings.HasPrefix(stem, "cudnn_") {
-		stem = "cudnn"
-	}
-	return LibraryNamed(stem)
-}
-
-// IsDriverLibrary reports whether a file name is one that the driver installs.
-func IsDriverLibrary(file string) bool {
-	library := LibraryOf(file)
-	return library != nil && library.Driver
-}
-
-// ComesWithDriver reports whether a name is that of one of the driver's files,
-// or of a symbol in one: cuInit is, and cudaMalloc and cudnnCreate are not.
-func ComesWithDriver(name string) bool {
-	rest, isCUDA := strings.CutPrefix(name, "cu")
-	return IsDriverLibrary(name) || (isCUDA && rest != "" && unicode.IsUpper(rune(rest[0]))) ||
-		slices.ContainsFunc([]string{"cudbg", "cuvid", "nvml", "NvEnc", "__cuda_CallJit"}, func(prefix string) bool { return strings.HasPrefix(name, prefix) })
-}
+// LibraryOf returns the library that a file name belongs to, or nil.
+func LibraryOf(file string) *Library { return nvidia.LibraryOf(file) }
 
 // LibraryExporting returns the library whose symbols are named like this one, or nil.
-func LibraryExporting(symbol string) (found *Library) {
-	if rest, ok := strings.CutPrefix(symbol, "cu"); ok && rest != "" && unicode.IsUpper(rune(rest[0])) {
-		found = LibraryNamed("cuda")
-	}
-	longest := 0
-	for _, library := range Libraries() {
-		for _, prefix := range library.Symbols {
-			if len(prefix) > longest && strings.HasPrefix(symbol, prefix) {
-				found = library
-				longest = len(prefix)
-			}
-		}
-	}
-	return found
-}
+func LibraryExporting(symbol string) *Library { return nvidia.LibraryExporting(symbol) }
 
-// Soname returns the library's name in a CUDA major, or "" if it has none there.
-func (l *Library) Soname(cudaMajor int) string {
-	if suffix := cmp.Or(l.Sonames[strconv.Itoa(cudaMajor)], l.Sonames["any"]); suffix != "" {
-		return "lib" + l.Name + ".so." + suffix
-	}
-	return ""
-}
+// IsDriverLibrary reports whether a file name is one that a driver installs.
+func IsDriverLibrary(file string) bool { return nvidia.IsDriverLibrary(file) }
 
-// CUDAMajors lists the CUDA majors in which the library has this suffix, oldest
-// first. It is empty where the suffix says nothing about CUDA.
-func (l *Library) CUDAMajors(suffix version.Version) (majors []int) {
-	for major, known := range l.Sonames {
-		if n, err := strconv.Atoi(major); err == nil && version.Version(known).Major() == suffix.Major() {
-			majors = append(majors, n)
-		}
-	}
-	slices.Sort(majors)
-	return majors
-}
+// ComesWithDriver reports whether a name is that of one of a driver's files, or of a symbol in one.
+func ComesWithDriver(name string) bool { return nvidia.ComesWithDriver(name) }
 
-// CUDAMajorOf returns the CUDA major that a library's file name proves, or 0.
-func CUDAMajorOf(file string) int {
-	library := LibraryOf(file)
-	if library == nil {
-		return 0
-	}
-	_, suffix := SplitName(file)
-	if majors := library.CUDAMajors(suffix); len(majors) == 1 {
-		return majors[0]
-	}
-	if library.Name == "cudart" {
-		return suffix.Major()
-	}
-	return 0
-}
+// SplitName takes a library's file name apart into its stem and its version.
+func SplitName(file string) (stem string, suffix version.Version) { return nvidia.SplitName(file) }
 
-// Distribution returns the name of the wheel for a CUDA major, or "".
-func (l *Library) Distribution(cudaMajor int) string {
-	switch {
-	case l.Wheel == "" || cudaMajor < 11:
-		return ""
-	case cudaMajor >= 13 && !l.Suffixed:
-		return cmp.Or(l.Wheel13, l.Wheel)
-	}
-	return fmt.Sprintf("%s-cu%d", l.Wheel, cudaMajor)
-}
+// AnyMajor returns a pattern for a versioned library's name in every major, or "" for any other name.
+func AnyMajor(name string) string { return nvidia.AnyMajor(name) }
 
-// ShipsIn reports whether a wheel or conda package is one that carries the library.
-func (l *Library) ShipsIn(name string) bool {
-	stem, _ := SplitCUDASuffix(name)
-	return l.Wheel != "" && (stem == l.Wheel || stem == l.Wheel13 || name == l.Conda || name == "lib"+l.Conda)
-}
-
-// SplitCUDASuffix takes "nvidia-cublas-cu12" apart into "nvidia-cublas" and 12.
-func SplitCUDASuffix(distribution string) (stem string, cudaMajor int) {
-	if at := strings.LastIndex(distribution, "-cu"); at > 0 {
-		if major, err := strconv.Atoi(distribution[at+3:]); err == nil {
-			return distribution[:at], major
-		}
-	}
-	return distribution, 0
-}
-
-// WheelDirs lists the folders under site-packages where wheels put the library,
-// in the order in which PyTorch tries them.
-func (l *Library) WheelDirs(cudaMajor int) []string {
-	if l.Dir == "" {
-		return nil
-	}
-	dirs := []string{"nvidia/" + l.Dir + "/lib", fmt.Sprintf("nvidia/cu%d/lib", cudaMajor), l.Dir + "/lib"}
-	if l.Name == "nvvm" {
-		dirs[0] += "64"
-	}
-	return dirs
-}
-
-// CuDNNPart is one of the libraries behind libcudnn.
-type CuDNNPart struct {
-	Major    int
-	Name     string
-	OpenedBy string `toml:"opened_by"`
-	Recent   bool
-}
-
-// CuDNNParts lists the parts of a major release. It is empty for one that has
-// none, or that is newer than the table.
-func CuDNNParts(major int) []CuDNNPart {
-	return slices.DeleteFunc(slices.Clone(libraries().CuDNNPart), func(p CuDNNPart) bool { return p.Major != major })
-}
-
-// Removal is a symbol that a library dropped in a release.
-type Removal struct {
-	Symbol, Library, Successor string
-	Release                    version.Version
-	// Package at version Last still has the symbol, under the same file names.
-	Package string
-	Last    version.Version
-}
-
-// RemovalOf returns what is known about a symbol's removal, or nil.
-func RemovalOf(symbol string) *Removal {
-	removed := libraries().Removed
-	if i := slices.IndexFunc(removed, func(r Removal) bool { return r.Symbol == symbol }); i >= 0 {
-		return &removed[i]
-	}
-	return nil
-}
+// IsDLL reports whether a file name ends in ".dll", in any case.
+func IsDLL(file string) bool { return nvidia.IsDLL(file) }

@@ -1,6 +1,9 @@
 package knowledge
 
-import "github.com/culprit/culprit/internal/version"
+import (
+	"github.com/culprit/culprit/internal/datafile"
+	"github.com/culprit/culprit/internal/version"
+)
 
 // SharedRelease is what a framework's releases ask of an environment that they
 // share with others. The data file explains the fields.
@@ -12,7 +15,7 @@ type SharedRelease struct {
 }
 
 // Sharing returns those releases, oldest first, and when the tables were compiled.
-var Sharing = table[struct {
+var Sharing = datafile.Lazy[struct {
 	Compiled string
 	Releases []SharedRelease
-}]("sharing.toml")
+}](data, "data/sharing.toml")

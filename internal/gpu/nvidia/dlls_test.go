@@ -1,10 +1,9 @@
-package knowledge_test
+package nvidia_test
 
 import (
-	"slices"
 	"testing"
 
-	"github.com/culprit/culprit/internal/knowledge"
+	"github.com/culprit/culprit/internal/gpu/nvidia"
 )
 
 func TestDLLNames(t *testing.T) {
@@ -13,13 +12,24 @@ func TestDLLNames(t *testing.T) {
 		"nvrtc64_120_0.dll": "nvrtc 12.0", "nvrtc-builtins64_124.dll": "nvrtc-builtins 12.4", "nvJitLink_130_0.dll": "nvJitLink 13.0",
 		"nvcuda.dll": "cuda ", "cuTENSOR.dll": "cutensor ", "nvinfer_plugin_10.dll": "nvinfer_plugin 10", "MSVCP140_1.dll": "msvcp140_1 ",
 	} {
-		if stem, suffix := knowledge.SplitName(name); stem+" "+string(suffix) != want {
+		if stem, suffix := nvidia.SplitName(name); stem+" "+string(suffix) != want {
 			t.Errorf("%s is %s %s, want %s", name, stem, suffix, want)
 		}
 	}
-	for _, library := range knowledge.Libraries() {
-		if name := library.DLL(12); name != "" && knowledge.LibraryOf(name) != library && !slices.Contains([]string{"nccl", "nvidia-ptxjitcompiler"}, library.Name) {
+	for _, library := range nvidia.Libraries() {
+		if name := library.DLL(12); name != "" && nvidia.LibraryOf(name) != library {
 			t.Errorf("%s is not taken for %s", name, library.Name)
+		}
+	}
+}
+
+func TestTableAdmitsAnyName(t *testing.T) {
+	library := nvidia.LibraryNamed("cufile")
+	library.Name = "other"
+	defer func() { library.Name = "cufile" }()
+	for file, want := range map[string]bool{"/lib/libother.so.3": true, "other64_3.dll": true, "other.so": false, "libothers.so": false} {
+		if got := nvidia.LibraryOf(file) == library; got != want {
+			t.Errorf("%s is that library: %v", file, got)
 		}
 	}
 }
@@ -29,8 +39,8 @@ func FuzzFileNames(f *testing.F) {
 	f.Add("libcudnn-74a4c495.so.9.1.0")
 	f.Add(".dll")
 	f.Fuzz(func(_ *testing.T, name string) {
-		knowledge.CUDAMajorOf(name)
-		knowledge.SplitName(name)
-		knowledge.AnyMajor(name)
+		nvidia.CUDAMajorOf(name)
+		nvidia.SplitName(name)
+		nvidia.AnyMajor(name)
 	})
 }

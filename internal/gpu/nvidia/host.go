@@ -1,6 +1,4 @@
-// Package gpu reads the state of NVIDIA's hardware and kernel driver from the
-// files that the kernel provides. It opens no device and loads no library.
-package gpu
+package nvidia
 
 import (
 	"cmp"
@@ -9,7 +7,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/culprit/culprit/internal/knowledge"
 	"github.com/culprit/culprit/internal/machine"
 	"github.com/culprit/culprit/internal/object"
 	"github.com/culprit/culprit/internal/version"
@@ -46,7 +43,7 @@ type Host struct {
 // Device is one GPU. Any field may be unknown.
 type Device struct {
 	Model, UUID, Address string
-	Capability           knowledge.Capability
+	Capability           Capability
 	// Minor is the N of /dev/nvidiaN, or -1.
 	Minor int
 	// BoundTo is the kernel driver that holds the device.
@@ -68,7 +65,7 @@ func (d Device) String() string {
 
 // WhatIf describes another machine's GPU and driver. Either may be unset.
 type WhatIf struct {
-	Capability knowledge.Capability
+	Capability Capability
 	Driver     version.Version
 	// Model is the GPU's name, if it was given by one.
 	Model string
@@ -116,7 +113,12 @@ func (h *Host) inspectNative(m *machine.Machine) {
 	if h.Module = version.Find(read("/sys/module/nvidia/version")); h.Module == "" {
 		h.Module = version.Find(read("/proc/driver/nvidia/version"))
 	}
-	const nvidia, classVGA, class3D, classBridge = 0x10de, 0x0300, 0x0302, 0x0680
+	const (
+		pciVendor   = 0x10de
+		classVGA    = 0x0300
+		class3D     = 0x0302
+		classBridge = 0x0680
+	)
 	// A server has hundreds of PCI devices. With the driver loaded, it lists ours.
 	var dirs []string
 	for _, known := range m.Glob("/proc/driver/nvidia/gpus", "*") {
@@ -127,14 +129,14 @@ func (h *Host) inspectNative(m *machine.Machine) {
 		dirs = m.Glob("/sys/bus/pci/devices", "*")
 	}
 	for _, dir := range dirs {
-		if !listed && hex(dir+"/vendor") != nvidia {
+		if !listed && hex(dir+"/vendor") != pciVendor {
 			continue
 		}
 		if class := hex(dir+"/class") >> 8; !listed && class != classVGA && class != class3D {
 			h.NVSwitch = h.NVSwitch || class == classBridge
 			continue
 		}
-		device := Device{Address: path.Base(dir), Capability: knowledge.CapabilityOfDevice(hex(dir + "/device")), Minor: -1}
+		device := Device{Address: path.Base(dir), Capability: CapabilityOfDevice(hex(dir + "/device")), Minor: -1}
 		if link := m.Readlink(dir + "/driver"); link != "" {
 			device.BoundTo = path.Base(link)
 		}
@@ -162,7 +164,7 @@ func (d *Device) describe(information string) (usable bool) {
 		case "Model":
 			if value != "Unknown" {
 				d.Model = value
-				d.Capability = cmp.Or(d.Capability, knowledge.CapabilityOfModel(value))
+				d.Capability = cmp.Or(d.Capability, CapabilityOfModel(value))
 			}
 		case "GPU UUID":
 			if !strings.Contains(value, "?") {
@@ -180,16 +182,16 @@ func (d *Device) describe(information string) (usable bool) {
 // inspectWSL cannot learn the GPU's model: Linux sees only a virtual adapter.
 func (h *Host) inspectWSL(m *machine.Machine) {
 	h.Platform = WSL
-	if m.Exists(WSLLibraries + "/" + knowledge.DriverSoname) {
+	if m.Exists(WSLLibraries + "/" + DriverSoname) {
 		h.Devices = []Device{{Minor: -1}}
 	}
 	for _, file := range m.Glob(WSLLibraries, "libnvidia-*.so.[0-9][0-9][0-9].*") {
-		_, h.Module = knowledge.SplitName(file)
+		_, h.Module = SplitName(file)
 	}
 }
 
 // Capabilities lists the distinct known capabilities of some devices.
-func Capabilities(devices []Device) (capabilities []knowledge.Capability) {
+func Capabilities(devices []Device) (capabilities []Capability) {
 	for _, device := range devices {
 		if device.Capability != 0 && !slices.Contains(capabilities, device.Capability) {
 			capabilities = append(capabilities, device.Capability)

@@ -1,8 +1,12 @@
-package knowledge
+package nvidia
 
-import "slices"
+import (
+	"slices"
 
-var statuses = table[struct{ Status []DriverStatus }]("statuses.toml")
+	"github.com/culprit/culprit/internal/datafile"
+)
+
+var statuses = datafile.Lazy[struct{ Status []DriverStatus }](data, "data/statuses.toml")
 
 // DriverStatus is an error code of the driver. The data file explains the fields.
 type DriverStatus struct {

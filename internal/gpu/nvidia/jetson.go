@@ -1,11 +1,10 @@
-package gpu
+package nvidia
 
 import (
 	"regexp"
 	"slices"
 	"strings"
 
-	"github.com/culprit/culprit/internal/knowledge"
 	"github.com/culprit/culprit/internal/machine"
 	"github.com/culprit/culprit/internal/version"
 )
@@ -16,12 +15,12 @@ func (h *Host) inspectJetson(m *machine.Machine) {
 	compatible, _ := m.ReadHead("/proc/device-tree/compatible", 1024)
 	model, _ := m.ReadHead("/proc/device-tree/model", 256)
 	h.Platform = Jetson
-	capability := knowledge.CapabilityOfTegra(compatible)
+	capability := CapabilityOfTegra(compatible)
 	h.Devices = []Device{{Model: strings.TrimRight(model, "\x00\n"), Capability: capability, Minor: -1}}
 	if match := regexp.MustCompile(`R(\d+)(?:.*REVISION: (\d+(?:\.\d+)*))?`).FindStringSubmatch(release); match != nil {
 		h.JetsonLinux = version.Version(strings.TrimSuffix(match[1]+"."+match[2], "."))
 	}
-	h.Module = desktopDriver(knowledge.JetsonCUDA(h.JetsonLinux))
+	h.Module = desktopDriver(JetsonCUDA(h.JetsonLinux))
 }
 
 // desktopDriver expresses a Jetson's driver as the desktop one of the same CUDA release, or "".
@@ -29,7 +28,7 @@ func desktopDriver(cuda version.Version) version.Version {
 	if cuda == "" {
 		return ""
 	}
-	toolkit, _ := knowledge.ToolkitFor(cuda)
+	toolkit, _ := ToolkitFor(cuda)
 	return toolkit.Driver
 }
 
@@ -48,4 +47,20 @@ func (h *Host) IsJetson() bool {
 		return true
 	}
 	return slices.ContainsFunc(h.Devices, func(d Device) bool { return d.Capability.IsJetson() })
+}
+
+// JetsonCUDA returns the CUDA release of a Jetson Linux release such as 36.4. It is "" for
+// one that is newer than the table, or that lacks the revision which would decide.
+func JetsonCUDA(release version.Version) version.Version {
+	var nearest version.Version
+	for name := range hardware().Jetson {
+		switch from := version.Version(name); {
+		case from.Major() != release.Major():
+		case from.Fields() > release.Fields():
+			return ""
+		case !release.Before(from) && !from.Before(nearest):
+			nearest = from
+		}
+	}
+	return hardware().Jetson[string(nearest)]
 }

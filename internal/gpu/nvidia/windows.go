@@ -1,4 +1,4 @@
-package gpu
+package nvidia
 
 import (
 	"cmp"
@@ -6,7 +6,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/culprit/culprit/internal/knowledge"
 	"github.com/culprit/culprit/internal/machine"
 	"github.com/culprit/culprit/internal/object"
 	"github.com/culprit/culprit/internal/version"
@@ -27,7 +26,7 @@ func InspectWindows(m *machine.Machine, store *object.Store, dir string, whatIf 
 	for _, adapter := range m.Adapters() {
 		if _, rest, ok := strings.Cut(strings.ToUpper(adapter.ID), "VEN_10DE&DEV_"); ok && len(rest) >= 4 {
 			number, _ := strconv.ParseInt(rest[:4], 16, 32)
-			capability := cmp.Or(knowledge.CapabilityOfDevice(int(number)), knowledge.CapabilityOfModel(adapter.Name))
+			capability := cmp.Or(CapabilityOfDevice(int(number)), CapabilityOfModel(adapter.Name))
 			devices = append(devices, Device{Model: adapter.Name, Capability: capability, Minor: -1})
 		}
 	}

@@ -1,4 +1,4 @@
-package gpu
+package nvidia
 
 import (
 	"cmp"
@@ -8,7 +8,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/culprit/culprit/internal/knowledge"
 	"github.com/culprit/culprit/internal/machine"
 	"github.com/culprit/culprit/internal/version"
 )
@@ -37,7 +36,7 @@ func (d Device) Brands() []string {
 	case regexp.MustCompile(`RTX|QUADRO|A6000`).MatchString(model):
 		return []string{"quadro", "quadrortx", "nvidiartx"}
 	// No other kind of card has these capabilities.
-	case knowledge.CapabilityOfModel(model) != 0, slices.Contains([]knowledge.Capability{37, 80, 90, 100, 103}, d.Capability):
+	case CapabilityOfModel(model) != 0, slices.Contains([]Capability{37, 80, 90, 100, 103}, d.Capability):
 		return dataCentre
 	}
 	return []string{"tesla", "nvidia", "geforce", "quadro", "nvidiartx"}
@@ -161,7 +160,7 @@ func (w WhatIf) meetsOne(condition, brand string) (machine.Answer, error) {
 		"<": {true, false, false}, "<=": {true, true, false}, ">": {false, false, true}, ">=": {false, true, true},
 	}[operator]
 	var order int
-	switch level, beyond := knowledge.DriverLevel(w.Driver); {
+	switch level, beyond := DriverLevel(w.Driver); {
 	case known && value != "" && name == "brand" && holds[0] == holds[2]:
 		order = strings.Compare(brand, strings.ToLower(value))
 	case !known || value == "" || strings.Trim(value, "0123456789.") != "" || !slices.Contains([]string{"cuda", "driver", "arch"}, name):

@@ -1,10 +1,9 @@
-package knowledge
+package nvidia
 
 import (
 	"cmp"
 	"fmt"
 	"path"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -14,8 +13,33 @@ import (
 // IsDLL reports whether a file name ends in ".dll", in any case.
 func IsDLL(file string) bool { return strings.EqualFold(path.Ext(file), ".dll") }
 
-func mayBeNVIDIADLL(base string) bool {
-	return IsDLL(base) && (strings.EqualFold(base[:2], "cu") || strings.EqualFold(base[:2], "nv"))
+// isNumberedDLL reports whether a DLL is named in NVIDIA's way. Other makers' digits, as in msvcp140_1.dll, are no version.
+func isNumberedDLL(base string) bool {
+	if !IsDLL(base) {
+		return false
+	}
+	// The parts of cuDNN, and libraries that are newer than the table, begin so too.
+	return strings.EqualFold(base[:2], "cu") || strings.EqualFold(base[:2], "nv") || libraryOfDLL(base) != nil
+}
+
+func libraryOfDLL(base string) *Library {
+	stem := dllStem(base)
+	for _, library := range Libraries() {
+		if strings.EqualFold(library.Name, stem) || strings.EqualFold(library.DLLs["any"], base) {
+			return library
+		}
+	}
+	return nil
+}
+
+// dllStem gives the "nvrtc" of "nvrtc64_120_0.dll".
+func dllStem(base string) string {
+	head, _ := cutDLL(base)
+	stem := strings.ToLower(head)
+	for _, ending := range []string{"_", "64", "32"} {
+		stem = strings.TrimSuffix(stem, ending)
+	}
+	return stem
 }
 
 // cutDLL takes "nvrtc64_120_0.dll" apart into "nvrtc64_" and "120". The digits
@@ -33,17 +57,14 @@ func cutDLL(base string) (head, digits string) {
 
 // splitDLL reads NVIDIA's names, which run the major and minor together: 75 is 7.5, 110 is 11.0 and 12 is 12.
 func splitDLL(base string) (stem string, suffix version.Version) {
-	if !mayBeNVIDIADLL(base) {
+	if !isNumberedDLL(base) {
 		return strings.ToLower(base[:len(base)-len(".dll")]), ""
 	}
-	head, digits := cutDLL(base)
-	stem = strings.TrimSuffix(strings.TrimSuffix(strings.TrimSuffix(strings.ToLower(head), "_"), "64"), "32")
-	for _, library := range Libraries() {
-		if strings.EqualFold(library.Name, stem) || strings.EqualFold(library.DLLs["any"], base) {
-			stem = library.Name
-			break
-		}
+	stem = dllStem(base)
+	if library := libraryOfDLL(base); library != nil {
+		stem = library.Name
 	}
+	_, digits := cutDLL(base)
 	if n, _ := strconv.Atoi(digits); n >= 30 {
 		return stem, version.Of(n/10, n%10)
 	}
@@ -75,26 +96,10 @@ func AnyMajor(name string) string {
 	if stem, _, versioned := strings.Cut(name, ".so."); versioned {
 		return stem + ".so.*"
 	}
-	if mayBeNVIDIADLL(name) {
+	if isNumberedDLL(name) {
 		if head, digits := cutDLL(name); digits != "" {
 			return head + "*.dll"
 		}
 	}
 	return ""
-}
-
-// StrayDLL is a DLL that packages need and do not bring. The data file explains the fields.
-type StrayDLL struct {
-	Names                 []string
-	What, Advice, Package string
-	Mended                version.Version
-}
-
-// StrayDLLNamed returns what is known about such a DLL, or nil.
-func StrayDLLNamed(name string) *StrayDLL {
-	known := libraries().DLL
-	if i := slices.IndexFunc(known, func(d StrayDLL) bool { return slices.Contains(d.Names, strings.ToLower(name)) }); i >= 0 {
-		return &known[i]
-	}
-	return nil
 }

@@ -1,0 +1,22 @@
+// Package gpu has the terms in which the rest of the program speaks of any maker's GPUs.
+// What is known of each vendor is in a package below this one.
+package gpu
+
+// Vendor is a maker of GPUs, spelt as it does.
+type Vendor string
+
+// NVIDIA is the one vendor that is known so far.
+const NVIDIA Vendor = "NVIDIA"
+
+// Runtime is the platform that a build's GPU code is written for.
+type Runtime string
+
+// The runtimes.
+const (
+	// NoRuntime is that of a build for the CPU alone.
+	NoRuntime Runtime = ""
+	CUDA      Runtime = "CUDA"
+)
+
+// Target is a GPU architecture by the name that its vendor's compiler gives it, such as "sm_86". The empty Target is unknown.
+type Target string

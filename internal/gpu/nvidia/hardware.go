@@ -1,0 +1,93 @@
+package nvidia
+
+import (
+	"cmp"
+	"strconv"
+
+	"github.com/culprit/culprit/internal/datafile"
+	"github.com/culprit/culprit/internal/version"
+)
+
+var hardware = datafile.Lazy[struct {
+	Toolkit      []ToolkitRelease
+	Floor        map[string]version.Version
+	WindowsFloor map[string]version.Version `toml:"windows_floor"`
+	Since        DriverFeatures
+	Capability   []Generation
+	PCI          []struct {
+		From, To   int
+		Capability Capability
+	}
+	Model, Tegra map[string]Capability
+	Jetson       map[string]version.Version
+}](data, "data/hardware.toml")
+
+// DriverReservation is the address space that cuInit reserves. It was measured
+// with driver 580 on an H100 and an H200: 12 GiB is too little, 13 GiB enough.
+const DriverReservation = 12 << 30
+
+// ToolkitRelease is a CUDA release with the driver and PTX version that came with it.
+type ToolkitRelease struct{ CUDA, Driver, PTX version.Version }
+
+// DriverLevel returns the newest toolkit that a driver supports in full. Beyond
+// says that the driver is newer than the table, so that this is a lower bound.
+func DriverLevel(driver version.Version) (level ToolkitRelease, beyond bool) {
+	toolkits := hardware().Toolkit
+	for _, toolkit := range toolkits {
+		if toolkit.Driver.Major() <= driver.Major() {
+			level = toolkit
+		}
+	}
+	return level, driver.Major() > toolkits[len(toolkits)-1].Driver.Major()
+}
+
+// ToolkitFor returns the first toolkit that is at least the given release.
+func ToolkitFor(cuda version.Version) (ToolkitRelease, bool) {
+	return firstToolkit(func(t ToolkitRelease) bool { return !t.CUDA.Before(cuda.Cut(2)) })
+}
+
+// ToolkitForPTX returns the first toolkit that knows a PTX version.
+func ToolkitForPTX(ptx version.Version) (ToolkitRelease, bool) {
+	return firstToolkit(func(t ToolkitRelease) bool { return !t.PTX.Before(ptx) })
+}
+
+func firstToolkit(fits func(ToolkitRelease) bool) (ToolkitRelease, bool) {
+	for _, toolkit := range hardware().Toolkit {
+		if fits(toolkit) {
+			return toolkit, true
+		}
+	}
+	return ToolkitRelease{}, false
+}
+
+// DriverFloor returns the oldest driver that runs a build for a CUDA release,
+// or "" if the release is newer than the table.
+func DriverFloor(cuda version.Version) version.Version {
+	if toolkit, _ := ToolkitFor(cuda); cuda.Before("11") {
+		return toolkit.Driver
+	}
+	return hardware().Floor[strconv.Itoa(cuda.Major())]
+}
+
+// WindowsDriverFloor is DriverFloor in the numbers of Windows' drivers.
+func WindowsDriverFloor(cuda version.Version) version.Version {
+	return cmp.Or(hardware().WindowsFloor[strconv.Itoa(cuda.Major())], DriverFloor(cuda))
+}
+
+// DriverFeatures holds the CUDA release whose driver first takes each form of GPU code.
+type DriverFeatures struct{ Zstd, Concatenated, Orin version.Version }
+
+// DriverSince returns those releases.
+func DriverSince() DriverFeatures { return hardware().Since }
+
+// CUDAMajorOfCode returns the major of the toolkit that made some GPU code, or 0 if the code does not show it.
+func CUDAMajorOfCode(target Capability, ptx version.Version, layout int) int {
+	if toolkit, known := ToolkitForPTX(ptx); known && ptx != "" {
+		return toolkit.CUDA.Major()
+	}
+	// Seen in what nvcc 12.9, 13.0 and 13.5 write: before 13, only Blackwell's code had layout 8.
+	if layout >= 8 && target < 100 {
+		return 13
+	}
+	return 0
+}

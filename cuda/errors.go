@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/culprit/culprit/internal/knowledge"
+	"github.com/culprit/culprit/internal/gpu/nvidia"
 )
 
 // The kinds of failure, for [errors.Is].
@@ -68,7 +68,7 @@ func newError(kind error, library, message string) *Error {
 }
 
 // assume gives a driver's error the cause that its code alone suggests.
-func (e *Error) assume(status *knowledge.DriverStatus) {
+func (e *Error) assume(status *nvidia.DriverStatus) {
 	e.Fix = status.Advice
 	if status.Assume != "" {
 		e.Cause = status.Assume

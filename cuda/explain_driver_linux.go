@@ -4,9 +4,8 @@ import (
 	"cmp"
 	"fmt"
 
-	"github.com/culprit/culprit/internal/inventory/gpu"
+	"github.com/culprit/culprit/internal/gpu/nvidia"
 	host "github.com/culprit/culprit/internal/inventory/system"
-	"github.com/culprit/culprit/internal/knowledge"
 	"github.com/culprit/culprit/internal/loader"
 	"github.com/culprit/culprit/internal/machine"
 )
@@ -26,7 +25,7 @@ const (
 // explainStatus finds the cause of a driver's error code, or of its absence.
 func (s *system) explainStatus(e *Error) {
 	e.blame(examine(func() *fault { return s.driverFault(e) }))
-	if status := knowledge.DriverStatusOf(e.Code); status != nil && e.Cause == "" {
+	if status := nvidia.DriverStatusOf(e.Code); status != nil && e.Cause == "" {
 		e.blame(&fault{cause: "gpu-work-failed", reason: status.Meaning, fix: status.Advice})
 	}
 }
@@ -62,7 +61,7 @@ func (s *system) driverFault(e *Error) *fault {
 
 func (s *system) driverSource() loader.Source {
 	process := s.search.Process.Fork()
-	if driver := process.Open(knowledge.DriverSoname, process.Program, loader.Mode{}).Root; driver != nil {
+	if driver := process.Open(nvidia.DriverSoname, process.Program, loader.Mode{}).Root; driver != nil {
 		return driver.Source
 	}
 	return loader.Source{}
@@ -79,7 +78,7 @@ func (s *system) hidden() *fault {
 	const variable = "CUDA_VISIBLE_DEVICES"
 	devices := s.search.GPU().Devices
 	value, set := s.search.Machine.LookupEnv(variable)
-	if !set || len(devices) == 0 || gpu.Select(value, devices).Code == 0 {
+	if !set || len(devices) == 0 || nvidia.Select(value, devices).Code == 0 {
 		return nil
 	}
 	return &fault{
@@ -93,7 +92,7 @@ func (s *system) hidden() *fault {
 func (s *system) notOnPath() *fault {
 	process := s.search.Process
 	running := s.search.GPU().Module
-	for _, file := range s.search.InstalledCopies(knowledge.DriverSoname, process, process.Program) {
+	for _, file := range s.search.InstalledCopies(nvidia.DriverSoname, process, process.Program) {
 		if running != "" && s.search.Release(file) == running {
 			return &fault{
 				cause:  "library-not-on-path",
@@ -110,7 +109,7 @@ func (s *system) outOfReach() *fault {
 	const control = "/dev/nvidiactl"
 	m := s.search.Machine
 	gpus := s.search.GPU()
-	if len(gpus.Devices) == 0 || gpus.Platform != gpu.Native {
+	if len(gpus.Devices) == 0 || gpus.Platform != nvidia.Native {
 		return nil
 	}
 	switch container := host.Container(m); {
@@ -130,12 +129,12 @@ func (s *system) outOfReach() *fault {
 func (s *system) mismatch(file string) *fault {
 	release := s.search.Release(file)
 	running := s.search.GPU().Module
-	if s.search.GPU().Platform != gpu.Native || release.Major() < 100 || running == "" || release == running {
+	if s.search.GPU().Platform != nvidia.Native || release.Major() < 100 || running == "" || release == running {
 		return nil
 	}
 	reason := fmt.Sprintf("%s is %s, and the running kernel module is %s", file, release, running)
 	process := s.search.Process
-	for _, other := range s.search.InstalledCopies(knowledge.DriverSoname, process, process.Program) {
+	for _, other := range s.search.InstalledCopies(nvidia.DriverSoname, process, process.Program) {
 		if s.search.Release(other) == running {
 			return &fault{cause: "library-shadowed", reason: reason, fix: removal(s.driverSource(), "have the loader find "+other+" first")}
 		}

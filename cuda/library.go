@@ -9,6 +9,7 @@ import (
 
 	"github.com/ebitengine/purego"
 
+	"github.com/culprit/culprit/internal/gpu/nvidia"
 	"github.com/culprit/culprit/internal/knowledge"
 	"github.com/culprit/culprit/internal/parallel"
 )
@@ -210,7 +211,7 @@ func (l *Library) status(name string, result uintptr) error {
 	e.Path = l.Path()
 	e.Function = name
 	e.Code = code
-	if status := knowledge.DriverStatusOf(code); status != nil && l.name == Driver {
+	if status := nvidia.DriverStatusOf(code); status != nil && l.name == Driver {
 		// These come from the caller's own work, and the machine need not be examined for them.
 		const outOfMemory, noCode, newPTX, noDevice = 2, 209, 222, 100
 		e.assume(status)

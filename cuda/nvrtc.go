@@ -5,7 +5,7 @@ import (
 	"slices"
 	"unsafe"
 
-	"github.com/culprit/culprit/internal/knowledge"
+	"github.com/culprit/culprit/internal/gpu/nvidia"
 	"github.com/culprit/culprit/internal/version"
 )
 
@@ -56,7 +56,7 @@ func compileTarget(nvrtc *Library, capability int) (target, output string, err e
 		return "", "", calls.err
 	case len(older) == 0:
 		e := newError(ErrCall, NVRTC, fmt.Sprintf("NVRTC %s cannot compile for sm_%d", release, capability))
-		if last := knowledge.Capability(capability).Generation().Last; last != "" {
+		if last := nvidia.Capability(capability).Generation().Last; last != "" {
 			e.Cause = "arch-unsupported"
 			e.Fix = "use the NVRTC of CUDA " + string(last)
 		}

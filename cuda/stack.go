@@ -7,7 +7,7 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/culprit/culprit/internal/knowledge"
+	"github.com/culprit/culprit/internal/gpu/nvidia"
 	"github.com/culprit/culprit/internal/parallel"
 )
 
@@ -106,12 +106,12 @@ func (s *Stack) locate(name string) string {
 }
 
 func isDriver(name string) bool {
-	library := knowledge.LibraryNamed(name)
+	library := nvidia.LibraryNamed(name)
 	return library != nil && library.Driver
 }
 
 func title(name string) string {
-	if library := knowledge.LibraryNamed(name); library != nil {
+	if library := nvidia.LibraryNamed(name); library != nil {
 		return library.Title
 	}
 	return fmt.Sprintf("the library %q", name)

@@ -8,8 +8,8 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/culprit/culprit/internal/gpu/nvidia"
 	"github.com/culprit/culprit/internal/inventory/jupyter"
-	"github.com/culprit/culprit/internal/knowledge"
 	"github.com/culprit/culprit/internal/machine"
 	"github.com/culprit/culprit/internal/plan"
 	"github.com/culprit/culprit/internal/probe"
@@ -53,7 +53,7 @@ func completeFlag(flag *pflag.Flag) cobra.CompletionFunc {
 	case "manager":
 		return oneOf([]string{"pip", "uv", "conda"})
 	case "gpu":
-		return oneOf(knowledge.GPUNames())
+		return oneOf(nvidia.GPUNames())
 	case "kernel":
 		return completeKernel
 	case "ignore":

@@ -14,7 +14,7 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
-	"github.com/culprit/culprit/internal/knowledge"
+	"github.com/culprit/culprit/internal/gpu/nvidia"
 	"github.com/culprit/culprit/internal/object"
 	"github.com/culprit/culprit/internal/testing/elftest"
 	"github.com/culprit/culprit/internal/testing/testenv"
@@ -238,7 +238,7 @@ func makeTorch(ts *testscript.TestScript, _ bool, args []string) {
 	runtime := "libcudart.so." + string(major)
 	library("nvidia/cuda_runtime/lib/" + runtime)
 	library("nvidia/cudnn/lib/libcudnn.so.9", "runpath=$ORIGIN")
-	for _, part := range knowledge.CuDNNParts(9) {
+	for _, part := range nvidia.CuDNNParts(9) {
 		library("nvidia/cudnn/lib/libcudnn_"+part.Name+".so.9", "runpath=$ORIGIN", "defines=cudnn_"+part.Name+"_version=0x090100")
 	}
 	library("torch/lib/libtorch_global_deps.so", rpath, "needs="+runtime)

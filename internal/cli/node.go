@@ -6,7 +6,7 @@ import (
 
 	"github.com/culprit/culprit/internal/diagnose"
 	"github.com/culprit/culprit/internal/finding"
-	"github.com/culprit/culprit/internal/inventory/gpu"
+	"github.com/culprit/culprit/internal/gpu/nvidia"
 	"github.com/culprit/culprit/internal/shell"
 	"github.com/culprit/culprit/internal/snapshot"
 )
@@ -84,7 +84,7 @@ const takeOnGPU = "take it on a node with a GPU, in a job that asks for one"
 
 func (q *question) supposeGPU(options *diagnose.Options, node *diagnose.Diagnosis) error {
 	devices := node.VisibleGPUs()
-	switch capabilities := gpu.Capabilities(devices); {
+	switch capabilities := nvidia.Capabilities(devices); {
 	case len(devices) == 0:
 		return fmt.Errorf("--on: %s shows no GPU; %s, or give --gpu", q.on, takeOnGPU)
 	case len(capabilities) > 1:

@@ -15,8 +15,8 @@ import (
 
 	"github.com/culprit/culprit/internal/diagnose"
 	"github.com/culprit/culprit/internal/finding"
+	"github.com/culprit/culprit/internal/gpu/nvidia"
 	"github.com/culprit/culprit/internal/inventory/jupyter"
-	"github.com/culprit/culprit/internal/knowledge"
 	"github.com/culprit/culprit/internal/loader"
 	"github.com/culprit/culprit/internal/machine"
 	"github.com/culprit/culprit/internal/rules"
@@ -83,10 +83,10 @@ func (q *question) options() (options diagnose.Options, err error) {
 		options.Ignore = append(options.Ignore, finding.Cause(name))
 	}
 	if q.gpu != "" {
-		if options.WhatIf.Capability, err = knowledge.ParseCapability(q.gpu); err != nil {
+		if options.WhatIf.Capability, err = nvidia.ParseCapability(q.gpu); err != nil {
 			return options, fmt.Errorf("--gpu: %w", err)
 		}
-		if knowledge.CapabilityOfModel(q.gpu) != 0 {
+		if nvidia.CapabilityOfModel(q.gpu) != 0 {
 			options.WhatIf.Model = q.gpu
 		}
 	}

@@ -11,7 +11,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/culprit/culprit/internal/finding"
-	"github.com/culprit/culprit/internal/knowledge"
+	"github.com/culprit/culprit/internal/gpu/nvidia"
 	"github.com/culprit/culprit/internal/machine"
 	"github.com/culprit/culprit/internal/object"
 	"github.com/culprit/culprit/internal/plan"
@@ -169,7 +169,7 @@ func meantCommand(cmd *cobra.Command, word string) string {
 			cmd = cmd.Root()
 		}
 		return cmd.CommandPath() + " --import " + module
-	case knowledge.LibraryNamed(word) != nil:
+	case nvidia.LibraryNamed(word) != nil:
 		return "culprit why " + word
 	}
 	cmd.SuggestionsMinimumDistance = min(2, len(word)/2)

@@ -12,7 +12,7 @@ import (
 	"github.com/culprit/culprit/internal/diagnose"
 	"github.com/culprit/culprit/internal/finding"
 	"github.com/culprit/culprit/internal/fix"
-	"github.com/culprit/culprit/internal/inventory/gpu"
+	"github.com/culprit/culprit/internal/gpu/nvidia"
 	"github.com/culprit/culprit/internal/inventory/julia"
 	"github.com/culprit/culprit/internal/machine"
 	"github.com/culprit/culprit/internal/remedy"
@@ -158,9 +158,9 @@ func (s *solveFlags) suitHardware(q *solve.Julia, m *machine.Machine) error {
 	if err != nil || (s.allowKnownBad && !options.WhatIf.Any()) {
 		return err
 	}
-	host := gpu.Inspect(m, options.WhatIf)
+	host := nvidia.Inspect(m, options.WhatIf)
 	q.Driver = host.Module
-	q.GPUs = gpu.Capabilities(host.Devices)
+	q.GPUs = nvidia.Capabilities(host.Devices)
 	return nil
 }
 

@@ -10,7 +10,7 @@ import (
 
 	"github.com/culprit/culprit/internal/finding"
 	"github.com/culprit/culprit/internal/fix"
-	"github.com/culprit/culprit/internal/inventory/gpu"
+	"github.com/culprit/culprit/internal/gpu/nvidia"
 	"github.com/culprit/culprit/internal/knowledge"
 	"github.com/culprit/culprit/internal/machine"
 	"github.com/culprit/culprit/internal/report"
@@ -86,8 +86,8 @@ func (a *app) solvePython(m *machine.Machine, s *solveFlags, specs []string) (*r
 			frameworks = append(frameworks, frameworkOf(want.Name))
 		}
 	}
-	host := gpu.Inspect(m, options.WhatIf)
-	needs := solve.Needs{Driver: host.Module, GPUs: gpu.Capabilities(host.Devices), Python: python, Windows: m.IsWindows()}
+	host := nvidia.Inspect(m, options.WhatIf)
+	needs := solve.Needs{Driver: host.Module, GPUs: nvidia.Capabilities(host.Devices), Python: python, Windows: m.IsWindows()}
 	if needs.Driver == "" || len(needs.GPUs) == 0 {
 		return nil, errors.New("the right builds depend on the driver and GPU, and not both are known; give --driver and --gpu what `nvidia-smi --query-gpu=driver_version,compute_cap --format=csv` prints there")
 	}

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/culprit/culprit/internal/inventory/system"
+	"github.com/culprit/culprit/internal/gpu/nvidia"
 	"github.com/culprit/culprit/internal/loader/windows"
 	"github.com/culprit/culprit/internal/machine"
 )
@@ -148,7 +148,7 @@ func withInstallerDefaults(m *machine.Machine, target Target) *machine.Machine {
 		suppose("USERPROFILE", m.Native(home))
 		suppose("APPDATA", m.Native(home+"/AppData/Roaming"))
 	}
-	if toolkits := system.InstalledToolkits(m); toolkits != nil && (m.Getenv("PATH") == "" || m.Getenv("WSL_DISTRO_NAME") != "") {
+	if toolkits := nvidia.InstalledToolkits(m); toolkits != nil && (m.Getenv("PATH") == "" || m.Getenv("WSL_DISTRO_NAME") != "") {
 		chosen := toolkits[0]
 		dirs := []string{}
 		if nvcc := m.LookPath("nvcc"); nvcc != "" {

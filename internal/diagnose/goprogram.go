@@ -4,7 +4,7 @@ import (
 	"bytes"
 
 	"github.com/culprit/culprit/internal/discover"
-	"github.com/culprit/culprit/internal/knowledge"
+	"github.com/culprit/culprit/internal/gpu/nvidia"
 	"github.com/culprit/culprit/internal/object"
 	"github.com/culprit/culprit/internal/plan"
 	"github.com/culprit/culprit/internal/version"
@@ -37,7 +37,7 @@ func (d *Diagnosis) playGoProgram() []*plan.Outcome {
 	info := file.Section(GoBuildSection)
 	has := func(module string) bool { return listsModule(info, module) }
 	if has(goNVML) {
-		step := plan.Step{Names: []string{knowledge.LibraryNamed("nvidia-ml").Soname(0)}, Global: true, Lazy: true}
+		step := plan.Step{Names: []string{nvidia.LibraryNamed("nvidia-ml").Soname(0)}, Global: true, Lazy: true}
 		f.Stages = append(f.Stages, &plan.Stage{When: plan.Use, CPU: true, Action: "`nvml.Init` in " + f.Title, Steps: []plan.Step{step}})
 	}
 	// Of this module's packages, only cuda brings in purego.
@@ -69,7 +69,7 @@ func (d *Diagnosis) addCUDAStages(f *plan.Framework, program *object.File) {
 				f.CUDAVersion = version.Of(set.CUDA)
 			}
 			f.Stages = append(f.Stages, &plan.Stage{
-				When: plan.Feature, Action: knowledge.LibraryNamed(name).Title + " in " + f.Title,
+				When: plan.Feature, Action: nvidia.LibraryNamed(name).Title + " in " + f.Title,
 				Steps: []plan.Step{{Files: files}, {Exercise: []string{"cudnn", "nvrtc"}}},
 			})
 		}

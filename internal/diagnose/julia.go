@@ -8,8 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/culprit/culprit/internal/gpu/nvidia"
 	"github.com/culprit/culprit/internal/inventory"
-	"github.com/culprit/culprit/internal/inventory/gpu"
 	"github.com/culprit/culprit/internal/inventory/julia"
 	"github.com/culprit/culprit/internal/loader"
 	"github.com/culprit/culprit/internal/machine"
@@ -113,7 +113,7 @@ func (d *Diagnosis) chooseJuliaSubjects() error {
 	d.JuliaImports = imports
 	for i, pkg := range packages {
 		if slices.Index(packages, pkg) == i {
-			subject := d.JuliaPlan.Subject(pkg, gpu.Capabilities(d.GPU().Devices))
+			subject := d.JuliaPlan.Subject(pkg, nvidia.Capabilities(d.GPU().Devices))
 			subject.Wanted = slices.Contains(named, pkg.Name)
 			d.Subjects = append(d.Subjects, subject)
 		}

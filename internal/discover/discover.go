@@ -12,9 +12,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/culprit/culprit/internal/gpu/nvidia"
 	"github.com/culprit/culprit/internal/inventory"
-	"github.com/culprit/culprit/internal/inventory/gpu"
-	"github.com/culprit/culprit/internal/inventory/system"
 	"github.com/culprit/culprit/internal/knowledge"
 	"github.com/culprit/culprit/internal/loader"
 	"github.com/culprit/culprit/internal/version"
@@ -79,10 +78,10 @@ func (s *Search) unsuited(set *Set) *Rejection {
 	cuda := version.Of(set.CUDA)
 	driver := s.GPU().Module
 	// A forward-compatibility library counts for more than the module under it.
-	if release := s.Release(s.DriverFile(knowledge.DriverSoname)); s.GPU().Supposed.Driver == "" && release.Major() >= 100 {
+	if release := s.Release(s.DriverFile(nvidia.DriverSoname)); s.GPU().Supposed.Driver == "" && release.Major() >= 100 {
 		driver = release
 	}
-	if floor := knowledge.DriverFloor(cuda); driver.Before(floor.Cut(driver.Fields())) {
+	if floor := nvidia.DriverFloor(cuda); driver.Before(floor.Cut(driver.Fields())) {
 		return &Rejection{set, "driver-old", fmt.Sprintf("needs driver %s or later, and this is %s", floor, driver)}
 	}
 	// An old card that only drives a screen must not hold back the others.
@@ -92,8 +91,8 @@ func (s *Search) unsuited(set *Set) *Rejection {
 	return nil
 }
 
-func (s *Search) newestGPU() knowledge.Capability {
-	return slices.Max(append(gpu.Capabilities(s.GPU().Devices), 0))
+func (s *Search) newestGPU() nvidia.Capability {
+	return slices.Max(append(nvidia.Capabilities(s.GPU().Devices), 0))
 }
 
 func (s *Search) predatesGPU(set *Set) bool {
@@ -142,7 +141,7 @@ func (s *Search) folder() []Set {
 	for _, pattern := range []string{"nvidia/*/lib", "*/lib"} {
 		dirs = append(dirs, s.Machine.Glob(s.Dir, pattern)...)
 	}
-	return []Set{{Source: Folder, Root: s.Dir, dirs: slices.Insert(dirs, 1, system.Toolkit{Dir: s.Dir}.LibraryDirs(s.Machine)...)}}
+	return []Set{{Source: Folder, Root: s.Dir, dirs: slices.Insert(dirs, 1, nvidia.Toolkit{Dir: s.Dir}.LibraryDirs(s.Machine)...)}}
 }
 
 // environment keeps wheels and conda packages apart, even in one prefix.

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/culprit/culprit/internal/gpu/nvidia"
 	"github.com/culprit/culprit/internal/knowledge"
 	"github.com/culprit/culprit/internal/object"
 	"github.com/culprit/culprit/internal/version"
@@ -70,7 +71,7 @@ func (s *Set) File(name string) string {
 	if strings.ContainsAny(name, `/\*?[`) {
 		return ""
 	}
-	library := knowledge.LibraryNamed(name)
+	library := nvidia.LibraryNamed(name)
 	if file := s.fileIn(s.dirs, name, library); file != "" || s.addOns == nil || (library != nil && !library.Suffixed) {
 		return file
 	}
@@ -108,7 +109,7 @@ func (s *Set) builtFor(name string) int {
 		for _, part := range []string{"ops_infer", "adv"} {
 			if file := s.search.Open(partPath(name, part, suffix.Major())); file != nil && file.Contents != nil {
 				for text := range file.Strings("libcublas") {
-					if major := knowledge.CUDAMajorOf(text); major != 0 {
+					if major := nvidia.CUDAMajorOf(text); major != 0 {
 						return major
 					}
 				}
@@ -116,7 +117,7 @@ func (s *Set) builtFor(name string) int {
 		}
 	}
 	for _, name := range names {
-		if major := knowledge.CUDAMajorOf(name); major != 0 {
+		if major := nvidia.CUDAMajorOf(name); major != 0 {
 			return major
 		}
 	}
@@ -184,7 +185,7 @@ func (o *ordering) visit(file string) {
 	}
 	switch stem {
 	case "cudnn":
-		for _, part := range knowledge.CuDNNParts(suffix.Major()) {
+		for _, part := range nvidia.CuDNNParts(suffix.Major()) {
 			if name := partPath(file, part.Name, suffix.Major()); !part.Recent || m.Exists(name) {
 				o.require(path.Base(name), file)
 			}

@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"github.com/culprit/culprit/internal/finding"
+	"github.com/culprit/culprit/internal/gpu/nvidia"
 	"github.com/culprit/culprit/internal/inventory"
-	"github.com/culprit/culprit/internal/knowledge"
 	"github.com/culprit/culprit/internal/shell"
 	"github.com/culprit/culprit/internal/version"
 )
@@ -105,7 +105,7 @@ func driverCUDA(driver version.Version) version.Version {
 	if driver == "" {
 		return ""
 	}
-	level, _ := knowledge.DriverLevel(driver)
+	level, _ := nvidia.DriverLevel(driver)
 	return level.CUDA
 }
 

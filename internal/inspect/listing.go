@@ -10,8 +10,8 @@ import (
 
 	"github.com/culprit/culprit/internal/diagnose"
 	"github.com/culprit/culprit/internal/finding"
+	"github.com/culprit/culprit/internal/gpu/nvidia"
 	"github.com/culprit/culprit/internal/inventory"
-	"github.com/culprit/culprit/internal/inventory/system"
 	"github.com/culprit/culprit/internal/knowledge"
 	"github.com/culprit/culprit/internal/loader"
 	"github.com/culprit/culprit/internal/parallel"
@@ -25,7 +25,7 @@ type Listing struct {
 	Python     version.Version  `json:"python,omitempty"`
 	Driver     *Driver          `json:"driver"`
 	GPUs       []GPU            `json:"gpus"`
-	Toolkits   []system.Toolkit `json:"toolkits"`
+	Toolkits   []nvidia.Toolkit `json:"toolkits"`
 	Frameworks []Framework      `json:"frameworks"`
 	Libraries  []LibraryFile    `json:"libraries"`
 }
@@ -75,7 +75,7 @@ type LibraryFile struct {
 // Overview lists the driver, GPUs and frameworks, which costs almost nothing more.
 func Overview(d *diagnose.Diagnosis) *Listing {
 	host := d.GPU()
-	listing := &Listing{Target: d.Target, GPUs: []GPU{}, Toolkits: []system.Toolkit{}, Frameworks: []Framework{}, Libraries: []LibraryFile{}}
+	listing := &Listing{Target: d.Target, GPUs: []GPU{}, Toolkits: []nvidia.Toolkit{}, Frameworks: []Framework{}, Libraries: []LibraryFile{}}
 	if d.Python != nil {
 		listing.Python = d.Python.Version
 		listing.Target.Prefix = d.Prefix
@@ -85,7 +85,7 @@ func Overview(d *diagnose.Diagnosis) *Listing {
 		if !listing.Driver.Supposed {
 			listing.Driver.JetsonLinux = host.JetsonLinux
 		}
-		if level, beyond := knowledge.DriverLevel(release); !beyond {
+		if level, beyond := nvidia.DriverLevel(release); !beyond {
 			listing.Driver.CUDA = level.CUDA
 		}
 	}

@@ -6,11 +6,11 @@ import (
 	"path"
 	"sync"
 
+	"github.com/culprit/culprit/internal/gpu/nvidia"
 	"github.com/culprit/culprit/internal/inventory/conda"
 	"github.com/culprit/culprit/internal/inventory/gpu"
 	"github.com/culprit/culprit/internal/inventory/julia"
 	"github.com/culprit/culprit/internal/inventory/python"
-	"github.com/culprit/culprit/internal/inventory/system"
 	"github.com/culprit/culprit/internal/loader"
 	"github.com/culprit/culprit/internal/loader/windows"
 	"github.com/culprit/culprit/internal/machine"
@@ -30,8 +30,8 @@ type Inventory struct {
 	Julia     *julia.Environment
 	Artifacts []Artifact
 
-	GPU      func() *gpu.Host
-	Toolkits func() []system.Toolkit
+	GPU      func() *nvidia.Host
+	Toolkits func() []nvidia.Toolkit
 
 	// OwnDirs lists the folders in which the environment keeps shared libraries.
 	OwnDirs func() []string
@@ -46,12 +46,12 @@ type Inventory struct {
 // Either may be absent.
 func New(m *machine.Machine, cache *loader.Cache, prefix string, interpreter *python.Interpreter, whatIf gpu.WhatIf) *Inventory {
 	inv := &Inventory{Machine: m, Cache: cache, Prefix: prefix, Python: interpreter}
-	inv.GPU = sync.OnceValue(func() *gpu.Host { return gpu.Inspect(m, whatIf) })
-	inv.Toolkits = sync.OnceValue(func() []system.Toolkit { return system.Toolkits(m) })
+	inv.GPU = sync.OnceValue(func() *nvidia.Host { return nvidia.Inspect(m, whatIf) })
+	inv.Toolkits = sync.OnceValue(func() []nvidia.Toolkit { return nvidia.Toolkits(m) })
 	inv.OwnDirs = sync.OnceValue(inv.findOwnDirs)
 	inv.otherDirs = sync.OnceValue(inv.findOtherDirs)
 	if m.IsWindows() {
-		inv.GPU = sync.OnceValue(func() *gpu.Host { return gpu.InspectWindows(m, &cache.Objects, windows.Dir(m), whatIf) })
+		inv.GPU = sync.OnceValue(func() *nvidia.Host { return nvidia.InspectWindows(m, &cache.Objects, windows.Dir(m), whatIf) })
 		inv.OwnDirs = sync.OnceValue(inv.findOwnDLLDirs)
 		inv.otherDirs = sync.OnceValue(inv.findOtherDLLDirs)
 	}

@@ -40,7 +40,7 @@ func (inv *Inventory) Release(name string) version.Version {
 		return owner.Version
 	}
 	if library.Name == "cudnn" && stem == "cudnn" {
-		for _, part := range knowledge.CuDNNParts(abi.Major()) {
+		for _, part := range nvidia.CuDNNParts(abi.Major()) {
 			return inv.Release(path.Dir(actual) + "/libcudnn_" + part.Name + ".so." + string(abi))
 		}
 	}

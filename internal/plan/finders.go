@@ -5,6 +5,7 @@ import (
 	"path"
 	"strings"
 
+	"github.com/culprit/culprit/internal/gpu/nvidia"
 	"github.com/culprit/culprit/internal/knowledge"
 	"github.com/culprit/culprit/internal/loader"
 )
@@ -68,7 +69,7 @@ func (a *act) pathfind(library *knowledge.Library) *loader.Load {
 		sonames = []string{"cudnn64_9.dll"}
 	}
 	for _, name := range library.Needs {
-		if failed := a.pathfind(knowledge.LibraryNamed(name)); failed != nil {
+		if failed := a.pathfind(nvidia.LibraryNamed(name)); failed != nil {
 			return failed
 		}
 	}
@@ -135,7 +136,7 @@ func (a *act) inPathfinderWheels(library *knowledge.Library, sonames []string) s
 // toolkitOfRuntime returns the toolkit whose runtime the loader finds by itself, or "".
 func (a *act) toolkitOfRuntime() string {
 	for _, major := range []int{13, 12} {
-		for candidate := range a.process.Search(knowledge.LibraryNamed("cudart").Soname(major), a.process.Program) {
+		for candidate := range a.process.Search(nvidia.LibraryNamed("cudart").Soname(major), a.process.Program) {
 			if candidate.Outcome == loader.Loadable {
 				root, _, _ := strings.Cut(path.Dir(path.Dir(a.Inventory.Machine.Real(candidate.Path))), "/targets/")
 				return root

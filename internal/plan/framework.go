@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/culprit/culprit/internal/gpu/nvidia"
 	"github.com/culprit/culprit/internal/inventory"
 	"github.com/culprit/culprit/internal/inventory/python"
 	"github.com/culprit/culprit/internal/knowledge"
@@ -256,7 +257,7 @@ func linkedCUDA(file *object.File) version.Version {
 		return ""
 	}
 	for _, name := range file.Needed {
-		if major := knowledge.CUDAMajorOf(name); major != 0 {
+		if major := nvidia.CUDAMajorOf(name); major != 0 {
 			return version.Of(major)
 		}
 	}
@@ -275,7 +276,7 @@ func (f *Framework) Declared(inv *inventory.Inventory, library *knowledge.Librar
 	}
 	for _, pkg := range packages {
 		for _, r := range pkg.Requires() {
-			_, major := knowledge.SplitCUDASuffix(r.Name)
+			_, major := nvidia.SplitCUDASuffix(r.Name)
 			if library.ShipsIn(r.Name) && r.Spec != "" && (major == 0 || major == f.CUDAVersion.Major()) {
 				return r.Name, r.Spec
 			}

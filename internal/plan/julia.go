@@ -7,9 +7,9 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/culprit/culprit/internal/gpu/nvidia"
 	"github.com/culprit/culprit/internal/inventory"
 	"github.com/culprit/culprit/internal/inventory/julia"
-	"github.com/culprit/culprit/internal/knowledge"
 	"github.com/culprit/culprit/internal/loader"
 	"github.com/culprit/culprit/internal/object"
 	"github.com/culprit/culprit/internal/version"
@@ -56,13 +56,13 @@ func NewJulia(inv *inventory.Inventory, process *loader.Process) *Julia {
 			}
 		}
 		caller := j.start(process)
-		if driver := process.Fork().Open(knowledge.DriverSoname, caller, loader.Mode{Lazy: true}).Root; driver != nil && !driver.Assumed() {
+		if driver := process.Fork().Open(nvidia.DriverSoname, caller, loader.Mode{Lazy: true}).Root; driver != nil && !driver.Assumed() {
 			// A login node can have the driver's library and no device.
 			j.Driver = driver.Path
 			release = cmp.Or(release, inv.Release(driver.Path))
 		}
 	}
-	if level, _ := knowledge.DriverLevel(release); release.Major() >= 100 {
+	if level, _ := nvidia.DriverLevel(release); release.Major() >= 100 {
 		j.Level = level.CUDA
 	}
 	return j
@@ -121,7 +121,7 @@ func (j *Julia) GPUPackages() (packages []*julia.Package) {
 }
 
 // Subject makes the plan for `using` a package. GPUs are those that the toolkit is chosen for.
-func (j *Julia) Subject(pkg *julia.Package, gpus []knowledge.Capability) *Framework {
+func (j *Julia) Subject(pkg *julia.Package, gpus []nvidia.Capability) *Framework {
 	f := &Framework{Plan: &Plan{Name: pkg.Name, Title: pkg.Name}, Package: new(inventory.OfJulia(pkg)), Version: pkg.Version}
 	j.Packages[f] = pkg
 	closure := pkg.Closure()
@@ -139,7 +139,7 @@ func (j *Julia) Subject(pkg *julia.Package, gpus []knowledge.Capability) *Framew
 	return f
 }
 
-func (j *Julia) planArtifacts(f *Framework, closure []*julia.Package, gpus []knowledge.Capability) {
+func (j *Julia) planArtifacts(f *Framework, closure []*julia.Package, gpus []nvidia.Capability) {
 	runtime := julia.Find(closure, julia.RuntimeJLL)
 	using := f.Stages[0]
 	if j.Runtime == nil {

@@ -6,9 +6,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/culprit/culprit/internal/gpu/nvidia"
 	"github.com/culprit/culprit/internal/inventory/julia"
 	"github.com/culprit/culprit/internal/inventory/python"
-	"github.com/culprit/culprit/internal/inventory/system"
 )
 
 // byName is find_library: Julia adds ".so" to the name, and never a version.
@@ -35,10 +35,10 @@ func (j *Julia) planMocha(f *Framework) {
 }
 
 // Toolkit returns the toolkit that Julia's packages discover on the machine, or nil.
-func (j *Julia) Toolkit() *system.Toolkit {
+func (j *Julia) Toolkit() *nvidia.Toolkit {
 	for _, variable := range []string{"CUDA_PATH", "CUDA_HOME", "CUDA_ROOT", "NVHPC_ROOT"} {
 		if dir := j.Machine.FromNative(j.Machine.Getenv(variable)); dir != "" && j.Machine.IsDir(dir) {
-			toolkit, _ := system.OpenToolkit(j.Machine, dir)
+			toolkit, _ := nvidia.OpenToolkit(j.Machine, dir)
 			toolkit.Dir = dir
 			toolkit.Via = variable
 			return &toolkit

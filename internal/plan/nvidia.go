@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/culprit/culprit/internal/gpu/nvidia"
 	"github.com/culprit/culprit/internal/knowledge"
 	"github.com/culprit/culprit/internal/loader"
 )
@@ -33,7 +34,7 @@ func (a *act) openDriver() *loader.Load {
 	} else if caller == nil {
 		caller = a.process.Program
 	}
-	driver, failed := a.open(a.Inventory.FileName(knowledge.LibraryNamed("cuda"), 0), caller, loader.Mode{})
+	driver, failed := a.open(a.Inventory.FileName(nvidia.LibraryNamed("cuda"), 0), caller, loader.Mode{})
 	a.outcome.Driver = driver
 	if failed == nil && !driver.Assumed() && !a.Inventory.OnWindows() {
 		// Most work goes on without these two, so nothing stands in for them.
@@ -71,7 +72,7 @@ func (a *act) exerciseCuDNN(dispatcher *loader.Module, seldom []string) (minor *
 	_, abi := knowledge.SplitName(dispatcher.File.Soname)
 	openers := map[string]*loader.Module{"": dispatcher}
 	a.outcome.CuDNN = []*loader.Module{dispatcher}
-	for _, part := range knowledge.CuDNNParts(abi.Major()) {
+	for _, part := range nvidia.CuDNNParts(abi.Major()) {
 		opener := openers[part.OpenedBy]
 		stem := "libcudnn_" + part.Name + ".so"
 		names := []string{stem + "." + string(abi.Cut(1))}

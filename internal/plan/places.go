@@ -5,8 +5,8 @@ import (
 	"path"
 	"strings"
 
+	"github.com/culprit/culprit/internal/gpu/nvidia"
 	"github.com/culprit/culprit/internal/inventory"
-	"github.com/culprit/culprit/internal/inventory/system"
 )
 
 // XLADataFlag is how XLA_FLAGS names a toolkit.
@@ -44,7 +44,7 @@ func (f *Framework) Places(inv *inventory.Inventory, places []string) (dirs []st
 			dir = strings.Trim(append(strings.Fields(rest), "")[0], `"'`)
 		case root == "{toolkit}" && f.CUDAVersion != "":
 			release := string(f.CUDAVersion)
-			dir = cmp.Or(m.Getenv(system.ReleaseVariable+strings.ReplaceAll(release, ".", "_")), system.ToolkitsDir(m)+"/v"+release)
+			dir = cmp.Or(m.Getenv(nvidia.ReleaseVariable+strings.ReplaceAll(release, ".", "_")), nvidia.ToolkitsDir(m)+"/v"+release)
 		}
 		if dir = m.FromNative(dir); dir != "" && below != "" {
 			dirs = append(dirs, path.Join(dir, below))

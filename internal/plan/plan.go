@@ -12,7 +12,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/culprit/culprit/internal/knowledge"
+	"github.com/culprit/culprit/internal/datafile"
 	"github.com/culprit/culprit/internal/loader"
 	"github.com/culprit/culprit/internal/parallel"
 	"github.com/culprit/culprit/internal/version"
@@ -278,7 +278,7 @@ func Named(name string) *Plan {
 
 // decodePlan reads a framework's file anew.
 func decodePlan(name string) *Plan {
-	plan := knowledge.Decode[Plan](files, "frameworks/"+name+".toml")
+	plan := datafile.Decode[Plan](files, "frameworks/"+name+".toml")
 	plan.Name = name
 	for _, stage := range plan.Stages {
 		stage.Name = cmp.Or(stage.Name, string(stage.When))

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/culprit/culprit/internal/knowledge"
+	"github.com/culprit/culprit/internal/gpu/nvidia"
 	"github.com/culprit/culprit/internal/plan"
 )
 
@@ -33,7 +33,7 @@ func TestPlansAreWellFormed(t *testing.T) {
 		for _, stage := range p.Stages {
 			for _, step := range stage.Steps {
 				for _, library := range slices.Concat(step.Libraries, step.Retry, step.Exercise) {
-					if knowledge.LibraryNamed(library) == nil {
+					if nvidia.LibraryNamed(library) == nil {
 						t.Errorf("%s names the unknown library %s", name, library)
 					}
 				}

@@ -5,9 +5,9 @@ import (
 	"regexp"
 	"slices"
 
+	"github.com/culprit/culprit/internal/gpu/nvidia"
 	"github.com/culprit/culprit/internal/inventory"
 	"github.com/culprit/culprit/internal/inventory/python"
-	"github.com/culprit/culprit/internal/knowledge"
 	"github.com/culprit/culprit/internal/version"
 )
 
@@ -54,7 +54,7 @@ func (f *Framework) oldestRequired(library string) version.Version {
 		return ""
 	}
 	requirements := f.Package.Requires()
-	i := slices.IndexFunc(requirements, func(r python.Requirement) bool { return knowledge.LibraryNamed(library).ShipsIn(r.Name) })
+	i := slices.IndexFunc(requirements, func(r python.Requirement) bool { return nvidia.LibraryNamed(library).ShipsIn(r.Name) })
 	if i < 0 {
 		return ""
 	}

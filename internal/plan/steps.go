@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/culprit/culprit/internal/knowledge"
+	"github.com/culprit/culprit/internal/gpu/nvidia"
 	"github.com/culprit/culprit/internal/loader"
 	"github.com/culprit/culprit/internal/version"
 )
@@ -61,7 +61,7 @@ func (a *act) run(step *Step) *loader.Load {
 	case step.Files != nil:
 		return step.each(step.Files, func(pattern string) *loader.Load { return a.openFiles(step, pattern) })
 	case step.Libraries != nil:
-		return step.each(a.listed(step, step.Libraries), func(name string) *loader.Load { return a.find(step, knowledge.LibraryNamed(name)) })
+		return step.each(a.listed(step, step.Libraries), func(name string) *loader.Load { return a.find(step, nvidia.LibraryNamed(name)) })
 	case step.Names != nil:
 		return step.tolerate(a.openAny(step.Names, a.caller(step), step.mode()))
 	case step.Exercise != nil:
@@ -238,7 +238,7 @@ func (a *act) retry(step *Step, name string, failed *loader.Load) *loader.Load {
 		return failed
 	}
 	for _, library := range libraries {
-		file := a.inWheels(knowledge.LibraryNamed(library))
+		file := a.inWheels(nvidia.LibraryNamed(library))
 		if file == "" {
 			return failed
 		}
@@ -263,7 +263,7 @@ func (a *act) listed(step *Step, fallback []string) (names []string) {
 				break
 			}
 			_, rest, _ := strings.Cut(strings.ReplaceAll(line, "'", `"`), `"lib`)
-			if name, _, ok := strings.Cut(rest, ".so."); ok && knowledge.LibraryNamed(name) != nil {
+			if name, _, ok := strings.Cut(rest, ".so."); ok && nvidia.LibraryNamed(name) != nil {
 				names = append(names, name)
 			}
 		}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/culprit/culprit/internal/diagnose"
 	"github.com/culprit/culprit/internal/finding"
+	"github.com/culprit/culprit/internal/gpu/nvidia"
 	"github.com/culprit/culprit/internal/knowledge"
 	"github.com/culprit/culprit/internal/probe/wire"
 	"github.com/culprit/culprit/internal/rules"
@@ -181,9 +182,9 @@ func (p *prober) blame(stage wire.Stage, row Row, report report) {
 	if len(stage.Files) > 0 {
 		symptom.File = row.File
 	} else if stage.Name == wire.Driver {
-		symptom.File = knowledge.DriverSoname
+		symptom.File = nvidia.DriverSoname
 	}
-	if row.Result != Failed || knowledge.DriverStatusOf(report.Code) == nil {
+	if row.Result != Failed || nvidia.DriverStatusOf(report.Code) == nil {
 		symptom.What += " in the probe: " + report.Error
 	}
 	found := p.Observe(symptom)
@@ -217,7 +218,7 @@ func (p *prober) culpritsNamed(report report) (culprits []string) {
 }
 
 func title(stage string) string {
-	if library := knowledge.LibraryNamed(stage); library != nil {
+	if library := nvidia.LibraryNamed(stage); library != nil {
 		return library.Title
 	}
 	return map[string]string{wire.Driver: "starting the driver", wire.GPU: "using the GPU", wire.Kernel: "a kernel"}[stage]

@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/culprit/culprit/internal/finding"
+	"github.com/culprit/culprit/internal/gpu/nvidia"
 	"github.com/culprit/culprit/internal/inventory"
 	"github.com/culprit/culprit/internal/knowledge"
 	"github.com/culprit/culprit/internal/plan"
@@ -144,11 +145,11 @@ func CUDAFor(inv *inventory.Inventory, subject *plan.Framework, consumer *invent
 				candidates = append(candidates, r.Spec.Lowest())
 			}
 		}
-		if _, major := knowledge.SplitCUDASuffix(consumer.Name); major != 0 {
+		if _, major := nvidia.SplitCUDASuffix(consumer.Name); major != 0 {
 			candidates = append(candidates, version.Of(major))
 		}
 	}
-	major := knowledge.CUDAMajorOf(name)
+	major := nvidia.CUDAMajorOf(name)
 	var best version.Version
 	for _, v := range candidates {
 		major = cmp.Or(major, v.Major())

@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/culprit/culprit/internal/finding"
-	"github.com/culprit/culprit/internal/knowledge"
+	"github.com/culprit/culprit/internal/gpu/nvidia"
 	"github.com/culprit/culprit/internal/loader"
 	"github.com/culprit/culprit/internal/plan"
 	"github.com/culprit/culprit/internal/shell"
@@ -86,9 +86,9 @@ func checkHeadroom(f *Facts) []finding.Finding {
 			mapped = max(mapped, outcome.Process.Mapped)
 		}
 	}
-	need := mapped + knowledge.DriverReservation
+	need := mapped + nvidia.DriverReservation
 	found := f.overLimit("-v", limit)
-	found.Add(labelNeeds, fmt.Sprintf("%s for libraries, and about %s that the driver reserves", finding.Size(mapped), finding.Size(knowledge.DriverReservation)))
+	found.Add(labelNeeds, fmt.Sprintf("%s for libraries, and about %s that the driver reserves", finding.Size(mapped), finding.Size(nvidia.DriverReservation)))
 	reason := fmt.Sprintf("it needs %s of address space, and the limit is %s", finding.Size(need), finding.Size(limit))
 	switch {
 	case f.hasGPU() && limit < need:

@@ -5,8 +5,8 @@ import (
 	"slices"
 
 	"github.com/culprit/culprit/internal/finding"
+	"github.com/culprit/culprit/internal/gpu/nvidia"
 	"github.com/culprit/culprit/internal/inventory"
-	"github.com/culprit/culprit/internal/inventory/gpu"
 	"github.com/culprit/culprit/internal/plan"
 	"github.com/culprit/culprit/internal/version"
 )
@@ -22,15 +22,15 @@ culprit reads the list from the installed files, and for a program also from the
 }
 
 // onSome softens a fault that spares another GPU, such as beside an old card that only drives a screen.
-func (f *Facts) onSome(subject *plan.Framework, device gpu.Device) finding.Severity {
-	if slices.ContainsFunc(f.VisibleGPUs(), func(other gpu.Device) bool { return other.Capability > device.Capability }) && device.Capability < 75 {
+func (f *Facts) onSome(subject *plan.Framework, device nvidia.Device) finding.Severity {
+	if slices.ContainsFunc(f.VisibleGPUs(), func(other nvidia.Device) bool { return other.Capability > device.Capability }) && device.Capability < 75 {
 		return finding.Warning
 	}
 	return severityFor(subject, finding.Error)
 }
 
 func checkArchitectures(f *Facts) (findings []finding.Finding) {
-	report := func(subject *plan.Framework, device gpu.Device, reason, label, evidence string) *finding.Finding {
+	report := func(subject *plan.Framework, device nvidia.Device, reason, label, evidence string) *finding.Finding {
 		found := finding.Finding{Severity: f.onSome(subject, device), Culprit: subject.Name, Root: subject.RootName()}
 		if subject.Base != nil && slices.ContainsFunc(findings, func(other finding.Finding) bool { return other.Root == subject.Base.Name }) {
 			found.Root = subject.Base.Name
@@ -71,7 +71,7 @@ func checkArchitectures(f *Facts) (findings []finding.Finding) {
 	return findings
 }
 
-func (f *Facts) cudnnTooNew(device gpu.Device) (findings []finding.Finding) {
+func (f *Facts) cudnnTooNew(device nvidia.Device) (findings []finding.Finding) {
 	const dropped, oldestKept = "9.11", 75
 	for _, outcome := range f.Outcomes {
 		if device.Capability == 0 || device.Capability >= oldestKept || len(outcome.CuDNN) < 2 {
@@ -96,7 +96,7 @@ func (f *Facts) cudnnTooNew(device gpu.Device) (findings []finding.Finding) {
 }
 
 // oldAssembler checks the ptxas that Triton bundles, which has to know the very GPU.
-func (f *Facts) oldAssembler(subject *plan.Framework, device gpu.Device) []finding.Finding {
+func (f *Facts) oldAssembler(subject *plan.Framework, device nvidia.Device) []finding.Finding {
 	first := device.Capability.Generation().First
 	if subject.Compiler == nil || first == "" || first.Before("12.0") {
 		return nil

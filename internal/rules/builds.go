@@ -2,8 +2,8 @@ package rules
 
 import (
 	"github.com/culprit/culprit/internal/finding"
+	"github.com/culprit/culprit/internal/gpu/nvidia"
 	"github.com/culprit/culprit/internal/inventory"
-	"github.com/culprit/culprit/internal/inventory/gpu"
 	"github.com/culprit/culprit/internal/plan"
 	"github.com/culprit/culprit/internal/remedy"
 	"github.com/culprit/culprit/internal/shell"
@@ -27,7 +27,7 @@ func (f *Facts) proposeBuilds(found *finding.Finding, subject *plan.Framework, c
 		found.Advise("use a build of " + subject.Title + " that was made for this release of JetPack")
 		return
 	}
-	needs := solve.Needs{Driver: f.DriverVersion(), GPUs: gpu.Capabilities(f.VisibleGPUs()), Python: f.Python.Version, CUDAMajor: cudaMajor, Windows: f.OnWindows()}
+	needs := solve.Needs{Driver: f.DriverVersion(), GPUs: nvidia.Capabilities(f.VisibleGPUs()), Python: f.Python.Version, CUDAMajor: cudaMajor, Windows: f.OnWindows()}
 	if subject.Elsewhere != "" {
 		defer found.Advise(subject.Elsewhere)
 		if solve.Builds(subject.Name, subject.Version, solve.Needs{Python: needs.Python, Windows: true}) == nil {

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/culprit/culprit/internal/finding"
-	"github.com/culprit/culprit/internal/inventory/gpu"
+	"github.com/culprit/culprit/internal/gpu/nvidia"
 	"github.com/culprit/culprit/internal/shell"
 )
 
@@ -33,7 +33,7 @@ func checkHidden(f *Facts) []finding.Finding {
 	}
 	m := f.Machine
 	devices := f.GPU().Devices
-	countKnown := f.localGPU() && f.GPU().Platform != gpu.WSL && !f.OnWindows()
+	countKnown := f.localGPU() && f.GPU().Platform != nvidia.WSL && !f.OnWindows()
 	found := finding.Finding{Severity: finding.Error, Culprit: visibleDevices}
 	job := m.Getenv("SLURM_JOB_ID")
 	if usable, _ := f.usableNodes(); job != "" && usable == 0 && f.missingNode() == "" && m.Getenv("SLURM_JOB_GPUS")+m.Getenv("SLURM_STEP_GPUS") == "" {
@@ -46,11 +46,11 @@ func checkHidden(f *Facts) []finding.Finding {
 	value, set := m.LookupEnv(visibleDevices)
 	// How many GPUs Windows has cannot be seen from WSL.
 	if !countKnown {
-		devices = make([]gpu.Device, cmp.Or(f.GPU().Supposed.Count, 16))
+		devices = make([]nvidia.Device, cmp.Or(f.GPU().Supposed.Count, 16))
 	} else if usable, _ := f.usableNodes(); usable > 0 && usable < len(devices) && !strings.HasPrefix(value, "GPU-") {
 		devices = devices[:usable]
 	}
-	selection := gpu.Select(value, devices)
+	selection := nvidia.Select(value, devices)
 	if !set || selection.Code == 0 {
 		return nil
 	}
@@ -65,7 +65,7 @@ func checkHidden(f *Facts) []finding.Finding {
 	}
 	// Keep what was meant, where that shows.
 	meant := slices.Compact(strings.FieldsFunc(value, func(r rune) bool { return strings.ContainsRune(`"'[](), `, r) }))
-	if cleaned := strings.Join(meant, ","); gpu.Select(cleaned, devices).Code == 0 {
+	if cleaned := strings.Join(meant, ","); nvidia.Select(cleaned, devices).Code == 0 {
 		found.Propose(setVariable(visibleDevices, cleaned))
 	}
 	if job != "" {

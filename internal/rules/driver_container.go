@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/culprit/culprit/internal/finding"
+	"github.com/culprit/culprit/internal/gpu/nvidia"
 	"github.com/culprit/culprit/internal/inventory/gpu"
 	"github.com/culprit/culprit/internal/inventory/origin"
 	"github.com/culprit/culprit/internal/knowledge"
@@ -48,7 +49,7 @@ func (f *Facts) askForHost() {
 // unmetRequirement finds a condition for which the legacy hook refuses to start the container.
 func (f *Facts) unmetRequirement() *finding.Finding {
 	host := f.GPU().Supposed
-	requirements := gpu.Requirements(f.Machine)
+	requirements := nvidia.Requirements(f.Machine)
 	for _, variable := range slices.Sorted(maps.Keys(requirements)) {
 		met, err := host.Meets(requirements[variable])
 		if met == machine.Undetermined && host.Driver != "" && host.Capability != 0 {
@@ -65,7 +66,7 @@ func (f *Facts) unmetRequirement() *finding.Finding {
 		}
 		first, others, _ := strings.Cut(strings.TrimSpace(requirements[variable]), " ")
 		found := underLegacyHook(variable, fmt.Sprintf("the container is refused: %s asks for %s", variable, first))
-		if level, _ := knowledge.DriverLevel(host.Driver); host.Driver != "" {
+		if level, _ := nvidia.DriverLevel(host.Driver); host.Driver != "" {
 			found.Add("host", fmt.Sprintf("has driver %s, for CUDA %s", host.Driver, cmp.Or(level.CUDA, "8")))
 		}
 		if others != "" {
@@ -75,7 +76,7 @@ func (f *Facts) unmetRequirement() *finding.Finding {
 		found.Advise("build on a base image that this host meets, or update the host's driver")
 		// A driver runs every build of its own CUDA major, so that condition is stricter than need be.
 		if cuda, isCUDA := strings.CutPrefix(first, "cuda>="); isCUDA {
-			if floor := knowledge.DriverFloor(version.Version(cuda)); floor != "" && !host.Driver.Before(floor.Cut(host.Driver.Fields())) {
+			if floor := nvidia.DriverFloor(version.Version(cuda)); floor != "" && !host.Driver.Before(floor.Cut(host.Driver.Fields())) {
 				found.Propose(setVariable("NVIDIA_DISABLE_REQUIRE", "1"))
 			}
 		}
@@ -96,7 +97,7 @@ func settleRequirement(host gpu.WhatIf, requirement string) string {
 			refused = append(refused, brand)
 		}
 	}
-	switch _, beyond := knowledge.DriverLevel(host.Driver); {
+	switch _, beyond := nvidia.DriverLevel(host.Driver); {
 	case accepted != nil && refused != nil && host.Model == "":
 		return "give --gpu the GPU's name, such as L4 or RTX4090, since its brand decides"
 	case accepted != nil && refused != nil:
@@ -117,7 +118,7 @@ func (f *Facts) checkInjection() (findings []finding.Finding) {
 		found.Propose(setVariable(devices, "all"))
 		findings = append(findings, found)
 	}
-	given, unknown := gpu.DriverCapabilities(f.Machine)
+	given, unknown := nvidia.DriverCapabilities(f.Machine)
 	var effect string
 	wanted := slices.Clone(given)
 	for _, used := range f.assumed() {
@@ -132,11 +133,11 @@ func (f *Facts) checkInjection() (findings []finding.Finding) {
 	if effect == "" {
 		return findings
 	}
-	found := underLegacyHook(gpu.CapabilitiesVariable, effect)
+	found := underLegacyHook(nvidia.CapabilitiesVariable, effect)
 	if unknown == nil {
-		found.Add("because", fmt.Sprintf("%s is %s, without %s", gpu.CapabilitiesVariable, strings.Join(given, ","), list(wanted[len(given):])))
+		found.Add("because", fmt.Sprintf("%s is %s, without %s", nvidia.CapabilitiesVariable, strings.Join(given, ","), list(wanted[len(given):])))
 	}
-	found.Propose(setVariable(gpu.CapabilitiesVariable, cmp.Or(strings.Join(wanted, ","), "compute,utility")))
+	found.Propose(setVariable(nvidia.CapabilitiesVariable, cmp.Or(strings.Join(wanted, ","), "compute,utility")))
 	return append(findings, *found)
 }
 
@@ -183,7 +184,7 @@ func (f *Facts) yieldToHost(found *finding.Finding, driver use) {
 	case !f.isCompat(loaded):
 		found.Advise("remove the driver's libraries from the image",
 			shell.Run("rm", "-f").WithCode(shell.Quote(dir)+"/libcuda.so* "+shell.Quote(dir)+"/libnvidia-*.so*"))
-	case loaded.Source.Via == loader.ViaCache && setting != nil && path.Base(setting.File) != gpu.CompatConfig:
+	case loaded.Source.Via == loader.ViaCache && setting != nil && path.Base(setting.File) != nvidia.CompatConfig:
 		found.Advise("leave it to the toolkit, which puts that folder first only where it is needed", shell.Run("sudo", "sed", "-i", fmt.Sprint(setting.Line, "d"), setting.File))
 	default:
 		found.Advise("remove the compat libraries from the image", shell.Run("rm", "-rf", f.Machine.Real(dir)))

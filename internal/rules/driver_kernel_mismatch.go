@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/culprit/culprit/internal/finding"
-	"github.com/culprit/culprit/internal/inventory/gpu"
+	"github.com/culprit/culprit/internal/gpu/nvidia"
 	"github.com/culprit/culprit/internal/inventory/system"
 	"github.com/culprit/culprit/internal/loader"
 	"github.com/culprit/culprit/internal/machine"
@@ -37,17 +37,17 @@ const (
 func (f *Facts) forwardCompatibility(driver *loader.Module, release version.Version) compatState {
 	host := f.GPU()
 	// --driver 580 means the branch.
-	if host.Platform != gpu.Native || release.Major() < 100 || host.Module == "" || version.Compare(release, host.Module) == 0 || (host.Supposed.Driver != "" && release.StartsWith(host.Module)) {
+	if host.Platform != nvidia.Native || release.Major() < 100 || host.Module == "" || version.Compare(release, host.Module) == 0 || (host.Supposed.Driver != "" && release.StartsWith(host.Module)) {
 		return compatUnneeded
 	}
 	// Only the compat package's libraries were installed to run over an older module.
 	if !f.isCompat(driver) || release.Before(host.Module) {
 		return compatRefused
 	}
-	if slices.ContainsFunc(host.Devices, func(d gpu.Device) bool { return d.AllowsCompat() == machine.Absent }) {
+	if slices.ContainsFunc(host.Devices, func(d nvidia.Device) bool { return d.AllowsCompat() == machine.Absent }) {
 		return compatIneligible
 	}
-	if branches := gpu.AcceptedBranches(driver.File); branches != nil && !slices.Contains(branches, host.Module.Major()) {
+	if branches := nvidia.AcceptedBranches(driver.File); branches != nil && !slices.Contains(branches, host.Module.Major()) {
 		return compatRefused
 	}
 	return compatWorks
@@ -68,7 +68,7 @@ func checkKernelMismatch(f *Facts) []finding.Finding {
 		found := finding.Finding{Severity: finding.Error, Culprit: "nvidia kernel module"}
 		found.Summary = fmt.Sprintf("CUDA will not start (error 803): the driver's libraries are %s, and its running kernel module is %s", release, running)
 		found.Add(labelLoads, f.loads(driver.module.Path, driver.module.Source))
-		disk := gpu.OnDisk(f.Machine)
+		disk := nvidia.OnDisk(f.Machine)
 		if disk.Version != "" {
 			found.Add("on disk", fmt.Sprintf("%s (%s)", disk.Path, disk.Version))
 		}

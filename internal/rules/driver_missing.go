@@ -6,10 +6,9 @@ import (
 	"strings"
 
 	"github.com/culprit/culprit/internal/finding"
+	"github.com/culprit/culprit/internal/gpu/nvidia"
 	"github.com/culprit/culprit/internal/inventory"
-	"github.com/culprit/culprit/internal/inventory/gpu"
 	"github.com/culprit/culprit/internal/inventory/system"
-	"github.com/culprit/culprit/internal/knowledge"
 	"github.com/culprit/culprit/internal/loader"
 	"github.com/culprit/culprit/internal/machine"
 	"github.com/culprit/culprit/internal/shell"
@@ -31,7 +30,7 @@ func checkDriverMissing(f *Facts) []finding.Finding {
 		return nil
 	}
 	// Sandboxes hide the module's files, and then a working library is the only sign of it.
-	if host.Platform == gpu.Native && host.Module == "" && (host.Devices[0].Address != "" || !f.Machine.Exists("/dev/nvidiactl")) && host.Devices[0].BoundTo != "nvidia" {
+	if host.Platform == nvidia.Native && host.Module == "" && (host.Devices[0].Address != "" || !f.Machine.Exists("/dev/nvidiactl")) && host.Devices[0].BoundTo != "nvidia" {
 		return []finding.Finding{f.moduleMissing()}
 	}
 	for _, used := range f.assumed() {
@@ -39,7 +38,7 @@ func checkDriverMissing(f *Facts) []finding.Finding {
 			return []finding.Finding{*found}
 		}
 	}
-	if host.Platform == gpu.Native && system.Container(f.Machine) == "" && f.missingNode() != "" && f.Machine.UID != 0 && f.Machine.LookPath("nvidia-modprobe") == "" && !f.Machine.Exists("/usr/bin/nvidia-modprobe") {
+	if host.Platform == nvidia.Native && system.Container(f.Machine) == "" && f.missingNode() != "" && f.Machine.UID != 0 && f.Machine.LookPath("nvidia-modprobe") == "" && !f.Machine.Exists("/usr/bin/nvidia-modprobe") {
 		found := finding.Finding{Severity: finding.Error, Culprit: f.missingNode(), Summary: "CUDA will not start: " + f.missingNode() + " does not exist, and only root can create it"}
 		found.Advise("as root, install the helper that creates the device files", system.InstallCommand(f.Machine, "nvidia-modprobe", "nvidia-modprobe"))
 		return []finding.Finding{found}
@@ -50,7 +49,7 @@ func checkDriverMissing(f *Facts) []finding.Finding {
 func (f *Facts) moduleMissing() finding.Finding {
 	m := f.Machine
 	device := f.GPU().Devices[0]
-	disk := gpu.OnDisk(f.Machine)
+	disk := nvidia.OnDisk(f.Machine)
 	found := finding.Finding{Severity: finding.Error, Culprit: "nvidia kernel module"}
 	found.Add("gpu", device.String()+" at "+device.Address)
 	reason := "NVIDIA's kernel module is not loaded"
@@ -74,7 +73,7 @@ func (f *Facts) moduleMissing() finding.Finding {
 	case disk.Path == "":
 		reason = "NVIDIA's driver is not installed"
 		found.Advise("as root, install your distribution's NVIDIA driver, then reboot")
-	case gpu.SecureBoot(m):
+	case nvidia.SecureBoot(m):
 		reason += ", and Secure Boot is on"
 		found.Add("module", disk.Path)
 		found.Advise("as root, load it; if the key is rejected, enrol the key that signs the module and reboot", shell.Run("sudo", "modprobe", "nvidia"), shell.Run("sudo", "mokutil", "--import", "/var/lib/dkms/mok.pub"))
@@ -95,11 +94,11 @@ func (f *Facts) driverLibraryMissing(used use) *finding.Finding {
 		return !f.loadable(used.Process, file) || f.Release(file).Before(f.GPU().Module) || f.GPU().Module.Before(f.Release(file))
 	})
 	effect := "CUDA will not start (error 35): "
-	if name != knowledge.DriverSoname {
+	if name != nvidia.DriverSoname {
 		effect = used.Consequence() + ": "
 	}
 	found := &finding.Finding{Culprit: name, Summary: "the driver's " + name + " is not installed"}
-	switch actual := used.Process.Fork().Open(knowledge.DriverSoname, used.module.NeededBy, loader.Mode{}).Root; {
+	switch actual := used.Process.Fork().Open(nvidia.DriverSoname, used.module.NeededBy, loader.Mode{}).Root; {
 	case len(fits) > 0:
 		found = f.notOnPath(name, fits)
 		found.Cause = libraryNotOnPath.Cause

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/culprit/culprit/internal/finding"
-	"github.com/culprit/culprit/internal/inventory/gpu"
+	"github.com/culprit/culprit/internal/gpu/nvidia"
 	"github.com/culprit/culprit/internal/inventory/system"
 )
 
@@ -24,7 +24,7 @@ func checkNotInjected(f *Facts) []finding.Finding {
 	if f.inImage() {
 		return f.checkInjection()
 	}
-	if !f.localGPU() || f.GPU().Platform != gpu.Native || f.GPU().Module == "" {
+	if !f.localGPU() || f.GPU().Platform != nvidia.Native || f.GPU().Module == "" {
 		return nil
 	}
 	container := system.Container(f.Machine)
@@ -51,12 +51,12 @@ func checkNotInjected(f *Facts) []finding.Finding {
 		capability := capabilityOf(used.module)
 		found.Summary = used.Consequence() + ": this " + container + " container was not given the driver's " + name
 		// Apptainer goes by a list of its own, and not by the variable.
-		switch given, _ := gpu.DriverCapabilities(f.Machine); {
-		case container == "Apptainer" && f.Machine.Glob(gpu.ApptainerLibraries, "libnvidia-*") != nil:
+		switch given, _ := nvidia.DriverCapabilities(f.Machine); {
+		case container == "Apptainer" && f.Machine.Glob(nvidia.ApptainerLibraries, "libnvidia-*") != nil:
 			found.Add("because", "--nv bound other libraries, and finds them by the host's ld.so.cache and nvliblist.conf")
 			start = "on the host, as root, install " + name + " and run ldconfig"
 		case container != "Apptainer" && !slices.Contains(given, capability):
-			found.Culprit = gpu.CapabilitiesVariable
+			found.Culprit = nvidia.CapabilitiesVariable
 			found.Add("because", fmt.Sprintf("%s is %s, without %s", found.Culprit, strings.Join(given, ","), capability))
 			start = fmt.Sprintf("create the container with `-e %s=%s`", found.Culprit, strings.Join(append(given, capability), ","))
 		}

@@ -6,8 +6,7 @@ import (
 	"slices"
 
 	"github.com/culprit/culprit/internal/finding"
-	"github.com/culprit/culprit/internal/inventory/gpu"
-	"github.com/culprit/culprit/internal/knowledge"
+	"github.com/culprit/culprit/internal/gpu/nvidia"
 	"github.com/culprit/culprit/internal/loader"
 	"github.com/culprit/culprit/internal/machine"
 )
@@ -36,10 +35,10 @@ func explainOldDriver(f *Facts, x *failure) *finding.Finding {
 
 // unknownToDriver returns a supposed GPU that came out after the driver, or nil.
 // It is the kernel module that must know a GPU, so a compat libcuda does not help.
-func (f *Facts) unknownToDriver() *gpu.Device {
+func (f *Facts) unknownToDriver() *nvidia.Device {
 	for _, device := range f.GPU().Devices {
 		generation := device.Capability.Generation()
-		if first, known := knowledge.ToolkitFor(generation.First); known && generation.First != "" && f.GPU().Supposed.Any() && f.GPU().Module.Cut(1).Before(first.Driver.Cut(1)) {
+		if first, known := nvidia.ToolkitFor(generation.First); known && generation.First != "" && f.GPU().Supposed.Any() && f.GPU().Module.Cut(1).Before(first.Driver.Cut(1)) {
 			return &device
 		}
 	}
@@ -48,12 +47,12 @@ func (f *Facts) unknownToDriver() *gpu.Device {
 
 func checkDriverFloor(f *Facts) (findings []finding.Finding) {
 	driver := f.DriverVersion()
-	level, _ := knowledge.DriverLevel(driver)
+	level, _ := nvidia.DriverLevel(driver)
 	for _, subject := range f.gpuSubjects() {
 		if subject.CUDAVersion == "" || subject.Extends != "" || (subject.Incidental && !subject.Wanted) {
 			continue
 		}
-		if driver == "" && f.localGPU() && f.GPU().Platform != gpu.Native {
+		if driver == "" && f.localGPU() && f.GPU().Platform != nvidia.Native {
 			f.Ask("whether the driver is new enough for CUDA "+string(subject.CUDAVersion.Cut(1)), "give --driver the version that `nvidia-smi` shows")
 		}
 		if !f.belowFloor(subject) || (subject.MayBeIdle && findings != nil) {
@@ -70,7 +69,7 @@ func checkDriverFloor(f *Facts) (findings []finding.Finding) {
 	findings = append(findings, f.unreadableCode()...)
 	// A driver that runs here knows its GPUs, but a what-if can pair any two.
 	if device := f.unknownToDriver(); device != nil && findings == nil {
-		first, _ := knowledge.ToolkitFor(device.Capability.Generation().First)
+		first, _ := nvidia.ToolkitFor(device.Capability.Generation().First)
 		found := finding.Finding{Severity: finding.Error, Culprit: "nvidia driver", Summary: fmt.Sprintf("CUDA will find no GPU: driver %s is older than the %s", f.GPU().Module, device.Name())}
 		found.Add(labelNeeds, fmt.Sprintf("driver %d or later, for %s", first.Driver.Major(), device.Capability))
 		found.Advise(f.updateDriver(first.Driver.Cut(1)))

@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/culprit/culprit/internal/finding"
-	"github.com/culprit/culprit/internal/inventory/gpu"
+	"github.com/culprit/culprit/internal/gpu/nvidia"
 	"github.com/culprit/culprit/internal/knowledge"
 	"github.com/culprit/culprit/internal/loader"
 )
@@ -22,7 +22,7 @@ The fix removes that entry.`,
 
 func checkStub(f *Facts) (findings []finding.Finding) {
 	for _, used := range f.uses(func(m *loader.Module) bool {
-		return (isDriver(m) || knowledge.IsDriverLibrary(m.Name)) && !m.Assumed() && gpu.IsStub(f.Machine.Real(m.Path), m.File)
+		return (isDriver(m) || knowledge.IsDriverLibrary(m.Name)) && !m.Assumed() && nvidia.IsStub(f.Machine.Real(m.Path), m.File)
 	}) {
 		stub := used.module
 		found := finding.Finding{

@@ -4,7 +4,7 @@ import (
 	"path"
 	"slices"
 
-	"github.com/culprit/culprit/internal/inventory/gpu"
+	"github.com/culprit/culprit/internal/gpu/nvidia"
 	"github.com/culprit/culprit/internal/loader"
 )
 
@@ -34,7 +34,7 @@ func (f *Facts) needsDriver(used use) bool {
 func (f *Facts) searchesDriverFolder(used use) bool {
 	patterns := []string{
 		"/usr/lib64", "/lib64", "/usr/lib/*-linux-gnu", "/lib/*-linux-gnu", "/usr/local/nvidia/lib*",
-		gpu.WSLLibraries, gpu.ApptainerLibraries,
+		nvidia.WSLLibraries, nvidia.ApptainerLibraries,
 	}
 	if !f.inImage() && f.Machine.Exists("/etc/NIXOS") {
 		patterns = append(patterns, "/run/opengl-driver/lib")

@@ -3,14 +3,14 @@ package rules
 import (
 	"fmt"
 
-	"github.com/culprit/culprit/internal/knowledge"
+	"github.com/culprit/culprit/internal/gpu/nvidia"
 	"github.com/culprit/culprit/internal/plan"
 	"github.com/culprit/culprit/internal/version"
 )
 
 // nameDriver names a driver. A Jetson's has no number that its owner would know, and goes by its CUDA release.
 func (f *Facts) nameDriver(driver version.Version) string {
-	if level, _ := knowledge.DriverLevel(driver); f.GPU().IsJetson() {
+	if level, _ := nvidia.DriverLevel(driver); f.GPU().IsJetson() {
 		return "a JetPack with CUDA " + string(level.CUDA)
 	}
 	return "driver " + string(driver)
@@ -30,9 +30,9 @@ func (f *Facts) driverFloor(subject *plan.Framework) version.Version {
 	case subject.CUDAVersion == "":
 		return ""
 	case f.OnWindows():
-		return knowledge.WindowsDriverFloor(subject.CUDAVersion)
+		return nvidia.WindowsDriverFloor(subject.CUDAVersion)
 	}
-	return knowledge.DriverFloor(subject.CUDAVersion)
+	return nvidia.DriverFloor(subject.CUDAVersion)
 }
 
 // belowFloor reports whether the driver is of an older CUDA major than the subject.

@@ -2,7 +2,7 @@ package rules
 
 import (
 	"github.com/culprit/culprit/internal/finding"
-	"github.com/culprit/culprit/internal/inventory/gpu"
+	"github.com/culprit/culprit/internal/gpu/nvidia"
 	"github.com/culprit/culprit/internal/inventory/system"
 	"github.com/culprit/culprit/internal/shell"
 )
@@ -29,7 +29,7 @@ func (f *Facts) wedged() finding.Finding {
 	}
 	reload := []shell.Command{shell.Run("sudo", "rmmod", "nvidia_uvm"), shell.Run("sudo", "modprobe", "nvidia_uvm")}
 	switch {
-	case f.GPU().Platform == gpu.WSL:
+	case f.GPU().Platform == nvidia.WSL:
 		found.Advise("restart WSL, from Windows", shell.Run("wsl", "--shutdown"))
 	case system.Container(f.Machine) != "":
 		found.Advise("on the host, stop the programs that use the GPU and reload the module; then start the container again", reload...)

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/culprit/culprit/internal/finding"
+	"github.com/culprit/culprit/internal/gpu/nvidia"
 	"github.com/culprit/culprit/internal/inventory"
 	"github.com/culprit/culprit/internal/knowledge"
 	"github.com/culprit/culprit/internal/loader"
@@ -136,7 +137,7 @@ func (f *Facts) overwrittenLibraries() (findings []finding.Finding) {
 	}
 	majors := map[string]int{}
 	for _, d := range f.Python.Distributions {
-		if stem, major := knowledge.SplitCUDASuffix(d.Name); major != 0 {
+		if stem, major := nvidia.SplitCUDASuffix(d.Name); major != 0 {
 			majors[stem]++
 		}
 	}

@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/culprit/culprit/internal/finding"
-	"github.com/culprit/culprit/internal/inventory/gpu"
+	"github.com/culprit/culprit/internal/gpu/nvidia"
 	"github.com/culprit/culprit/internal/inventory/system"
 	"github.com/culprit/culprit/internal/machine"
 	"github.com/culprit/culprit/internal/shell"
@@ -24,12 +24,12 @@ From inside a container the service cannot be seen, and nothing is reported.`,
 
 func checkFabricManager(f *Facts) []finding.Finding {
 	host := f.GPU()
-	if !f.localGPU() || !host.NVSwitch || host.Module == "" || system.Container(f.Machine) != "" || gpu.FabricManagerRuns(f.Machine) == machine.Present {
+	if !f.localGPU() || !host.NVSwitch || host.Module == "" || system.Container(f.Machine) != "" || nvidia.FabricManagerRuns(f.Machine) == machine.Present {
 		return nil
 	}
 	name, installed := system.DebianPackage(f.Machine, "nvidia-fabricmanager")
 	differs := installed != "" && version.Compare(installed, host.Module) != 0
-	if !differs && gpu.FabricManagerRuns(f.Machine) == machine.Undetermined && f.Machine.Root == "" {
+	if !differs && nvidia.FabricManagerRuns(f.Machine) == machine.Undetermined && f.Machine.Root == "" {
 		f.Ask("whether the fabric manager runs, since other users' processes are hidden", "systemctl is-active nvidia-fabricmanager")
 		return nil
 	}

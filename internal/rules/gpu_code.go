@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/culprit/culprit/internal/finding"
-	"github.com/culprit/culprit/internal/inventory/gpu"
+	"github.com/culprit/culprit/internal/gpu/nvidia"
 	"github.com/culprit/culprit/internal/knowledge"
 	"github.com/culprit/culprit/internal/object"
 	"github.com/culprit/culprit/internal/plan"
@@ -35,7 +35,7 @@ const (
 
 // driver returns the first driver that removes the obstacle, or "" if that is newer than the tables.
 func (o obstacle) driver() version.Version {
-	toolkit, _ := knowledge.ToolkitFor(o.cuda)
+	toolkit, _ := nvidia.ToolkitFor(o.cuda)
 	return toolkit.Driver
 }
 
@@ -48,19 +48,19 @@ func lesser(a, b obstacle) obstacle {
 }
 
 // demandOf returns the most that an image asks of the driver. Its cuda is "" if the image asks nothing.
-func demandOf(image object.GPUImage, capability knowledge.Capability) (most obstacle, fits bool) {
-	fits, since := capability.Runs(knowledge.Capability(image.Capability), image.Suffix, image.PTX != "")
+func demandOf(image object.GPUImage, capability nvidia.Capability) (most obstacle, fits bool) {
+	fits, since := capability.Runs(nvidia.Capability(image.Capability), image.Suffix, image.PTX != "")
 	raise := func(applies bool, demand obstacle) {
 		if applies && !demand.cuda.Before(most.cuda) {
 			most = demand
 		}
 	}
-	raise(image.Zstd, obstacle{kind: zstdCode, cuda: knowledge.DriverSince().Zstd})
-	raise(image.Concatenated, obstacle{kind: concatenatedCode, cuda: knowledge.DriverSince().Concatenated})
+	raise(image.Zstd, obstacle{kind: zstdCode, cuda: nvidia.DriverSince().Zstd})
+	raise(image.Concatenated, obstacle{kind: concatenatedCode, cuda: nvidia.DriverSince().Concatenated})
 	raise(since != "", obstacle{kind: desktopCode, cuda: since})
 	if image.PTX != "" {
 		const afterEveryKnown = "999"
-		toolkit, _ := knowledge.ToolkitForPTX(image.PTX)
+		toolkit, _ := nvidia.ToolkitForPTX(image.PTX)
 		raise(true, obstacle{kind: newPTX, cuda: cmp.Or(toolkit.CUDA, afterEveryKnown), ptx: image.PTX})
 	}
 	return most, fits
@@ -79,9 +79,9 @@ func (c coverage) lacking() bool { return c.usable*10 < c.bundles }
 
 // cover stops as soon as most of a fair sample is usable, so that a healthy
 // library of a gigabyte costs a few dozen small reads.
-func cover(file *object.File, capability knowledge.Capability, driver version.Version) (c coverage) {
+func cover(file *object.File, capability nvidia.Capability, driver version.Version) (c coverage) {
 	const sample, enough = 8, object.BundlesThatDecide
-	level, beyond := knowledge.DriverLevel(driver)
+	level, beyond := nvidia.DriverLevel(driver)
 	for images := range file.GPUCode() {
 		c.bundles++
 		var least obstacle
@@ -116,7 +116,7 @@ type uncovered struct {
 	coverage
 	subject *plan.Framework
 	file    string
-	device  gpu.Device
+	device  nvidia.Device
 	// avoidable says that the program has other code for the GPU, and may choose between them.
 	avoidable bool
 }
@@ -148,7 +148,7 @@ func (f *Facts) uncoveredCode() []uncovered {
 }
 
 // gapsOf judges the code of a subject, and of the libraries that it links, for one GPU.
-func (f *Facts) gapsOf(subject *plan.Framework, device gpu.Device) (gaps []uncovered) {
+func (f *Facts) gapsOf(subject *plan.Framework, device nvidia.Device) (gaps []uncovered) {
 	driver := f.DriverVersion()
 	anyUsable := false
 	for _, part := range append([]*plan.Framework{subject}, subject.Linked...) {
@@ -176,11 +176,11 @@ func (f *Facts) gapsOf(subject *plan.Framework, device gpu.Device) (gaps []uncov
 }
 
 // askIfDriverDecides keeps an Orin of unknown release from passing on desktop code.
-func (f *Facts) askIfDriverDecides(subject *plan.Framework, file string, device gpu.Device) {
+func (f *Facts) askIfDriverDecides(subject *plan.Framework, file string, device nvidia.Device) {
 	if !device.Capability.IsJetson() {
 		return
 	}
-	first, _ := knowledge.ToolkitFor(device.Capability.Generation().First)
+	first, _ := nvidia.ToolkitFor(device.Capability.Generation().First)
 	if c := cover(f.Open(file), device.Capability, first.Driver); c.lacking() {
 		f.Ask("whether that release of JetPack runs the GPU code of "+subject.Title+", which takes CUDA "+string(c.obstacle.cuda),
 			"run culprit on the Jetson itself, or give --driver")
@@ -197,9 +197,9 @@ func (f *Facts) codeFiles(subject *plan.Framework) (names []string) {
 	})
 }
 
-func distinctGPUs(devices []gpu.Device) (distinct []gpu.Device) {
+func distinctGPUs(devices []nvidia.Device) (distinct []nvidia.Device) {
 	for _, device := range devices {
-		if !slices.ContainsFunc(distinct, func(d gpu.Device) bool { return d.Capability == device.Capability }) {
+		if !slices.ContainsFunc(distinct, func(d nvidia.Device) bool { return d.Capability == device.Capability }) {
 			distinct = append(distinct, device)
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/culprit/culprit/internal/finding"
+	"github.com/culprit/culprit/internal/gpu/nvidia"
 	"github.com/culprit/culprit/internal/knowledge"
 	"github.com/culprit/culprit/internal/shell"
 )
@@ -39,7 +40,7 @@ func Account(findings []finding.Finding, s Symptom) int {
 	find := func(fits func(finding.Finding) bool) int {
 		return slices.IndexFunc(findings, func(f finding.Finding) bool { return f.Severity != finding.Note && fits(f) })
 	}
-	if status := knowledge.DriverStatusOf(s.Code); status != nil {
+	if status := nvidia.DriverStatusOf(s.Code); status != nil {
 		for _, cause := range status.Causes {
 			// Of shadowed libraries, only the driver gives the driver's errors.
 			if i := find(func(f finding.Finding) bool {
@@ -57,7 +58,7 @@ func Account(findings []finding.Finding, s Symptom) int {
 	if i := find(faulty); i >= 0 || s.Code != 0 {
 		return i
 	}
-	if s.File == knowledge.DriverSoname {
+	if s.File == nvidia.DriverSoname {
 		return find(func(f finding.Finding) bool { return slices.Contains(startCauses, f.Cause) })
 	}
 	return find(func(f finding.Finding) bool { return f.Cause == addressSpaceLimit.Cause })
@@ -73,7 +74,7 @@ func (f *Facts) Unaccounted(s Symptom) finding.Finding {
 	}
 	rule := &gpuWorkFailed
 	found := finding.Finding{Summary: s.What, Culprit: cmp.Or(s.File, "gpu")}
-	switch status, owner := knowledge.DriverStatusOf(s.Code), f.Owner(s.File); {
+	switch status, owner := nvidia.DriverStatusOf(s.Code), f.Owner(s.File); {
 	case s.Code == outOfMemory && starting && limit > 0:
 		rule = &addressSpaceLimit
 		found = *f.overLimit("-v", limit)

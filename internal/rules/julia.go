@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/culprit/culprit/internal/finding"
-	"github.com/culprit/culprit/internal/inventory/gpu"
+	"github.com/culprit/culprit/internal/gpu/nvidia"
 	"github.com/culprit/culprit/internal/inventory/julia"
 	"github.com/culprit/culprit/internal/knowledge"
 	"github.com/culprit/culprit/internal/loader"
@@ -87,7 +87,7 @@ func (f *Facts) nearestSet(specs []string) (*solve.Answer, error) {
 	}
 	q, err := solve.FromProject(f.Julia, f.Registries)
 	q.Driver = f.GPU().Module
-	q.GPUs = gpu.Capabilities(f.VisibleGPUs())
+	q.GPUs = nvidia.Capabilities(f.VisibleGPUs())
 	for _, spec := range specs {
 		err = cmp.Or(err, q.Ask(spec))
 	}

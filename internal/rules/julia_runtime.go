@@ -6,9 +6,8 @@ import (
 	"slices"
 
 	"github.com/culprit/culprit/internal/finding"
-	"github.com/culprit/culprit/internal/inventory/gpu"
+	"github.com/culprit/culprit/internal/gpu/nvidia"
 	"github.com/culprit/culprit/internal/inventory/julia"
-	"github.com/culprit/culprit/internal/knowledge"
 	"github.com/culprit/culprit/internal/shell"
 	"github.com/culprit/culprit/internal/version"
 )
@@ -23,7 +22,7 @@ func (f *Facts) juliaRuntime() *julia.Runtime {
 
 // suitedRuntime returns the toolkit that suits the driver and GPUs, or "".
 func (f *Facts) suitedRuntime() version.Version {
-	return f.juliaRuntime().Best(f.JuliaPlan.Level, gpu.Capabilities(f.VisibleGPUs()))
+	return f.juliaRuntime().Best(f.JuliaPlan.Level, nvidia.Capabilities(f.VisibleGPUs()))
 }
 
 // pinRuntime writes the command that sets the preference and lists the package for it.
@@ -52,7 +51,7 @@ func (f *Facts) unfitRuntime() (findings []finding.Finding) {
 	const effect = "CUDA.jl will find no CUDA runtime: "
 	offered := fmt.Sprintf("%s has CUDA %s to %s", r.Package, r.Offered[0], r.Offered[len(r.Offered)-1])
 	found := finding.Finding{Severity: finding.Error, Culprit: cmp.Or(r.Preferences.Files["local"], r.Preferences.Files["version"], r.Package.Name)}
-	unfit := slices.IndexFunc(f.VisibleGPUs(), func(d gpu.Device) bool { return d.Capability != 0 && r.CUDA != "" && dropped(r.CUDA, d.Capability) })
+	unfit := slices.IndexFunc(f.VisibleGPUs(), func(d nvidia.Device) bool { return d.Capability != 0 && r.CUDA != "" && dropped(r.CUDA, d.Capability) })
 	switch {
 	case r.Local && f.JuliaPlan.Toolkit() == nil:
 		found.Cause = toolkitNotFound.Cause
@@ -97,7 +96,7 @@ func (f *Facts) unfitRuntime() (findings []finding.Finding) {
 	return []finding.Finding{found}
 }
 
-func dropped(cuda version.Version, capability knowledge.Capability) bool {
+func dropped(cuda version.Version, capability nvidia.Capability) bool {
 	return !julia.Targets(cuda, capability) && !cuda.Before(capability.Generation().First)
 }
 

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/culprit/culprit/internal/finding"
+	"github.com/culprit/culprit/internal/gpu/nvidia"
 	"github.com/culprit/culprit/internal/inventory"
 	"github.com/culprit/culprit/internal/knowledge"
 	"github.com/culprit/culprit/internal/loader"
@@ -100,9 +101,9 @@ func (f *Facts) ownerUnlessPython(module *loader.Module) *inventory.Package {
 
 // releaseNeeded returns the release of nvJitLink that a module was built for, or "".
 func (f *Facts) releaseNeeded(x *failure) version.Version {
-	if x.Module.File.Contents != nil && x.library() == knowledge.LibraryNamed("nvJitLink") {
+	if x.Module.File.Contents != nil && x.library() == nvidia.LibraryNamed("nvJitLink") {
 		for symbol := range x.Module.File.Imports() {
-			if release := inventory.ReleaseInSymbol(symbol.Name); release != "" {
+			if release := nvidia.ReleaseInSymbol(symbol.Name); release != "" {
 				return release
 			}
 		}

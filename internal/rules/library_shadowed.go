@@ -4,9 +4,8 @@ import (
 	"fmt"
 
 	"github.com/culprit/culprit/internal/finding"
+	"github.com/culprit/culprit/internal/gpu/nvidia"
 	"github.com/culprit/culprit/internal/inventory"
-	"github.com/culprit/culprit/internal/inventory/gpu"
-	"github.com/culprit/culprit/internal/knowledge"
 	"github.com/culprit/culprit/internal/machine"
 	"github.com/culprit/culprit/internal/shell"
 	"github.com/culprit/culprit/internal/version"
@@ -67,7 +66,7 @@ func checkShadowedDriver(f *Facts) (findings []finding.Finding) {
 			Severity: finding.Error, Culprit: f.Machine.Tidy(loaded.Path), Root: f.rootOf(loaded.Path, loaded.Source),
 			Summary: "CUDA will not start (error 803): a libcuda that does not match the running driver is found first",
 		}
-		if f.GPU().Platform == gpu.WSL {
+		if f.GPU().Platform == nvidia.WSL {
 			found.Summary = "CUDA will find no GPU: a Linux driver's libcuda is found before the one that Windows provides"
 			found.Avoid = "installing an NVIDIA driver inside WSL, as the `cuda` and `cuda-drivers` packages do"
 		} else {
@@ -88,8 +87,8 @@ func checkShadowedDriver(f *Facts) (findings []finding.Finding) {
 func (f *Facts) betterDriver(driver use) string {
 	host := f.GPU()
 	release := f.Release(driver.module.Path)
-	if host.Platform == gpu.WSL {
-		if good := gpu.WSLLibraries + "/" + knowledge.DriverSoname; release.Major() >= 100 && !machine.Within("/usr/lib/wsl", f.Machine.Real(driver.module.Path)) {
+	if host.Platform == nvidia.WSL {
+		if good := nvidia.WSLLibraries + "/" + nvidia.DriverSoname; release.Major() >= 100 && !machine.Within("/usr/lib/wsl", f.Machine.Real(driver.module.Path)) {
 			return good
 		}
 		return ""
@@ -102,9 +101,9 @@ func (f *Facts) betterDriver(driver use) string {
 
 // matchingDriver returns a copy of libcuda of the kernel module's version, or "".
 func (f *Facts) matchingDriver(driver use) string {
-	for _, other := range f.Copies(knowledge.DriverSoname, driver.Process, driver.module.NeededBy) {
+	for _, other := range f.Copies(nvidia.DriverSoname, driver.Process, driver.module.NeededBy) {
 		// Apptainer binds the host's file under its soname, which has no version in it.
-		if f.loadable(driver.Process, other) && (version.Compare(f.Release(other), f.GPU().Module) == 0 || (f.Release(other) == "" && machine.Within(gpu.ApptainerLibraries, other))) {
+		if f.loadable(driver.Process, other) && (version.Compare(f.Release(other), f.GPU().Module) == 0 || (f.Release(other) == "" && machine.Within(nvidia.ApptainerLibraries, other))) {
 			return other
 		}
 	}

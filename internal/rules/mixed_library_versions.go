@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/culprit/culprit/internal/finding"
+	"github.com/culprit/culprit/internal/gpu/nvidia"
 	"github.com/culprit/culprit/internal/inventory"
 	"github.com/culprit/culprit/internal/knowledge"
 	"github.com/culprit/culprit/internal/loader"
@@ -137,7 +138,7 @@ func (f *Facts) mixed(outcome *plan.Outcome, family string, head, intruder *load
 		found.Add(labelHides, f.describe(beside))
 		f.prefer(found, outcome.Process, intruder.Path, intruder.Source, beside)
 		found.Advise("or install every part from one release")
-	} else if owner != nil && knowledge.LibraryNamed(family).ShipsIn(owner.Name) {
+	} else if owner != nil && nvidia.LibraryNamed(family).ShipsIn(owner.Name) {
 		found.Propose(f.reinstall(owner))
 	} else {
 		found.Advise("install every part from one release, such as " + string(f.Release(head.Path)))
@@ -149,7 +150,7 @@ func (f *Facts) mixed(outcome *plan.Outcome, family string, head, intruder *load
 // build's, and at least its minor.
 func (f *Facts) oldCuDNN(outcome *plan.Outcome) *finding.Finding {
 	subject := outcome.Framework
-	library := knowledge.LibraryNamed("cudnn")
+	library := nvidia.LibraryNamed("cudnn")
 	if len(outcome.CuDNN) == 0 || !slices.Contains(subject.Floors, "cudnn") || f.Machine.Getenv(subject.SkipFloors) == "1" {
 		return nil
 	}

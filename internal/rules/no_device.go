@@ -4,7 +4,7 @@ import (
 	"fmt"
 
 	"github.com/culprit/culprit/internal/finding"
-	"github.com/culprit/culprit/internal/inventory/gpu"
+	"github.com/culprit/culprit/internal/gpu/nvidia"
 	"github.com/culprit/culprit/internal/knowledge"
 	"github.com/culprit/culprit/internal/loader"
 	"github.com/culprit/culprit/internal/plan"
@@ -40,8 +40,8 @@ func checkNoDevice(f *Facts) []finding.Finding {
 			break
 		}
 	}
-	if f.GPU().Platform == gpu.WSL {
-		found.Add("wsl", "Windows provides no libcuda in "+gpu.WSLLibraries+"; if it has an NVIDIA GPU, update its driver there")
+	if f.GPU().Platform == nvidia.WSL {
+		found.Add("wsl", "Windows provides no libcuda in "+nvidia.WSLLibraries+"; if it has an NVIDIA GPU, update its driver there")
 	}
 	found.Advise("use a machine with a GPU; --gpu and --driver check for one from here")
 	return []finding.Finding{found}

@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"github.com/culprit/culprit/internal/finding"
+	"github.com/culprit/culprit/internal/gpu/nvidia"
 	"github.com/culprit/culprit/internal/inventory/python"
-	"github.com/culprit/culprit/internal/knowledge"
 )
 
 // withholdOverwrites takes out the remedies that would break another package. NVIDIA's wheels
@@ -62,7 +62,7 @@ func (f *Facts) wheelsBrought(change *finding.PackageChange) (names []string) {
 		}
 		// JAX's extras reach cuDNN through a plug-in, which is not there to be asked.
 		if major, err := strconv.Atoi(strings.TrimPrefix(extra, "cuda")); err == nil {
-			names = append(names, knowledge.LibraryNamed("cudnn").Distribution(major))
+			names = append(names, nvidia.LibraryNamed("cudnn").Distribution(major))
 		}
 		if d := f.Python.Distribution(name); d != nil {
 			for _, r := range d.Requirements() {
@@ -77,8 +77,8 @@ func (f *Facts) wheelsBrought(change *finding.PackageChange) (names []string) {
 
 // shareFolder reports whether two wheels are cuDNN, or NCCL, for two CUDA majors.
 func shareFolder(a, b string) bool {
-	stemA, majorA := knowledge.SplitCUDASuffix(a)
-	stemB, majorB := knowledge.SplitCUDASuffix(b)
-	sameFiles := stemA == stemB && (stemA == knowledge.LibraryNamed("cudnn").Wheel || stemA == knowledge.LibraryNamed("nccl").Wheel)
+	stemA, majorA := nvidia.SplitCUDASuffix(a)
+	stemB, majorB := nvidia.SplitCUDASuffix(b)
+	sameFiles := stemA == stemB && (stemA == nvidia.LibraryNamed("cudnn").Wheel || stemA == nvidia.LibraryNamed("nccl").Wheel)
 	return sameFiles && majorA != 0 && majorB != 0 && majorA != majorB
 }

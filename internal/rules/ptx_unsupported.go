@@ -4,8 +4,7 @@ import (
 	"fmt"
 
 	"github.com/culprit/culprit/internal/finding"
-	"github.com/culprit/culprit/internal/inventory/system"
-	"github.com/culprit/culprit/internal/knowledge"
+	"github.com/culprit/culprit/internal/gpu/nvidia"
 	"github.com/culprit/culprit/internal/plan"
 	"github.com/culprit/culprit/internal/version"
 )
@@ -25,7 +24,7 @@ func checkPTX(f *Facts) (findings []finding.Finding) {
 		return nil
 	}
 	driver := f.DriverVersion()
-	level, beyond := knowledge.DriverLevel(driver)
+	level, beyond := nvidia.DriverLevel(driver)
 	tooNew := func(subject *plan.Framework, ptx version.Version) *finding.Finding {
 		found := &finding.Finding{Severity: severityFor(subject, finding.Error), Culprit: subject.Name}
 		found.Summary = fmt.Sprintf("GPU work in %s will fail (error 222): its PTX is version %s, and the driver compiles up to %s", subject.Title, ptx, level.PTX)
@@ -34,7 +33,7 @@ func checkPTX(f *Facts) (findings []finding.Finding) {
 		} else {
 			found.Add("has", fmt.Sprintf("driver %s, of CUDA %s", driver, level.CUDA))
 		}
-		if toolkit, known := knowledge.ToolkitForPTX(ptx); known {
+		if toolkit, known := nvidia.ToolkitForPTX(ptx); known {
 			found.Advise(f.updateDriver(toolkit.Driver))
 		}
 		return found
@@ -56,14 +55,14 @@ func checkPTX(f *Facts) (findings []finding.Finding) {
 			continue
 		}
 		for _, root := range []string{f.Prefix, f.Machine.Getenv("CUDA_HOME"), f.Machine.Getenv("CUDA_PATH"), "/usr/local/cuda"} {
-			toolkit, _ := system.OpenToolkit(f.Machine, root)
+			toolkit, _ := nvidia.OpenToolkit(f.Machine, root)
 			if root == "" || f.Machine.Glob(root, "nvvm/lib64/libnvvm.so*") == nil {
 				continue
 			}
 			if pkg := f.Conda.Package("cuda-nvvm-impl", "cuda-nvcc-impl"); pkg != nil && root == f.Prefix {
 				toolkit.Version = pkg.Version
 			}
-			if made, known := knowledge.ToolkitFor(toolkit.Version); toolkit.Version != "" && known && level.PTX.Before(made.PTX) {
+			if made, known := nvidia.ToolkitFor(toolkit.Version); toolkit.Version != "" && known && level.PTX.Before(made.PTX) {
 				found := tooNew(subject, made.PTX)
 				found.Culprit = root
 				found.Add("compiler", fmt.Sprintf("NVVM of CUDA %s, in %s", toolkit.Version.Cut(2), root))

@@ -6,8 +6,8 @@ import (
 	"slices"
 
 	"github.com/culprit/culprit/internal/finding"
+	"github.com/culprit/culprit/internal/gpu/nvidia"
 	"github.com/culprit/culprit/internal/inventory"
-	"github.com/culprit/culprit/internal/inventory/gpu"
 	"github.com/culprit/culprit/internal/inventory/origin"
 	"github.com/culprit/culprit/internal/knowledge"
 	"github.com/culprit/culprit/internal/loader"
@@ -48,8 +48,8 @@ func (f *Facts) dropEntry(process *loader.Process, file string, source loader.So
 
 // carried names what else a folder holds that must stay reachable, or returns "".
 func (f *Facts) carried(dir, culprit string) string {
-	driver := dir + "/" + knowledge.DriverSoname
-	if file := f.Open(driver); file != nil && !knowledge.IsDriverLibrary(culprit) && !gpu.IsStub(f.Machine.Real(driver), file) {
+	driver := dir + "/" + nvidia.DriverSoname
+	if file := f.Open(driver); file != nil && !knowledge.IsDriverLibrary(culprit) && !nvidia.IsStub(f.Machine.Real(driver), file) {
 		return "the driver"
 	}
 	for _, pattern := range []string{"libmpi*.so*", "libucp.so*", "libfabric.so*", "libpmi*.so*"} {

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/culprit/culprit/internal/finding"
+	"github.com/culprit/culprit/internal/gpu/nvidia"
 	"github.com/culprit/culprit/internal/knowledge"
 	"github.com/culprit/culprit/internal/loader"
 	"github.com/culprit/culprit/internal/remedy"
@@ -47,8 +48,8 @@ func explainMajorMismatch(f *Facts, x *failure) *finding.Finding {
 	for _, other := range others[:min(len(others), 2)] {
 		found.Add(labelFound, f.describe(other))
 	}
-	wanted := knowledge.CUDAMajorOf(x.wanted)
-	installed := knowledge.CUDAMajorOf(present)
+	wanted := nvidia.CUDAMajorOf(x.wanted)
+	installed := nvidia.CUDAMajorOf(present)
 	if wanted != 0 && installed != 0 {
 		found.Add("means", fmt.Sprintf("it was built for CUDA %d, and CUDA %d is installed", wanted, installed))
 	}

@@ -7,8 +7,7 @@ import (
 	"strings"
 
 	"github.com/culprit/culprit/internal/finding"
-	"github.com/culprit/culprit/internal/inventory/system"
-	"github.com/culprit/culprit/internal/knowledge"
+	"github.com/culprit/culprit/internal/gpu/nvidia"
 	"github.com/culprit/culprit/internal/plan"
 	"github.com/culprit/culprit/internal/remedy"
 )
@@ -62,7 +61,7 @@ func (f *Facts) toolMissing(subject *plan.Framework, tool plan.Tool) finding.Fin
 			found.Propose(setVariable(tool.Variable, value))
 		}
 	}
-	if library := knowledge.LibraryNamed(tool.Library); library != nil {
+	if library := nvidia.LibraryNamed(tool.Library); library != nil {
 		if change := remedy.InstallLibrary(f.Inventory, subject, subject.Package, library, "lib"+library.Name+".so", ""); change != nil {
 			if change.Conda && change.Install[0].Name == library.Conda {
 				change.Install[0].Name = cmp.Or(tool.Conda, library.Conda)
@@ -87,10 +86,10 @@ func checkToolkitVariables(f *Facts) (findings []finding.Finding) {
 			readers = append(readers, subject.Title)
 		}
 	}
-	var toolkits []system.Toolkit
-	for _, name := range system.ToolkitVariables[:2] {
+	var toolkits []nvidia.Toolkit
+	for _, name := range nvidia.ToolkitVariables[:2] {
 		value := m.Getenv(name)
-		if toolkit, ok := system.OpenToolkit(m, value); ok {
+		if toolkit, ok := nvidia.OpenToolkit(m, value); ok {
 			toolkits = append(toolkits, toolkit)
 			continue
 		} else if value == "" || readers == nil || f.Holds(value) {

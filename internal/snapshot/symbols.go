@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/culprit/culprit/internal/inventory"
+	"github.com/culprit/culprit/internal/gpu/nvidia"
 	"github.com/culprit/culprit/internal/machine"
 	"github.com/culprit/culprit/internal/object"
 	"github.com/culprit/culprit/internal/parallel"
@@ -96,7 +96,7 @@ func (w *watched) representatives(imports []use) []use {
 	represented := map[class]bool{}
 	return slices.DeleteFunc(imports, func(u use) bool {
 		c := class{u.wanted.definers, u.key.Version, u.reference}
-		spare := represented[c] && !w.unresolved[u.key] && inventory.ReleaseInSymbol(u.key.Name) == ""
+		spare := represented[c] && !w.unresolved[u.key] && nvidia.ReleaseInSymbol(u.key.Name) == ""
 		represented[c] = true
 		return spare
 	})

@@ -9,8 +9,8 @@ import (
 
 	"github.com/culprit/culprit/internal/diagnose"
 	"github.com/culprit/culprit/internal/diff"
+	"github.com/culprit/culprit/internal/gpu/nvidia"
 	"github.com/culprit/culprit/internal/inventory"
-	"github.com/culprit/culprit/internal/inventory/system"
 	"github.com/culprit/culprit/internal/machine"
 	"github.com/culprit/culprit/internal/redact"
 )
@@ -19,7 +19,7 @@ import (
 const flags = "KUBERNETES_SERVICE_HOST WINEPATH"
 
 func matters(m *machine.Machine, name string) bool {
-	if release, versioned := strings.CutPrefix(name, system.ReleaseVariable); versioned {
+	if release, versioned := strings.CutPrefix(name, nvidia.ReleaseVariable); versioned {
 		return strings.Trim(release, "0123456789_") == ""
 	}
 	// An entry of PATH may have been meant to lie in the folder that another variable names.

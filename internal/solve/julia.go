@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/culprit/culprit/internal/finding"
+	"github.com/culprit/culprit/internal/gpu/nvidia"
 	"github.com/culprit/culprit/internal/inventory/julia"
 	"github.com/culprit/culprit/internal/knowledge"
 	"github.com/culprit/culprit/internal/solve/registry"
@@ -27,7 +28,7 @@ type Julia struct {
 	AllowKnownBad bool
 	// Driver and GPUs rule out the releases that do not suit them. Either may be unknown.
 	Driver version.Version
-	GPUs   []knowledge.Capability
+	GPUs   []nvidia.Capability
 }
 
 // Want is a requirement on one package.

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/culprit/culprit/internal/gpu/nvidia"
 	"github.com/culprit/culprit/internal/knowledge"
 	"github.com/culprit/culprit/internal/solve/registry"
 	"github.com/culprit/culprit/internal/version"
@@ -14,7 +15,7 @@ import (
 type Misfit struct {
 	knowledge.JuliaLimit
 	// GPU is the one that is too old or too new. If it is zero, the driver is at fault, and Level is its CUDA.
-	GPU   knowledge.Capability
+	GPU   nvidia.Capability
 	Level version.Version
 }
 
@@ -36,7 +37,7 @@ func (q Julia) level() version.Version {
 	if q.Driver.Major() < 100 {
 		return ""
 	}
-	toolkit, _ := knowledge.DriverLevel(q.Driver)
+	toolkit, _ := nvidia.DriverLevel(q.Driver)
 	// The table begins with CUDA 9.
 	return cmp.Or(toolkit.CUDA, "8.0")
 }
@@ -45,7 +46,7 @@ func (q Julia) level() version.Version {
 func (q Julia) misfits() (found []Misfit) {
 	level := q.level()
 	for _, limit := range knowledge.JuliaHardware().Limits {
-		unfit := slices.IndexFunc(q.GPUs, func(gpu knowledge.Capability) bool {
+		unfit := slices.IndexFunc(q.GPUs, func(gpu nvidia.Capability) bool {
 			return gpu < limit.OldestGPU || (limit.NewestGPU != 0 && gpu > limit.NewestGPU)
 		})
 		switch {
@@ -92,10 +93,10 @@ func (q Julia) toolkitToRequest(runtime version.Version) version.Version {
 }
 
 // DriverNeeded returns a GPU that is newer than the driver, and the first driver that knows it, or "".
-func (q Julia) DriverNeeded() (knowledge.Capability, version.Version) {
+func (q Julia) DriverNeeded() (nvidia.Capability, version.Version) {
 	for _, gpu := range q.GPUs {
 		if first := gpu.Generation().First; q.level() != "" && q.level().Before(first) {
-			toolkit, _ := knowledge.ToolkitFor(first)
+			toolkit, _ := nvidia.ToolkitFor(first)
 			return gpu, toolkit.Driver
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/culprit/culprit/internal/finding"
+	"github.com/culprit/culprit/internal/gpu/nvidia"
 	"github.com/culprit/culprit/internal/knowledge"
 	"github.com/culprit/culprit/internal/version"
 )
@@ -15,7 +16,7 @@ import (
 // Needs is what a build has to work with. Unset fields allow anything.
 type Needs struct {
 	Driver version.Version
-	GPUs   []knowledge.Capability
+	GPUs   []nvidia.Capability
 	Python version.Version
 	// CUDAMajor is that of the libraries that are to be kept.
 	CUDAMajor int
@@ -52,10 +53,10 @@ func (b Build) Requirement() finding.Requirement {
 	return finding.Pin(b.Wheel, b.Version)
 }
 
-func (n Needs) allow(cuda version.Version, python version.Spec, runs func(knowledge.Capability) bool) bool {
-	return !n.Driver.Before(knowledge.DriverFloor(cuda)) && (n.Python == "" || python.Allows(n.Python)) &&
+func (n Needs) allow(cuda version.Version, python version.Spec, runs func(nvidia.Capability) bool) bool {
+	return !n.Driver.Before(nvidia.DriverFloor(cuda)) && (n.Python == "" || python.Allows(n.Python)) &&
 		(n.CUDAMajor == 0 || n.CUDAMajor == cuda.Major()) &&
-		!slices.ContainsFunc(n.GPUs, func(gpu knowledge.Capability) bool { return !runs(gpu) })
+		!slices.ContainsFunc(n.GPUs, func(gpu nvidia.Capability) bool { return !runs(gpu) })
 }
 
 // Builds lists a framework's builds that meet the needs, nearest to the
@@ -83,14 +84,14 @@ func position(v version.Version) int { return v.Major()*100_000 + v.Field(1)*100
 // torchBuilds offers the last patch of each minor, and the earlier ones that are wanted.
 func torchBuilds(needs Needs, wanted func(release version.Version) bool) (found []Build) {
 	releases := knowledge.TorchReleases()
-	level, _ := knowledge.DriverLevel(needs.Driver)
+	level, _ := nvidia.DriverLevel(needs.Driver)
 	for i, release := range releases {
 		if i+1 < len(releases) && releases[i+1].Version.Cut(2) == release.Version.Cut(2) && !wanted(release.Version) {
 			continue
 		}
 		for _, cuda := range append([]version.Version{release.CUDA}, release.Other...) {
-			runs := func(gpu knowledge.Capability) bool {
-				return slices.ContainsFunc(knowledge.TorchTargets(release.Version, cuda), func(target knowledge.Capability) bool {
+			runs := func(gpu nvidia.Capability) bool {
+				return slices.ContainsFunc(knowledge.TorchTargets(release.Version, cuda), func(target nvidia.Capability) bool {
 					fits, since := gpu.Runs(target, "", false)
 					// Where it takes a newer driver, it also takes NVIDIA's libraries of that driver's major.
 					return fits && !level.CUDA.Before(since) && !cuda.Before(since.Cut(1))
@@ -128,7 +129,7 @@ func TorchIndex(cuda version.Version) string {
 
 func seriesBuilds(framework string, installed version.Version, needs Needs) (found []Build) {
 	for _, series := range knowledge.AllSeries() {
-		runs := func(gpu knowledge.Capability) bool { return gpu >= series.Oldest }
+		runs := func(gpu nvidia.Capability) bool { return gpu >= series.Oldest }
 		if series.Framework != framework || (series.Only != "" && (series.Only == "windows") != needs.Windows) || !needs.allow(series.CUDA, series.Python, runs) {
 			continue
 		}

@@ -6,14 +6,14 @@ import (
 	"strings"
 
 	"github.com/culprit/culprit/internal/finding"
-	"github.com/culprit/culprit/internal/knowledge"
+	"github.com/culprit/culprit/internal/gpu/nvidia"
 	"github.com/culprit/culprit/internal/version"
 )
 
 // unsupportedGPU reports a driver from before a GPU's time, with which no build can work.
 func unsupportedGPU(needs Needs) *finding.Finding {
 	for _, gpu := range needs.GPUs {
-		if first, known := knowledge.ToolkitFor(gpu.Generation().First); known && needs.Driver.Major() < first.Driver.Major() {
+		if first, known := nvidia.ToolkitFor(gpu.Generation().First); known && needs.Driver.Major() < first.Driver.Major() {
 			return &finding.Finding{
 				Cause: "driver-old", Severity: finding.Error, Culprit: "nvidia driver", Evidence: []finding.Evidence{},
 				Summary: fmt.Sprintf("no build can work: %s came with CUDA %s, after driver %s", gpu, first.CUDA, needs.Driver),
@@ -89,7 +89,7 @@ func noBuild(framework string, wants []PythonWant, needs Needs) *finding.Finding
 			found.Culprit = "nvidia driver"
 		}
 		oldest := slices.MinFunc(builds, func(a, b Build) int { return version.Compare(a.CUDA, b.CUDA) })
-		offer("as root, update the driver to %s or later, for %s", knowledge.DriverFloor(oldest.CUDA), oldest)
+		offer("as root, update the driver to %s or later, for %s", nvidia.DriverFloor(oldest.CUDA), oldest)
 	}
 	switch {
 	case found.Fixes != nil:

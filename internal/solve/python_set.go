@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/culprit/culprit/internal/finding"
+	"github.com/culprit/culprit/internal/gpu/nvidia"
 	"github.com/culprit/culprit/internal/knowledge"
 	"github.com/culprit/culprit/internal/version"
 )
@@ -216,7 +217,7 @@ func (s *PythonSet) complete(wants []PythonWant, needs Needs) {
 		}
 		// cuDNN 9.11 dropped the GPUs before Turing, and an open bound would bring the newest.
 		if row.CuDNN.Allows("9.11") && !slices.ContainsFunc(s.Builds, func(b Build) bool { return b.sharing().CuDNN.Exact() != "" }) &&
-			slices.ContainsFunc(needs.GPUs, func(gpu knowledge.Capability) bool { return gpu < 75 }) {
+			slices.ContainsFunc(needs.GPUs, func(gpu nvidia.Capability) bool { return gpu < 75 }) {
 			s.CuDNN = "<9.11"
 		}
 		if release := TorchRelease(build.Version); build.Framework == "torch" && (floor == "" || floor.Before(release.Python.Lowest())) {

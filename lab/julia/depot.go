@@ -10,8 +10,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/culprit/culprit/internal/gpu/nvidia"
 	"github.com/culprit/culprit/internal/inventory/julia"
-	"github.com/culprit/culprit/internal/knowledge"
 	"github.com/culprit/culprit/internal/machine"
 	"github.com/culprit/culprit/internal/testing/elftest"
 )
@@ -116,6 +116,6 @@ func (d *depot) writeDriver() error {
 		return nil
 	}
 	return errors.Join(write(d.dir+"/driver/driver.c", source),
-		exec.Command("gcc", "-shared", "-fPIC", "-Wl,-soname,"+knowledge.DriverSoname, "-o", file, d.dir+"/driver/driver.c").Run(),
-		os.Symlink(filepath.Base(file), d.dir+"/driver/"+knowledge.DriverSoname))
+		exec.Command("gcc", "-shared", "-fPIC", "-Wl,-soname,"+nvidia.DriverSoname, "-o", file, d.dir+"/driver/driver.c").Run(),
+		os.Symlink(filepath.Base(file), d.dir+"/driver/"+nvidia.DriverSoname))
 }

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/culprit/culprit/internal/knowledge"
+	"github.com/culprit/culprit/internal/gpu/nvidia"
 	"github.com/culprit/culprit/internal/version"
 )
 
@@ -29,7 +29,7 @@ type Runtime struct {
 
 // ChooseRuntime follows the JLL's platform_augmentation.jl. Level is the newest
 // CUDA that the driver supports, or "" without a driver.
-func (e *Environment) ChooseRuntime(pkg *Package, host Platform, level version.Version, gpus []knowledge.Capability) *Runtime {
+func (e *Environment) ChooseRuntime(pkg *Package, host Platform, level version.Version, gpus []nvidia.Capability) *Runtime {
 	r := &Runtime{Package: pkg, Preferences: e.Preferences(pkg)}
 	for _, a := range e.Artifacts(pkg) {
 		if a.CUDA().Major() > 0 && a.suits(host, true) {
@@ -57,7 +57,7 @@ func (e *Environment) ChooseRuntime(pkg *Package, host Platform, level version.V
 }
 
 // Best returns the newest toolkit that suits a driver and as many GPUs as it can, newest GPU first, or "".
-func (r *Runtime) Best(level version.Version, gpus []knowledge.Capability) version.Version {
+func (r *Runtime) Best(level version.Version, gpus []nvidia.Capability) version.Version {
 	fitting := slices.DeleteFunc(slices.Clone(r.Offered), func(cuda version.Version) bool {
 		return level == "" || cuda.Major() > level.Major() || (level.Major() < 11 && level.Before(cuda))
 	})
@@ -73,7 +73,7 @@ func (r *Runtime) Best(level version.Version, gpus []knowledge.Capability) versi
 }
 
 // Targets reports whether a toolkit compiles for a GPU.
-func Targets(cuda version.Version, gpu knowledge.Capability) bool {
+func Targets(cuda version.Version, gpu nvidia.Capability) bool {
 	generation := gpu.Generation()
 	return !cuda.Before(generation.First) && !generation.Last.Before(cuda.Cut(generation.Last.Fields()))
 }

@@ -10,7 +10,7 @@ import (
 	"os/exec"
 	"path/filepath"
 
-	"github.com/culprit/culprit/internal/knowledge"
+	"github.com/culprit/culprit/internal/gpu/nvidia"
 	"github.com/culprit/culprit/internal/testing/elftest"
 )
 
@@ -70,8 +70,8 @@ func (b *builder) write(dir string, file elftest.File) {
 }
 
 func (b *builder) cudnn(dir string, major, minor, release int) {
-	parts := knowledge.CuDNNParts(major)
-	soname := func(part knowledge.CuDNNPart) string { return fmt.Sprintf("libcudnn_%s.so.%d", part.Name, major) }
+	parts := nvidia.CuDNNParts(major)
+	soname := func(part nvidia.CuDNNPart) string { return fmt.Sprintf("libcudnn_%s.so.%d", part.Name, major) }
 	for _, part := range parts {
 		if !part.Recent {
 			b.write(dir, elftest.File{Soname: soname(part), RunPath: "$ORIGIN", Defines: []elftest.Define{

@@ -132,13 +132,13 @@ func (s *system) faultOf(p *loader.Problem) *fault {
 	case loader.MissingLibrary, loader.MissingInterpreter:
 		return &fault{cause: "library-missing", reason: p.Name + " is not found", fix: installAdvice(knowledge.LibraryOf(p.Name), nil)}
 	case loader.BadFile:
-		return &fault{cause: "corrupt-file", reason: p.Path + " is " + p.Detail, fix: removal(p.Source, "install that file again")}
+		return &fault{cause: "corrupt-file", reason: p.Path + " is " + p.Defect.String(), fix: removal(p.Source, "install that file again")}
 	case loader.WrongArchitecture:
-		return &fault{cause: "wrong-architecture", reason: p.Path + " is " + p.Detail, fix: "install the build for this machine"}
+		return &fault{cause: "wrong-architecture", reason: p.Path + " is " + p.Defect.String(), fix: "install the build for this machine"}
 	case loader.AddressSpace:
 		return overLimit()
 	case loader.NoExecMount:
-		return &fault{cause: "noexec-mount", reason: p.Detail + " is mounted noexec", fix: "move the libraries to another file system"}
+		return &fault{cause: "noexec-mount", reason: p.MountPoint + " is mounted noexec", fix: "move the libraries to another file system"}
 	case loader.ExecStack:
 		return &fault{cause: "exec-stack", reason: p.Path + " asks for an executable stack", fix: "use a newer build of it"}
 	case loader.StaticTLS:

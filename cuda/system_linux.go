@@ -193,8 +193,8 @@ func openFile(file string) (uintptr, error) {
 	// Loading a truncated file would end the process with a bus error.
 	m := machine.Live()
 	defer m.Close()
-	if opened, err := new(loader.Cache).Open(m, file); err == nil && opened.Defect != "" {
-		return 0, errors.New(file + " is " + opened.Defect)
+	if opened, err := new(loader.Cache).Open(m, file); err == nil && opened.Defect != nil {
+		return 0, errors.New(file + " is " + opened.Defect.String())
 	}
 	// The loader keeps its message for each thread, and purego fetches it in a second call.
 	runtime.LockOSThread()

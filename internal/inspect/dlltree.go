@@ -109,7 +109,7 @@ func (t *windowsTree) start() (*windows.Process, *windows.Load, error) {
 	case err != nil:
 		return nil, nil, fmt.Errorf("cannot read %s: %s", first, machine.Reason(err))
 	case t.Target.Host != "" && file.Kind != object.Program:
-		return nil, nil, fmt.Errorf("--host takes a Windows program for a Windows file, and %s is %s", first, cmp.Or(file.Defect, "a DLL"))
+		return nil, nil, fmt.Errorf("--host takes a Windows program for a Windows file, and %s is %s", first, cmp.Or(file.Defect.String(), "a DLL"))
 	case file.Kind == object.Program:
 		if t.Target.Host == "" {
 			t.Target.Kind = diagnose.Program
@@ -179,7 +179,7 @@ func (t *windowsTree) add(module *windows.Module, inHost, delayed bool) {
 }
 
 func (t *windowsTree) describe(problem windows.Problem, when loader.When) Problem {
-	described := Problem{Kind: problem.Kind, Name: problem.Name, Object: pathOf(problem.Module), When: when, File: problem.Path, Detail: problem.Detail}
+	described := Problem{Kind: problem.Kind, Name: problem.Name, Object: pathOf(problem.Module), When: when, File: problem.Path, Detail: problem.Defect.String()}
 	if problem.Kind == loader.UndefinedSymbol {
 		if file, err := t.system.Store.OpenPE(t.system.Machine, problem.Path); err == nil && file.Version() != "" {
 			described.Detail = "version " + string(file.Version())
@@ -202,8 +202,8 @@ func pathOf(module *windows.Module) string {
 func places(candidates []windows.Candidate) (list []Place) {
 	for _, c := range candidates {
 		outcome := string(c.Outcome)
-		if c.Detail != "" {
-			outcome += "; it is " + c.Detail
+		if c.Defect != nil {
+			outcome += "; it is " + c.Defect.String()
 		}
 		list = append(list, Place{c.Path, windows.Rule(c.Via), outcome})
 	}

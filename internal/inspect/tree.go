@@ -1,6 +1,7 @@
 package inspect
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"path"
@@ -121,7 +122,8 @@ func tidy(m *machine.Machine, module *loader.Module) string {
 }
 
 func describeProblem(m *machine.Machine, process *loader.Process, problem loader.Problem) Problem {
-	described := Problem{Kind: problem.Kind, Name: problem.Name, Object: tidy(m, problem.Module), When: problem.When, Detail: problem.Detail}
+	described := Problem{Kind: problem.Kind, Name: problem.Name, Object: tidy(m, problem.Module), When: problem.When}
+	described.Detail = cmp.Or(problem.MountPoint, problem.Defect.String())
 	if problem.Path != "" {
 		described.File = m.Tidy(problem.Path)
 	}

@@ -19,6 +19,7 @@ import (
 
 	"github.com/culprit/culprit/internal/loader"
 	"github.com/culprit/culprit/internal/machine"
+	"github.com/culprit/culprit/internal/object"
 	"github.com/culprit/culprit/internal/testing/testenv"
 )
 
@@ -243,7 +244,7 @@ func predictOutcome(failure *loader.Problem) string {
 	switch {
 	case failure == nil:
 		return "ok"
-	case failure.Kind == loader.MissingVersion && failure.Detail != "":
+	case failure.Kind == loader.MissingVersion && failure.Defect.HasKind(object.NoSymbolVersions):
 		return "died"
 	case failure.Kind == loader.UndefinedSymbol, failure.Kind == loader.StaticTLS:
 		return "relocation"

@@ -79,7 +79,7 @@ func (c *Cache) DLL(file *object.PEFile, name string) *object.File {
 		if file.Arch != "" {
 			view.Format = object.PE
 		}
-		if file.Defect != "" {
+		if file.Defect != nil {
 			return view
 		}
 		view.Contents = dllContents{file}

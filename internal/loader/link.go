@@ -231,7 +231,7 @@ func (b *binder) tripsAssertion(module *Module, symbol *object.Symbol, outcome *
 	}
 	problem := missingVersion(module, provider, symbol.Version)
 	problem.When = when
-	problem.Detail = "without any symbol versions, so the loader aborts"
+	problem.Defect = &object.Defect{Kind: object.NoSymbolVersions}
 	outcome.Problems = append(outcome.Problems, problem)
 	return true
 }

@@ -210,9 +210,10 @@ type Problem struct {
 	// Path is the file at fault, if there is one, and Source what led to it.
 	Path   string
 	Source Source
-	// Detail completes "The file is ..." for a BadFile or WrongArchitecture,
-	// and is the mount point for a NoExecMount.
-	Detail string
+	// Defect is what is wrong with that file, if anything is.
+	Defect *object.Defect
+	// MountPoint is set for a NoExecMount.
+	MountPoint string
 	// Symbol is set for an UndefinedSymbol. Provider is the module that was
 	// expected to have the symbol or version, if the files say which.
 	Symbol   object.Symbol

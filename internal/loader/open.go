@@ -89,18 +89,18 @@ func (p *Process) require(load *Load, name string, from *Module, startup bool) *
 	for candidate := range p.Search(name, from) {
 		switch candidate.Outcome {
 		case Loadable:
-			return p.mapFile(load, problem, candidate, startup)
+			return p.mapFile(load, name, from, candidate, startup)
 		case Broken:
 			problem.Path = candidate.Path
 			problem.Source = candidate.Source
-			problem.Kind, problem.Detail = describeUnfit(candidate.File)
+			problem.Kind, problem.Defect = whyUnfit(candidate.File)
 			load.Problems = append(load.Problems, problem)
 			return nil
 		case OtherArchitecture:
 			if problem.Path == "" {
 				problem.Path = candidate.Path
 				problem.Source = candidate.Source
-				_, problem.Detail = describeUnfit(candidate.File)
+				_, problem.Defect = whyUnfit(candidate.File)
 			}
 		case Unknown:
 			// What lies here would decide the search, so go on without judging it.
@@ -127,38 +127,39 @@ func (p *Process) assume(load *Load, name string, from *Module) *Module {
 }
 
 // mapFile follows _dl_map_object_from_fd in glibc's elf/dl-load.c.
-func (p *Process) mapFile(load *Load, problem Problem, found Candidate, startup bool) *Module {
+func (p *Process) mapFile(load *Load, name string, from *Module, found Candidate, startup bool) *Module {
 	file := found.File
 	if module := p.byFile[file]; module != nil {
-		p.byName[problem.Name] = module
+		p.byName[name] = module
 		return module
 	}
-	problem.Path = found.Path
-	problem.Source = found.Source
-	report := func(kind ProblemKind, detail string) {
-		problem.Kind = kind
-		problem.Detail = detail
-		load.Problems = append(load.Problems, problem)
+	report := func(fault Problem) {
+		fault.When = AtLoad
+		fault.Name = name
+		fault.Module = from
+		fault.Path = found.Path
+		fault.Source = found.Source
+		load.Problems = append(load.Problems, fault)
 	}
 	if file.Kind != object.Library {
-		report(BadFile, "a program, which cannot be loaded as a library")
+		report(Problem{Kind: BadFile, Defect: &object.Defect{Kind: object.ProgramAsLibrary}})
 		return nil
 	}
 	if file.NoOpen && !startup {
-		report(BadFile, "marked as not to be opened with dlopen")
+		report(Problem{Kind: BadFile, Defect: &object.Defect{Kind: object.DlopenForbidden}})
 		return nil
 	}
 	// After these three the file is mapped all the same, to learn what else is wrong.
 	if mount := p.Machine.NoExecMount(found.Path); mount != nil {
-		report(NoExecMount, mount.Point)
+		report(Problem{Kind: NoExecMount, MountPoint: mount.Point})
 	}
 	if p.exceedsLimit(file) && !slices.ContainsFunc(load.Problems, func(p Problem) bool { return p.Kind == AddressSpace }) {
-		report(AddressSpace, "")
+		report(Problem{Kind: AddressSpace})
 	}
 	if file.ExecStack && !p.execStack && !p.mayMakeStackExecutable(startup) {
-		report(ExecStack, "")
+		report(Problem{Kind: ExecStack})
 	}
-	module := &Module{Name: problem.Name, Path: found.Path, File: file, Source: found.Source, NeededBy: problem.Module, parent: problem.Module}
+	module := &Module{Name: name, Path: found.Path, File: file, Source: found.Source, NeededBy: from, parent: from}
 	p.add(module)
 	load.Added = append(load.Added, module)
 	return module

@@ -78,26 +78,25 @@ func Start(m *machine.Machine, cache *Cache, program string, assume func(string)
 func refusal(m *machine.Machine, main *Module) *Problem {
 	problem := &Problem{When: AtLoad, Name: main.Path, Path: main.Path}
 	if main.File.Contents == nil {
-		problem.Kind, problem.Detail = describeUnfit(main.File)
+		problem.Kind, problem.Defect = whyUnfit(main.File)
 	} else if mount := m.NoExecMount(main.Path); mount != nil {
 		problem.Kind = NoExecMount
-		problem.Detail = mount.Point
+		problem.MountPoint = mount.Point
 	} else {
 		return nil
 	}
 	return problem
 }
 
-func describeUnfit(file *object.File) (ProblemKind, string) {
-	switch {
-	case file.Format == object.PE && file.Defect != "", file.Format == object.MachO, strings.HasPrefix(file.Defect, "built for"):
-		return WrongArchitecture, file.Defect
-	case file.Defect != "":
-		return BadFile, file.Defect
-	case file.Bits != 64:
-		return WrongArchitecture, fmt.Sprintf("built for %d-bit %s", file.Bits, file.Arch)
+// whyUnfit says what is wrong with a file that a loader has turned down.
+func whyUnfit(file *object.File) (ProblemKind, *object.Defect) {
+	switch defect := file.Defect; {
+	case defect == nil:
+		return WrongArchitecture, &object.Defect{Kind: object.WrongProcessor, Arch: file.Arch, Bits: file.Bits}
+	case file.Format == object.PE, file.Format == object.MachO, defect.HasKind(object.WrongByteOrder), defect.HasKind(object.WrongSystem):
+		return WrongArchitecture, defect
 	}
-	return WrongArchitecture, fmt.Sprintf("built for %s", file.Arch)
+	return BadFile, file.Defect
 }
 
 // StartBare models a program that has no search paths and links only the C
@@ -135,7 +134,7 @@ func start(m *machine.Machine, cache *Cache, main *Module, assume func(string) b
 			return nil, nil, err
 		} else if err == nil {
 			problem.Path = name
-			problem.Kind, problem.Detail = describeUnfit(file)
+			problem.Kind, problem.Defect = whyUnfit(file)
 		}
 		load.Problems = append(load.Problems, problem)
 		return nil, load, nil

@@ -47,10 +47,10 @@ func (c Candidate) Verdict() string {
 	case Denied, Unreachable, Unknown:
 		return machine.Reason(c.Err)
 	case OtherArchitecture:
-		_, detail := describeUnfit(c.File)
-		return "passed over: it is " + detail
+		_, defect := whyUnfit(c.File)
+		return "passed over: it is " + defect.String()
 	case Broken:
-		return "ends the search: it is " + c.File.Defect
+		return "ends the search: it is " + c.File.Defect.String()
 	case Loadable:
 	}
 	return "loadable"
@@ -154,12 +154,12 @@ func (p *Process) examine(path string, source Source) Candidate {
 	switch {
 	case c.Err != nil:
 		c.Outcome = outcomeOf(c.Err)
-	case c.File.Defect == "" && (c.File.Bits != 64 || c.File.Arch != p.Runtime.Arch):
+	case c.File.Defect == nil && (c.File.Bits != 64 || c.File.Arch != p.Runtime.Arch):
 		c.Outcome = OtherArchitecture
-	case c.File.Defect != "" && c.File.Kind != "" && c.File.Arch != p.Runtime.Arch:
+	case c.File.Defect != nil && c.File.Kind != "" && c.File.Arch != p.Runtime.Arch:
 		// The loader would have turned away before it came to the damage.
 		c.Outcome = OtherArchitecture
-	case c.File.Defect != "":
+	case c.File.Defect != nil:
 		c.Outcome = Broken
 	default:
 		c.Outcome = Loadable

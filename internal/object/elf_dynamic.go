@@ -75,7 +75,7 @@ func (f *elfFile) readDynamic(file machine.File, s segment) error {
 	// The loader goes by the address; tools that rewrite files can leave the offset stale.
 	offset, length := f.extent(s.address)
 	if length == 0 {
-		return defect("damaged: its dynamic section lies outside the file")
+		return defect(DynamicSectionOutside)
 	}
 	raw, err := file.Range(int64(offset), int64(min(length, s.fileSize, maxDynamicSize)))
 	if err != nil {
@@ -99,7 +99,7 @@ func (f *elfFile) readDynamic(file machine.File, s segment) error {
 	}
 	name := func(offset uint64) string {
 		if offset >= uint64(len(f.strings)) {
-			err = defect("damaged: a name lies outside its string table")
+			err = defect(NameOutside)
 		}
 		return strings.Clone(cString(f.strings, offset))
 	}
@@ -120,7 +120,7 @@ func (f *elfFile) readDynamic(file machine.File, s segment) error {
 		}
 	})
 	if err == nil && f.symbols == nil && h.Kind == Library {
-		return defect("damaged: it has no symbol table")
+		return defect(NoSymbolTable)
 	}
 	return err
 }
@@ -151,7 +151,7 @@ func (f *elfFile) mapTables(file machine.File, dynamic dynamicSection) error {
 		}
 		offset, length := f.extent(address)
 		if length == 0 {
-			return defect("damaged: a symbol table lies outside the file")
+			return defect(SymbolTableOutside)
 		}
 		// Only the string table states its size. The others end where the next begins.
 		if size := dynamic.value(tagStringsSize); t.tag == tagStrings && size > 0 {

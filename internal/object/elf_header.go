@@ -96,12 +96,12 @@ func identify(h *Header, head []byte) error {
 	case h.Bits != 64:
 		return nil
 	case order != littleEndian:
-		return defect("built for a big-endian processor")
+		return defect(WrongByteOrder)
 	case osABI != abiSystemV && osABI != abiGNU:
-		return defect("built for another operating system")
+		return defect(WrongSystem)
 	case head[6] != 1, le.Uint32(head[20:]) != 1, abiVersion > newestGNU, abiVersion > 0 && osABI != abiGNU,
 		!bytes.Equal(head[9:16], make([]byte, 7)):
-		return defect("damaged: its ELF header is invalid")
+		return defect(BadELFHeader)
 	}
 	return nil
 }
@@ -114,7 +114,7 @@ func readELF(result *File, from source, file machine.File, head []byte) error {
 	fileType := le.Uint16(head[16:])
 	if fileType != typeExecutable && fileType != typeShared {
 		h.Kind = Other
-		return defect("an object or core file, which cannot be loaded")
+		return defect(ObjectFile)
 	}
 	f := &elfFile{source: from, header: h}
 	f.sections.locate(head)
@@ -134,7 +134,7 @@ func readELF(result *File, from source, file machine.File, head []byte) error {
 	if dynamic.fileSize > 0 {
 		err = f.readDynamic(file, dynamic)
 	} else if h.Kind == Library || dynamic.kind != 0 {
-		err = defect("without a dynamic section, like a file of debugging symbols")
+		err = defect(NoDynamicSection)
 	}
 	if h.Kind == Program && h.Interpreter == "" {
 		h.Kind = Static
@@ -147,7 +147,7 @@ func (f *elfFile) readSegments(file machine.File, head []byte) ([]segment, error
 	count := uint64(le.Uint16(head[56:]))
 	length := count * programHeaderSize
 	if le.Uint16(head[54:]) != programHeaderSize {
-		return nil, defect("damaged: its program headers have the wrong size")
+		return nil, defect(BadProgramHeaders)
 	}
 	if !f.holds(offset, length) {
 		return nil, truncated(f.size, offset+length)
@@ -180,7 +180,7 @@ func (f *elfFile) applySegments(file machine.File, segments []segment) (dynamic 
 		switch s.kind {
 		case segmentLoad:
 			if (s.address-s.offset)%pageSize != 0 || max(s.address, s.memSize, s.offset, s.fileSize) > maxAddress {
-				return dynamic, defect("damaged: a segment is misplaced")
+				return dynamic, defect(MisplacedSegment)
 			}
 			if s.fileSize > 0 {
 				end = max(end, s.offset+s.fileSize)
@@ -207,7 +207,7 @@ func (f *elfFile) applySegments(file machine.File, segments []segment) (dynamic 
 		}
 	}
 	if len(f.loads) == 0 {
-		return dynamic, defect("damaged: it has no loadable segment")
+		return dynamic, defect(NoLoadableSegment)
 	}
 	if end > uint64(f.size) {
 		return dynamic, truncated(f.size, max(end, f.sections.end()))

@@ -23,8 +23,8 @@ type File struct {
 // Header holds the facts that are read when a file is opened.
 type Header struct {
 	Format Format
-	// Defect says why no loader would accept the file, or is "".
-	Defect string
+	// Defect says why no loader would accept the file, or is nil.
+	Defect *Defect
 	Arch   Arch
 	Bits   int
 	Kind   Kind

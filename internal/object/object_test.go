@@ -122,7 +122,7 @@ func FuzzELF(f *testing.F) {
 		if file.Contents == nil {
 			return
 		}
-		if file.Defect != "" {
+		if file.Defect != nil {
 			t.Fatalf("a file that is %s has contents", file.Defect)
 		}
 		for symbol := range file.Imports() {

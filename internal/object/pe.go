@@ -16,8 +16,8 @@ type PEFile struct {
 
 // PEHeader holds the facts that are read when a Windows file is opened.
 type PEHeader struct {
-	// Defect says why Windows would refuse the file, or is "".
-	Defect string
+	// Defect says why Windows would refuse the file, or is nil.
+	Defect *Defect
 	Arch   Arch
 	Bits   int
 	Kind   Kind
@@ -35,7 +35,7 @@ type PEContents interface {
 	// Err returns the first failure to read, after which answers may be incomplete.
 	Err() error
 	// Imports lists the DLLs that the file needs in load order, delayed ones last.
-	// The error's text completes "The file is ...".
+	// The error is a *Defect if the table is damaged.
 	Imports() ([]DLLImport, error)
 	// Export looks a procedure up. The forwarder is nil if the file defines it itself.
 	Export(wanted Procedure) (forwarder *Forwarder, found bool)
@@ -62,7 +62,7 @@ func (s *Store) OpenPE(m *machine.Machine, path string) (*PEFile, error) {
 		return nil, err
 	}
 	if !info.Mode.IsRegular() {
-		return &PEFile{PEHeader{Defect: describeSpecial(info.Mode)}, new(peReader)}, nil
+		return &PEFile{PEHeader{Defect: defect(specialFile(info.Mode))}, new(peReader)}, nil
 	}
 	r := s.peFiles.Get(info.ID, func() (r opened[PEFile]) {
 		supply := s.PESource

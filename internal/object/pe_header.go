@@ -70,8 +70,8 @@ func ReadPE(m *machine.Machine, path string) (*PEFile, error) {
 	}
 	f := &peReader{source: source{m, m.Abs(path), info.Size}, blocks: map[uint64][]byte{}}
 	err = f.readHeaders()
-	if problem, ok := errors.AsType[defect](err); ok {
-		f.Defect = string(problem)
+	if problem, ok := errors.AsType[*Defect](err); ok {
+		f.Defect = problem
 		f.sections = nil
 		err = nil
 	}
@@ -103,7 +103,7 @@ func (f *peReader) readHeaders() error {
 	case err != nil:
 		return err
 	case !bytes.HasPrefix(head, []byte("MZ")):
-		return describeNotPE(head)
+		return defect(recogniseNotPE(head))
 	case len(head) < dosHeaderSize:
 		return truncated(f.size, dosHeaderSize)
 	}
@@ -114,7 +114,7 @@ func (f *peReader) readHeaders() error {
 		return err
 	}
 	if string(coff[:4]) != "PE\x00\x00" {
-		return defect("damaged: it has no PE header")
+		return defect(NoPEHeader)
 	}
 	optionalSize := uint64(le.Uint16(coff[20:]))
 	flags := le.Uint16(coff[22:])
@@ -128,19 +128,9 @@ func (f *peReader) readHeaders() error {
 		f.Kind = Library
 	}
 	if flags&imageExecutable == 0 {
-		return defect("damaged: its linker did not finish it")
+		return defect(Unfinished)
 	}
 	return cmp.Or(f.readOptionalHeader(rest[:optionalSize]), f.readSections(rest[optionalSize:]))
-}
-
-func describeNotPE(head []byte) defect {
-	if bytes.HasPrefix(head, []byte("\x7fELF")) {
-		return "a Linux file"
-	}
-	if _, what := describeForeign(head); what != notELF {
-		return defect(what)
-	}
-	return "not a Windows program or DLL"
 }
 
 func peArchName(number uint16) Arch {
@@ -167,7 +157,7 @@ func (f *peReader) readOptionalHeader(header []byte) error {
 		f.Bits = 64
 		tableAt = 112
 	default:
-		return defect("damaged: its PE header is invalid")
+		return defect(BadPEHeader)
 	}
 	f.Span = int64(le.Uint32(header[56:]))
 	f.Linker = version.Of(int(header[2]), int(header[3]))
@@ -191,7 +181,7 @@ func (f *peReader) readSections(table []byte) error {
 			continue
 		}
 		if len(f.sections) > 0 && section.address <= f.sections[len(f.sections)-1].address {
-			return defect("damaged: its sections are out of order")
+			return defect(SectionsOutOfOrder)
 		}
 		f.sections = append(f.sections, section)
 		end = max(end, section.offset+section.length)

@@ -114,14 +114,14 @@ func (r *importReader) name(address uint64) string {
 	name := r.text(address)
 	r.spend(len(name))
 	if len(name) == 0 {
-		r.err = defect("damaged: its import table points outside it")
+		r.err = defect(ImportTableOutside)
 	}
 	return string(name)
 }
 
 func (r *importReader) spend(length int) {
 	if r.budget -= importCost + length; r.budget < 0 {
-		r.err = defect("damaged: its import table is larger than 16 MiB")
+		r.err = defect(ImportTableTooLarge)
 	}
 }
 

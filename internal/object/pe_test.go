@@ -6,7 +6,6 @@ import (
 	"encoding/binary"
 	"os"
 	"slices"
-	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -50,7 +49,7 @@ func TestReadsPE(t *testing.T) {
 	for bits, arch := range map[int]object.Arch{32: "x86", 64: object.AMD64} {
 		data := sampleDLL(t, bits == 32)
 		file := openPE(t, t.TempDir()+"/x.dll", data)
-		if file.Defect != "" || file.Arch != arch || file.Bits != bits || file.Kind != object.Library || file.Version() != "9.1.0.70" {
+		if file.Defect != nil || file.Arch != arch || file.Bits != bits || file.Kind != object.Library || file.Version() != "9.1.0.70" {
 			t.Errorf("read %q, %s, %d bits, %s, version %s", file.Defect, file.Arch, file.Bits, file.Kind, file.Version())
 		}
 		imports, err := file.Imports()
@@ -84,7 +83,7 @@ func TestEveryTruncatedPEHasADefect(t *testing.T) {
 	data := sampleDLL(t, false)
 	path := t.TempDir() + "/x.dll"
 	for size := 2; size < len(data); size += 13 {
-		if defect := openPE(t, path, data[:size]).Defect; !strings.HasPrefix(defect, "truncated") {
+		if defect := openPE(t, path, data[:size]).Defect; !defect.HasKind(object.Truncated) {
 			t.Fatalf("%d of %d bytes: defect %q", size, len(data), defect)
 		}
 	}
@@ -117,7 +116,7 @@ func FuzzPE(f *testing.F) {
 	f.Fuzz(func(t *testing.T, data []byte) {
 		file := openPE(t, path, data)
 		imports, _ := file.Imports()
-		if file.Defect != "" && imports != nil {
+		if file.Defect != nil && imports != nil {
 			t.Fatalf("a file that is %s has imports", file.Defect)
 		}
 		for _, procedure := range []object.Procedure{{Name: "named"}, {Ordinal: 4}} {

@@ -3,9 +3,7 @@ package object
 import (
 	"bytes"
 	"errors"
-	"fmt"
 	"io"
-	"io/fs"
 
 	"github.com/culprit/culprit/internal/machine"
 	"github.com/culprit/culprit/internal/parallel"
@@ -36,7 +34,7 @@ func (s *Store) Open(m *machine.Machine, path string) (*File, error) {
 		return nil, err
 	}
 	if !info.Mode.IsRegular() {
-		return &File{ID: info.ID, Header: Header{Defect: describeSpecial(info.Mode)}}, nil
+		return &File{ID: info.ID, Header: Header{Defect: defect(specialFile(info.Mode))}}, nil
 	}
 	r := s.files.Get(info.ID, func() opened[File] {
 		supply := s.Source
@@ -90,65 +88,17 @@ func Read(m *machine.Machine, path string) (*File, error) {
 	}
 	result := &File{Header: Header{Size: from.size}}
 	if head = head[:n]; !bytes.HasPrefix(head, []byte("\x7fELF")) {
-		result.Format, result.Defect = describeForeign(head)
+		format, kind := recognise(head)
+		result.Format = format
+		result.Defect = defect(kind)
 		return result, nil
 	}
 	result.Format = ELF
 	err = readELF(result, from, file, head)
-	if problem, ok := errors.AsType[defect](err); ok {
-		result.Defect = string(problem)
+	if problem, ok := errors.AsType[*Defect](err); ok {
+		result.Defect = problem
 		result.Contents = nil
 		err = nil
 	}
 	return result, err
-}
-
-// defect is the error for a file that was read but makes no sense. Its text
-// completes the sentence "The file is ...".
-type defect string
-
-func (d defect) Error() string { return string(d) }
-
-func truncated(size int64, needed uint64) defect {
-	return defect(fmt.Sprintf("truncated: %d bytes, where its headers describe %d", size, needed))
-}
-
-func describeSpecial(mode fs.FileMode) string {
-	switch {
-	case mode.IsDir():
-		return "a folder"
-	case mode&fs.ModeNamedPipe != 0:
-		return "a FIFO"
-	case mode&fs.ModeSocket != 0:
-		return "a socket"
-	}
-	return "a device"
-}
-
-const notELF = "not an ELF file"
-
-// describeForeign names what people really find in a library's place.
-func describeForeign(head []byte) (Format, string) {
-	starts := func(prefix string) bool { return bytes.HasPrefix(head, []byte(prefix)) }
-	switch {
-	case len(head) == 0:
-		return Unknown, "empty"
-	case starts("MZ"):
-		return PE, "a Windows file"
-	case starts("\xcf\xfa\xed\xfe"), starts("\xce\xfa\xed\xfe"), starts("\xca\xfe\xba\xbe"):
-		return MachO, "a macOS file"
-	case starts("version https://git-lfs"):
-		return Unknown, "a Git LFS pointer, not the file that it stands for"
-	case starts("!<arch>"):
-		return Unknown, "a static archive"
-	case starts("#!"):
-		return Unknown, "a script"
-	case bytes.Contains(head, []byte("GROUP")), bytes.Contains(head, []byte("INPUT")):
-		return Unknown, "a linker script"
-	case starts("lib") && len(head) < 100:
-		return Unknown, "a symbolic link that was saved as text"
-	case len(bytes.Trim(head, "\x00")) == 0:
-		return Unknown, "filled with zeros"
-	}
-	return Unknown, notELF
 }

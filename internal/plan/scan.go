@@ -100,8 +100,10 @@ func (t *Theatre) worthOpening(name string, file *object.File) bool {
 		return false
 	case file == nil, tagged:
 		return true
-	case file.Defect != "":
-		return (file.Format == object.ELF || file.Arch != "") && file.Kind != object.Other || file.Defect == "empty" || strings.Contains(file.Defect, "LFS")
+	case file.Defect.HasKind(object.Empty), file.Defect.HasKind(object.LFSPointer):
+		return true
+	case file.Defect != nil:
+		return (file.Format == object.ELF || file.Arch != "") && file.Kind != object.Other
 	}
 	return file.Contents != nil && file.Arch == t.Host.Runtime.Arch && file.Kind == object.Library
 }

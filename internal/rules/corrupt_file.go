@@ -8,6 +8,7 @@ import (
 	"github.com/culprit/culprit/internal/finding"
 	"github.com/culprit/culprit/internal/inventory"
 	"github.com/culprit/culprit/internal/loader"
+	"github.com/culprit/culprit/internal/object"
 	"github.com/culprit/culprit/internal/shell"
 )
 
@@ -27,22 +28,23 @@ func explainCorrupt(f *Facts, x *failure) *finding.Finding {
 			if target := f.Machine.Readlink(candidate.Path); target != "" && candidate.File == nil {
 				x.Path = candidate.Path
 				x.Source = candidate.Source
-				x.Detail = "a link to " + target + ", which does not exist"
+				what := "a link to " + target + ", which does not exist"
 				if candidate.Outcome == loader.Unreachable {
-					x.Detail = "a link that leads back to itself"
+					what = "a link that leads back to itself"
 				}
-				return f.corrupt(x)
+				return f.corrupt(x, what)
 			}
 		}
 	}
 	if x.Kind != loader.BadFile {
 		return nil
 	}
-	return f.corrupt(x)
+	return f.corrupt(x, x.Defect.String())
 }
 
-func (f *Facts) corrupt(x *failure) *finding.Finding {
-	found := &finding.Finding{Summary: path.Base(x.Path) + " is " + x.Detail, Culprit: f.Machine.Tidy(x.Path), Damage: true}
+// corrupt words the finding. What completes "The file is ...".
+func (f *Facts) corrupt(x *failure, what string) *finding.Finding {
+	found := &finding.Finding{Summary: path.Base(x.Path) + " is " + what, Culprit: f.Machine.Tidy(x.Path), Damage: true}
 	if x.Module != nil {
 		found.Add(labelNeeds, f.needs(x))
 	}
@@ -52,7 +54,7 @@ func (f *Facts) corrupt(x *failure) *finding.Finding {
 			found.Add("record", fmt.Sprintf("%s installed it with %d bytes", owner.Name, size))
 		}
 	}
-	if strings.Contains(x.Detail, "LFS") {
+	if x.Defect.HasKind(object.LFSPointer) {
 		found.Advise("fetch the real file", shell.Run("git", "-C", path.Dir(found.Culprit), "lfs", "pull"))
 	}
 	f.replaceFile(x, found, "restore the file from where it came")

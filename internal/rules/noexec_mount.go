@@ -25,13 +25,13 @@ func explainNoExec(f *Facts, x *failure) *finding.Finding {
 	if x.Kind != loader.NoExecMount {
 		return nil
 	}
-	found := &finding.Finding{Summary: x.Detail + " is mounted with noexec", Culprit: x.Detail}
+	found := &finding.Finding{Summary: x.MountPoint + " is mounted with noexec", Culprit: x.MountPoint}
 	found.Add("file", f.loads(x.Path, x.Source))
 	if !f.Holds(x.Path) && x.Process != nil {
 		found.Propose(f.dropEntry(x.Process, x.Path, x.Source)...)
 	}
 	found.Advise("move the files to another file system; an environment has to be made again there")
-	found.Advise("or, as root, allow code on this one", shell.Run("sudo", "mount", "-o", "remount,exec", x.Detail))
+	found.Advise("or, as root, allow code on this one", shell.Run("sudo", "mount", "-o", "remount,exec", x.MountPoint))
 	return found
 }
 

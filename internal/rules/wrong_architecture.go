@@ -39,7 +39,7 @@ func explainWrongArchitecture(f *Facts, x *failure) *finding.Finding {
 	if x.Kind != loader.WrongArchitecture && (x.Kind != loader.MissingLibrary || x.Path == "") {
 		return nil
 	}
-	found := &finding.Finding{Summary: path.Base(x.Path) + " is " + x.Detail, Culprit: f.Machine.Tidy(x.Path), Damage: f.Holds(x.Path)}
+	found := &finding.Finding{Summary: path.Base(x.Path) + " is " + x.Defect.String(), Culprit: f.Machine.Tidy(x.Path), Damage: f.Holds(x.Path)}
 	if x.Process != nil {
 		found.Summary, _, _ = strings.Cut(found.Summary, ", and the process is")
 		found.Summary += ", and this process is " + string(x.Process.Runtime.Arch)

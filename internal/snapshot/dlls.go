@@ -1,7 +1,6 @@
 package snapshot
 
 import (
-	"errors"
 	"iter"
 	"maps"
 	"slices"
@@ -98,7 +97,7 @@ func (s *Snapshot) openDLL(m *machine.Machine, name string) (*object.PEFile, err
 	})
 	return &object.PEFile{
 		PEHeader: object.PEHeader{
-			Defect: f.Defect, Arch: object.Arch(f.Arch), Bits: f.Bits, Kind: object.Kind(f.Kind),
+			Defect: object.ParseDefect(f.Defect), Arch: object.Arch(f.Arch), Bits: f.Bits, Kind: object.Kind(f.Kind),
 			Span: f.Span, Writable: f.Writable, Linker: version.Version(f.Linker), Wine: f.Wine,
 		},
 		PEContents: &recalledDLL{answered{&f.answers, m, m.Real(name)}, f, n.DLL, imports, s.body.Procedures},
@@ -120,7 +119,7 @@ func (r *recalledDLL) APISets() object.APISets  { return r.Section(apiSetSection
 
 func (r *recalledDLL) Imports() ([]object.DLLImport, error) {
 	if r.facts.Damage != "" {
-		return r.imports, errors.New(r.facts.Damage)
+		return r.imports, object.ParseDefect(r.facts.Damage)
 	}
 	return r.imports, nil
 }

@@ -185,7 +185,7 @@ func (w *watched) describe(private *redact.Paths) *native {
 		return new(strings.Join(mapped(strings.Split(*list, ":"), private.Path), ":"))
 	}
 	described := &native{
-		Format: string(h.Format), Defect: h.Defect, Arch: string(h.Arch), Bits: h.Bits, Kind: string(h.Kind),
+		Format: string(h.Format), Defect: h.Defect.String(), Arch: string(h.Arch), Bits: h.Bits, Kind: string(h.Kind),
 		Interpreter: private.Path(h.Interpreter), Soname: private.Path(h.Soname), Needed: mapped(h.Needed, private.Path), Auxiliary: mapped(h.Auxiliary, private.Path),
 		RPath: searchPath(h.RPath), RunPath: searchPath(h.RunPath), BindNow: h.BindNow, NoDefaultLibs: h.NoDefaultLibs, NoOpen: h.NoOpen,
 		ExecStack: h.ExecStack, Versioned: h.Versioned, Span: h.Span, Writable: h.Writable, TLS: [3]int64{h.TLS.Size, h.TLS.Align, h.TLS.Offset},

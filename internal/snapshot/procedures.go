@@ -41,7 +41,7 @@ func recordDLLs(files []*watchedDLL, private *redact.Paths) ([]*dll, map[string]
 	for i, file := range files {
 		h := file.header
 		file.number, t.facts = i+1, append(t.facts, &dll{
-			Defect: h.Defect, Arch: string(h.Arch), Bits: h.Bits, Kind: string(h.Kind), Span: h.Span, Writable: h.Writable,
+			Defect: h.Defect.String(), Arch: string(h.Arch), Bits: h.Bits, Kind: string(h.Kind), Span: h.Span, Writable: h.Writable,
 			Linker: string(h.Linker), Wine: h.Wine, Version: string(file.Version()), answers: file.answers,
 		})
 		for _, name := range names[i] {

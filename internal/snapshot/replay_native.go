@@ -18,7 +18,8 @@ func (s *Snapshot) openNative(m *machine.Machine, name string) (*object.File, er
 	}
 	f := s.body.Natives[n.Native-1]
 	file := &object.File{Header: object.Header{
-		Format: object.Format(f.Format), Defect: f.Defect, Arch: object.Arch(f.Arch), Bits: f.Bits, Kind: object.Kind(f.Kind), Size: n.Size,
+		Format: object.Format(f.Format), Defect: object.ParseDefect(f.Defect),
+		Arch: object.Arch(f.Arch), Bits: f.Bits, Kind: object.Kind(f.Kind), Size: n.Size,
 		Interpreter: f.Interpreter, Soname: f.Soname, Needed: f.Needed, Auxiliary: f.Auxiliary, RPath: f.RPath, RunPath: f.RunPath,
 		BindNow: f.BindNow, NoDefaultLibs: f.NoDefaultLibs, NoOpen: f.NoOpen, ExecStack: f.ExecStack, Versioned: f.Versioned,
 		Span: f.Span, Writable: f.Writable, TLS: object.TLSBlock{Size: f.TLS[0], Align: f.TLS[1], Offset: f.TLS[2]},

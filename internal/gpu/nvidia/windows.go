@@ -30,7 +30,7 @@ func InspectWindows(m *machine.Machine, store *object.Store, dir string, whatIf 
 			devices = append(devices, Device{Model: adapter.Name, Capability: capability, Minor: -1})
 		}
 	}
-	if driver, err := store.OpenPE(m, dir+"/System32/nvcuda.dll"); err == nil && driver.Defect == "" {
+	if driver, err := store.OpenPE(m, dir+"/System32/nvcuda.dll"); err == nil && driver.Defect == nil {
 		h.Module = cmp.Or(whatIf.Driver, driverOfFile(driver.Version()))
 		if devices == nil {
 			devices = []Device{{Minor: -1}}

@@ -2,6 +2,7 @@ package windows
 
 import (
 	"cmp"
+	"errors"
 	"slices"
 
 	"github.com/culprit/culprit/internal/loader"
@@ -73,8 +74,8 @@ func (l *linker) mapDependencies() {
 			continue
 		}
 		imports, err := module.File.Imports()
-		if err != nil && module.File.Err() == nil {
-			l.report(Problem{Kind: loader.BadFile, Name: module.Name, Module: module.NeededBy, Path: module.Path, Detail: err.Error()})
+		if defect, damaged := errors.AsType[*object.Defect](err); damaged && module.File.Err() == nil {
+			l.report(Problem{Kind: loader.BadFile, Name: module.Name, Module: module.NeededBy, Path: module.Path, Defect: defect})
 			continue
 		}
 		for _, imported := range imports {
@@ -191,12 +192,12 @@ func (l *linker) settle(name string, candidates []Candidate, winner *Candidate, 
 		if i := slices.IndexFunc(candidates, func(c Candidate) bool { return c.Outcome == Foreign }); i >= 0 {
 			problem.Kind = loader.WrongArchitecture
 			problem.Path = candidates[i].Path
-			problem.Detail = candidates[i].Detail
+			problem.Defect = candidates[i].Defect
 		}
 	case winner.Outcome == Invalid:
 		problem.Kind = loader.BadFile
 		problem.Path = winner.Path
-		problem.Detail = winner.Detail
+		problem.Defect = winner.Defect
 	case winner.Outcome == Unreadable:
 		l.Undetermined = append(l.Undetermined, winner.Path)
 		return nil

@@ -66,8 +66,9 @@ type Problem struct {
 	// Name is the DLL or procedure, and Module the one that needs it, if any.
 	Name   string
 	Module *Module
-	// Path is the file that was found wanting, and Detail what is wrong with it.
-	Path, Detail string
+	// Path is the file that was found wanting, and Defect what is wrong with it.
+	Path   string
+	Defect *object.Defect
 	// Provider is the module that lacks an undefined symbol.
 	Provider   *Module
 	Candidates []Candidate

@@ -3,7 +3,6 @@ package windows
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"path"
 	"slices"
 	"syscall"
@@ -74,8 +73,8 @@ type Candidate struct {
 	Path    string
 	Via     loader.Via
 	Outcome Outcome
-	// Detail completes "The file is ..." for a Foreign or Invalid one.
-	Detail string
+	// Defect is set for a Foreign or Invalid one.
+	Defect *object.Defect
 
 	file *object.PEFile
 }
@@ -209,14 +208,14 @@ func (p *Process) judge(name string, via loader.Via) Candidate {
 	case err != nil:
 		// What Linux may not read says nothing about what Windows may.
 		c.Outcome = Unreadable
-	case file.Defect != "":
+	case file.Defect != nil:
 		c.file = file
 		c.Outcome = Invalid
-		c.Detail = file.Defect
+		c.Defect = file.Defect
 	case file.Arch != p.arch:
 		c.file = file
 		c.Outcome = Foreign
-		c.Detail = fmt.Sprintf("built for %d-bit %s, and the process is %s", file.Bits, file.Arch, p.arch)
+		c.Defect = &object.Defect{Kind: object.WrongProcessor, Arch: file.Arch, Bits: file.Bits, Process: p.arch}
 	default:
 		c.file = file
 		c.Outcome = Wins

@@ -33,7 +33,7 @@ func (h *Host) show(load *Load, caller *loader.Module) *loader.Load {
 		shown.Root = load.Root.shown
 	}
 	for _, p := range load.Problems {
-		problem := loader.Problem{Kind: p.Kind, When: loader.AtLoad, Name: p.Name, Module: asker(p.Module), Path: p.Path, Detail: p.Detail}
+		problem := loader.Problem{Kind: p.Kind, When: loader.AtLoad, Name: p.Name, Module: asker(p.Module), Path: p.Path, Defect: p.Defect}
 		if p.Provider != nil {
 			problem.Provider = p.Provider.shown
 			problem.Source = p.Provider.shown.Source

@@ -6,6 +6,8 @@ import (
 	"path/filepath"
 	"testing"
 
+	oci "github.com/opencontainers/image-spec/specs-go/v1"
+
 	"github.com/culprit/culprit/internal/testing/testenv"
 )
 
@@ -43,7 +45,7 @@ func TestRealShells(t *testing.T) {
 			run.Env = []string{}
 			want, _ := run.Output() // A shell that fails prints nothing.
 			layer := pack("bin/sh", string(code), "bin/python", "", "vars", vars, "entry", script+"python")
-			c, err := start(t, save(settings{Cmd: []string{"sh", "/entry"}}, layer, layer))
+			c, err := start(t, save(oci.ImageConfig{Cmd: []string{"sh", "/entry"}}, layer, layer))
 			if err != nil {
 				t.Fatal(err)
 			}

@@ -14,6 +14,8 @@ import (
 	"sync"
 	"sync/atomic"
 
+	oci "github.com/opencontainers/image-spec/specs-go/v1"
+
 	"github.com/culprit/culprit/internal/object"
 )
 
@@ -41,7 +43,7 @@ type Image struct {
 	// Unchecked is the image's command, if Start found that to link no GPU library.
 	Unchecked string `json:"-"`
 
-	settings settings
+	settings oci.ImageConfig
 	tree     *tree
 	files    *files
 }
@@ -74,8 +76,8 @@ func (i *Image) read(options Options) error {
 	if err != nil {
 		return err
 	}
-	i.ID = found.id
-	i.Platform = found.config.String()
+	i.ID = string(found.id)
+	i.Platform = nameOf(found.config.Platform)
 	i.settings = found.config.Config
 	i.tree = newTree(i.files)
 	return i.stack(from, found.layers, options)

@@ -17,6 +17,7 @@ import (
 	"testing"
 
 	"github.com/klauspost/compress/zstd"
+	oci "github.com/opencontainers/image-spec/specs-go/v1"
 
 	"github.com/culprit/culprit/internal/inventory/gpu"
 	"github.com/culprit/culprit/internal/machine"
@@ -45,7 +46,7 @@ func pack(members ...string) []byte {
 }
 
 // save writes an archive as the older `docker save` does, in which the layer is a link.
-func save(start settings, layer, packed []byte) []byte {
+func save(start oci.ImageConfig, layer, packed []byte) []byte {
 	config, _ := json.Marshal(start)
 	return pack("0/layer.tar", string(packed), "1/layer.tar", "->../0/layer.tar",
 		"config", fmt.Sprintf(`{"config": %s, "rootfs": {"type": "layers", "diff_ids": ["sha256:%x"]}}`, config, sha256.Sum256(layer)),
@@ -70,7 +71,7 @@ func TestLargeFiles(t *testing.T) {
 	text := strings.Repeat("0123456789", 30_000)
 	layer := pack("odd", "x", "text", text, "weights", strings.Repeat("w", machine.MaxTextSize+1))
 	encoder, _ := zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest))
-	c, err := start(t, save(settings{}, layer, encoder.EncodeAll(layer, nil)))
+	c, err := start(t, save(oci.ImageConfig{}, layer, encoder.EncodeAll(layer, nil)))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -91,7 +92,7 @@ func TestStreamedLibrary(t *testing.T) {
 	code := [][]object.GPUImage{{{Capability: 80}}, {{Capability: 90, PTX: "8.4"}}}
 	library := string(elftest.File{Soname: "libx.so", GPUCode: code, GPUBody: maxDocument}.Bytes())
 	layer := pack("libx.so", library, "libcut.so", library[:1<<20])
-	archive := save(settings{}, layer, layer)
+	archive := save(oci.ImageConfig{}, layer, layer)
 	c, err := start(t, archive)
 	if err != nil {
 		t.Fatal(err)
@@ -130,7 +131,7 @@ func TestSparseFile(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		c, err := start(t, save(settings{}, layer, layer))
+		c, err := start(t, save(oci.ImageConfig{}, layer, layer))
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -142,11 +143,11 @@ func TestSparseFile(t *testing.T) {
 
 func FuzzArchive(f *testing.F) {
 	layer := pack("a/b", "text", "l", "->../a", "l/.wh.b", "", "a/.wh..wh..opq", "")
-	f.Add(save(settings{}, layer, layer))
-	f.Add(pack(indexFile, `{"schemaVersion": 2, "manifests": [{"digest": "sha256:0", "platform": {"os": "linux"}}]}`))
+	f.Add(save(oci.ImageConfig{}, layer, layer))
+	f.Add(pack(oci.ImageIndexFile, `{"schemaVersion": 2, "manifests": [{"digest": "sha256:0", "platform": {"os": "linux"}}]}`))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		_, _ = start(t, data) // Only a panic or a hang is a failure.
-		_, _ = start(t, save(settings{}, data, data))
+		_, _ = start(t, save(oci.ImageConfig{}, data, data))
 	})
 }
 
@@ -156,7 +157,7 @@ func FuzzStart(f *testing.F) {
 	f.Add("dash\n-e\n/entry", `ulimit -Sv 4 -d $A; [[ $B ]] || export C=${D:-$E}; ln -sf /c/* /bin; tar xf a -C /c; python -um a.b ${F/a}`, "", "", "")
 	f.Fuzz(func(t *testing.T, command, script, user, table, requirement string) {
 		layer := pack("bin/sh", "", "bin/dash", "", "bin/python", "", "lib/python3.11/os.py", "", "bin/env", "", "entry", script, "c/conda-meta/state", table, "etc/passwd", table, "etc/group", table, "etc/ld.so.conf", table)
-		_, _ = start(t, save(settings{Cmd: strings.Split(command, "\n"), User: user}, layer, layer)) // Only a panic or a hang is a failure.
+		_, _ = start(t, save(oci.ImageConfig{Cmd: strings.Split(command, "\n"), User: user}, layer, layer)) // Only a panic or a hang is a failure.
 		_, _ = gpu.WhatIf{Driver: "535.104", Capability: 86}.Meets(requirement)
 	})
 }

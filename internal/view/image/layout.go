@@ -11,14 +11,14 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/opencontainers/go-digest"
+	oci "github.com/opencontainers/image-spec/specs-go/v1"
+
 	"github.com/culprit/culprit/internal/machine"
 )
 
-const (
-	indexFile = "index.json"
-	// savedFile lists the images of `docker save`. Since Docker 25 it lies beside an OCI layout.
-	savedFile = "manifest.json"
-)
+// savedFile lists the images of `docker save`. Since Docker 25 it lies beside an OCI layout.
+const savedFile = "manifest.json"
 
 // layout is a folder or an archive of images.
 type layout struct {
@@ -31,7 +31,7 @@ type layout struct {
 var errAbsent = errors.New("it is incomplete")
 
 func (l *layout) place(d descriptor) (extent, error) {
-	name := cmp.Or(d.file, "blobs/"+strings.Replace(d.Digest, ":", "/", 1))
+	name := cmp.Or(d.file, oci.ImageBlobsDir+"/"+strings.Replace(string(d.Digest), ":", "/", 1))
 	place, err := l.find(name)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
@@ -51,7 +51,7 @@ func (l *layout) open(_ context.Context, _ part, d descriptor) (io.Reader, exten
 
 func (l *layout) choose(wanted platform) (*chosen, error) {
 	var top manifest
-	_, err := readDocument(l, manifestPart, descriptor{file: indexFile}, &top)
+	_, err := readDocument(l, manifestPart, descriptor{file: oci.ImageIndexFile}, &top)
 	if err != nil && !errors.Is(err, errAbsent) {
 		return nil, err
 	}
@@ -78,20 +78,20 @@ func (l *layout) choose(wanted platform) (*chosen, error) {
 }
 
 func (l *layout) chooseOCI(top *manifest, wanted platform) (*chosen, error) {
-	var marker struct{ ImageLayoutVersion string }
-	if _, err := readDocument(l, manifestPart, descriptor{file: "oci-layout"}, &marker); err != nil && !errors.Is(err, errAbsent) {
+	var marker oci.ImageLayout
+	if _, err := readDocument(l, manifestPart, descriptor{file: oci.ImageLayoutFile}, &marker); err != nil && !errors.Is(err, errAbsent) {
 		return nil, err
-	} else if err == nil && !strings.HasPrefix(marker.ImageLayoutVersion, "1.") {
-		return nil, unknownFormat("OCI layout version %s; a newer culprit may read it", marker.ImageLayoutVersion)
+	} else if err == nil && !strings.HasPrefix(marker.Version, "1.") {
+		return nil, unknownFormat("OCI layout version %s; a newer culprit may read it", marker.Version)
 	}
 	var err error
-	top.Manifests, err = pick(slices.DeleteFunc(top.Manifests, descriptor.isAttachment), l.tag, func(d descriptor) (string, []string) {
-		names := []string{d.Annotations["io.containerd.image.name"], d.Annotations["org.opencontainers.image.ref.name"]}
+	top.Manifests, err = pick(slices.DeleteFunc(top.Manifests, isAttachment), l.tag, func(d oci.Descriptor) (string, []string) {
+		names := []string{d.Annotations["io.containerd.image.name"], d.Annotations[oci.AnnotationRefName]}
 		// One image for several platforms may be listed here directly.
 		if d.Platform != nil {
 			return cmp.Or(names...), names
 		}
-		return d.Digest, append(names, d.Digest)
+		return string(d.Digest), append(names, string(d.Digest))
 	})
 	if err != nil {
 		return nil, err
@@ -109,11 +109,12 @@ func (l *layout) chooseSaved(wanted platform) (*chosen, error) {
 	var images []savedImage
 	_, err := readDocument(l, manifestPart, descriptor{file: savedFile}, &images)
 	if errors.Is(err, errAbsent) {
-		return nil, fmt.Errorf("it has no image in an %s or a %s, so it is incomplete or not what `docker save` writes; for a system's plain files, use --root", indexFile, savedFile)
+		return nil, fmt.Errorf("it has no image in an %s or a %s, so it is incomplete or not what `docker save` writes; "+
+			"for a system's plain files, use --root", oci.ImageIndexFile, savedFile)
 	}
 	if err == nil {
 		images, err = pick(images, l.tag, func(image savedImage) (string, []string) {
-			return image.Config, append(image.RepoTags, image.configuration().Digest)
+			return image.Config, append(image.RepoTags, string(image.configuration().Digest))
 		})
 	}
 	if err != nil {
@@ -124,7 +125,7 @@ func (l *layout) chooseSaved(wanted platform) (*chosen, error) {
 		return nil, err
 	}
 	for n, name := range images[0].Layers {
-		layer := descriptor{Digest: found.config.RootFS.DiffIDs[n], file: name, ofContents: true}
+		layer := descriptor{Descriptor: oci.Descriptor{Digest: found.config.RootFS.DiffIDs[n]}, file: name, ofContents: true}
 		if err := layer.check(); err != nil {
 			return nil, err
 		}
@@ -136,7 +137,8 @@ func (l *layout) chooseSaved(wanted platform) (*chosen, error) {
 // configuration has a digest if the file is named after one, as every known tool names it.
 func (s savedImage) configuration() descriptor {
 	d := descriptor{file: cmp.Or(s.Config, "its configuration")}
-	d.Digest = sha256Prefix + strings.TrimPrefix(strings.TrimSuffix(path.Base(s.Config), ".json"), sha256Prefix)
+	digits := strings.TrimPrefix(strings.TrimSuffix(path.Base(s.Config), ".json"), "sha256:")
+	d.Digest = digest.NewDigestFromEncoded(digest.SHA256, digits)
 	if d.check() != nil {
 		d.Digest = ""
 	}

@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 
+	oci "github.com/opencontainers/image-spec/specs-go/v1"
+
 	"github.com/culprit/culprit/internal/machine"
 )
 
@@ -68,7 +70,7 @@ func isLocalTransport(word string) bool {
 func holdsImages(name string) bool {
 	info, err := os.Stat(name)
 	if err == nil && info.IsDir() {
-		_, err = os.Stat(filepath.Join(name, indexFile))
+		_, err = os.Stat(filepath.Join(name, oci.ImageIndexFile))
 		return err == nil
 	}
 	return err == nil && looksLikeFile(name)

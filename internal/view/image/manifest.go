@@ -11,18 +11,22 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/opencontainers/go-digest"
+	oci "github.com/opencontainers/image-spec/specs-go/v1"
+
 	"github.com/culprit/culprit/internal/finding"
 )
 
-// The documents are those of the OCI image specification, whose fields Docker's share.
+// Docker's documents have the fields of the OCI image specification, under media types of their own.
+const (
+	dockerIndex         = "application/vnd.docker.distribution.manifest.list.v2+json"
+	dockerManifest      = "application/vnd.docker.distribution.manifest.v2+json"
+	dockerConfiguration = "application/vnd.docker.container.image.v1+json"
+)
 
 // descriptor points to a part of an image.
 type descriptor struct {
-	MediaType, ArtifactType string
-	Digest                  string
-	Size                    int64
-	Platform                *platform
-	Annotations             map[string]string
+	oci.Descriptor
 
 	// file is set for a part that a layout knows by name, and ofContents if
 	// the digest is that of the decompressed bytes.
@@ -30,13 +34,10 @@ type descriptor struct {
 	ofContents bool
 }
 
-const sha256Prefix = "sha256:"
-
 // check makes sure that the digest is one, since it becomes a path.
 func (d descriptor) check() error {
-	digits, known := strings.CutPrefix(d.Digest, sha256Prefix)
 	switch {
-	case !known || len(digits) != 2*sha256.Size || strings.Trim(digits, "0123456789abcdef") != "":
+	case d.Digest.Validate() != nil || d.Digest.Algorithm() != digest.SHA256:
 		return unknownFormat("%.80q is not a SHA-256 digest", d.Digest)
 	case d.Size < 0 || d.Size > maxSize:
 		return pastLimit("a part is said to have %d bytes, and the most is %s", d.Size, finding.Size(maxSize))
@@ -44,7 +45,7 @@ func (d descriptor) check() error {
 	return nil
 }
 
-func digestOf(sum []byte) string { return fmt.Sprintf("%s%x", sha256Prefix, sum) }
+func digestOf(sum []byte) digest.Digest { return digest.NewDigestFromBytes(digest.SHA256, sum) }
 
 func (d descriptor) verify(sum []byte) error {
 	if d.Digest != "" && d.Digest != digestOf(sum) {
@@ -54,29 +55,36 @@ func (d descriptor) verify(sum []byte) error {
 }
 
 // isAttachment recognises signatures and attestations, which are listed like images.
-func (d descriptor) isAttachment() bool {
+func isAttachment(d oci.Descriptor) bool {
 	return (d.Platform != nil && d.Platform.OS == "unknown") || d.Annotations["io.containerd.manifest.subject"] != "" ||
 		(d.ArtifactType != "" && !isImageConfiguration(d.ArtifactType))
 }
 
 func isImageConfiguration(mediaType string) bool {
-	return mediaType == "application/vnd.oci.image.config.v1+json" || mediaType == "application/vnd.docker.container.image.v1+json"
+	return mediaType == oci.MediaTypeImageConfig || mediaType == dockerConfiguration
 }
 
-// manifest is an image's manifest, or an index of them.
+// isLayer accepts the tar files of either specification that can be unpacked.
+func isLayer(mediaType string) bool {
+	_, packing, isTar := strings.Cut(mediaType, ".tar")
+	return isTar && slices.Contains([]string{"", "+gzip", ".gzip", "+zstd", ".zstd"}, packing)
+}
+
+// manifest is an image's manifest, or an index of them. Which of the two shows only once it is read.
 type manifest struct {
-	SchemaVersion int
-	MediaType     string
-	Manifests     []descriptor
-	Config        descriptor
-	Layers        []descriptor
+	oci.Manifest
+	Manifests []oci.Descriptor
+}
+
+func descriptors(listed []oci.Descriptor) (parts []descriptor) {
+	for _, d := range listed {
+		parts = append(parts, descriptor{Descriptor: d})
+	}
+	return parts
 }
 
 func (m *manifest) check() error {
-	known := []string{
-		"", "application/vnd.oci.image.index.v1+json", "application/vnd.oci.image.manifest.v1+json",
-		"application/vnd.docker.distribution.manifest.list.v2+json", "application/vnd.docker.distribution.manifest.v2+json",
-	}
+	known := []string{"", oci.MediaTypeImageIndex, oci.MediaTypeImageManifest, dockerIndex, dockerManifest}
 	switch {
 	case m.SchemaVersion < 2:
 		return unknownFormat("manifest version %d, which Docker has retired; build or push it again", m.SchemaVersion)
@@ -88,30 +96,21 @@ func (m *manifest) check() error {
 	return nil
 }
 
-// settings say how a container starts.
-type settings struct {
-	User, WorkingDir     string
-	Env, Entrypoint, Cmd []string
-	Volumes              map[string]struct{}
-}
-
 // chosen is one image for one platform.
 type chosen struct {
-	id     string
+	id     digest.Digest
 	layers []descriptor
+	// config is an oci.Image without its dates, so that an odd one does not keep an image from being read.
 	config struct {
-		platform
-		Config settings
-		RootFS struct {
-			Type    string
-			DiffIDs []string `json:"diff_ids"`
-		}
+		oci.Platform
+		Config oci.ImageConfig
+		RootFS oci.RootFS
 	}
 }
 
 // readDocument verifies and decodes a part, and returns its digest.
-func readDocument(from store, kind part, d descriptor, document any) (string, error) {
-	name := cmp.Or(d.file, d.Digest, "the manifest")
+func readDocument(from store, kind part, d descriptor, document any) (digest.Digest, error) {
+	name := cmp.Or(d.file, string(d.Digest), "the manifest")
 	tooLarge := pastLimit("%s has more than %s", name, finding.Size(maxDocument))
 	if d.Size > maxDocument {
 		return "", tooLarge
@@ -149,7 +148,7 @@ func resolve(from store, m *manifest, wanted platform) (*chosen, error) {
 		if m.Manifests == nil {
 			return readImage(from, m, wanted)
 		}
-		candidates, err := wanted.among(slices.DeleteFunc(m.Manifests, descriptor.isAttachment))
+		candidates, err := wanted.among(descriptors(slices.DeleteFunc(m.Manifests, isAttachment)))
 		if err != nil {
 			return nil, err
 		}
@@ -176,23 +175,25 @@ func readImage(from store, m *manifest, wanted platform) (*chosen, error) {
 		return nil, unknownFormat("an artifact of type %q, which is no container image", m.Config.MediaType)
 	}
 	var total int64
-	for _, layer := range m.Layers {
+	layers := descriptors(m.Layers)
+	for _, layer := range layers {
 		if err := layer.check(); err != nil {
 			return nil, err
 		}
-		if _, packed, isTar := strings.Cut(layer.MediaType, ".tar"); !isTar || !slices.Contains([]string{"", "+gzip", ".gzip", "+zstd", ".zstd"}, packed) {
+		if !isLayer(layer.MediaType) {
 			return nil, unknownFormat("a layer of type %q", layer.MediaType)
 		}
 		if total += layer.Size; total > maxSize {
 			return nil, pastLimit("its layers have more than %s", finding.Size(maxSize))
 		}
 	}
-	if err := m.Config.check(); err != nil {
+	configuration := descriptor{Descriptor: m.Config}
+	if err := configuration.check(); err != nil {
 		return nil, err
 	}
-	found, err := readConfiguration(from, m.Config, len(m.Layers), wanted)
+	found, err := readConfiguration(from, configuration, len(layers), wanted)
 	if err == nil {
-		found.layers = m.Layers
+		found.layers = layers
 	}
 	return found, err
 }
@@ -209,11 +210,12 @@ func readConfiguration(from store, d descriptor, layers int, wanted platform) (f
 	case config.RootFS.Type != "layers":
 		return nil, unknownFormat("a file system of type %q; a newer culprit may read it", config.RootFS.Type)
 	case len(config.RootFS.DiffIDs) != layers:
-		return nil, fmt.Errorf("%w: its manifest lists %s, and its configuration %d", errDamaged, finding.Count(layers, "layer"), len(config.RootFS.DiffIDs))
+		return nil, fmt.Errorf("%w: its manifest lists %s, and its configuration %d",
+			errDamaged, finding.Count(layers, "layer"), len(config.RootFS.DiffIDs))
 	case config.OS != "linux" && config.OS != "":
 		return nil, fmt.Errorf("it is for %s, and only Linux images are checked", config.OS)
-	case !wanted.accepts(config.platform):
-		return nil, fmt.Errorf("it is for %s, not %s", config.platform, wanted)
+	case !wanted.accepts(config.Platform):
+		return nil, fmt.Errorf("it is for %s, not %s", nameOf(config.Platform), nameOf(wanted.Platform))
 	}
 	return found, nil
 }

@@ -7,16 +7,18 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+
+	oci "github.com/opencontainers/image-spec/specs-go/v1"
 )
 
-// platform is what an image runs on. As a wish, the zero value accepts any.
+// platform is the one that is wanted. The zero value accepts any.
 type platform struct {
-	OS, Architecture, Variant string
-	// preferred is the architecture to take where a wish names none.
+	oci.Platform
+	// preferred is the architecture to take where none is named.
 	preferred string
 }
 
-func (p platform) String() string {
+func nameOf(p oci.Platform) string {
 	return strings.TrimSuffix(cmp.Or(p.OS, "linux")+"/"+p.Architecture+"/"+p.Variant, "/")
 }
 
@@ -30,11 +32,14 @@ func parsePlatform(text string) (platform, error) {
 	if architecture == "" || (hasVariant && !hasSystem) || strings.Contains(variant, "/") {
 		return platform{}, fmt.Errorf("--platform takes a Linux platform such as linux/amd64 or linux/arm64, not %q", text)
 	}
-	return platform{OS: "linux", Architecture: cmp.Or(map[string]string{"x86_64": "amd64", "aarch64": "arm64"}[architecture], architecture), Variant: variant}, nil
+	dockersNames := map[string]string{"x86_64": "amd64", "aarch64": "arm64"}
+	architecture = cmp.Or(dockersNames[architecture], architecture)
+	return platform{Platform: oci.Platform{OS: "linux", Architecture: architecture, Variant: variant}}, nil
 }
 
-func (p platform) accepts(other platform) bool {
-	return p.Architecture == "" || (p.Architecture == other.Architecture && (p.Variant == "" || other.Variant == "" || p.Variant == other.Variant))
+func (p platform) accepts(other oci.Platform) bool {
+	variantFits := p.Variant == "" || other.Variant == "" || p.Variant == other.Variant
+	return p.Architecture == "" || (p.Architecture == other.Architecture && variantFits)
 }
 
 // among returns the entries of an index that will do, the best first.
@@ -44,21 +49,21 @@ func (p platform) among(entries []descriptor) (fitting []descriptor, err error) 
 		if d.Platform == nil || (d.Platform.OS == "linux" && p.accepts(*d.Platform)) {
 			fitting = append(fitting, d)
 		} else {
-			offered = append(offered, d.Platform.String())
+			offered = append(offered, nameOf(*d.Platform))
 		}
 	}
 	switch {
 	case len(entries) == 0:
 		return nil, errors.New("its index lists no image")
 	case fitting == nil:
-		return nil, fmt.Errorf("it has nothing for %s, only for %s", strings.TrimSuffix(p.String(), "/"), some(offered))
+		return nil, fmt.Errorf("it has nothing for %s, only for %s", strings.TrimSuffix(nameOf(p.Platform), "/"), some(offered))
 	}
 	best := cmp.Or(p.Architecture, p.preferred, runtime.GOARCH)
 	rank := func(d descriptor) int {
 		switch {
 		case d.Platform == nil:
 			return 0
-		case *d.Platform == platform{OS: "linux", Architecture: best, Variant: p.Variant}:
+		case d.Platform.Architecture == best && d.Platform.Variant == p.Variant:
 			return 4
 		case d.Platform.Architecture == best:
 			return 3

@@ -12,6 +12,9 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"github.com/opencontainers/go-digest"
+	oci "github.com/opencontainers/image-spec/specs-go/v1"
 )
 
 // puller is the program that talks to registries. It is apart because linking
@@ -36,14 +39,14 @@ func newRegistry(reference string) (store, error) {
 func (r registry) choose(wanted platform) (*chosen, error) {
 	var top manifest
 	_, pinned, _ := strings.Cut(r.reference, "@")
-	if _, err := readDocument(r, manifestPart, descriptor{Digest: pinned}, &top); err != nil {
+	if _, err := readDocument(r, manifestPart, descriptor{Descriptor: oci.Descriptor{Digest: digest.Digest(pinned)}}, &top); err != nil {
 		return nil, err
 	}
 	return resolve(r, &top, wanted)
 }
 
 func (r registry) open(ctx context.Context, kind part, d descriptor) (io.Reader, extent, error) {
-	cmd := exec.CommandContext(ctx, r.program, string(kind), r.reference, d.Digest)
+	cmd := exec.CommandContext(ctx, r.program, string(kind), r.reference, string(d.Digest))
 	var complaint strings.Builder
 	// A credential helper's own child could hold the pipe open for ever.
 	cmd.Stderr = &complaint

@@ -30,7 +30,8 @@ func classify(err error) error {
 	errno, _ := errors.AsType[syscall.Errno](err)
 	switch errno {
 	case windows.ERROR_FILE_NOT_FOUND, windows.ERROR_PATH_NOT_FOUND, windows.ERROR_INVALID_NAME, windows.ERROR_BAD_PATHNAME,
-		windows.ERROR_INVALID_DRIVE, windows.ERROR_NOT_READY, windows.ERROR_BAD_NETPATH, windows.ERROR_BAD_NET_NAME, windows.ERROR_DELETE_PENDING, syscall.EINVAL:
+		windows.ERROR_INVALID_DRIVE, windows.ERROR_NOT_READY, windows.ERROR_BAD_NETPATH, windows.ERROR_BAD_NET_NAME,
+		windows.ERROR_DELETE_PENDING, syscall.EINVAL:
 		return syscall.ENOENT
 	case windows.ERROR_DIRECTORY:
 		return syscall.ENOTDIR
@@ -95,7 +96,8 @@ func describe(path string, flags uint32) (info Info, reparsed bool, err error) {
 	}
 	info = Info{
 		ID:   FileID{uint64(data.VolumeSerialNumber), uint64(data.FileIndexHigh)<<32 | uint64(data.FileIndexLow)},
-		Mode: 0o755, Size: int64(data.FileSizeHigh)<<32 | int64(data.FileSizeLow), UID: os.Geteuid(), Modified: data.LastWriteTime.Nanoseconds(),
+		Mode: 0o755, Size: int64(data.FileSizeHigh)<<32 | int64(data.FileSizeLow),
+		UID: os.Geteuid(), Modified: data.LastWriteTime.Nanoseconds(),
 	}
 	if info.ID.Inode == 0 {
 		// Some network and virtual drives number no file, and all would seem to be one.
@@ -138,7 +140,8 @@ func (t hostTree) ReadDir(path string) ([]Entry, error) {
 
 func (hostTree) Access(path string, want Permission) error {
 	access := uint32(windows.FILE_READ_ATTRIBUTES)
-	for permission, right := range map[Permission]uint32{Read: windows.FILE_READ_DATA, Write: windows.FILE_WRITE_DATA, Execute: windows.FILE_EXECUTE} {
+	rights := map[Permission]uint32{Read: windows.FILE_READ_DATA, Write: windows.FILE_WRITE_DATA, Execute: windows.FILE_EXECUTE}
+	for permission, right := range rights {
 		if want&permission != 0 {
 			access |= right
 		}
@@ -180,6 +183,7 @@ func ownLimits() Limits {
 		_, _, _, availableCommit, _, _, _ uint64
 	}
 	status.length = uint32(unsafe.Sizeof(status))
-	_, _, _ = windows.NewLazySystemDLL("kernel32.dll").NewProc("GlobalMemoryStatusEx").Call(uintptr(unsafe.Pointer(&status))) // Zero is unknown.
+	memoryStatus := windows.NewLazySystemDLL("kernel32.dll").NewProc("GlobalMemoryStatusEx")
+	_, _, _ = memoryStatus.Call(uintptr(unsafe.Pointer(&status))) // Zero is unknown.
 	return Limits{Data: int64(status.availableCommit)}
 }

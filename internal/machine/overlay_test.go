@@ -100,16 +100,20 @@ func TestChanges(t *testing.T) {
 			absent:  "/env/lib/a/old",
 		},
 		{
-			name:    "a removed folder that comes back has only what is new",
-			changes: []machine.Change{machine.Remove("/env/lib64/a"), machine.Remove("/env/lib/b"), machine.Merge("/env/lib", staged, "/new")},
-			want:    "/env/lib/a/added=2 /env/lib/a/same=2 /env/lib/c->a/old /env/lib64->lib",
-			absent:  "/env/lib/c",
+			name: "a removed folder that comes back has only what is new",
+			changes: []machine.Change{
+				machine.Remove("/env/lib64/a"), machine.Remove("/env/lib/b"), machine.Merge("/env/lib", staged, "/new"),
+			},
+			want:   "/env/lib/a/added=2 /env/lib/a/same=2 /env/lib/c->a/old /env/lib64->lib",
+			absent: "/env/lib/c",
 		},
 		{
-			name:    "a later removal wins",
-			changes: []machine.Change{machine.Merge("/env/lib", staged, "/new"), machine.Remove("/env/lib/a"), machine.Remove("/env/lib64")},
-			want:    "/env/lib/b=1 /env/lib/c->a/old",
-			absent:  "/env/lib/a/added",
+			name: "a later removal wins",
+			changes: []machine.Change{
+				machine.Merge("/env/lib", staged, "/new"), machine.Remove("/env/lib/a"), machine.Remove("/env/lib64"),
+			},
+			want:   "/env/lib/b=1 /env/lib/c->a/old",
+			absent: "/env/lib/a/added",
 		},
 		{
 			name:    "folders above a change are made",

@@ -18,7 +18,8 @@ func (m *Machine) NativeText(text string) string {
 		if mayBeginPath(text, at) {
 			end = pathEnd(text, at)
 		}
-		if piece := text[at:end]; mayBeginPath(text, at) && (m.isPath(piece) || (at == 0 && (text == "/" || strings.HasPrefix(text, "/ ")))) {
+		isRoot := at == 0 && (text == "/" || strings.HasPrefix(text, "/ "))
+		if piece := text[at:end]; mayBeginPath(text, at) && (m.isPath(piece) || isRoot) {
 			out.WriteString(ToWindows(piece))
 		} else {
 			out.WriteString(piece)

@@ -147,7 +147,8 @@ func (m *Machine) programNames(name string) []string {
 	if !m.windows {
 		return []string{name}
 	}
-	endings := strings.FieldsFunc(strings.ToLower(cmp.Or(m.Getenv("PATHEXT"), ".com;.exe;.bat;.cmd")), func(r rune) bool { return r == ';' })
+	listed := strings.ToLower(cmp.Or(m.Getenv("PATHEXT"), ".com;.exe;.bat;.cmd"))
+	endings := strings.FieldsFunc(listed, func(r rune) bool { return r == ';' })
 	if slices.Contains(endings, strings.ToLower(path.Ext(name))) {
 		return []string{name}
 	}

@@ -55,7 +55,8 @@ func TestWindowsAbs(t *testing.T) {
 
 func TestWindowsIgnoresCase(t *testing.T) {
 	m := drive(t, map[string]string{"Path": `C:\none;;"c:\A;B";C:\ENV\`}, "Env/Python.EXE", "Env/python", "A;B/conda.bat")
-	if got, want := m.PathList("PATH"), []string{"/none", "/A;B", "/ENV"}; !slices.Equal(got, want) {
+	want := []string{"/none", "/A;B", "/ENV"}
+	if got := m.PathList("PATH"); !slices.Equal(got, want) {
 		t.Errorf("PATH is %q, want %q", got, want)
 	}
 	for name, want := range map[string]string{"python": "/Env/Python.EXE", "PYTHON.exe": "/Env/Python.EXE", "conda": "/A;B/conda.bat"} {

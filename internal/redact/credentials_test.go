@@ -38,7 +38,8 @@ func TestValue(t *testing.T) {
 		}
 	}
 	for _, value := range []string{
-		"/opt/secret:/opt/python@3.11/lib:/home/al@uni.example/lib::", "@:@v#.#:@stdlib", "cuda@12.1:gcc/11", "cuda>=12.1 brand=tesla,driver>=470",
+		"/opt/secret:/opt/python@3.11/lib:/home/al@uni.example/lib::", "@:@v#.#:@stdlib", "cuda@12.1:gcc/11",
+		"cuda>=12.1 brand=tesla,driver>=470",
 		`C:\Users\al@uni.example\bin;D:/x`, "/srv/webhook/src", "GPU-0123abcd-4567-89ef-0123-456789abcdef",
 	} {
 		if got := Value(value); got != value {

@@ -31,8 +31,8 @@ type Paths struct {
 }
 
 // layout holds the words by which the parts of an installation are found.
-const layout = "bin lib64 etc include src site packages meta targets nvvm compat stubs artifacts compiled registries python3 venv versions " +
-	"run proc sys var srv nix x86 aarch64 linux gnu nobody " +
+const layout = "bin lib64 etc include src site packages meta targets nvvm compat stubs artifacts compiled registries " +
+	"python3 venv versions run proc sys var srv nix x86 aarch64 linux gnu nobody " +
 	"windows system32 syswow64 program programs files computing toolkit cudnn scripts dlls appdata roaming microsoft public default all "
 
 // foldersOfHomes matches the names under which sites keep a folder for each person.
@@ -110,7 +110,8 @@ func NewPaths(known Identity) *Paths {
 
 // Placeholders lists what stands for a name in the paths of a text.
 func Placeholders(text string) (found []string) {
-	for _, match := range regexp.MustCompile(`(?:^|[^A-Za-z0-9$%])(USER\d*|HOST|ORG|SOMEONE)(?:[^A-Za-z0-9]|$)`).FindAllStringSubmatch(text, -1) {
+	placeholder := regexp.MustCompile(`(?:^|[^A-Za-z0-9$%])(USER\d*|HOST|ORG|SOMEONE)(?:[^A-Za-z0-9]|$)`)
+	for _, match := range placeholder.FindAllStringSubmatch(text, -1) {
 		found = append(found, match[1])
 	}
 	return found
@@ -186,10 +187,13 @@ func (p *Paths) onVolume(volume, name string) string {
 // managed reports whether the names in a folder are given by the kernel or by packages.
 func managed(dir string) bool {
 	dir = strings.ToLower(dir)
-	return strings.Contains(dir, "/site-packages") || strings.Contains(dir, "/dist-packages") || strings.HasSuffix(dir, "/conda-meta") ||
-		slices.ContainsFunc([]string{"/proc", "/sys", "/var/lib/dpkg", "/usr/lib", "/usr/lib64", "/lib", "/lib64", "/etc", "/windows/system32", "/windows/syswow64"}, func(top string) bool {
-			return dir == top || strings.HasPrefix(dir, top+"/")
-		})
+	if strings.Contains(dir, "/site-packages") || strings.Contains(dir, "/dist-packages") || strings.HasSuffix(dir, "/conda-meta") {
+		return true
+	}
+	tops := []string{
+		"/proc", "/sys", "/var/lib/dpkg", "/usr/lib", "/usr/lib64", "/lib", "/lib64", "/etc", "/windows/system32", "/windows/syswow64",
+	}
+	return slices.ContainsFunc(tops, func(top string) bool { return dir == top || strings.HasPrefix(dir, top+"/") })
 }
 
 // Words replaces the names that stand alone in text, between punctuation, or before a number.
@@ -213,7 +217,8 @@ func (p *Paths) Words(text string) string {
 				break
 			}
 			// The dash keeps "jdoe2" apart from the second person.
-			if afterNumber := strings.TrimLeft(rest, digits); len(name) > 3 && strings.TrimRight(name, digits) == name && strings.IndexFunc(afterNumber, isWord) != 0 {
+			afterNumber := strings.TrimLeft(rest, digits)
+			if len(name) > 3 && strings.TrimRight(name, digits) == name && strings.IndexFunc(afterNumber, isWord) != 0 {
 				word = p.names[name] + "-"
 				length = len(text) - len(rest)
 				break

@@ -12,7 +12,10 @@ func TestPaths(t *testing.T) {
 		{"ann", "/home/ann/channel/planning:/data/ann_envs/x", "/home/USER/channel/planning:/data/USER_envs/x"},
 		{"lib", "/home/lib/env/lib:/usr/lib", "/home/USER/env/lib:/usr/lib"},
 		{"cu", "/home/cu/cu-12/cuda /scratch/cu/libcudnn.so", "/home/USER/cu-12/cuda /scratch/USER/libcudnn.so"},
-		{"triton", "/home/triton/.triton:/e/lib/python3.11/site-packages/triton", "/home/USER/.triton:/e/lib/python3.11/site-packages/triton"},
+		{
+			"triton", "/home/triton/.triton:/e/lib/python3.11/site-packages/triton",
+			"/home/USER/.triton:/e/lib/python3.11/site-packages/triton",
+		},
 		{"josé", "--dir=/var/lib/José/x,/tmp/node-7.site.edu/node-7/node-70", "--dir=/var/lib/USER/x,/tmp/HOST/HOST/node-70"},
 		{"ann", "https://ann:pass@w@example.com/t/tk-1/ann/x?sig=1", "https://example.com/USER/x"},
 		{"torch", "/mnt/scratch/torch/torch:/mnt/gpfs/grp/torch/x", "/mnt/scratch/USER/torch:/mnt/gpfs/grp/USER/x"},
@@ -20,7 +23,9 @@ func TestPaths(t *testing.T) {
 		{"admin", "/opt/d:/home/admin/y", "/opt/d:/home/USER/y"},
 		{"jdoe", "/data/jdoe2/jdoe2024_x/jdoe2x/jdoes", "/data/USER-2/USER-2024_x/jdoe2x/jdoes"},
 	} {
-		private := redact.NewPaths(redact.Identity{Home: "/home/" + c.user, Hosts: []string{"node-7.site.edu"}, RealHome: "/mnt/gpfs/grp/" + c.user, Source: "/home/bob/"})
+		private := redact.NewPaths(redact.Identity{
+			Home: "/home/" + c.user, Hosts: []string{"node-7.site.edu"}, RealHome: "/mnt/gpfs/grp/" + c.user, Source: "/home/bob/",
+		})
 		if got := private.Text(c.in); got != c.want {
 			t.Errorf("%s: got %s, want %s", c.in, got, c.want)
 		}
@@ -28,9 +33,13 @@ func TestPaths(t *testing.T) {
 }
 
 func TestOtherPeopleAreToldByTheirPlace(t *testing.T) {
-	for _, dir := range []string{"/home1/01234/NAME", "/work2/01234/NAME", "/afs/site.ch/user/m/NAME", "/gpfs/u/NAME", "/nfs/students/NAME", "/data/NAME@example.com"} {
+	for _, dir := range []string{
+		"/home1/01234/NAME", "/work2/01234/NAME", "/afs/site.ch/user/m/NAME", "/gpfs/u/NAME",
+		"/nfs/students/NAME", "/data/NAME@example.com",
+	} {
 		name := strings.Replace(dir, "NAME", "mkim42", 1) + "/env/lib"
-		if got := redact.NewPaths(redact.Identity{Source: name}).Path(name); strings.Contains(got, "mkim") || strings.Contains(got, "example") || !strings.HasSuffix(got, "/env/lib") {
+		got := redact.NewPaths(redact.Identity{Source: name}).Path(name)
+		if strings.Contains(got, "mkim") || strings.Contains(got, "example") || !strings.HasSuffix(got, "/env/lib") {
 			t.Errorf("%s became %s", name, got)
 		}
 	}
@@ -53,7 +62,9 @@ func TestWindowsPaths(t *testing.T) {
 		{"ada", `C:\Users\Bo O'Neil\x;D:\Users\gone\x;C:\Users\Public`, `C:\Users\USER2\x;D:\Users\SOMEONE\x;C:\Users\Public`},
 		{"ada", `C:\Users\ada\OneDrive - Initech\env`, `C:\Users\USER\OneDrive - ORG\env`},
 	} {
-		private := redact.NewPaths(redact.Identity{Home: "/Users/" + c.user, Source: "/UNC:/filer7/\n/Users/Bo O'Neil/\n/x/OneDrive - Initech/"})
+		private := redact.NewPaths(redact.Identity{
+			Home: "/Users/" + c.user, Source: "/UNC:/filer7/\n/Users/Bo O'Neil/\n/x/OneDrive - Initech/",
+		})
 		if got := private.Text(c.in); got != c.want {
 			t.Errorf("%s: got %s, want %s", c.in, got, c.want)
 		}

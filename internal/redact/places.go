@@ -7,19 +7,25 @@ import (
 )
 
 // softwareWords make up the folders and files that systems, installers and NVIDIA name.
-const softwareWords = layout + ` usr local opt home homes users user scratch work data mnt media tmp temp share shared root store gpfs lustre nfs
-	dev shm boot sbin libexec library libs app apps software sw modules modulefiles module spack easybuild tools workspace content build dist
-	env envs conda mamba micromamba mambaforge pkgs forge pixi uv pip pyenv virtualenvs poetry pypoetry cache config pyvenv cfg activate deactivate
-	state vars d sh csh fish bash zsh bashrc zshrc cshrc tcshrc profile login environment conf lua json toml txt yml py pyc pth h hpp jl exe bat ps1
-	flux fluxml knet mocha cuarrays juliagpu julia juliaup project manifest localpreferences startup jupyter kernels kernel culprit ld so preload ldconfig
-	nvidia gpu cuda cublas cufft curand cusolver cusparse cusparselt cupti cutensor nccl nvjitlink nvrtc nvshmem nvtx nvcc ptxas tensorrt hpc sdk math
-	extras libdevice driver drivers opengl current runtime container wsl lxss tegra sbsa mpi openmpi mpich ucx intel oneapi mkl gcc llvm
-	torch pytorch libtorch extensions triton jax tensorflow cupy numba onnxruntime vllm ollama llama cpp old new latest stable
-	com dkms mok pub dpkg dockerenv singularity pyproject lock dynload real scannow
-	programdata corporation driverstore filerepository visual studio windowsapps c e path prefix origin virtual host redacted`
+const softwareWords = layout + `
+	usr local opt home homes users user scratch work data mnt media tmp temp share shared root store gpfs lustre nfs dev shm
+	boot sbin libexec library libs app apps software sw modules modulefiles module spack easybuild tools workspace content build
+	dist env envs conda mamba micromamba mambaforge pkgs forge pixi uv pip pyenv virtualenvs poetry pypoetry cache config pyvenv
+	cfg activate deactivate state vars d sh csh fish bash zsh bashrc zshrc cshrc tcshrc profile login environment conf lua json
+	toml txt yml py pyc pth h hpp jl exe bat ps1 flux fluxml knet mocha cuarrays juliagpu julia juliaup project manifest
+	localpreferences startup jupyter kernels kernel culprit ld so preload ldconfig nvidia gpu cuda cublas cufft curand cusolver
+	cusparse cusparselt cupti cutensor nccl nvjitlink nvrtc nvshmem nvtx nvcc ptxas tensorrt hpc sdk math extras libdevice
+	driver drivers opengl current runtime container wsl lxss tegra sbsa mpi openmpi mpich ucx intel oneapi mkl gcc llvm torch
+	pytorch libtorch extensions triton jax tensorflow cupy numba onnxruntime vllm ollama llama cpp old new latest stable com
+	dkms mok pub dpkg dockerenv singularity pyproject lock dynload real scannow programdata corporation driverstore
+	filerepository visual studio windowsapps c e path prefix origin virtual host redacted`
 
 // versionedWords are also written with a number after them.
-const versionedWords = `(?:cuda|cu|cudnn|python|py|cp|lib|(?:ana|mini)conda|miniforge|home|scratch|work|gcc|julia|ubuntu|el|sm|v|x|amd|arm|win)\d*t?`
+const versionedWords = `(?:cuda|cu|cudnn|python|py|cp|lib|(?:ana|mini)conda|miniforge|` +
+	`home|scratch|work|gcc|julia|ubuntu|el|sm|v|x|amd|arm|win)\d*t?`
+
+// publicHosts are those that fixes name.
+const publicHosts = `download\.pytorch\.org|(?:pypi|developer|docs|www)\.nvidia\.com|pypi\.org`
 
 // places rewrites the paths and addresses of one text.
 type places struct {
@@ -34,7 +40,7 @@ func newPlaces() *places {
 		words:         regexp.MustCompile(`[\pL\pN]+`),
 		versioned:     regexp.MustCompile(`^(?:` + versionedWords + `|\d{1,4})$`),
 		element:       regexp.MustCompile(`[^/\\]+`),
-		publicAddress: regexp.MustCompile(`^https://(?:download\.pytorch\.org|(?:pypi|developer|docs|www)\.nvidia\.com|pypi\.org)(?:/[\w./-]*)?$`),
+		publicAddress: regexp.MustCompile(`^https://(?:` + publicHosts + `)(?:/[\w./-]*)?$`),
 		known:         map[string]bool{},
 		renamed:       map[string]string{},
 	}

@@ -27,7 +27,8 @@ const (
 	// folderName is one part of a path that is not in quotes.
 	folderName = `[^\s/\\:'"` + "`" + `,;)]+`
 	// Large sites sort homes by domain, and Windows allows spaces in a name.
-	homes = `(?i)(?:/var|/usr|/export|/mnt/[a-z])?/(?:homes?\d*|Users)/(?:(?:users|[\w-]+\.(?:com|edu|org|net|local))/)?(` + folderName + `)|` +
+	homes = `(?i)(?:/var|/usr|/export|/mnt/[a-z])?/(?:homes?\d*|Users)/` +
+		`(?:(?:users|[\w-]+\.(?:com|edu|org|net|local))/)?(` + folderName + `)|` +
 		`[A-Z]:[\\/]+Users[\\/]+(?:(` + folderName + `(?: ` + folderName + `){1,3})([\\/])|(` + folderName + `))`
 	logins = `(?m)(?:^|[^\w@.+?$-])([A-Za-z_][\w.+-]*)@([A-Za-z0-9][\w-]*(?:\.[A-Za-z][\w-]*)*)(?:[:$#>\]),'" ]|\.?\r?$|\. )`
 )
@@ -130,7 +131,8 @@ func marked(text string, marks []string) (names []string) {
 }
 
 // common names identify nobody, and removing them would garble a report.
-const common = " root user users admin ubuntu runner localhost host redacted nvidia cuda conda python julia torch gpu cpu driver library test dev app apps lib" +
+const common = " root user users admin ubuntu runner localhost host redacted nvidia cuda conda python julia torch gpu cpu" +
+	" driver library test dev app apps lib" +
 	" .. home data opt usr local share shared software tools work workspace tmp mnt env envs anaconda3 miniconda3 error line no not the "
 
 func replaceWords(text string, words []string, with string) string {

@@ -44,7 +44,8 @@ func TestText(t *testing.T) {
 }
 
 func TestTechnicalTextStays(t *testing.T) {
-	text := "libcublas 12.1.3.1, libcurand 10.3.2.106, memcpy@GLIBC_2.14 add Flux@0.9.0 f@libcudnn.so.8 /usr/local/cuda tokenizers==0.19 cuDNN 4 changed the signature of f" +
+	text := "libcublas 12.1.3.1, libcurand 10.3.2.106, memcpy@GLIBC_2.14 add Flux@0.9.0 f@libcudnn.so.8 /usr/local/cuda" +
+		" tokenizers==0.19 cuDNN 4 changed the signature of f" +
 		" /opt/miniconda3/lib ?parse@jit@torch@@_N@Z checkout@v4 c10::cuda::add 2025-01-02 10:11:12 from 12.1.3.1 to 12.4.2.65 a.py:12:13"
 	if got := Text(text, Identity{Home: "/", Users: []string{"root"}, Hosts: []string{"cuda"}}); got != text {
 		t.Errorf("got %q", got)

@@ -55,7 +55,9 @@ func (t *tree) applyEntry(e entry) error {
 		}
 	}
 	if old := dir.children[e.name]; old != nil && old.folder != nil && file.mode.IsDir() {
-		file.id, old.inode, old.layer = old.id, file, t.layer
+		file.id = old.id
+		old.inode = file
+		old.layer = t.layer
 	} else {
 		dir.children[e.name] = t.newNode(dir, file)
 	}

@@ -48,7 +48,8 @@ func (p process) judge(stop play.Stop) {
 		reason := "the first line of " + stop.Program + " ends in a carriage return, which is taken as part of its interpreter's name"
 		p.fail(interpreterMissing, stop.Program, reason, "save it with Unix line ends")
 	case play.NoInterpreter:
-		p.fail(interpreterMissing, stop.Program, stop.Program+" is no program, and has no #! line", "begin it with a line such as #!/bin/sh")
+		p.fail(interpreterMissing, stop.Program, stop.Program+" is no program, and has no #! line",
+			"begin it with a line such as #!/bin/sh")
 	case play.ScriptMissing:
 		if play.IsUnknown(stop.Program) || !p.mayBeMounted(path.Dir(stop.Program)) {
 			p.judgeMissing(stop.Command[1])

@@ -83,7 +83,8 @@ func (i *Image) Start(host gpu.WhatIf, env map[string]*string) (*Container, erro
 		return nil, fmt.Errorf("the image %s cannot start: %w", i.Reference, err)
 	}
 	i.tree.user = who
-	m := machine.Over(i.tree).WithOnlyEnv(machine.ParseEnviron(slices.Concat([]string{"PATH=" + defaultPath, "HOME=" + home}, i.settings.Env)))
+	variables := slices.Concat([]string{"PATH=" + defaultPath, "HOME=" + home}, i.settings.Env)
+	m := machine.Over(i.tree).WithOnlyEnv(machine.ParseEnviron(variables))
 	m.UID = int(who.uid)
 	m.Cwd = path.Join("/", i.settings.WorkingDir)
 

@@ -152,12 +152,17 @@ func FuzzArchive(f *testing.F) {
 }
 
 func FuzzStart(f *testing.F) {
-	f.Add("sh\n/entry\npython", ". /c/bin/activate\nconda run -n base -- env A=1 \"$@\"", "app:staff", "include /etc/*\n/c", "cuda>=12 brand=tesla,driver<536")
-	f.Add("sh\n/entry\na", `f() { local a=(/e*); for b in "${a[@]}"; do case $b in *y) [ -f $b ] || return;; esac; done; }; while x; do f $(cd /c && pwd) && break; done; eval "$@"`, "", "", "")
-	f.Add("dash\n-e\n/entry", `ulimit -Sv 4 -d $A; [[ $B ]] || export C=${D:-$E}; ln -sf /c/* /bin; tar xf a -C /c; python -um a.b ${F/a}`, "", "", "")
+	f.Add("sh\n/entry\npython", ". /c/bin/activate\nconda run -n base -- env A=1 \"$@\"",
+		"app:staff", "include /etc/*\n/c", "cuda>=12 brand=tesla,driver<536")
+	f.Add("sh\n/entry\na", `f() { local a=(/e*); for b in "${a[@]}"; do case $b in *y) [ -f $b ] || return;; esac; done; }; `+
+		`while x; do f $(cd /c && pwd) && break; done; eval "$@"`, "", "", "")
+	f.Add("dash\n-e\n/entry", `ulimit -Sv 4 -d $A; [[ $B ]] || export C=${D:-$E}; ln -sf /c/* /bin; `+
+		`tar xf a -C /c; python -um a.b ${F/a}`, "", "", "")
 	f.Fuzz(func(t *testing.T, command, script, user, table, requirement string) {
-		layer := pack("bin/sh", "", "bin/dash", "", "bin/python", "", "lib/python3.11/os.py", "", "bin/env", "", "entry", script, "c/conda-meta/state", table, "etc/passwd", table, "etc/group", table, "etc/ld.so.conf", table)
-		_, _ = start(t, save(oci.ImageConfig{Cmd: strings.Split(command, "\n"), User: user}, layer, layer)) // Only a panic or a hang is a failure.
+		layer := pack("bin/sh", "", "bin/dash", "", "bin/python", "", "lib/python3.11/os.py", "", "bin/env", "", "entry", script,
+			"c/conda-meta/state", table, "etc/passwd", table, "etc/group", table, "etc/ld.so.conf", table)
+		settings := oci.ImageConfig{Cmd: strings.Split(command, "\n"), User: user}
+		_, _ = start(t, save(settings, layer, layer)) // Only a panic or a hang is a failure.
 		_, _ = gpu.WhatIf{Driver: "535.104", Capability: 86}.Meets(requirement)
 	})
 }

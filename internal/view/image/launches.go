@@ -125,7 +125,8 @@ func (p process) launch(c Container) {
 
 // fail records a command that cannot start.
 func (p process) fail(cause finding.Cause, culprit, reason, advice string) {
-	mounted := p.inVolume(culprit) || play.IsUnknown(p.Machine().Tidy(culprit)) || (path.Ext(culprit) == ".sh" && p.mayBeMounted(path.Dir(culprit)))
+	mounted := p.inVolume(culprit) || play.IsUnknown(p.Machine().Tidy(culprit)) ||
+		(path.Ext(culprit) == ".sh" && p.mayBeMounted(path.Dir(culprit)))
 	certain := !strings.Contains(culprit, "/") || !mounted || p.Machine().Exists(culprit)
 	c := p.failure(cause, culprit, reason, advice, certain)
 	// A script may do without a tool that it names by a bare word.
@@ -141,7 +142,9 @@ func (p process) failure(cause finding.Cause, culprit, reason, advice string, ce
 	if unset := p.UnsetBehind(culprit); unset != nil {
 		c.Unfollowed = new(askForUnset("what "+p.At+" starts", unset))
 	} else if c.lost && certain && (!p.RanProgram || p.Machine().Exists(culprit)) {
-		c.Fault = &finding.Finding{Cause: cause, Severity: finding.Error, Culprit: culprit, Summary: "the container will not start: " + reason}
+		c.Fault = &finding.Finding{
+			Cause: cause, Severity: finding.Error, Culprit: culprit, Summary: "the container will not start: " + reason,
+		}
 		c.Fault.Add("from", p.At)
 		c.Fault.Advise(advice)
 	}
@@ -167,7 +170,8 @@ func (s *starter) askAbout(doubt play.Doubt) {
 
 func (s *starter) ask(what, settle string) {
 	const maxQuestions = 20
-	if question := (finding.Question{What: what, Settle: settle}); len(s.questions) < maxQuestions && !slices.Contains(s.questions, question) {
+	question := finding.Question{What: what, Settle: settle}
+	if len(s.questions) < maxQuestions && !slices.Contains(s.questions, question) {
 		s.questions = append(s.questions, question)
 	}
 }

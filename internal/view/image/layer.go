@@ -67,7 +67,7 @@ func (u *unpacker) layer(ctx context.Context, from store, layer descriptor) ([]e
 
 // stream indexes a tar file, and reads it to its end. If place has a file, the
 // same bytes lie there and stay there. Otherwise add gives each member to a scratch file.
-func (u *unpacker) stream(contents io.Reader, place extent, add func(to *spool, member io.Reader, size int64) (extent, error)) ([]entry, error) {
+func (u *unpacker) stream(contents io.Reader, place extent, add memberWriter) ([]entry, error) {
 	input := &counted{Reader: contents, allowance: u.allowance}
 	scratch := &spool{files: u.files}
 	entries, err := u.index(input, func(header *tar.Header, member io.Reader) (extent, error) {
@@ -180,7 +180,8 @@ func damaged(err error) error {
 	_, ofFile := errors.AsType[*fs.PathError](err)
 	_, ofRegistry := errors.AsType[pullError](err)
 	switch {
-	case err == nil, ofFile, ofRegistry, errors.Is(err, errLimit), errors.Is(err, errScratch), errors.Is(err, errFormat), errors.Is(err, errTruncated), errors.Is(err, errDamaged):
+	case err == nil, ofFile, ofRegistry, errors.Is(err, errLimit), errors.Is(err, errScratch),
+		errors.Is(err, errFormat), errors.Is(err, errTruncated), errors.Is(err, errDamaged):
 		return err
 	case errors.Is(err, io.ErrUnexpectedEOF), errors.Is(err, io.EOF):
 		return errTruncated
@@ -201,3 +202,6 @@ var (
 func unknownFormat(format string, args ...any) error {
 	return fmt.Errorf("%w: %s", errFormat, fmt.Sprintf(format, args...))
 }
+
+// memberWriter copies one member of an archive to a spool, and says where it lies there.
+type memberWriter func(to *spool, member io.Reader, size int64) (extent, error)

@@ -21,15 +21,18 @@ func (p process) python(program string, arguments []string) {
 	case play.IsUnknown(script + module):
 	case script != "" && !m.Exists(file) && !p.Written(file):
 		mounted := p.mayBeMounted(path.Dir(file)) || (lostHere && !path.IsAbs(script))
-		c = p.failure(interpreterMissing, script, file+", which "+path.Base(program)+" is to run, is not in the image", "correct the name or add the script"+advice, !mounted)
+		c = p.failure(interpreterMissing, script, file+", which "+path.Base(program)+" is to run, is not in the image",
+			"correct the name or add the script"+advice, !mounted)
 	case module != "":
 		var dirs []string
 		if !strings.ContainsAny(flags, "IP") && m.Getenv("PYTHONSAFEPATH") == "" {
 			dirs = []string{m.Cwd}
 		}
 		if missing, sure := missingModule(m, program, module, dirs); missing != "" {
-			mounted := lostHere || p.IsUnknown("PYTHONPATH") || slices.ContainsFunc(append(dirs, m.PathList("PYTHONPATH")...), p.mayBeMounted)
-			c = p.failure(interpreterMissing, module, program+" has no module "+missing+" to run", "correct the name or install its package"+advice, sure && !mounted)
+			mounted := lostHere || p.IsUnknown("PYTHONPATH") ||
+				slices.ContainsFunc(append(dirs, m.PathList("PYTHONPATH")...), p.mayBeMounted)
+			c = p.failure(interpreterMissing, module, program+" has no module "+missing+" to run",
+				"correct the name or install its package"+advice, sure && !mounted)
 		}
 	}
 	c.program = program

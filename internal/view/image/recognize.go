@@ -56,7 +56,8 @@ func beginsLikeImage(name string) bool {
 			return false
 		}
 		if first := path.Clean(header.Name); first != "." {
-			return regexp.MustCompile(`^(blobs(/|$)|(oci-layout|index\.json|manifest\.json|repositories)$|(sha256:)?[0-9a-f]{64})`).MatchString(first)
+			const memberOfImage = `^(blobs(/|$)|(oci-layout|index\.json|manifest\.json|repositories)$|(sha256:)?[0-9a-f]{64})`
+			return regexp.MustCompile(memberOfImage).MatchString(first)
 		}
 	}
 }

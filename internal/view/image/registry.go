@@ -32,7 +32,8 @@ func newRegistry(reference string) (store, error) {
 			return registry{program, reference}, nil
 		}
 	}
-	return nil, fmt.Errorf("there is no such file, and a registry takes the helper %s, which is neither in %s nor on PATH; in a clone of culprit, `CGO_ENABLED=0 go install ./cmd/...` builds both",
+	return nil, fmt.Errorf("there is no such file, and a registry takes the helper %s, which is neither in %s nor on PATH; "+
+		"in a clone of culprit, `CGO_ENABLED=0 go install ./cmd/...` builds both",
 		puller, filepath.Dir(self))
 }
 

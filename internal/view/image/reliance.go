@@ -112,7 +112,8 @@ func (r *reliance) affected(c play.Change) string {
 	// Files of unknown names count in a folder of libraries and in its prefix, but not in every folder above.
 	case "*":
 		for dir := range r.folders {
-			if c.Path != "/" && (c.Path == dir || c.Path == path.Dir(dir) || machine.Within("/usr", c.Path) && machine.Within(c.Path, dir)) {
+			aboveInUsr := machine.Within("/usr", c.Path) && machine.Within(c.Path, dir)
+			if c.Path != "/" && (c.Path == dir || c.Path == path.Dir(dir) || aboveInUsr) {
 				hit = append(hit, dir)
 			}
 		}
@@ -147,7 +148,8 @@ func (c *Container) qualifyChanges(d *diagnose.Diagnosis) {
 		}
 		d.Ask("what loads after "+change.At+" has changed "+what, "make that change in a RUN line, or run culprit inside the container")
 		d.Soften(change.At+" does not mend it", func(found finding.Finding) bool {
-			return !slices.Contains([]finding.Cause{"device-hidden", "address-space-limit", interpreterMissing}, found.Cause) && !strings.HasPrefix(found.Culprit, "NVIDIA_")
+			return !slices.Contains([]finding.Cause{"device-hidden", "address-space-limit", interpreterMissing}, found.Cause) &&
+				!strings.HasPrefix(found.Culprit, "NVIDIA_")
 		})
 		return
 	}

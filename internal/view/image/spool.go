@@ -65,7 +65,8 @@ func (s *spool) reserve(length int64) (extent, error) {
 			return extent{}, s.failure(err)
 		}
 		s.files.keep(file)
-		s.file, s.output = file, bufio.NewWriterSize(s, 256<<10)
+		s.file = file
+		s.output = bufio.NewWriterSize(s, 256<<10)
 	}
 	s.size += length
 	return extent{s.file, s.size - length, length}, nil
@@ -108,5 +109,6 @@ func (s *spool) failure(err error) error {
 	if err == nil {
 		return nil
 	}
-	return fmt.Errorf("%w in %s: %s; set TMPDIR to a folder with room for the unpacked image", errScratch, s.files.scratch, machine.Reason(err))
+	return fmt.Errorf("%w in %s: %s; set TMPDIR to a folder with room for the unpacked image",
+		errScratch, s.files.scratch, machine.Reason(err))
 }

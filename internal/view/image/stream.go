@@ -57,7 +57,8 @@ func unpack(ctx context.Context, packed io.Reader) (io.Reader, packing, error) {
 	case zstandard:
 		// The image's digests make the frames' own checksums redundant. The decoder's own
 		// pipeline is no faster than readAhead, and twice as slow on cores that share no cache.
-		decoder, err := zstd.NewReader(buffered, zstd.WithDecoderMaxWindow(maxWindow), zstd.WithDecoderConcurrency(1), zstd.WithDecoderLowmem(false), zstd.IgnoreChecksum(true))
+		decoder, err := zstd.NewReader(buffered, zstd.WithDecoderMaxWindow(maxWindow), zstd.WithDecoderConcurrency(1),
+			zstd.WithDecoderLowmem(false), zstd.IgnoreChecksum(true))
 		if err != nil {
 			return nil, how, err
 		}

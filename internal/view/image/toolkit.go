@@ -76,7 +76,8 @@ func (k *toolkit) offerCompat(m *machine.Machine) {
 // rebuildCache runs ldconfig, as the toolkit does. The host's libraries are
 // taken to be mounted in the image's own system folder.
 func (k *toolkit) rebuildCache(m *machine.Machine) {
-	system := slices.Concat(m.Glob("/usr/lib", "*-linux-gnu"), m.Glob("/lib", "*-linux-gnu"), []string{"/lib64", "/usr/lib64", "/lib", "/usr/lib"})
+	system := slices.Concat(m.Glob("/usr/lib", "*-linux-gnu"), m.Glob("/lib", "*-linux-gnu"),
+		[]string{"/lib64", "/usr/lib64", "/lib", "/usr/lib"})
 	configured := loader.ConfiguredDirs(m, "/etc/ld.so.conf")
 	if !m.Exists("/etc/ld.so.conf") {
 		for _, file := range m.Glob(loaderConfigDir, "*.conf") {
@@ -118,7 +119,8 @@ func (k *toolkit) rebuildCache(m *machine.Machine) {
 func (k *toolkit) clearDriver(m *machine.Machine, dir string, kept []loader.CacheEntry) {
 	for _, name := range m.Glob(dir, "lib[cn]*.so*") {
 		stem, _, _ := strings.Cut(path.Base(name), ".")
-		if knowledge.IsDriverLibrary(name) && !slices.ContainsFunc(kept, func(e loader.CacheEntry) bool { return strings.HasPrefix(e.Name, stem+".") }) {
+		sameLibrary := func(e loader.CacheEntry) bool { return strings.HasPrefix(e.Name, stem+".") }
+		if knowledge.IsDriverLibrary(name) && !slices.ContainsFunc(kept, sameLibrary) {
 			k.tree.remove(name)
 		}
 	}

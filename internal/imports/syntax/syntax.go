@@ -1,0 +1,88 @@
+// Package syntax reads the statements of Python source, 3.8 to 3.15, that an
+// import would run.
+//
+// Most of a package's text is the bodies of functions, which an import only
+// defines. Those are skipped, and read later if one turns out to be called. The
+// package accepts some text that CPython refuses, since it is no checker.
+package syntax
+
+import (
+	"fmt"
+	"strings"
+)
+
+// maxNesting is above CPython's own limits of 200 brackets and 100 blocks.
+const maxNesting = 400
+
+// File is a scanned source file.
+type File struct {
+	Text string
+	Body []Stmt
+	// Functions lists the functions and methods whose bodies were skipped.
+	Functions []*Def
+	// Globals lists the names that any function in the file declares global.
+	Globals []string
+}
+
+// Error says where a file stops being Python.
+type Error struct {
+	Line   int
+	Reason string
+}
+
+func (e *Error) Error() string { return fmt.Sprintf("line %d: %s", e.Line, e.Reason) }
+
+// Scan reads a module's source.
+func Scan(text string) (file *File, err error) {
+	text = strings.TrimPrefix(text, "\ufeff")
+	if strings.Contains(text, "\r") {
+		text = strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text)
+	}
+	p := &parser{text: text}
+	defer p.catch(&err)
+	p.startLine(0)
+	body := p.statements(0)
+	return &File{Text: text, Body: body, Functions: p.functions, Globals: p.globals}, nil
+}
+
+// Function reads the parameters and the body of one of the file's functions.
+func (f *File) Function(def *Def) (function *Function, err error) {
+	p := &parser{text: f.Text[:def.End], indent: def.indent}
+	defer p.catch(&err)
+	p.seek(def.parameters)
+	function = &Function{Parameters: p.signature(new(Def))}
+	function.Body = p.block()
+	function.Generator = p.yields || def.Async
+	return function, nil
+}
+
+// Line returns the number of the line that a position is on.
+func (f *File) Line(at Pos) int { return lineOf(f.Text, int(at)) }
+
+func lineOf(text string, offset int) int {
+	return 1 + strings.Count(text[:min(offset, len(text))], "\n")
+}
+
+// fail abandons the parse. As in go/parser, a panic spares every rule from passing errors on.
+func (p *parser) fail(reason string) {
+	panic(&Error{Line: lineOf(p.text, p.token.start), Reason: reason})
+}
+
+func (p *parser) catch(err *error) {
+	switch cause := recover().(type) {
+	case nil:
+	case *Error:
+		*err = cause
+	default:
+		panic(cause)
+	}
+}
+
+func (p *parser) enter() {
+	p.nesting++
+	if p.nesting > maxNesting {
+		p.fail("nested too deeply")
+	}
+}
+
+func (p *parser) leave() { p.nesting-- }

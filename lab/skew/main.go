@@ -1,0 +1,49 @@
+// Command skew measures culprit on real environments that one ordinary change has upset.
+//
+//	go run ./lab/skew build -seed 1 -count 100 -set seen   make environments, and record what Python does in them
+//	go run ./lab/skew score -seed 1 -culprit FILE          compare culprit's verdicts with those records
+//
+// It needs uv and micromamba. Environments share their files with uv's cache by
+// hard links, and those that exist are reused.
+package main
+
+import (
+	"flag"
+	"fmt"
+	"log"
+	"os"
+	"path/filepath"
+)
+
+func main() {
+	log.SetFlags(0)
+	if len(os.Args) < 2 {
+		log.Fatal("usage: skew build|score [-dir DIR] [-seed N] [-count N] [-set seen|unseen|all] [-culprit FILE]")
+	}
+	cache, _ := os.UserCacheDir()
+	flags := flag.NewFlagSet("skew", flag.ExitOnError)
+	dir := flags.String("dir", filepath.Join(cache, "culprit-lab", "skew"), "where the environments are kept")
+	seed := flags.Uint64("seed", 1, "the seed that decides every choice")
+	first := flags.Int("first", 0, "for build, the number of the first environment")
+	count := flags.Int("count", 100, "for build, how many environments to try")
+	set := flags.String("set", "seen", "for build, the packages to draw from: seen, unseen or all")
+	culprit := flags.String("culprit", "culprit", "for score, the binary to test")
+	_ = flags.Parse(os.Args[2:]) // It exits on an error.
+
+	run := filepath.Join(*dir, fmt.Sprint("seed-", *seed))
+	switch os.Args[1] {
+	case "build":
+		b := builder{shared: *dir, dir: run, seed: *seed, packages: readPackages(*set)}
+		for number := *first; number < *first+*count; number++ {
+			if err := b.build(number); err != nil {
+				log.Printf("%d: left out: %v", number, err)
+			}
+		}
+	case "score":
+		if err := score(run, *culprit); err != nil {
+			log.Fatal(err)
+		}
+	default:
+		log.Fatalf("there is no subcommand %q", os.Args[1])
+	}
+}

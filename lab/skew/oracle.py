@@ -1,0 +1,54 @@
+"""Imports a module, and writes down whether that worked and which wheels it used."""
+import sys
+
+module, answer, cache = sys.argv[1:]
+del sys.argv[1:]
+
+# The working folder may hold a file named like a module that is needed here.
+working_folder = sys.path.pop(0)
+import hashlib, importlib.machinery, json, marshal, os, re, _imp
+sys.path.insert(0, working_folder)
+
+compile_source = importlib.machinery.SourceFileLoader.source_to_code
+
+
+def compile_once(loader, data, path, *rest, **options):
+    """Shares bytecode between environments, since compiling is most of a first import."""
+    name = os.path.join(cache, sys.implementation.cache_tag + hashlib.sha1(data).hexdigest())
+    try:
+        with open(name, "rb") as file:
+            code = marshal.loads(file.read())
+        _imp._fix_co_filename(code, path)
+    except (OSError, EOFError):
+        code = compile_source(loader, data, path, *rest, **options)
+        with open(name, "wb") as file:
+            file.write(marshal.dumps(code))
+    return code
+
+
+def imported_wheels():
+    files = {vars(m).get("__file__") for m in list(sys.modules.values()) if isinstance(m, type(sys))}
+    site = next(folder for folder in sys.path if folder.endswith("site-packages"))
+    wheels = {}
+    for entry in os.listdir(site):
+        if entry.endswith(".dist-info"):
+            with open(os.path.join(site, entry, "RECORD")) as record:
+                paths = [line.split(",")[0] for line in record]
+            tops = {re.split("[/.]", path)[0] for path in paths if f"{site}/{path}" in files} - {""}
+            if tops:
+                wheels[re.sub("[_.]", "-", entry.split("-")[0].lower())] = sorted(tops)
+    return wheels
+
+
+os.makedirs(cache, exist_ok=True)
+importlib.machinery.SourceFileLoader.source_to_code = compile_once
+try:
+    __import__(module)
+    if os.path.dirname(getattr(sys.modules[module], "__file__", None) or "") == os.getcwd():
+        raise ImportError("a file in the working folder was imported in its place")
+    result = {"Imported": imported_wheels()}
+except BaseException as error:
+    result = {"Error": f"{type(error).__name__}: {error}"}
+with open(answer, "w") as file:
+    json.dump(result, file)
+os._exit(0)

@@ -1,0 +1,125 @@
+package main
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// verdict is the part of culprit's JSON that is scored.
+type verdict struct {
+	Findings []finding
+	status   int
+}
+
+type finding struct{ Cause, Severity, Summary, Culprit string }
+
+func (f finding) isAboutImport() bool {
+	return f.Severity == "error" && strings.HasPrefix(f.Summary, "`import ")
+}
+
+// tally counts environments.
+type tally struct {
+	healthy, falseErrors, aboutGPU, passed int
+	broken, named, namedInError            int
+	brokenAsInstalled, brokenAndSilent     int
+}
+
+func score(dir, culprit string) error {
+	files, err := filepath.Glob(filepath.Join(dir, "*", "record.json"))
+	if err != nil || files == nil {
+		return fmt.Errorf("%s has no environments; run build first", dir)
+	}
+	var t tally
+	for _, file := range files {
+		var r record
+		data, err := os.ReadFile(file)
+		if err := errors.Join(err, json.Unmarshal(data, &r)); err != nil {
+			return err
+		}
+		v, err := check(culprit, filepath.Dir(file), &r)
+		if err != nil {
+			return fmt.Errorf("%s: %w", file, err)
+		}
+		if miss := t.add(&r, v); miss != "" {
+			fmt.Printf("%s: %s, status %d: import %s, %s %v\n", filepath.Dir(file), miss, v.status, r.Subject.Module, r.Change, r.AtFault)
+			fmt.Printf("  Python:  %.200q\n  culprit: %.300s\n", r.Truth.Error, fmt.Sprint(v.Findings))
+		}
+	}
+	fmt.Printf("%d healthy: %d with a false error, %d with an error about GPU work, %d with status 0\n", t.healthy, t.falseErrors, t.aboutGPU, t.passed)
+	fmt.Printf("%d broken by a change: the first finding names the package in %d, as an error in %d\n", t.broken, t.named, t.namedInError)
+	fmt.Printf("%d broken as installed; %d of all the broken pass without a finding\n", t.brokenAsInstalled, t.brokenAndSilent)
+	return nil
+}
+
+func check(culprit, dir string, r *record) (*verdict, error) {
+	output, err := run(workFolder(dir), r.Env, culprit, dir+"/env", "--import", r.Subject.Module, "--ignore", "no-device", "--json")
+	v := new(verdict)
+	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
+		v.status = exit.ExitCode()
+	}
+	if json.Unmarshal([]byte(output), v) != nil {
+		return nil, fmt.Errorf("no JSON: %w", err)
+	}
+	return v, nil
+}
+
+// add counts one environment, and says how the verdict fell short, if it did.
+func (t *tally) add(r *record, v *verdict) (miss string) {
+	if r.Truth.Error == "" {
+		return t.addHealthy(v)
+	}
+	if v.status == 0 && len(v.Findings) == 0 {
+		t.brokenAndSilent++
+	}
+	if r.Change == asInstalled {
+		t.brokenAsInstalled++
+		if v.status != 1 {
+			return "no error"
+		}
+		return ""
+	}
+	t.broken++
+	if len(v.Findings) == 0 || !slices.ContainsFunc(r.AtFault, v.firstNames) {
+		return "not named"
+	}
+	t.named++
+	if v.Findings[0].Severity != "error" {
+		return "only a warning"
+	}
+	t.namedInError++
+	return ""
+}
+
+func (t *tally) addHealthy(v *verdict) (miss string) {
+	t.healthy++
+	switch v.status {
+	case 0:
+		t.passed++
+		return ""
+	case 1:
+		// The oracle only imports, so it cannot judge an error about later work on a GPU.
+		if !slices.ContainsFunc(v.Findings, finding.isAboutImport) {
+			t.aboutGPU++
+			return "an error about GPU work"
+		}
+		t.falseErrors++
+		return "FALSE ERROR"
+	}
+	return "no verdict"
+}
+
+// firstNames reports whether the first finding's reason or culprit has a name as a whole word.
+// The consequence before the reason is left out, since it always names the import.
+func (v *verdict) firstNames(name string) bool {
+	first := v.Findings[0]
+	_, reason, _ := strings.Cut(first.Summary, ": ")
+	word := strings.NewReplacer("-", "[-_.]", "_", "[-_.]").Replace(regexp.QuoteMeta(name))
+	return regexp.MustCompile(`(?i)(^|[^\w-])` + word + `($|[^\w-])`).MatchString(reason + " " + first.Culprit)
+}

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/culprit/culprit/internal/finding"
+	"github.com/culprit/culprit/internal/imports"
 	"github.com/culprit/culprit/internal/inventory"
 	"github.com/culprit/culprit/internal/inventory/gpu"
 	"github.com/culprit/culprit/internal/inventory/jupyter"
@@ -47,6 +48,9 @@ type Options struct {
 	Open []finding.Question
 	// Observed is set for a process that was seen running.
 	Observed *Observed
+
+	// traces is shared by a diagnosis and its repetitions.
+	traces *imports.Cache
 }
 
 // Diagnosis is the result for one target.
@@ -62,12 +66,15 @@ type Diagnosis struct {
 	// Survey is set by Options.All.
 	Survey *plan.Survey
 
-	start  *loader.Load
-	unread int
+	// ordered holds the subjects of Options.Imports.
+	ordered []*plan.Framework
+	start   *loader.Load
+	unread  int
 }
 
 // Run diagnoses a target. An error means that it could not be examined at all.
 func Run(m *machine.Machine, cache *loader.Cache, target Target, options Options) (*Diagnosis, error) {
+	options.traces = tracesFor(m, options.traces)
 	d, err := prepare(m, cache, target, options)
 	if err != nil {
 		return nil, err

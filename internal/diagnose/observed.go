@@ -85,7 +85,7 @@ func (d *Diagnosis) chooseObserved() {
 	}
 	for _, name := range imports {
 		// Packages import others by themselves, which is no sign that the user needs them.
-		if f := t.ForImport(name); f != nil && f.Marker != "" && !slices.Contains(d.Subjects, f) {
+		if f := t.ForImport(name); f != nil && !slices.Contains(d.Subjects, f) {
 			f.Wanted, d.Subjects = !f.Incidental && !f.CPUIsCommon, append(d.Subjects, f)
 		}
 	}

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/culprit/culprit/internal/inventory/python"
+	"github.com/culprit/culprit/internal/imports"
 	"github.com/culprit/culprit/internal/parallel"
 	"github.com/culprit/culprit/internal/plan"
 )
@@ -40,18 +40,27 @@ func (d *Diagnosis) play() error {
 }
 
 func (d *Diagnosis) playSubjects() {
+	// Following takes longest, so it starts first.
+	work := []func(){d.follow, func() { d.GPU() }}
 	outcomes := make([][]*plan.Outcome, len(d.Subjects))
-	parallel.Each(len(d.Subjects)+1, func(i int) {
-		if i == len(d.Subjects) {
-			d.GPU()
-			return
+	for i, subject := range d.Subjects {
+		if subject.Stages == nil {
+			continue
 		}
-		outcomes[i] = d.Theatre.Play(d.Subjects[i])
-		if general := d.Subjects[i].Marker == ""; general {
-			outcomes[i] = append(outcomes[i], d.Theatre.PlayFirstUse(outcomes[i][0])...)
-		}
-	})
+		work = append(work, func() {
+			outcomes[i] = d.Theatre.Play(subject)
+			if general := subject.Marker == ""; general {
+				outcomes[i] = append(outcomes[i], d.Theatre.PlayFirstUse(outcomes[i][0])...)
+			}
+		})
+	}
+	parallel.Each(len(work), func(i int) { work[i]() })
 	d.Outcomes = slices.Concat(outcomes...)
+	d.setAbsentAside()
+	d.playFollowed()
+	if d.ordered = slices.DeleteFunc(d.ordered, func(f *plan.Framework) bool { return !slices.Contains(d.Subjects, f) }); len(d.ordered) > 1 {
+		d.Sequence = d.Theatre.Play(d.ordered...)
+	}
 	// An earlier import can supply what a later one lacks, and then the order decides.
 	for i, alone := range d.Outcomes {
 		for _, ordered := range d.Sequence {
@@ -82,29 +91,26 @@ func (d *Diagnosis) chooseSubjects() error {
 			d.Subjects = append(d.Subjects, f)
 		}
 	}
-	var sequence []*plan.Framework
 	for i, name := range named {
 		if slices.Contains(named[:i], name) {
 			continue
 		}
 		f := t.ForImport(name)
-		if f == nil {
-			// A requirement may go by its wheel's name, as pillow does. Or it lies where we could not look, which is reported.
-			if byWheel := i >= len(d.Options.Imports) && d.Python.Distribution(python.Normalize(name)) != nil; !byWheel && d.Machine.Gaps() == nil {
-				d.Absent = append(d.Absent, name)
-			}
-			continue
+		switch {
+		case f != nil:
+			d.wantImport(f, imports.Subject{Module: d.moduleMeant(name, f)})
+		case d.Python == nil:
+			d.Absent = append(d.Absent, name)
+		default:
+			f = d.forNamedPackage(name, i >= len(d.Options.Imports))
 		}
-		if i < len(d.Options.Imports) && !slices.Contains(sequence, f) {
-			sequence = append(sequence, f)
+		if f != nil && i < len(d.Options.Imports) && !slices.Contains(d.ordered, f) {
+			d.ordered = append(d.ordered, f)
 		}
 		add(f)
 	}
-	for _, f := range sequence {
+	for _, f := range d.ordered {
 		add(f.Base)
-	}
-	if len(sequence) > 1 {
-		d.Sequence = t.Play(sequence...)
 	}
 	if len(d.Options.Imports) > 0 {
 		return nil
@@ -114,11 +120,15 @@ func (d *Diagnosis) chooseSubjects() error {
 		for _, f := range t.Frameworks {
 			if !f.Support && !f.OnRequest && later == (f.Extends != "" || f.Incidental) {
 				add(f)
+				d.wantImport(f, imports.Subject{Module: f.ImportName()})
 			}
 		}
 	}
 	if len(d.Subjects) == 0 {
 		d.Subjects = t.ForLibraries()
+	}
+	if d.Python != nil {
+		d.addPackagesAndScript()
 	}
 	return nil
 }

@@ -36,6 +36,8 @@ type Target struct {
 	Prefix string `json:"prefix,omitempty"`
 	// Host is the program that does the loading, or "" for a bare one.
 	Host string `json:"host,omitempty"`
+	// Script is the Python program whose imports are in question, or "".
+	Script string `json:"script,omitempty"`
 	// Windows marks a target for that system, wherever it is looked at from.
 	Windows bool `json:"windows,omitempty"`
 }
@@ -186,8 +188,8 @@ func file(m *machine.Machine, cache *loader.Cache, name, host string) (Target, e
 	case !info.Mode.IsRegular():
 		return Target{}, fmt.Errorf("%s is %s, not a file", name, opened.Defect)
 	case opened.Format == object.Unknown && !named:
-		if program := scriptInterpreter(m, name); program != "" {
-			return interpreter(m, program), nil
+		if target, ok := script(m, name, host); ok {
+			return target, nil
 		}
 		return Target{}, fmt.Errorf("%s is %s; culprit checks environments, programs and libraries", name, opened.Defect)
 	case opened.Kind == object.Other && !named:
@@ -199,6 +201,22 @@ func file(m *machine.Machine, cache *loader.Cache, name, host string) (Target, e
 		target.Host = python.In(m, target.Prefix)
 	}
 	return target, nil
+}
+
+// script gives a Python script the interpreter that --host or its first line names, or else the active one.
+func script(m *machine.Machine, name, host string) (target Target, ok bool) {
+	program := scriptInterpreter(m, name)
+	isSource := path.Ext(name) == ".py"
+	if isSource && host != "" {
+		program = host
+	}
+	if program != "" {
+		target = interpreter(m, program)
+	} else if isSource {
+		target, _ = active(m) // Without one there is nothing to check the script with.
+	}
+	target.Script = name
+	return target, target.Host != ""
 }
 
 // isTorchPlugIn recognises a library of operators, which only PyTorch's Python opens.

@@ -81,5 +81,8 @@ func (m *Machine) Through(wrap func(Tree) Tree) *Machine {
 	return &seen
 }
 
+// Witness returns the tree that is one, or nil.
+func (m *Machine) Witness() Witness { return m.witness }
+
 // Unanswered records that a question about a file could not be answered.
 func (m *Machine) Unanswered(path string, err error) { _ = m.fail("read", path, err) }

@@ -81,8 +81,7 @@ func (t *Theatre) baseOf(name string, file *object.File) *Framework {
 	return nil
 }
 
-// ForImport returns what a user means by an import name, marked as wanted, or
-// nil if nothing of that name is installed.
+// ForImport returns the framework with a plan that a user means by an import name, marked as wanted, or nil.
 func (t *Theatre) ForImport(name string) *Framework {
 	if t.Inventory.Python == nil {
 		return nil
@@ -98,7 +97,7 @@ func (t *Theatre) ForImport(name string) *Framework {
 		}
 	}
 	if chosen == nil {
-		return t.forModule(name)
+		return nil
 	}
 	chosen.Wanted = true
 	chosen.modules = append(chosen.modules, name)
@@ -111,37 +110,6 @@ func (f *Framework) hasPackage(module string) bool {
 	return !strings.HasPrefix(f.Name, top+".") && slices.ContainsFunc(f.Stages[1:], func(stage *Stage) bool { return strings.HasPrefix(stage.Module, top+".") })
 }
 
-// forModule makes the general plan for an import that no plan covers: open the
-// module itself, or the extension modules nearest to the top of the package.
-func (t *Theatre) forModule(name string) *Framework {
-	py := t.Inventory.Python
-	stem := strings.ReplaceAll(name, ".", "/")
-	f := &Framework{Plan: &Plan{Name: name, Title: name}, Wanted: true}
-	stage := &Stage{When: Import, Action: "`import " + name + "`"}
-	f.Stages = []*Stage{stage}
-	for _, pattern := range []string{stem + ".*", stem + "/*.", stem + "/*/*."} {
-		pattern += py.Ending()
-		for _, found := range append(py.Find(pattern), t.Inventory.Machine.Glob(py.ExtensionDir(), pattern)...) {
-			if file := t.Inventory.Open(found); file != nil && py.Accepts(found, t.Host.Runtime.Arch) && (file.Contents == nil || python.IsExtension(found, file)) {
-				one := t.ForFile(found, true)
-				stage.Steps = append(stage.Steps, one.Stages[0].Steps...)
-				f.Code = append(f.Code, found)
-				if f.CUDAVersion == "" {
-					f.Base = one.Base
-					f.CUDAVersion = one.CUDAVersion
-				}
-			}
-		}
-		if stage.Steps != nil {
-			return f
-		}
-	}
-	if py.Find(stem) == nil && py.Find(stem+".py") == nil && t.Inventory.Machine.Glob(py.Stdlib, stem+"*") == nil {
-		return nil
-	}
-	return f
-}
-
 // PlayFirstUse continues a general plan's outcome with what NVIDIA's libraries
 // open when they are first used. It also notes whether the subject uses CUDA at all.
 func (t *Theatre) PlayFirstUse(opened *Outcome) (outcomes []*Outcome) {
@@ -149,15 +117,18 @@ func (t *Theatre) PlayFirstUse(opened *Outcome) (outcomes []*Outcome) {
 		return nil
 	}
 	f := opened.Framework
-	root := opened.Loads[len(opened.Loads)-1].Root
-	f.HasCUDA = slices.ContainsFunc(root.Closure(), func(m *loader.Module) bool { return knowledge.LibraryOf(m.Name) != nil })
-	if root.File.Contents != nil && !f.HasCUDA {
-		for range root.File.GPUCode() {
-			f.HasCUDA = true
-			break
-		}
+	own := opened.Loads[len(opened.Loads)-1:]
+	if opened.Followed != nil {
+		own = slices.DeleteFunc(slices.Clone(opened.Loads), func(load *loader.Load) bool { return !slices.Contains(f.Code, load.Root.Path) })
 	}
-	f.Linked = linkedLibraries(f, opened.Loads)
+	var roots []*loader.Module
+	for _, load := range own {
+		root := load.Root
+		roots = append(roots, root)
+		linksNVIDIA := slices.ContainsFunc(root.Closure(), func(m *loader.Module) bool { return knowledge.LibraryOf(m.Name) != nil })
+		f.HasCUDA = f.HasCUDA || linksNVIDIA || (root.File.Contents != nil && root.File.HasGPUCode())
+	}
+	f.Linked = linkedLibraries(f, own)
 	f.HasCUDA = f.HasCUDA || slices.ContainsFunc(f.Linked, func(library *Framework) bool { return !library.MayBeIdle })
 	if !f.HasCUDA {
 		return nil
@@ -167,7 +138,7 @@ func (t *Theatre) PlayFirstUse(opened *Outcome) (outcomes []*Outcome) {
 		{When: Use, Action: "the first call into cuDNN", Steps: []Step{{Exercise: []string{"cudnn"}}}},
 		{When: Use, Action: "compiling a kernel with NVRTC", Steps: []Step{{Exercise: []string{"nvrtc"}}}},
 	} {
-		s := &scene{t, opened.Process.Fork(), map[*Framework][]*loader.Module{f: {root}}}
+		s := &scene{t, opened.Process.Fork(), map[*Framework][]*loader.Module{f: roots}}
 		outcomes = append(outcomes, s.play(f, stage))
 	}
 	return outcomes

@@ -22,9 +22,9 @@ func linkedLibraries(f *Framework, loads []*loader.Load) []*Framework {
 	var working, idle []*Framework
 	ownWork := false
 	seen := slices.Clone(f.Code)
-	for i, load := range loads {
+	for _, load := range loads {
 		root := load.Root
-		if (i < len(loads)-1 && !slices.Contains(f.Code, root.Path)) || knowledge.LibraryOf(root.Name) != nil {
+		if knowledge.LibraryOf(root.Name) != nil {
 			continue
 		}
 		ownWork = ownWork || computes(root.File)

@@ -139,6 +139,9 @@ type Stage struct {
 	Steps []Step `toml:"step"`
 	// Rescues are things that a program may do first, after which the stage works.
 	Rescues []Rescue `toml:"rescue"`
+
+	// followed takes the place of Steps in an import that was followed through its Python code.
+	followed *Followed
 }
 
 // Rescue is one such thing.

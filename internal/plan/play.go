@@ -3,6 +3,7 @@ package plan
 import (
 	"maps"
 	"slices"
+	"sync"
 
 	"github.com/culprit/culprit/internal/inventory"
 	"github.com/culprit/culprit/internal/knowledge"
@@ -32,6 +33,11 @@ type Outcome struct {
 	// SearchesWheels says that the framework looks in NVIDIA's wheels for Windows by itself.
 	SearchesWheels bool
 
+	// Followed is set for an import that was followed through its Python code, and
+	// Preloaded lists its files that load only if that code preloads what they need.
+	Followed  *Followed
+	Preloaded []string
+
 	// Driver is the CUDA driver, if the stage opened it.
 	Driver *loader.Module
 	// CuDNN is the dispatcher and then its parts, if the stage exercised them.
@@ -52,10 +58,11 @@ type Theatre struct {
 	Frameworks []*Framework
 	Host       *loader.Process
 
-	imports  parallel.Memo[*Framework, imported]
-	uses     parallel.Memo[*Framework, *scene]
-	packages parallel.Memo[*Framework, []string]
-	bundles  parallel.Memo[string, bundle]
+	imports        parallel.Memo[*Framework, imported]
+	uses           parallel.Memo[*Framework, *scene]
+	packages       parallel.Memo[*Framework, []string]
+	bundles        parallel.Memo[string, bundle]
+	wheelLibraries func() map[string][]string
 }
 
 // imported is a process in which one framework has been imported, and nothing else.
@@ -68,7 +75,9 @@ type imported struct {
 // where they are absent, so that a machine without them can be checked in full.
 func NewTheatre(inv *inventory.Inventory, frameworks []*Framework, host *loader.Process) *Theatre {
 	host.Assume = knowledge.ComesWithDriver
-	return &Theatre{Inventory: inv, Frameworks: frameworks, Host: host}
+	t := &Theatre{Inventory: inv, Frameworks: frameworks, Host: host}
+	t.wheelLibraries = sync.OnceValue(t.findWheelLibraries)
+	return t
 }
 
 // scene is a process and what Python would remember about it.
@@ -205,6 +214,9 @@ func (s *scene) play(f *Framework, stage *Stage) *Outcome {
 		step := &stage.Steps[i]
 		a.outcome.Failed = a.run(step)
 		a.outcome.ByName = a.outcome.Failed != nil && (step.Libraries != nil || step.Names != nil || step.Variant != nil)
+	}
+	if stage.followed != nil {
+		a.playTrace(stage.followed)
 	}
 	a.outcome.Process = s.process.Fork()
 	return a.outcome

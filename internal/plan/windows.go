@@ -139,7 +139,7 @@ func (t *Theatre) WithFolders(dirs, onPath []string) *Theatre {
 	for _, dir := range onPath {
 		windows.Of(host).AppendPath(dir)
 	}
-	return &Theatre{Inventory: t.Inventory, Frameworks: t.Frameworks, Host: host}
+	return NewTheatre(t.Inventory, t.Frameworks, host)
 }
 
 // pathfindDLL is pathfind's order on Windows.

@@ -28,6 +28,11 @@ type Facts struct {
 	// Sequence holds the outcomes of importing the Subjects into one process,
 	// if the user gave an order.
 	Sequence []*plan.Outcome
+	// Followed are the imports that were followed through their Python code, from Folder.
+	Followed []*plan.Followed
+	Folder   string
+	// WithoutTraces is set for a snapshot from before imports were followed.
+	WithoutTraces bool
 	// Absent lists the modules that the user named and that are not installed.
 	Absent []string
 	// Thorough is set when every native file was opened.
@@ -93,7 +98,7 @@ func (f *Facts) VisibleGPUs() []gpu.Device {
 
 // cudaSubjects lists the subjects that have CUDA code and could be imported.
 func (f *Facts) cudaSubjects() []*plan.Framework {
-	return slices.DeleteFunc(slices.Clone(f.Subjects), func(subject *plan.Framework) bool { return !subject.HasCUDA || f.importFails(subject) })
+	return slices.DeleteFunc(slices.Clone(f.Subjects), func(subject *plan.Framework) bool { return !subject.HasCUDA || f.ImportFails(subject) })
 }
 
 // gpuSubjects is cudaSubjects, each followed by the libraries through which it uses CUDA.
@@ -104,7 +109,8 @@ func (f *Facts) gpuSubjects() (subjects []*plan.Framework) {
 	return subjects
 }
 
-func (f *Facts) importFails(subject *plan.Framework) bool {
+// ImportFails reports whether a native file fails while a subject is imported.
+func (f *Facts) ImportFails(subject *plan.Framework) bool {
 	return slices.ContainsFunc(f.Outcomes, func(o *plan.Outcome) bool {
 		return o.Framework == subject && o.Stage.When == plan.Import && o.Failed != nil
 	})

@@ -43,7 +43,7 @@ func (x *failure) library() *knowledge.Library { return knowledge.LibraryOf(x.wa
 func (f *Facts) explainOutcome(outcome *plan.Outcome) (findings []finding.Finding) {
 	const maxGroups = 24
 	// The framework whose import is in the way has the finding.
-	if slices.Contains(f.Subjects, outcome.Blocker) && f.importFails(outcome.Blocker) {
+	if slices.Contains(f.Subjects, outcome.Blocker) && f.ImportFails(outcome.Blocker) {
 		return nil
 	}
 	if outcome.Stage.When == plan.Scan && !f.Notes && f.harmlessPlugIn(outcome) {

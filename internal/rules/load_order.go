@@ -56,7 +56,7 @@ func checkLoadOrder(f *Facts) (findings []finding.Finding) {
 	}
 	var sound []*plan.Framework
 	for _, subject := range f.Subjects {
-		if subject.Marker != "" && subject.Extends == "" && !f.importFails(subject) {
+		if subject.Marker != "" && subject.Extends == "" && !f.ImportFails(subject) {
 			sound = append(sound, subject)
 		}
 	}

@@ -20,9 +20,10 @@ var packageIncompatible = Rule{
 A bound that is broken without a known consequence is only a note.
 
 The fix moves the odd one out to the release that goes with the rest.`,
-	Avoid:   "upgrading the packages one at a time",
-	explain: explainIncompatible,
-	check:   checkBounds,
+	Avoid:         "upgrading the packages one at a time",
+	explain:       explainIncompatible,
+	explainImport: explainIncompatibleImport,
+	check:         checkBounds,
 }
 
 func explainIncompatible(f *Facts, x *failure) *finding.Finding {
@@ -64,13 +65,13 @@ func (f *Facts) otherCUDA(subject *plan.Framework) *finding.Finding {
 
 func checkBounds(f *Facts) (findings []finding.Finding) {
 	for _, subject := range f.Subjects {
-		if subject.Package == nil || f.importFails(subject) {
+		if subject.Package == nil || subject.Marker == "" || f.ImportFails(subject) {
 			continue
 		}
 		findings = slices.Concat(findings, f.cudaBounds(subject), f.baseBounds(subject), f.partnerBounds(subject))
 		findings = slices.Concat(findings, f.clashes(subject), f.libraryBounds(subject))
 	}
-	return findings
+	return append(findings, f.checkRequirements()...)
 }
 
 // cudaBounds makes the comparison with PyTorch's CUDA that the extension's installed source makes.

@@ -22,6 +22,8 @@ type Rule struct {
 	// explain is offered each failed load that no earlier rule explained. Its
 	// Summary is only the reason: the consequence is put in front.
 	explain func(*Facts, *failure) *finding.Finding
+	// explainImport is offered each fault in Python code that no earlier rule explained.
+	explainImport func(*Facts, *importFault) *finding.Finding
 	// check looks for faults that no failed load shows.
 	check func(*Facts) []finding.Finding
 }
@@ -32,7 +34,7 @@ func All() []*Rule {
 	return []*Rule{
 		&interpreterMissing, &addressSpaceLimit, &noexecMount, &execStack, &staticTLS,
 		&driverStub, &driverNotInjected, &driverMissing, &driverKernelMismatch, &deviceHidden, &devicePermission, &fabricManager, &driverWedged,
-		&filePermission, &corruptFile, &duplicatePackages, &cpuOnlyBuild, &mixedChannels, &packageIncompatible,
+		&filePermission, &corruptFile, &moduleShadowed, &moduleMissing, &duplicatePackages, &cpuOnlyBuild, &mixedChannels, &packageIncompatible,
 		&cxxRuntimeOld, &eagerBinding, &loadOrder, &mixedLibraryVersions, &libraryShadowed, &glibcOld, &driverOld, &symbolRemoved,
 		&libraryNotOnPath, &wrongArchitecture, &sonameMajorMismatch, &libraryMissing, &abiMismatch,
 		&archUnsupported, &ptxUnsupported, &toolkitNotFound, &hostToolchainMissing,
@@ -68,6 +70,10 @@ func Evaluate(facts *Facts) []finding.Finding {
 			late = append(late, found...)
 		}
 	}
+	if foreign == nil {
+		early = append(early, facts.explainImports()...)
+	}
+	facts.askAboutImports()
 	for _, rule := range facts.rules {
 		if rule.check == nil || !facts.concerns(rule) {
 			continue

@@ -42,7 +42,7 @@ func (f *Facts) oldMutexes(outcomes []*plan.Outcome) (findings []finding.Finding
 					continue
 				}
 				runtime := module.Needs[i].Module
-				if !f.Release(runtime.Path).Before(toleratedFrom) || !imports(module, "_Mtx_lock") || imports(module, "_Mtx_init_in_situ") {
+				if !f.Release(runtime.Path).Before(toleratedFrom) || !importsSymbol(module, "_Mtx_lock") || importsSymbol(module, "_Mtx_init_in_situ") {
 					continue
 				}
 				found := f.oldVisualCxx(runtime, module)
@@ -58,7 +58,7 @@ func (f *Facts) oldMutexes(outcomes []*plan.Outcome) (findings []finding.Finding
 	return findings
 }
 
-func imports(module *loader.Module, name string) bool {
+func importsSymbol(module *loader.Module, name string) bool {
 	for symbol := range module.File.Imports() {
 		if symbol.Name == name {
 			return true

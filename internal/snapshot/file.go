@@ -8,6 +8,7 @@ import (
 	"github.com/klauspost/compress/gzip"
 
 	"github.com/culprit/culprit/internal/diagnose"
+	"github.com/culprit/culprit/internal/imports"
 	"github.com/culprit/culprit/internal/inventory/jupyter"
 	"github.com/culprit/culprit/internal/loader"
 	"github.com/culprit/culprit/internal/machine"
@@ -38,6 +39,7 @@ func (s *Snapshot) Write(out io.Writer) error {
 
 func (s *Snapshot) index() {
 	s.tree = replay(s.body.Files, s.Windows)
+	s.tree.traces = imports.Recorded(s.body.Imports)
 	s.symbols = make(map[symbolKey]*symbol, len(s.body.Symbols))
 	s.uses = map[useKey]object.Use{}
 	for i, known := range s.body.Symbols {
@@ -74,6 +76,7 @@ func (s *Snapshot) View() View {
 	m.UID = s.UID
 	m.Limits = machine.Limits{AddressSpace: s.AddressLimit, Data: s.DataLimit}
 	v := View{Machine: m, Cache: new(loader.Cache), Target: diagnose.Target{Kind: diagnose.Kind(s.Target.Kind), Path: s.Target.Path, Prefix: s.Target.Prefix, Host: s.Target.Host}}
+	v.Target.Script = s.Target.Script
 	v.Target.Windows, v.Cache.Objects.Source, v.Cache.Objects.PESource = m.IsWindows(), s.openNative, s.openDLL
 	v.Activated = mapped(s.Activated, func(set activated) diagnose.Activated { return diagnose.Activated(set) })
 	if s.Kernel != "" {

@@ -8,6 +8,7 @@ package snapshot
 
 import (
 	"github.com/culprit/culprit/internal/diff"
+	"github.com/culprit/culprit/internal/imports"
 )
 
 // Format is the version that this release writes. The types in this file are
@@ -58,6 +59,7 @@ type target struct {
 	Path   string `json:"path"`
 	Prefix string `json:"prefix,omitempty"`
 	Host   string `json:"host,omitempty"`
+	Script string `json:"script,omitempty"`
 }
 
 // body is the second line.
@@ -69,6 +71,8 @@ type body struct {
 	DLLs    []*dll           `json:"dlls,omitempty"`
 	// Procedures says which DLLs export a name, or an ordinal written as #12. It counts from 1 in DLLs.
 	Procedures map[string][]int `json:"procedures,omitempty"`
+	// Imports holds what following Python's imports gave, in place of their source.
+	Imports []imports.Entry `json:"imports,omitempty"`
 }
 
 // node is what is known of one path.

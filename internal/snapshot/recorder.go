@@ -9,6 +9,7 @@ import (
 	"sync"
 	"syscall"
 
+	"github.com/culprit/culprit/internal/imports"
 	"github.com/culprit/culprit/internal/inventory/python"
 	"github.com/culprit/culprit/internal/machine"
 )
@@ -20,7 +21,11 @@ type recorder struct {
 	notes map[string]*note
 	// spellings is nil unless the machine is a Windows one.
 	spellings *spellings
+	// traces reads Python's source past the recorder, so that none of it is kept.
+	traces *imports.Cache
 }
+
+func (r *recorder) Traces() *imports.Cache { return r.traces }
 
 // note is a node before it is pruned and redacted.
 type note struct {

@@ -38,7 +38,7 @@ func (e *excerpter) ofPackageRecord(name string) (excerpt string, isRecord bool)
 		for line := range bytes.Lines(data) {
 			// The fields are a path, a hash and a size.
 			size := bytes.LastIndexByte(line, ',')
-			if hash := bytes.LastIndexByte(line[:max(size, 0)], ','); hash > 0 && e.isOfInterest(site, bytes.Trim(line[:hash], `"`)) {
+			if hash := bytes.LastIndexByte(line[:max(size, 0)], ','); hash > 0 && (e.isOfInterest(site, bytes.Trim(line[:hash], `"`)) || python.NamesPackage(line[:hash])) {
 				kept = append(append(kept, line[:hash+1]...), line[size:]...)
 			}
 		}

@@ -8,12 +8,14 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/culprit/culprit/internal/imports"
 	"github.com/culprit/culprit/internal/machine"
 )
 
 // replayed is the tree of a snapshot.
 type replayed struct {
-	nodes map[string]*node
+	traces *imports.Cache
+	nodes  map[string]*node
 	// spelt gives each path of a Windows machine by its lower case.
 	spelt   map[string]string
 	anyCase bool
@@ -23,7 +25,7 @@ func replay(nodes map[string]*node, windows *windowsFacts) replayed {
 	if windows == nil {
 		return replayed{nodes: nodes}
 	}
-	t := replayed{nodes, make(map[string]string, len(nodes)), windows.AnyCase}
+	t := replayed{nil, nodes, make(map[string]string, len(nodes)), windows.AnyCase}
 	for name, n := range nodes {
 		t.spelt[strings.ToLower(name)] = max(name, t.spelt[strings.ToLower(name)])
 		if n.Listing != nil {
@@ -128,6 +130,8 @@ func (t replayed) Open(name string) (machine.File, error) {
 	}
 	return nil, errNotRecorded
 }
+
+func (t replayed) Traces() *imports.Cache { return t.traces }
 
 func (replayed) Close()       {}
 func (replayed) Named(string) {}

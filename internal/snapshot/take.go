@@ -11,6 +11,7 @@ import (
 
 	"github.com/culprit/culprit/internal/diagnose"
 	"github.com/culprit/culprit/internal/diff"
+	"github.com/culprit/culprit/internal/imports"
 	"github.com/culprit/culprit/internal/machine"
 	"github.com/culprit/culprit/internal/parallel"
 	"github.com/culprit/culprit/internal/redact"
@@ -33,7 +34,7 @@ func Take(m *machine.Machine, target diagnose.Target, options diagnose.Options, 
 			m.Limits.AddressSpace = *limit
 		}
 	}
-	r := &recorder{notes: map[string]*note{}}
+	r := &recorder{notes: map[string]*note{}, traces: &imports.Cache{Files: m}}
 	// A variable that is left out must leave no trace among the paths either.
 	seen := m.WithOnlyEnv(variablesOf(m, func(value string) string { return value })).Through(func(tree machine.Tree) machine.Tree {
 		r.Tree = tree
@@ -67,6 +68,7 @@ func Take(m *machine.Machine, target diagnose.Target, options diagnose.Options, 
 		Format: Format, Cwd: names.Path(m.Cwd), UID: m.UID, AddressLimit: m.Limits.AddressSpace, DataLimit: m.Limits.Data, Variables: variablesOf(m, names.Text),
 	}}
 	s.Target.Kind, s.Target.Path, s.Target.Prefix, s.Target.Host = string(target.Kind), names.Path(target.Path), names.Path(target.Prefix), names.Path(target.Host)
+	s.Target.Script = names.Path(target.Script)
 	if m.IsWindows() {
 		s.Windows = &windowsFacts{string(m.Vantage()), r.spellings.anyCase.Load() || m.Vantage() == machine.Itself, mapped(m.Adapters(), modelOf)}
 	}
@@ -110,6 +112,9 @@ func Take(m *machine.Machine, target diagnose.Target, options diagnose.Options, 
 				n.DLL = opened.dlls[n.id].place()
 			}
 		}
+	}
+	for _, entry := range r.traces.Entries() {
+		s.body.Imports = append(s.body.Imports, entry.Renamed(names.Path))
 	}
 	dropEmptyPackageLists(nodes)
 	s.body.Files = redactTree(nodes, names)

@@ -39,6 +39,8 @@ type Interpreter struct {
 	// that packages are installed to.
 	Path []string
 	Site string
+	// StartUpCode holds the lines of .pth files that are run.
+	StartUpCode []string
 	// Distributions are in the order in which imports would find them.
 	Distributions []*Distribution
 	// Unlistable holds the folders of Path that could not be listed.
@@ -268,6 +270,7 @@ func (p *Interpreter) addSite(dir string) bool {
 			switch {
 			case line == "" || line[0] == '#':
 			case strings.HasPrefix(line, "import ") || strings.HasPrefix(line, "import\t"):
+				p.StartUpCode = append(p.StartUpCode, line)
 				for _, added := range AddedSites(line) {
 					p.addSite(p.resolve(p.machine.Cwd, added))
 				}

@@ -56,10 +56,11 @@ func (p *Interpreter) SiteOf(file string) (site string) {
 // an extension module, going by its ABI tag.
 func (p *Interpreter) Accepts(name string, arch object.Arch) bool {
 	_, suffix, _ := strings.Cut(path.Base(name), ".")
-	return slices.Contains(p.suffixes(arch), "."+suffix)
+	return slices.Contains(p.Suffixes(arch), "."+suffix)
 }
 
-func (p *Interpreter) suffixes(arch object.Arch) []string {
+// Suffixes lists the endings of extension modules, in the order in which they are tried.
+func (p *Interpreter) Suffixes(arch object.Arch) []string {
 	tag := p.digits()
 	if p.machine.IsWindows() {
 		platform := cmp.Or(map[object.Arch]string{object.AMD64: "win_amd64", object.ARM64: "win_arm64"}[arch], "win32")
@@ -103,7 +104,7 @@ func (p *Interpreter) ExtensionDir() string {
 // Extension returns the file of an extension module, given its path without a
 // suffix, or "".
 func (p *Interpreter) Extension(stem string, arch object.Arch) string {
-	for _, suffix := range p.suffixes(arch) {
+	for _, suffix := range p.Suffixes(arch) {
 		if _, err := p.machine.Stat(stem + suffix); !machine.IsAbsent(err) || p.machine.Readlink(stem+suffix) != "" {
 			return stem + suffix
 		}

@@ -1,0 +1,148 @@
+package diagnose
+
+import (
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/culprit/culprit/internal/imports"
+	"github.com/culprit/culprit/internal/inventory/python"
+	"github.com/culprit/culprit/internal/machine"
+	"github.com/culprit/culprit/internal/parallel"
+	"github.com/culprit/culprit/internal/plan"
+)
+
+// TraceKeeper is a tree that has its own cache of traces, as a snapshot's does.
+type TraceKeeper interface{ Traces() *imports.Cache }
+
+func tracesFor(m *machine.Machine, earlier *imports.Cache) *imports.Cache {
+	if keeper, ok := m.Witness().(TraceKeeper); ok {
+		return keeper.Traces()
+	}
+	if earlier != nil {
+		return earlier
+	}
+	return new(imports.Cache)
+}
+
+// wantImport adds an import to those that are followed.
+func (d *Diagnosis) wantImport(f *plan.Framework, subject imports.Subject) {
+	if !slices.ContainsFunc(d.Followed, func(other *plan.Followed) bool { return other.Subject == subject }) {
+		d.Followed = append(d.Followed, &plan.Followed{Framework: f, Subject: subject})
+	}
+}
+
+// moduleMeant returns the module that a user means by a name for a framework, which may be its wheel's.
+func (d *Diagnosis) moduleMeant(name string, f *plan.Framework) string {
+	if !strings.Contains(name, ".") && name != f.Name && f.ProvidedBy(python.Normalize(name)) {
+		return f.ImportName()
+	}
+	return name
+}
+
+// forNamedPackage makes the subject for a name that no plan covers. It returns
+// nil for a requirement that an installed wheel of that name meets.
+func (d *Diagnosis) forNamedPackage(name string, mayBeWheel bool) *plan.Framework {
+	if mayBeWheel && d.Python.Distribution(python.Normalize(name)) != nil {
+		return nil
+	}
+	f := plan.ForPackage(name, nil)
+	f.Wanted = true
+	d.wantImport(f, imports.Subject{Module: name})
+	return f
+}
+
+func (d *Diagnosis) addPackagesAndScript() {
+	for _, f := range d.Theatre.ForGPUPackages() {
+		if plan.Find(d.Subjects, f.Name) == nil {
+			d.Subjects = append(d.Subjects, f)
+			d.wantImport(f, imports.Subject{Module: f.Name})
+		}
+	}
+	if d.Target.Script != "" {
+		f := plan.ForPackage(path.Base(d.Target.Script), nil)
+		f.Wanted = true
+		d.Subjects = slices.Insert(d.Subjects, 0, f)
+		d.Followed = slices.Insert(d.Followed, 0, &plan.Followed{Framework: f, Subject: imports.Subject{Script: d.Target.Script}})
+	}
+}
+
+// setAbsentAside takes out the subjects that the user named and that are simply not installed.
+func (d *Diagnosis) setAbsentAside() {
+	d.Followed = slices.DeleteFunc(d.Followed, func(followed *plan.Followed) bool {
+		f := followed.Framework
+		// A snapshot holds no traces for packages that it was not asked about, and an old one none at all.
+		unasked := followed.Trace == nil && f.Marker == "" && !f.Wanted
+		if !unasked && !d.isAbsent(followed) {
+			return false
+		}
+		// What lies where we could not look is reported as such.
+		if !unasked && d.Machine.Gaps() == nil {
+			d.Absent = append(d.Absent, followed.Subject.Module)
+		}
+		d.Subjects = slices.DeleteFunc(d.Subjects, func(subject *plan.Framework) bool { return subject == f })
+		return true
+	})
+}
+
+func (d *Diagnosis) isAbsent(followed *plan.Followed) bool {
+	module := followed.Subject.Module
+	if followed.Framework.Marker != "" || module == "" {
+		return false
+	}
+	if followed.Trace == nil {
+		top, _, _ := strings.Cut(module, ".")
+		return d.Python.Find(top) == nil && d.Python.Find(top+".*") == nil && d.Machine.Glob(d.Python.Stdlib, top+"*") == nil
+	}
+	fault := followed.Trace.Fault
+	return fault != nil && fault.Kind == imports.MissingModule && fault.Chain == nil && fault.File == "" && d.Python.Recorders(fault.Module) == nil
+}
+
+// firstFolder returns the first entry of sys.path.
+func (d *Diagnosis) firstFolder() string {
+	m := d.Inventory.Machine
+	switch {
+	case m.Getenv("PYTHONSAFEPATH") != "" && !d.Python.Version.Before("3.11"):
+		return ""
+	case d.Target.Script != "":
+		return path.Dir(m.Real(d.Target.Script))
+	case d.Script != "":
+		return path.Dir(m.Real(d.Script))
+	}
+	return m.Cwd
+}
+
+// follow gives each wanted import its trace.
+func (d *Diagnosis) follow() {
+	if d.Followed == nil {
+		return
+	}
+	d.Folder = d.firstFolder()
+	d.WithoutTraces = d.Options.traces.Predates()
+	request := imports.Request{Folder: d.Folder, Arch: d.Theatre.Host.Runtime.Arch}
+	for _, followed := range d.Followed {
+		request.Subjects = append(request.Subjects, followed.Subject)
+	}
+	for i, trace := range d.Options.traces.Traces(d.Inventory.Machine, d.Python, d.Theatre.NewLoader, request) {
+		d.Followed[i].Trace = trace
+		d.Theatre.Complete(d.Followed[i])
+	}
+}
+
+// playFollowed plays the native files of the traces.
+func (d *Diagnosis) playFollowed() {
+	t := d.Theatre
+	outcomes := make([][]*plan.Outcome, len(d.Followed))
+	parallel.Each(len(d.Followed), func(i int) {
+		followed := d.Followed[i]
+		switch f := followed.Framework; {
+		case f.Marker == "":
+			outcomes[i] = t.Play(f)
+			t.DescribeBuild(outcomes[i][0])
+			outcomes[i] = append(outcomes[i], t.PlayFirstUse(outcomes[i][0])...)
+		case followed.Trace != nil && !d.ImportFails(f):
+			outcomes[i] = []*plan.Outcome{t.PlayFollowed(followed)}
+		}
+	})
+	d.Outcomes = append(d.Outcomes, slices.Concat(outcomes...)...)
+}

@@ -1,0 +1,192 @@
+package imports
+
+import (
+	"slices"
+
+	"github.com/culprit/culprit/internal/imports/syntax"
+)
+
+// arguments are those of one call.
+type arguments struct {
+	positional []value
+	keywords   []keyword
+	// unknown is set if a star brings some that are not known.
+	unknown bool
+}
+
+type keyword struct {
+	name  string
+	value value
+}
+
+// get returns an argument by its position or its name, or else a default.
+func (a arguments) get(position int, name string, absent value) value {
+	if position < len(a.positional) {
+		return a.positional[position]
+	}
+	if at := slices.IndexFunc(a.keywords, func(k keyword) bool { return k.name == name }); at >= 0 {
+		return a.keywords[at].value
+	}
+	return absent
+}
+
+func (a arguments) first() value { return nth(a.positional, 0) }
+
+func (f *follower) arguments(expressions []syntax.Expr) (a arguments) {
+	for _, e := range expressions {
+		switch e := e.(type) {
+		case *syntax.Keyword:
+			a.keywords = append(a.keywords, keyword{e.Name, f.evaluate(e.Value)})
+		case *syntax.Starred:
+			if c := contents(f.evaluate(e.Value)); c != nil && c.shape != syntax.Dict {
+				a.positional = append(a.positional, c.items...)
+			} else {
+				a.unknown = true
+			}
+		default:
+			a.positional = append(a.positional, f.evaluate(e))
+		}
+	}
+	return a
+}
+
+func (f *follower) call(called value, a arguments) value {
+	if f.raised != nil {
+		return nil
+	}
+	if a.unknown {
+		if m, ok := called.(method); ok {
+			forget(m.of)
+		}
+		return f.callUnseen(a)
+	}
+	switch called := called.(type) {
+	case *function:
+		result, _ := f.callFunction(called, a)
+		return result
+	case external:
+		return f.callExternal(called, a)
+	case method:
+		return f.callMethod(called.of, called.name, a)
+	case *class:
+		if derives(called, external("BaseException")) == boolean(true) {
+			return newException(called, a)
+		}
+	}
+	return f.callUnseen(a)
+}
+
+func newException(class value, a arguments) value {
+	message, _ := a.first().(text)
+	return &exception{class: class, message: string(message)}
+}
+
+// callUnseen is a call that is not followed. It may raise, and may change what it is given.
+func (f *follower) callUnseen(a arguments) value {
+	f.risks++
+	given := a.positional
+	for _, k := range a.keywords {
+		given = append(slices.Clip(given), k.value)
+	}
+	for _, v := range given {
+		forget(v)
+		if m, ok := v.(*module); ok {
+			m.open = true
+		}
+	}
+	return nil
+}
+
+// callFunction reports as exact a call that was followed along one sure path.
+func (f *follower) callFunction(fn *function, a arguments) (result value, exact bool) {
+	// Modules call the same helper hundreds of times to make objects that are of no interest here.
+	const maxIdleWork = 24
+	if fn.idleWork > maxIdleWork || f.frame.calls >= maxCallDepth || f.spent() {
+		return f.callUnseen(a), false
+	}
+	body := f.sources.function(fn)
+	if body == nil || body.Generator {
+		return f.callUnseen(a), false
+	}
+	before := f.counts
+	caller := f.frame
+	outer := f.region
+	f.pushFrame(fn.module, fn.file, &scope{parent: fn.enclosed, region: f.region})
+	f.bindParameters(body.Parameters, a)
+	ending := f.block(body.Body)
+	exact = f.region == outer
+	switch {
+	case ending == next:
+		f.frame.noteResult(none{})
+	case ending == raised && !exact:
+		// It may have returned before it came to that.
+		f.raisedInDoubt()
+	}
+	result = f.frame.result
+	f.frame = caller
+	f.region = outer
+	toldNothing := f.raised == nil && (result == nil || result == none{} && f.risks != before.risks)
+	if toldNothing && f.effects == before.effects {
+		fn.idleWork += f.statements - before.statements + 4
+	}
+	return result, exact
+}
+
+// pushFrame begins to play code of a module on behalf of the current frame.
+func (f *follower) pushFrame(m *module, file *syntax.File, s *scope) {
+	caller := f.frame
+	f.frame = &frame{
+		caller:    caller,
+		depth:     caller.depth + 1,
+		module:    m,
+		importing: caller.importing,
+		file:      file,
+		scope:     s,
+		calls:     caller.calls + 1,
+		deadline:  caller.deadline,
+		guards:    caller.guards,
+		handling:  caller.handling,
+	}
+}
+
+func (f *follower) bindParameters(parameters []syntax.Parameter, a arguments) {
+	s := f.frame.scope
+	for position, parameter := range parameters {
+		var v value
+		switch parameter.Stars {
+		case 0:
+			v = a.get(position, parameter.Name, constant(parameter.Default))
+		case 1:
+			v = tuple(a.positional[min(position, len(a.positional)):]...)
+			a.positional = nil
+		default:
+			f.callUnseen(arguments{keywords: a.keywords})
+		}
+		s.bind(parameter.Name, v, true)
+	}
+}
+
+// constant returns the value of a default that does not depend on when it is evaluated.
+func constant(e syntax.Expr) value {
+	switch e := e.(type) {
+	case *syntax.String:
+		return text(e.Value)
+	case *syntax.Integer:
+		return integer(e.Value)
+	case *syntax.Name:
+		return keywordValue(e.ID)
+	}
+	return nil
+}
+
+func keywordValue(name string) value {
+	switch name {
+	case "None":
+		return none{}
+	case "True":
+		return boolean(true)
+	case "False":
+		return boolean(false)
+	}
+	return nil
+}

@@ -1,0 +1,227 @@
+package imports
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/culprit/culprit/internal/imports/syntax"
+)
+
+// lazyAttribute asks a module for a name that it supplies on demand. Its
+// __getattr__ is called if that can be followed. Otherwise the name is looked
+// up in what the module tells type checkers, which by convention is the same.
+func (f *follower) lazyAttribute(m *module, name string) (v value, supplied bool) {
+	supplier, hasSupplier := m.scope.names["__getattr__"]
+	if !hasSupplier && !m.replaced {
+		return nil, false
+	}
+	if fn, ok := supplier.value.(*function); ok && !m.replaced {
+		doubts := len(f.doubts)
+		fn.idleWork = 0
+		v, exact := f.callFunction(fn, arguments{positional: []value{text(name)}})
+		// Its own refusal is how it says that it has no such name.
+		if f.raised != nil && f.raised.isRefusal() && f.raised.class != nil {
+			if f.raised.is("AttributeError") == boolean(true) {
+				f.raised = nil
+				return nil, false
+			}
+			f.raised.fault = &Fault{Kind: MissingName, Module: m.name, Name: name, File: m.file}
+			f.raised.chain = f.chain()
+		}
+		if exact {
+			return v, true
+		}
+		f.doubts = f.doubts[:doubts]
+	}
+	f.risks++
+	if m.running {
+		return nil, true
+	}
+	return f.declaredAttribute(m, name), true
+}
+
+func (f *follower) declaredAttribute(m *module, name string) value {
+	declared := f.declarations(m.location, m.declared)
+	search := &declarationSearch{follower: f, name: name, seen: map[string]bool{}}
+	found := search.among(declared, m.packageName())
+	if found.module == "" {
+		if m.replaced && m.declared != nil && !search.mentioned && !hasWord(m.source.Text, name) && !f.hasSubmodule(m, name) {
+			f.missing("AttributeError", &Fault{Kind: MissingName, Module: m.name, Name: name, File: m.file})
+		}
+		return nil
+	}
+	// While it is looked for, a module that asks for it again gets an unknown value.
+	m.scope.bind(name, nil, false)
+	defer delete(m.scope.names, name)
+	var v value
+	supply := func() flow {
+		v = f.importName(f.importModule(found.module), found.name)
+		return f.afterExpression()
+	}
+	// Beside a __getattr__, what stands under TYPE_CHECKING may be for type checkers alone.
+	if (m.replaced || m.declared == nil) && f.guardHolds(m, found.guard) {
+		supply()
+	} else {
+		f.maybe(supply)
+	}
+	// Lazy modules put a stand-in where an optional package is absent.
+	if f.raised != nil && f.raised.fault.Kind == MissingModule && f.raised.fault.File == "" {
+		f.raisedInDoubt()
+	}
+	return v
+}
+
+// guardHolds reports whether the try statement that a declaration stands in is sure to reach its else.
+func (f *follower) guardHolds(m *module, guard []syntax.Stmt) bool {
+	if guard == nil {
+		return true
+	}
+	caller := *f
+	f.pushFrame(m, m.source, &scope{parent: m.scope, region: f.region})
+	f.frame.guards++
+	holds := f.block(guard) == next && f.risks == caller.risks
+	f.frame = caller.frame
+	f.region = caller.region
+	f.doubts = caller.doubts
+	f.raised = nil
+	return holds
+}
+
+// declarations returns what a module tells type checkers: in its own text, or else in a stub beside it.
+func (f *follower) declarations(found location, own []syntax.Stmt) []syntax.Stmt {
+	if own != nil || found.origin != fromSource {
+		return own
+	}
+	if stub, err := f.sources.scan(f.machine, found.file+"i"); err == nil {
+		return stub.Body
+	}
+	return nil
+}
+
+// declaration says where a lazy name comes from.
+type declaration struct {
+	module, name string
+	// guard is the body of the try statement in whose else it stands, or nil.
+	guard []syntax.Stmt
+}
+
+// declarationSearch looks for a name through import statements, without playing any module.
+type declarationSearch struct {
+	*follower
+	name string
+	seen map[string]bool
+	// mentioned is set if some module on the way has the name in its text.
+	mentioned bool
+}
+
+func (s *declarationSearch) among(statements []syntax.Stmt, within string) declaration {
+	var starred []string
+	if found := s.named(statements, within, &starred); found.module != "" {
+		return found
+	}
+	// There may be hundreds, and a name usually begins like its module's.
+	wanted := strings.ToLower(strings.ReplaceAll(s.name, "_", ""))
+	likeness := func(module string) int {
+		_, last := splitLast(module)
+		if last = strings.ReplaceAll(last, "_", ""); strings.HasPrefix(wanted, last) {
+			return len(last)
+		}
+		return 0
+	}
+	slices.SortStableFunc(starred, func(a, b string) int { return likeness(b) - likeness(a) })
+	for _, module := range starred {
+		if found := s.in(module); found.module != "" {
+			return found
+		}
+	}
+	return declaration{}
+}
+
+// named looks for a statement that imports the name itself, and collects the modules that are imported whole.
+func (s *declarationSearch) named(statements []syntax.Stmt, within string, starred *[]string) declaration {
+	for _, statement := range statements {
+		switch statement := statement.(type) {
+		case *syntax.From:
+			module := absolute(within, statement.Level, statement.Module)
+			for _, alias := range statement.Names {
+				if alias.Name == "*" {
+					*starred = append(*starred, module)
+				} else if alias.As == s.name || (alias.As == "" && alias.Name == s.name) {
+					return declaration{module: module, name: alias.Name}
+				}
+			}
+		case *syntax.Try:
+			if found := s.named(statement.Else, within, starred); found.module != "" {
+				found.guard = statement.Body
+				return found
+			}
+		case *syntax.If:
+			if isTypeChecking(statement.Test) {
+				if found := s.named(statement.Body, within, starred); found.module != "" {
+					return found
+				}
+			}
+		}
+	}
+	return declaration{}
+}
+
+// in looks for the name in a module that is imported whole.
+func (s *declarationSearch) in(name string) declaration {
+	if s.seen[name] {
+		return declaration{}
+	}
+	s.seen[name] = true
+	found := location{folders: s.path}
+	for part := range strings.SplitSeq(name, ".") {
+		found, _ = s.finder.find(found.folders, part)
+	}
+	if found.origin != fromSource || found.file == "" {
+		s.mentioned = s.mentioned || found.file != ""
+		return declaration{}
+	}
+	if found.folders == nil {
+		if code, err := s.machine.ReadText(found.file); err == nil && !strings.Contains(code, s.name) {
+			return declaration{}
+		}
+	}
+	source, err := s.sources.scan(s.machine, found.file)
+	if err != nil {
+		s.mentioned = true
+		return declaration{}
+	}
+	s.mentioned = s.mentioned || quotes(source.Text, s.name)
+	if slices.ContainsFunc(source.Body, s.defines) {
+		return declaration{module: name, name: s.name}
+	}
+	if found.folders == nil {
+		return declaration{}
+	}
+	return s.among(source.Body, name)
+}
+
+func (s *declarationSearch) defines(statement syntax.Stmt) bool {
+	switch statement := statement.(type) {
+	case *syntax.Def:
+		return statement.Name == s.name
+	case *syntax.Class:
+		return statement.Name == s.name
+	case *syntax.Assign:
+		target, ok := statement.Targets[0].(*syntax.Name)
+		return ok && target.ID == s.name
+	}
+	return false
+}
+
+// isTypeChecking recognises a test that holds for type checkers, such as `TYPE_CHECKING or SLOW_IMPORT`.
+func isTypeChecking(test syntax.Expr) bool {
+	switch test := test.(type) {
+	case *syntax.Name:
+		return strings.HasSuffix(test.ID, "TYPE_CHECKING")
+	case *syntax.Attribute:
+		return test.Name == "TYPE_CHECKING"
+	case *syntax.Binary:
+		return test.Operator == "or" && isTypeChecking(test.Left)
+	}
+	return false
+}

@@ -1,0 +1,172 @@
+package imports
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/culprit/culprit/internal/imports/syntax"
+)
+
+// lookUp returns the value of a variable.
+func (f *follower) lookUp(name string) value {
+	for s := f.frame.scope; s != nil; s = s.parent {
+		bound, isBound := s.names[name]
+		if !isBound {
+			continue
+		}
+		if bound.maybe {
+			f.risks++
+		}
+		if s.parent == nil && f.frame.module.isRebound(name) {
+			return nil
+		}
+		return bound.value
+	}
+	if special, is := f.frame.module.special(name); is {
+		return special
+	}
+	return f.builtIn(name)
+}
+
+// isRebound reports whether a function may give one of the module's names another value.
+func (m *module) isRebound(name string) bool {
+	return m.source != nil && slices.Contains(m.source.Globals, name)
+}
+
+// special returns a name that the import system gives every module.
+func (m *module) special(name string) (v value, is bool) {
+	if !strings.HasPrefix(name, "__") {
+		return nil, false
+	}
+	switch name {
+	case "__name__":
+		return text(m.name), true
+	case "__package__":
+		return text(m.packageName()), true
+	case "__file__":
+		if m.file == "" {
+			return nil, true
+		}
+		return text(m.file), true
+	case "__dict__":
+		return globals{m}, true
+	case "__path__":
+		return m.pathList(), m.folders != nil
+	case "__doc__", "__spec__", "__loader__", "__cached__", "__builtins__", "__class__", "__annotations__", "__dir__", "__getattribute__", "__setattr__":
+		return nil, true
+	}
+	return nil, false
+}
+
+// pathList returns __path__ as a tuple. So a change to it is a call that is not followed, and mayExtendPath sees those.
+func (m *module) pathList() value {
+	if len(m.folders) == 0 {
+		return nil
+	}
+	list := tuple()
+	for _, folder := range m.folders {
+		list.add(text(folder))
+	}
+	return list
+}
+
+// bind assigns to a variable.
+func (f *follower) bind(name string, v value) {
+	if f.raised != nil {
+		return
+	}
+	f.weighRisks()
+	holder := f.frame.scope.holder(name)
+	if holder == f.frame.module.scope {
+		f.setGlobal(f.frame.module, name, v)
+	} else {
+		holder.bind(name, v, f.sure(holder.region))
+	}
+}
+
+func (f *follower) setGlobal(m *module, name string, v value) {
+	if c, ok := v.(*collection); ok && c.shape != syntax.Tuple && c.name == "" {
+		c.owner = m
+		c.name = name
+		// An empty one is there to be filled, often by decorators and other modules.
+		c.lost = c.lost || len(c.items) == 0 && name != "__all__"
+	}
+	switch name {
+	case "__path__":
+		m.openPath = true
+	case "__class__":
+		m.open = true
+	}
+	m.scope.bind(name, v, f.sure(m.scope.region))
+}
+
+// moduleAttribute links a name of a module. If it is missing, the given exception is raised.
+func (f *follower) moduleAttribute(m *module, name string, raises external) value {
+	if name == "__version__" && topOf(m.name) != topOf(f.frame.importing.name) {
+		f.consult(consultation{module: m.name, file: m.file})
+	}
+	if bound, isBound := m.scope.names[name]; isBound {
+		if bound.maybe {
+			f.risks++
+		}
+		if m.isRebound(name) {
+			return nil
+		}
+		return bound.value
+	}
+	if special, is := m.special(name); is {
+		return special
+	}
+	if v, supplied := f.lazyAttribute(m, name); supplied || f.raised != nil {
+		return v
+	}
+	if f.mayHave(m, name) {
+		f.risks++
+		return nil
+	}
+	f.missing(raises, &Fault{Kind: MissingName, Module: m.name, Name: name, File: m.place(), MaySupply: m.mayChangeItself()})
+	return nil
+}
+
+// mayHave reports whether a module is likely to have a name that was not seen to be bound.
+func (f *follower) mayHave(m *module, name string) bool {
+	// The order of imports is not exact enough to accuse a cycle.
+	if m.open || m.running || m.isRebound(name) {
+		return true
+	}
+	// Unseen code may have imported a submodule.
+	if f.hasSubmodule(m, name) || f.modules[m.name+"."+name] != nil {
+		return true
+	}
+	return m.mayChangeItself() && (m.folders == nil || hasWord(m.source.Text, name))
+}
+
+// place returns a module's file, or a namespace's first folder.
+func (m *module) place() string {
+	if m.file == "" && len(m.folders) > 0 {
+		return m.folders[0]
+	}
+	return m.file
+}
+
+// missingModule raises for a module that was not found, unless something unseen is likely to supply it.
+func (f *follower) missingModule(parent *module, name string) {
+	fault := &Fault{Kind: MissingModule, Module: name}
+	if parent != nil {
+		fault.File = parent.place()
+	}
+	if f.mayBeSupplied(parent, name) {
+		f.risks++
+		return
+	}
+	f.consult(consultation{module: name})
+	f.raise("ModuleNotFoundError", fault)
+}
+
+// missing raises for a fault, but only in doubt if unseen code may supply what is missing.
+func (f *follower) missing(raises external, fault *Fault) {
+	f.raise(raises, fault)
+	if fault.MaySupply {
+		f.raisedInDoubt()
+	}
+}

@@ -1,0 +1,258 @@
+package imports
+
+import (
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/culprit/culprit/internal/imports/syntax"
+	"github.com/culprit/culprit/internal/inventory/python"
+)
+
+// hooks holds what code has done to the import system.
+type hooks struct {
+	// installers added a finder or modules of their own making, and pathChangers an unknown folder.
+	installers, pathChangers []*module
+	// editable gives the place of each package that setuptools installed as editable.
+	editable map[string]string
+	// redirects holds the modules that a finder from start-up supplies in place of any on sys.path.
+	redirects map[string]bool
+}
+
+// startUp plays what site.py runs: the import lines of .pth files, and sitecustomize.
+func (f *follower) startUp() {
+	f.hooks.editable = map[string]string{}
+	f.hooks.redirects = map[string]bool{}
+	for _, line := range append(slices.Clip(f.python.StartUpCode), "import sitecustomize") {
+		if source, err := syntax.Scan(line); err == nil {
+			site := f.newModule("site", location{})
+			f.playMain(site, func() { f.playBody(site, source) })
+		}
+	}
+	for _, m := range f.hooks.installers {
+		if mapping, ok := m.global("MAPPING").(*collection); ok && mapping.shape == syntax.Dict && !mapping.lost {
+			for i, name := range mapping.items {
+				place, _ := mapping.entries[i].(text)
+				f.hooks.editable[string(name.(text))] = f.machine.FromNative(string(place))
+			}
+			continue
+		}
+		for _, quoted := range regexp.MustCompile(`["']([\w.]+)["']`).FindAllStringSubmatch(m.source.Text, -1) {
+			f.hooks.redirects[quoted[1]] = f.isRedirected(quoted[1])
+		}
+	}
+	f.hooks.installers = slices.DeleteFunc(f.hooks.installers, func(m *module) bool { return m.global("MAPPING") != nil })
+}
+
+// isRedirected decides whether a name that a finder's code quotes is one that it serves. The
+// packages that it merely watches, as virtualenv's does setuptools, are at the top and on sys.path.
+func (f *follower) isRedirected(name string) bool {
+	found, onPath := f.finder.find(f.path, topOf(name))
+	return onPath && found.origin != fromStandardLibrary && strings.Contains(name, ".")
+}
+
+// playMain plays a script, or a line of code that has no module of its own.
+func (f *follower) playMain(m *module, code func()) {
+	f.frame = &frame{module: m, importing: m, scope: m.scope}
+	f.region = certain
+	m.running = true
+	code()
+	m.running = false
+	m.failure = f.raised
+	m.doubts = f.doubts
+	f.raised = nil
+	f.doubts = nil
+}
+
+// changeImportSystem notes a change to sys.path or sys.meta_path that is not known exactly.
+func (f *follower) changeImportSystem(list external) {
+	m := f.frame.module
+	f.effects++
+	switch {
+	case list == "sys.path" && !slices.Contains(f.hooks.pathChangers, m):
+		f.hooks.pathChangers = append(f.hooks.pathChangers, m)
+	case list == "sys.meta_path" && !slices.Contains(f.hooks.installers, m):
+		f.hooks.installers = append(f.hooks.installers, m)
+	}
+}
+
+// setModule is `sys.modules[key] = v`.
+func (f *follower) setModule(key, v value) {
+	name, named := key.(text)
+	m, isModule := v.(*module)
+	existing := f.modules[string(name)]
+	f.effects++
+	switch {
+	case !named:
+		f.changeImportSystem("sys.meta_path")
+	case isModule && m == existing:
+	case existing != nil:
+		existing.replaced = true
+		existing.open = true
+		existing.openPath = existing.openPath || isModule
+	case isModule:
+		f.modules[string(name)] = m
+	default:
+		f.modules[string(name)] = f.newModule(string(name), location{origin: fromBytecode})
+	}
+}
+
+// callImportSystem models the calls that import, look for or load something.
+func (f *follower) callImportSystem(name external, a arguments) (result value, modelled bool) {
+	switch name {
+	case "importlib.import_module":
+		return f.importByName(a.get(0, "name", nil), a.get(1, "package", nil)), true
+	case "__import__":
+		imported := f.importByName(a.first(), nil)
+		if top, ok := a.first().(text); ok && imported != nil && len(a.positional) == 1 && a.keywords == nil {
+			return f.modules[topOf(string(top))].asValue(), true
+		}
+		return nil, true
+	case "importlib.util.find_spec":
+		return f.findSpec(a.first()), true
+	case "importlib.metadata.version":
+		return f.distributionVersion(a.first()), true
+	case "sys.exit":
+		f.raised = &exception{class: external("SystemExit"), fault: &Fault{Kind: Refusal}, chain: f.chain()}
+	case "sys.modules.get":
+		return f.itemOr(external("sys.modules"), a), true
+	case "sys.modules.setdefault", "sys.modules.__setitem__":
+		f.setModule(a.first(), nil)
+	case "sys.modules.update", "sys.meta_path.append", "sys.meta_path.insert", "sys.meta_path.extend":
+		f.changeImportSystem("sys.meta_path")
+	case "sys.modules.pop":
+		f.reimportAsExtension(a.first())
+	case "sys.path.append", "site.addsitedir":
+		f.addFolder(a.first(), false)
+	case "sys.path.insert":
+		f.addFolder(nth(a.positional, 1), true)
+	case "sys.path.extend":
+		f.changeImportSystem("sys.path")
+	case "ctypes.CDLL", "ctypes.PyDLL", "ctypes.WinDLL", "ctypes.cdll.LoadLibrary", "ctypes.windll.LoadLibrary", "torch.ops.load_library":
+		return f.openLibrary(a.get(0, "name", nil), a.get(1, "mode", integer(0))), true
+	case "os.add_dll_directory":
+		if folder, known := asPath(a.first()); known && path.IsAbs(folder) {
+			f.load(Step{Kind: AddDLLFolder, Module: f.frame.module.name, File: path.Clean(folder)}, "OSError")
+		}
+	default:
+		return nil, false
+	}
+	return nil, true
+}
+
+func (f *follower) importByName(name, within value) value {
+	given, known := name.(text)
+	relative := strings.TrimLeft(string(given), ".")
+	from, _ := within.(text)
+	full := absolute(string(from), len(given)-len(relative), relative)
+	if !known || full == "" || strings.HasSuffix(full, ".") || strings.Contains(full, "..") {
+		f.risks++
+		return nil
+	}
+	return f.importModule(full).asValue()
+}
+
+// reimportAsExtension follows a package that takes itself out of sys.modules,
+// in order to import the extension module of the same name in its folder.
+func (f *follower) reimportAsExtension(name value) {
+	m := f.frame.importing
+	if name != text(m.name) {
+		return
+	}
+	m.open = true
+	m.openPath = true
+	if found, ok := f.finder.find(m.folders, m.name); ok && found.origin == fromExtension {
+		f.load(Step{Kind: LoadExtension, Module: m.name, File: found.file}, "ImportError")
+	}
+}
+
+func (f *follower) findSpec(name value) value {
+	full, known := name.(text)
+	if !known || full == "" || full[0] == '.' {
+		f.risks++
+		return nil
+	}
+	var parent *module
+	if parentName, _ := splitLast(string(full)); parentName != "" {
+		if parent = f.importModule(parentName); parent == nil {
+			return nil
+		}
+	}
+	found, ok := f.locate(parent, string(full))
+	f.consult(consultation{module: string(full), file: found.file})
+	switch {
+	case ok && parent != nil && parent.origin == fromStandardLibrary:
+		return nil
+	case ok:
+		return specOf(found)
+	case f.modules[string(full)] != nil || f.mayBeSupplied(parent, string(full)):
+		return nil
+	}
+	return none{}
+}
+
+func specOf(found location) spec {
+	if len(found.folders) == 1 {
+		return spec{file: found.file, folder: found.folders[0]}
+	}
+	return spec{file: found.file}
+}
+
+func (s spec) attribute(name string) value {
+	switch {
+	case name == "origin" && s.file != "":
+		return text(s.file)
+	case name == "submodule_search_locations" && s.folder != "":
+		return tuple(text(s.folder))
+	}
+	return nil
+}
+
+func (f *follower) distributionVersion(name value) value {
+	given, known := name.(text)
+	if !known {
+		f.risks++
+		return nil
+	}
+	normal := python.Normalize(string(given))
+	f.consult(consultation{distribution: normal})
+	switch d := f.python.Distribution(normal); {
+	case d != nil && d.Version != "":
+		return text(d.Version)
+	case d == nil:
+		f.raised = &exception{class: external("importlib.metadata.PackageNotFoundError")}
+		f.refuse(f.raised)
+	}
+	return nil
+}
+
+func (f *follower) addFolder(folder value, first bool) {
+	name, known := asPath(folder)
+	switch {
+	case !known || !path.IsAbs(name):
+		f.changeImportSystem("sys.path")
+	case first && f.sure(f.frame.importing.scope.region):
+		f.path = slices.Insert(f.path, 0, path.Clean(name))
+	default:
+		f.path = append(f.path, path.Clean(name))
+	}
+	f.effects++
+}
+
+func (f *follower) openLibrary(name, mode value) value {
+	const rtldGlobal = 0x100
+	step := Step{Kind: LoadUnknown, Module: f.frame.module.name}
+	if file, known := asPath(name); known && file != "" {
+		flags, knownFlags := mode.(integer)
+		step.Kind = LoadLibrary
+		step.File = file
+		step.Global = !knownFlags || flags&rtldGlobal != 0
+	}
+	f.load(step, "OSError")
+	if step.Kind == LoadUnknown {
+		f.risks++
+		return nil
+	}
+	return something{}
+}

@@ -1,0 +1,107 @@
+package imports
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/culprit/culprit/internal/machine"
+)
+
+// trace follows one subject. Modules are played once for all subjects, so its steps are gathered afterwards.
+func (f *follower) trace(subject Subject) *Trace {
+	main := f.newModule("__main__", location{file: subject.Script})
+	main.scope.region = certain
+	if subject.Script == "" {
+		f.playMain(main, func() { f.importSubject(subject.Module) })
+	} else if source, err := f.sources.scan(f.machine, subject.Script); err != nil {
+		main.giveUp(machine.Reason(err))
+	} else {
+		f.playMain(main, func() { f.playBody(main, source) })
+	}
+	g := &gatherer{Trace: new(Trace), required: map[*module]bool{}}
+	g.visit(main, true)
+	g.Modules--
+	doubts := main.doubts
+	if e := main.failure; e != nil {
+		fault := e.report()
+		fault.MaySupply = f.isPatchedIn(fault)
+		if e.tested && !fault.MaySupply {
+			g.Fault = fault
+		} else {
+			g.Doubts = append(g.Doubts, fault)
+		}
+	}
+	for _, e := range doubts {
+		if fault := e.report(); !f.isPatchedIn(fault) {
+			g.Doubts = append(g.Doubts, fault)
+		}
+	}
+	return g.Trace
+}
+
+// importSubject imports a dotted name, whose last part is a submodule or else an attribute.
+func (f *follower) importSubject(name string) {
+	f.frame.deadline = f.statements + maxCallWork
+	parentName, last := splitLast(name)
+	if parentName == "" {
+		f.importModule(name)
+	} else if parent := f.importModule(parentName); parent != nil && f.hasSubmodule(parent, last) {
+		f.importModule(name)
+	} else {
+		f.importName(parent, last)
+	}
+}
+
+func (e *exception) report() *Fault {
+	fault := *e.fault
+	for _, s := range e.chain {
+		if s.module.file != "" {
+			fault.Chain = append(fault.Chain, Place{Module: s.module.name, File: s.module.file, Line: s.file.Line(s.at)})
+		}
+	}
+	// Only a published message is quoted. A user's own could hold anything.
+	if !strings.Contains(fault.Asker().File, "-packages/") {
+		fault.Message = ""
+	}
+	return &fault
+}
+
+// gatherer walks the events of modules in the order of one import.
+type gatherer struct {
+	*Trace
+	// required has each module that was visited, and says whether it was as a required one.
+	required map[*module]bool
+}
+
+func (g *gatherer) visit(m *module, required bool) {
+	wasRequired, visited := g.required[m]
+	if visited && (wasRequired || !required) {
+		return
+	}
+	g.required[m] = required
+	if !visited {
+		g.count(m)
+	}
+	if m.entersPackage {
+		g.Steps = append(g.Steps, Step{Kind: EnterPackage, Module: m.name, File: m.file, Required: required})
+	}
+	for _, e := range m.events {
+		if e.imported != nil {
+			g.visit(e.imported, required && e.required)
+		} else {
+			step := e.step
+			step.Required = required && e.required
+			g.Steps = append(g.Steps, step)
+		}
+	}
+}
+
+func (g *gatherer) count(m *module) {
+	g.Modules++
+	if m.unread != "" {
+		g.Unread = append(g.Unread, Unread{File: m.file, Reason: m.unread})
+	}
+	if parent, _ := splitLast(m.name); m.origin == fromHook && !slices.Contains(g.Hidden, parent) {
+		g.Hidden = append(g.Hidden, m.name)
+	}
+}

@@ -1,0 +1,218 @@
+package plan
+
+import (
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/culprit/culprit/internal/imports"
+	"github.com/culprit/culprit/internal/inventory/python"
+	"github.com/culprit/culprit/internal/loader"
+	"github.com/culprit/culprit/internal/loader/windows"
+)
+
+// An import that package imports has followed is played as a stage like any
+// other. Where it enters a framework that has a plan, the plan's own import
+// is played first, since that knows the preloads that the trace cannot.
+
+// Followed is one import of a framework, or a script, with its trace.
+type Followed struct {
+	Framework *Framework
+	Subject   imports.Subject
+	// Trace is nil if a snapshot does not hold it.
+	Trace *imports.Trace
+}
+
+// Action names the import, as the subject of "... will fail".
+func (f *Followed) Action() string {
+	if f.Subject.Script != "" {
+		return "starting " + path.Base(f.Subject.Script)
+	}
+	return "`import " + f.Subject.Module + "`"
+}
+
+// ForPackage makes the subject for an import that no plan covers. Its wheel may be nil.
+func ForPackage(module string, wheel *python.Distribution) *Framework {
+	f := &Framework{Plan: &Plan{Name: module, Title: module}}
+	f.setWheel(wheel)
+	return f
+}
+
+// NewLoader returns a loader for package imports, with a process of its own.
+func (t *Theatre) NewLoader() imports.Loader {
+	return &traceLoader{Theatre: t}
+}
+
+type traceLoader struct {
+	*Theatre
+	player *tracePlayer
+	played int
+}
+
+func (l *traceLoader) Loads(steps []imports.Step) bool {
+	last := steps[len(steps)-1]
+	if l.planFor(last.Module) != nil {
+		return true
+	}
+	if l.player == nil {
+		f := ForPackage("", nil)
+		s := l.newScene()
+		s.roots[f] = nil
+		l.player = &tracePlayer{act: &act{scene: s, framework: f, outcome: &Outcome{Framework: f, Stage: &Stage{When: Import}}}}
+	}
+	var failed *loader.Load
+	for _, step := range steps[l.played:] {
+		failed = l.player.play(step)
+	}
+	l.played = len(steps)
+	return failed == nil
+}
+
+// planFor returns the framework with a plan that a module belongs to, or nil.
+func (t *Theatre) planFor(module string) *Framework {
+	for _, f := range t.Frameworks {
+		if module == f.Name || strings.HasPrefix(module, f.Name+".") {
+			return f
+		}
+	}
+	return nil
+}
+
+// Stage returns the import as one to play.
+func (f *Followed) Stage() *Stage {
+	return &Stage{When: Import, Action: f.Action(), Module: f.Subject.Module, followed: f}
+}
+
+// PlayFollowed plays what a framework's plan leaves out of one of its imports.
+func (t *Theatre) PlayFollowed(followed *Followed) *Outcome {
+	return t.importAlone(followed.Framework).scene.fork().play(followed.Framework, followed.Stage())
+}
+
+func (a *act) playTrace(followed *Followed) {
+	a.outcome.Followed = followed
+	trace := followed.Trace
+	if trace == nil {
+		trace = a.guessTrace(followed.Subject.Module)
+	}
+	(&tracePlayer{act: a}).playAll(trace)
+}
+
+// guessTrace stands in for a trace that a snapshot lacks: it opens the extension modules nearest to the top of the package.
+func (t *Theatre) guessTrace(module string) *imports.Trace {
+	py := t.Inventory.Python
+	trace := new(imports.Trace)
+	for _, pattern := range []string{".*", "/*.", "/*/*."} {
+		for _, name := range py.Find(strings.ReplaceAll(module, ".", "/") + pattern + py.Ending()) {
+			file := t.Inventory.Open(name)
+			if file == nil || !py.Accepts(name, t.Host.Runtime.Arch) || (file.Contents != nil && !python.IsExtension(name, file)) {
+				continue
+			}
+			if base := t.baseOf(name, file); base != nil {
+				trace.Steps = append(trace.Steps, imports.Step{Kind: imports.EnterPackage, Module: base.Name, Required: true})
+			}
+			trace.Steps = append(trace.Steps, imports.Step{Kind: imports.LoadExtension, Module: module, File: name, Required: true})
+		}
+		if trace.Steps != nil {
+			break
+		}
+	}
+	return trace
+}
+
+type tracePlayer struct {
+	*act
+	// mayPreload is set once code has run that may open libraries unseen.
+	mayPreload bool
+}
+
+func (p *tracePlayer) playAll(trace *imports.Trace) {
+	for _, step := range trace.Steps {
+		// The code caught this failure, and then raised for it.
+		fatal := trace.Fault != nil && trace.Fault.Kind == imports.NativeFailure && trace.Fault.File == step.File
+		failed := p.play(step)
+		if failed == nil || (!step.Required && !fatal) {
+			continue
+		}
+		p.outcome.Failed = failed
+		if step.Kind == imports.EnterPackage {
+			p.outcome.Blocker = p.planFor(step.Module)
+		}
+		return
+	}
+}
+
+func (p *tracePlayer) play(step imports.Step) *loader.Load {
+	planned := p.planFor(step.Module)
+	switch {
+	case step.Kind == imports.EnterPackage && planned != nil && planned.Name == step.Module && !planned.OnRequest:
+		return p.importOther(planned.Name)
+	case step.Kind == imports.LoadExtension:
+		return p.openFollowed(step.File, p.process.Program, loader.Mode{})
+	case planned != nil:
+	case step.Kind == imports.LoadLibrary:
+		return p.openFollowed(step.File, p.caller(new(Step)), loader.Mode{Global: step.Global})
+	case step.Kind == imports.LoadUnknown:
+		p.mayPreload = true
+	case step.Kind == imports.AddDLLFolder && p.Inventory.OnWindows():
+		windows.Of(p.process).AddFolder(step.File)
+	}
+	return nil
+}
+
+// openFollowed opens a file. After code that may preload libraries, one that
+// the environment holds is taken to have been preloaded.
+func (p *tracePlayer) openFollowed(name string, caller *loader.Module, mode loader.Mode) *loader.Load {
+	p.addBundled(p.process, name, p.guesses(name))
+	load := p.process.Open(name, caller, mode)
+	if load.Failed() && p.mayPreload && load.Failure().Kind == loader.MissingLibrary && load.Root != nil {
+		if load = p.openAmongSiblings(p.process, name, p.wheelLibraries(), 0); !load.Failed() {
+			p.outcome.Preloaded = append(p.outcome.Preloaded, name)
+		}
+	}
+	if load.Failed() {
+		return load
+	}
+	p.outcome.Loads = append(p.outcome.Loads, load)
+	p.roots[p.framework] = append(slices.Clip(p.roots[p.framework]), load.Root)
+	return nil
+}
+
+// findWheelLibraries gives the libraries that wheels have on record, by their file names.
+func (t *Theatre) findWheelLibraries() map[string][]string {
+	byName := map[string][]string{}
+	for _, d := range t.Inventory.Python.Distributions {
+		for _, relative := range d.NativeFiles() {
+			key := t.fold(path.Base(relative))
+			byName[key] = append(byName[key], path.Join(d.Site, relative))
+		}
+	}
+	return byName
+}
+
+// DescribeBuild takes what a subject without a plan is built for from the files of its own that its import opens.
+func (t *Theatre) DescribeBuild(opened *Outcome) {
+	f := opened.Framework
+	if failed := opened.Failed; failed != nil && failed.Root != nil && opened.Blocker == nil {
+		// The rules ask what the file that fails was built for, whoever owns it.
+		f.Base = t.baseOf(failed.Root.Path, failed.Root.File)
+		f.CUDAVersion = builtForCUDA(failed.Root.File)
+	}
+	for _, load := range opened.Loads {
+		if f.owns(load.Root.Path) && load.Root.File.Contents != nil && !slices.Contains(f.Code, load.Root.Path) {
+			f.Code = append(f.Code, load.Root.Path)
+			if f.CUDAVersion == "" {
+				f.CUDAVersion = builtForCUDA(load.Root.File)
+				f.Base = t.baseOf(load.Root.Path, load.Root.File)
+			}
+		}
+	}
+}
+
+// owns reports whether a file lies in the package of a subject without a plan, or in its wheel.
+func (f *Framework) owns(file string) bool {
+	top, _, _ := strings.Cut(f.Name, ".")
+	if strings.Contains(file, "/"+top+"/") || strings.HasPrefix(path.Base(file), top+".") {
+		return true
+	}
+	return f.Package != nil && f.Package.Wheel != nil && f.Package.Wheel.Lists(strings.TrimPrefix(file, f.Site+"/"))
+}

@@ -1,0 +1,129 @@
+package plan
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/culprit/culprit/internal/inventory"
+	"github.com/culprit/culprit/internal/inventory/python"
+	"github.com/culprit/culprit/internal/knowledge"
+	"github.com/culprit/culprit/internal/parallel"
+)
+
+// ForGPUPackages makes subjects for the packages without a plan that have GPU code or need a GPU
+// library, and for those that stand on a GPU package and that nothing else requires.
+func (t *Theatre) ForGPUPackages() (subjects []*Framework) {
+	py := t.Inventory.Python
+	wheels := slices.DeleteFunc(slices.Clone(py.Distributions), func(d *python.Distribution) bool { return py.Distribution(d.Name) != d })
+	hasCode := make([]bool, len(wheels))
+	parallel.Each(len(wheels), func(i int) {
+		wheels[i].Requirements()
+		hasCode[i] = !t.hasPlan(wheels[i]) && t.hasGPUFile(wheels[i])
+	})
+	required := map[string]bool{}
+	onGPU := map[string]bool{}
+	for i, d := range wheels {
+		for _, r := range d.Needs() {
+			required[r.Name] = true
+		}
+		onGPU[d.Name] = hasCode[i] || slices.ContainsFunc(t.Frameworks, func(f *Framework) bool { return !f.Support && f.ProvidedBy(d.Name) })
+	}
+	spreadUpwards(wheels, onGPU)
+	for i, d := range wheels {
+		// An extra counts only here, as transformers needs torch only through one.
+		standsOnGPU := slices.ContainsFunc(d.Requirements(), func(r python.Requirement) bool { return onGPU[r.Name] && !isForDevelopers(r.Extra) })
+		if t.hasPlan(d) || (!hasCode[i] && (required[d.Name] || !standsOnGPU)) {
+			continue
+		}
+		if module := d.MainModule(); module != "" && Find(subjects, module) == nil && t.planFor(module) == nil {
+			f := ForPackage(module, d)
+			f.Incidental = required[d.Name]
+			subjects = append(subjects, f)
+		}
+	}
+	return subjects
+}
+
+func isForDevelopers(extra string) bool {
+	return slices.ContainsFunc([]string{"test", "dev", "doc", "lint", "typ", "bench"}, func(start string) bool { return strings.HasPrefix(extra, start) })
+}
+
+// spreadUpwards marks each wheel that requires a marked one, however indirectly.
+func spreadUpwards(wheels []*python.Distribution, marked map[string]bool) {
+	requirers := map[string][]string{}
+	var pending []string
+	for _, d := range wheels {
+		for _, r := range d.Needs() {
+			requirers[r.Name] = append(requirers[r.Name], d.Name)
+		}
+		if marked[d.Name] {
+			pending = append(pending, d.Name)
+		}
+	}
+	for i := 0; i < len(pending); i++ {
+		for _, name := range requirers[pending[i]] {
+			if !marked[name] {
+				marked[name] = true
+				pending = append(pending, name)
+			}
+		}
+	}
+}
+
+func (t *Theatre) hasPlan(d *python.Distribution) bool {
+	return slices.ContainsFunc(t.Frameworks, func(f *Framework) bool {
+		return f.ProvidedBy(d.Name) || slices.Contains(f.Partners(t.Inventory), d)
+	})
+}
+
+// hasGPUFile leaves out NVIDIA's own libraries, which are judged as others open them.
+func (t *Theatre) hasGPUFile(d *python.Distribution) bool {
+	// Reading a file's sections takes longer than its needs, and no file with kernels is small.
+	const leastWithKernels = 1 << 20
+	files := d.NativeFiles()
+	if slices.ContainsFunc(files, func(relative string) bool { return strings.HasPrefix(relative, "nvidia/") }) {
+		return false
+	}
+	return slices.ContainsFunc(files, func(relative string) bool {
+		name := d.Site + "/" + relative
+		file := t.Inventory.Open(name)
+		if file == nil || file.Contents == nil {
+			return false
+		}
+		if slices.ContainsFunc(file.Needed, func(needed string) bool {
+			return knowledge.LibraryOf(needed) != nil || strings.Contains(needed, "c10_cuda")
+		}) {
+			return true
+		}
+		info, _ := t.Inventory.Machine.Stat(name)
+		return info.Size >= leastWithKernels && file.HasGPUCode()
+	})
+}
+
+func (f *Framework) setWheel(wheel *python.Distribution) {
+	if wheel != nil {
+		f.Package = new(inventory.OfWheel(wheel))
+		f.Site = wheel.Site
+		f.Version = wheel.Version
+	}
+}
+
+// Complete gives a subject without a plan its import, and the wheel of the file that it begins with.
+func (t *Theatre) Complete(followed *Followed) {
+	f := followed.Framework
+	if f.Marker != "" {
+		return
+	}
+	f.Stages = []*Stage{followed.Stage()}
+	if trace := followed.Trace; f.Package == nil && followed.Subject.Script == "" && trace != nil && len(trace.Steps) > 0 {
+		f.setWheel(t.Inventory.Python.Provider(trace.Steps[0].File))
+	}
+}
+
+// ImportName returns the module that a user imports for a framework.
+func (f *Framework) ImportName() string {
+	if len(f.Stages) > 0 && f.Stages[0].Module != "" {
+		return f.Stages[0].Module
+	}
+	return f.Name
+}

@@ -2,6 +2,7 @@ package object
 
 import (
 	"bytes"
+	"debug/elf"
 	"io/fs"
 )
 
@@ -128,7 +129,7 @@ func recognise(head []byte) (Format, DefectKind) {
 
 // recogniseNotPE does the same for the place of a DLL.
 func recogniseNotPE(head []byte) DefectKind {
-	if bytes.HasPrefix(head, []byte("\x7fELF")) {
+	if bytes.HasPrefix(head, []byte(elf.ELFMAG)) {
 		return ForLinux
 	}
 	if _, kind := recognise(head); kind != NotELF {

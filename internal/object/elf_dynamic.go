@@ -2,47 +2,14 @@ package object
 
 import (
 	"cmp"
+	"debug/elf"
 	"slices"
 	"strings"
 
 	"github.com/culprit/culprit/internal/machine"
 )
 
-// Tags of the dynamic section.
-const (
-	tagNeeded      = 1
-	tagPLTSize     = 2
-	tagHash        = 4
-	tagStrings     = 5
-	tagSymbols     = 6
-	tagRela        = 7
-	tagRelaSize    = 8
-	tagStringsSize = 10
-	tagSoname      = 14
-	tagRPath       = 15
-	tagPLT         = 23
-	tagBindNow     = 24
-	tagRunPath     = 29
-	tagFlags       = 30
-	tagGNUHash     = 0x6ffffef5
-	tagVersions    = 0x6ffffff0
-	tagRelaCount   = 0x6ffffff9
-	tagFlags1      = 0x6ffffffb
-	tagVersionDef  = 0x6ffffffc
-	tagVersionNeed = 0x6ffffffe
-	tagAuxiliary   = 0x7ffffffd
-	tagFilter      = 0x7fffffff
-
-	flagBindNow   = 0x8
-	flagStaticTLS = 0x10
-
-	flag1Now           = 0x1
-	flag1NoOpen        = 0x40
-	flag1NoDefaultLibs = 0x800
-	flag1PIE           = 0x8000000
-
-	dynamicEntrySize = 16
-)
+const dynamicEntrySize = 16
 
 // Limits on what a header may claim. The largest real tables are a twentieth
 // of maxTableSize, and real files have a few dozen dynamic entries.
@@ -55,15 +22,15 @@ const (
 // dynamicSection is the raw list of tags and values.
 type dynamicSection []byte
 
-func (d dynamicSection) each(visit func(tag, value uint64)) {
+func (d dynamicSection) each(visit func(tag elf.DynTag, value uint64)) {
 	for ; len(d) >= dynamicEntrySize && le.Uint64(d) != 0; d = d[dynamicEntrySize:] {
-		visit(le.Uint64(d), le.Uint64(d[8:]))
+		visit(elf.DynTag(le.Uint64(d)), le.Uint64(d[8:]))
 	}
 }
 
 // value returns the last value of a tag, as the loader does, or 0.
-func (d dynamicSection) value(wanted uint64) (found uint64) {
-	d.each(func(tag, value uint64) {
+func (d dynamicSection) value(wanted elf.DynTag) (found uint64) {
+	d.each(func(tag elf.DynTag, value uint64) {
 		if tag == wanted {
 			found = value
 		}
@@ -88,13 +55,13 @@ func (f *elfFile) readDynamic(file machine.File, s segment) error {
 	f.relocations.locate(f, dynamic)
 
 	h := f.header
-	flags := dynamic.value(tagFlags)
-	flags1 := dynamic.value(tagFlags1)
-	h.BindNow = flags&flagBindNow != 0 || flags1&flag1Now != 0
-	h.NoOpen = flags1&flag1NoOpen != 0
-	h.NoDefaultLibs = flags1&flag1NoDefaultLibs != 0
+	flags := elf.DynFlag(dynamic.value(elf.DT_FLAGS))
+	flags1 := elf.DynFlag1(dynamic.value(elf.DT_FLAGS_1))
+	h.BindNow = flags&elf.DF_BIND_NOW != 0 || flags1&elf.DF_1_NOW != 0
+	h.NoOpen = flags1&elf.DF_1_NOOPEN != 0
+	h.NoDefaultLibs = flags1&elf.DF_1_NODEFLIB != 0
 	h.Versioned = f.versions != nil
-	if flags1&flag1PIE != 0 {
+	if flags1&elf.DF_1_PIE != 0 {
 		h.Kind = Program
 	}
 	name := func(offset uint64) string {
@@ -103,19 +70,19 @@ func (f *elfFile) readDynamic(file machine.File, s segment) error {
 		}
 		return strings.Clone(cString(f.strings, offset))
 	}
-	dynamic.each(func(tag, value uint64) {
+	dynamic.each(func(tag elf.DynTag, value uint64) {
 		switch tag {
-		case tagNeeded, tagFilter:
+		case elf.DT_NEEDED, elf.DT_FILTER:
 			h.Needed = append(h.Needed, name(value))
-		case tagAuxiliary:
+		case elf.DT_AUXILIARY:
 			h.Auxiliary = append(h.Auxiliary, name(value))
-		case tagSoname:
+		case elf.DT_SONAME:
 			h.Soname = name(value)
-		case tagRPath:
+		case elf.DT_RPATH:
 			h.RPath = new(name(value))
-		case tagRunPath:
+		case elf.DT_RUNPATH:
 			h.RunPath = new(name(value))
-		case tagBindNow:
+		case elf.DT_BIND_NOW:
 			h.BindNow = true
 		}
 	})
@@ -129,17 +96,17 @@ func (f *elfFile) readDynamic(file machine.File, s segment) error {
 // whole file may be larger than the address space left to this process.
 func (f *elfFile) mapTables(file machine.File, dynamic dynamicSection) error {
 	type table struct {
-		tag        uint64
+		tag        elf.DynTag
 		data       *[]byte
 		start, end uint64
 	}
 	tables := []table{
-		{tag: tagStrings, data: &f.strings}, {tag: tagSymbols, data: &f.symbols},
-		{tag: tagGNUHash, data: &f.gnu.raw}, {tag: tagHash, data: &f.sysV},
-		{tag: tagVersions, data: &f.versions}, {tag: tagVersionDef, data: &f.versionDefs},
-		{tag: tagVersionNeed, data: &f.versionNeeds},
+		{tag: elf.DT_STRTAB, data: &f.strings}, {tag: elf.DT_SYMTAB, data: &f.symbols},
+		{tag: elf.DT_GNU_HASH, data: &f.gnu.raw}, {tag: elf.DT_HASH, data: &f.sysV},
+		{tag: elf.DT_VERSYM, data: &f.versions}, {tag: elf.DT_VERDEF, data: &f.versionDefs},
+		{tag: elf.DT_VERNEED, data: &f.versionNeeds},
 	}
-	starts := []uint64{dynamic.value(tagRela), dynamic.value(tagPLT)}
+	starts := []uint64{dynamic.value(elf.DT_RELA), dynamic.value(elf.DT_JMPREL)}
 	for _, t := range tables {
 		starts = append(starts, dynamic.value(t.tag))
 	}
@@ -154,7 +121,7 @@ func (f *elfFile) mapTables(file machine.File, dynamic dynamicSection) error {
 			return defect(SymbolTableOutside)
 		}
 		// Only the string table states its size. The others end where the next begins.
-		if size := dynamic.value(tagStringsSize); t.tag == tagStrings && size > 0 {
+		if size := dynamic.value(elf.DT_STRSZ); t.tag == elf.DT_STRTAB && size > 0 {
 			length = min(length, size)
 		} else {
 			for _, start := range starts {

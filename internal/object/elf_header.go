@@ -2,29 +2,16 @@ package object
 
 import (
 	"bytes"
+	"debug/elf"
 	"encoding/binary"
 	"fmt"
 
 	"github.com/culprit/culprit/internal/machine"
 )
 
-// The constants are those of the System V ABI. They are spelt out here because
-// importing debug/elf would link in its DWARF and compression readers.
 const (
 	elfHeaderSize     = 64
 	programHeaderSize = 56
-
-	typeExecutable = 2
-	typeShared     = 3
-
-	segmentLoad        = 1
-	segmentDynamic     = 2
-	segmentInterpreter = 3
-	segmentTLS         = 7
-	segmentStack       = 0x6474e551
-
-	segmentExecutable = 1
-	segmentWritable   = 2
 
 	pageSize = 4096
 	// No process has more address space than this.
@@ -34,7 +21,8 @@ const (
 var le = binary.LittleEndian
 
 type segment struct {
-	kind, flags                               uint32
+	kind                                      elf.ProgType
+	flags                                     elf.ProgFlag
 	offset, address, fileSize, memSize, align uint64
 }
 
@@ -49,28 +37,28 @@ type elfFile struct {
 }
 
 func archName(number uint16) Arch {
-	switch number {
-	case 3:
+	switch elf.Machine(number) {
+	case elf.EM_386:
 		return "x86"
-	case 8:
+	case elf.EM_MIPS:
 		return "mips"
-	case 20, 21:
+	case elf.EM_PPC, elf.EM_PPC64:
 		return "powerpc"
-	case 22:
+	case elf.EM_S390:
 		return "s390"
-	case 40:
+	case elf.EM_ARM:
 		return "arm"
-	case 62:
+	case elf.EM_X86_64:
 		return AMD64
-	case 183:
+	case elf.EM_AARCH64:
 		return ARM64
-	case 190:
+	case elf.EM_CUDA:
 		return "NVIDIA GPU"
-	case 224:
+	case elf.EM_AMDGPU:
 		return "AMD GPU"
-	case 243:
+	case elf.EM_RISCV:
 		return "riscv"
-	case 258:
+	case elf.EM_LOONGARCH:
 		return "loongarch"
 	}
 	return Arch(fmt.Sprintf("machine %d", number))
@@ -82,25 +70,27 @@ func identify(h *Header, head []byte) error {
 	if len(head) < elfHeaderSize {
 		return truncated(h.Size, elfHeaderSize)
 	}
-	class := head[4]
-	order := head[5]
-	osABI := head[7]
-	abiVersion := head[8]
-	const littleEndian, abiSystemV, abiGNU, newestGNU = 1, 0, 3, 3
+	class := head[elf.EI_CLASS]
+	order := elf.Data(head[elf.EI_DATA])
+	osABI := elf.OSABI(head[elf.EI_OSABI])
+	abiVersion := head[elf.EI_ABIVERSION]
+	const newestGNU = 3
+	const current = uint32(elf.EV_CURRENT)
 	h.Bits = 32 * int(class)
 	h.Arch = archName(le.Uint16(head[18:]))
-	if order != littleEndian {
+	if order != elf.ELFDATA2LSB {
 		h.Arch = archName(binary.BigEndian.Uint16(head[18:]))
 	}
 	switch {
 	case h.Bits != 64:
 		return nil
-	case order != littleEndian:
+	case order != elf.ELFDATA2LSB:
 		return defect(WrongByteOrder)
-	case osABI != abiSystemV && osABI != abiGNU:
+	case osABI != elf.ELFOSABI_NONE && osABI != elf.ELFOSABI_LINUX:
 		return defect(WrongSystem)
-	case head[6] != 1, le.Uint32(head[20:]) != 1, abiVersion > newestGNU, abiVersion > 0 && osABI != abiGNU,
-		!bytes.Equal(head[9:16], make([]byte, 7)):
+	case uint32(head[elf.EI_VERSION]) != current, le.Uint32(head[20:]) != current,
+		abiVersion > newestGNU, abiVersion > 0 && osABI != elf.ELFOSABI_LINUX,
+		!bytes.Equal(head[elf.EI_PAD:elf.EI_NIDENT], make([]byte, elf.EI_NIDENT-elf.EI_PAD)):
 		return defect(BadELFHeader)
 	}
 	return nil
@@ -111,8 +101,8 @@ func readELF(result *File, from source, file machine.File, head []byte) error {
 	if err := identify(h, head); err != nil || h.Bits != 64 || (h.Arch != AMD64 && h.Arch != ARM64) {
 		return err
 	}
-	fileType := le.Uint16(head[16:])
-	if fileType != typeExecutable && fileType != typeShared {
+	fileType := elf.Type(le.Uint16(head[16:]))
+	if fileType != elf.ET_EXEC && fileType != elf.ET_DYN {
 		h.Kind = Other
 		return defect(ObjectFile)
 	}
@@ -128,12 +118,12 @@ func readELF(result *File, from source, file machine.File, head []byte) error {
 	}
 	result.Contents = f
 	h.Kind = Library
-	if fileType == typeExecutable {
+	if fileType == elf.ET_EXEC {
 		h.Kind = Program
 	}
 	if dynamic.fileSize > 0 {
 		err = f.readDynamic(file, dynamic)
-	} else if h.Kind == Library || dynamic.kind != 0 {
+	} else if h.Kind == Library || dynamic.kind != elf.PT_NULL {
 		err = defect(NoDynamicSection)
 	}
 	if h.Kind == Program && h.Interpreter == "" {
@@ -163,7 +153,8 @@ func (f *elfFile) readSegments(file machine.File, head []byte) ([]segment, error
 	for i := range segments {
 		raw := table[i*programHeaderSize:]
 		segments[i] = segment{
-			kind: le.Uint32(raw), flags: le.Uint32(raw[4:]), offset: le.Uint64(raw[8:]), address: le.Uint64(raw[16:]),
+			kind: elf.ProgType(le.Uint32(raw)), flags: elf.ProgFlag(le.Uint32(raw[4:])),
+			offset: le.Uint64(raw[8:]), address: le.Uint64(raw[16:]),
 			fileSize: le.Uint64(raw[32:]), memSize: le.Uint64(raw[40:]), align: le.Uint64(raw[48:]),
 		}
 	}
@@ -178,20 +169,20 @@ func (f *elfFile) applySegments(file machine.File, segments []segment) (dynamic 
 	var end uint64
 	for _, s := range segments {
 		switch s.kind {
-		case segmentLoad:
+		case elf.PT_LOAD:
 			if (s.address-s.offset)%pageSize != 0 || max(s.address, s.memSize, s.offset, s.fileSize) > maxAddress {
 				return dynamic, defect(MisplacedSegment)
 			}
 			if s.fileSize > 0 {
 				end = max(end, s.offset+s.fileSize)
 			}
-			if s.flags&segmentWritable != 0 {
+			if s.flags&elf.PF_W != 0 {
 				h.Writable += int64(pageUp(s.address+s.memSize) - pageDown(s.address))
 			}
 			f.loads = append(f.loads, s)
-		case segmentDynamic:
+		case elf.PT_DYNAMIC:
 			dynamic = s
-		case segmentInterpreter:
+		case elf.PT_INTERP:
 			if f.holds(s.offset, s.fileSize) && s.fileSize <= pageSize {
 				name, err := file.Range(int64(s.offset), int64(s.fileSize))
 				if err != nil {
@@ -199,11 +190,11 @@ func (f *elfFile) applySegments(file machine.File, segments []segment) (dynamic 
 				}
 				h.Interpreter = string(bytes.TrimRight(name, "\x00"))
 			}
-		case segmentTLS:
+		case elf.PT_TLS:
 			align := min(max(s.align, 1), maxAddress)
 			h.TLS = TLSBlock{Size: int64(min(s.memSize, maxAddress)), Align: int64(align), Offset: int64(s.address % align)}
-		case segmentStack:
-			h.ExecStack = s.flags&segmentExecutable != 0
+		case elf.PT_GNU_STACK:
+			h.ExecStack = s.flags&elf.PF_X != 0
 		}
 	}
 	if len(f.loads) == 0 {

@@ -1,6 +1,7 @@
 package object
 
 import (
+	"debug/elf"
 	"sync"
 
 	"github.com/culprit/culprit/internal/machine"
@@ -20,8 +21,12 @@ const (
 type relocationTypes struct{ copy, jumpSlot, threadOffset, threadDescriptor uint32 }
 
 var (
-	amd64Relocations = relocationTypes{5, 7, 18, 36}
-	arm64Relocations = relocationTypes{1024, 1026, 1030, 1031}
+	amd64Relocations = relocationTypes{
+		uint32(elf.R_X86_64_COPY), uint32(elf.R_X86_64_JMP_SLOT), uint32(elf.R_X86_64_TPOFF64), uint32(elf.R_X86_64_TLSDESC),
+	}
+	arm64Relocations = relocationTypes{
+		uint32(elf.R_AARCH64_COPY), uint32(elf.R_AARCH64_JUMP_SLOT), uint32(elf.R_AARCH64_TLS_TPREL64), uint32(elf.R_AARCH64_TLSDESC),
+	}
 )
 
 // relocationTables are read only when needed: large libraries have millions of
@@ -45,12 +50,13 @@ func (r *relocationTables) locate(f *elfFile, dynamic dynamicSection) {
 		return fileRange{offset, min(length, size)}
 	}
 	// The leading entries that DT_RELACOUNT counts name no symbol.
-	size := dynamic.value(tagRelaSize)
-	skipped := min(dynamic.value(tagRelaCount), size/relocationSize) * relocationSize
-	r.immediate = find(dynamic.value(tagRela)+skipped, size-skipped)
-	r.deferred = find(dynamic.value(tagPLT), dynamic.value(tagPLTSize))
+	size := dynamic.value(elf.DT_RELASZ)
+	skipped := min(dynamic.value(elf.DT_RELACOUNT), size/relocationSize) * relocationSize
+	r.immediate = find(dynamic.value(elf.DT_RELA)+skipped, size-skipped)
+	r.deferred = find(dynamic.value(elf.DT_JMPREL), dynamic.value(elf.DT_PLTRELSZ))
 	// GNU ld does not set the flag on arm64.
-	r.mayUseStaticTLS = dynamic.value(tagFlags)&flagStaticTLS != 0 || (f.header.Arch == ARM64 && f.header.TLS.Size > 0)
+	flagged := elf.DynFlag(dynamic.value(elf.DT_FLAGS))&elf.DF_STATIC_TLS != 0
+	r.mayUseStaticTLS = flagged || (f.header.Arch == ARM64 && f.header.TLS.Size > 0)
 }
 
 func (r *relocationTables) read(f *elfFile) *relocationTables {

@@ -2,6 +2,7 @@ package object
 
 import (
 	"cmp"
+	"debug/elf"
 	"iter"
 	"slices"
 	"sync"
@@ -11,7 +12,6 @@ import (
 
 const (
 	sectionHeaderSize = 64
-	sectionNoBits     = 8
 	maxSmallSection   = 1 << 20
 )
 
@@ -49,7 +49,7 @@ func (f *elfFile) section(file machine.File, name string) fileRange {
 		}
 		place := func(header []byte) fileRange {
 			r := fileRange{le.Uint64(header[24:]), le.Uint64(header[32:])}
-			if le.Uint32(header[4:]) == sectionNoBits || !f.holds(r.offset, r.length) {
+			if elf.SectionType(le.Uint32(header[4:])) == elf.SHT_NOBITS || !f.holds(r.offset, r.length) {
 				return fileRange{}
 			}
 			return r

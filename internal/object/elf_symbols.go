@@ -2,6 +2,7 @@ package object
 
 import (
 	"bytes"
+	"debug/elf"
 	"iter"
 	"strings"
 	"sync"
@@ -10,24 +11,11 @@ import (
 	"github.com/culprit/culprit/internal/machine"
 )
 
-const (
-	symbolSize = 24
+// definingTypes has a bit for each type of symbol that can define code or data.
+const definingTypes = 1<<elf.STT_NOTYPE | 1<<elf.STT_OBJECT | 1<<elf.STT_FUNC | 1<<elf.STT_COMMON | 1<<elf.STT_TLS | 1<<elf.STT_GNU_IFUNC
 
-	bindGlobal = 1
-	bindWeak   = 2
-	bindUnique = 10
-
-	symbolTLS = 6
-	// The types that can define code or data: none, object, function, common,
-	// thread-local and indirect function.
-	definingTypes = 1<<0 | 1<<1 | 1<<2 | 1<<5 | 1<<symbolTLS | 1<<10
-
-	visibilityInternal = 1
-	visibilityHidden   = 2
-
-	sectionUndefined = 0
-	sectionAbsolute  = 0xfff1
-)
+// bindUnique is STB_GNU_UNIQUE, for which debug/elf has no name.
+const bindUnique = elf.STB_LOOS
 
 // symbolTables are the mapped tables of one file. Any of them may be nil.
 type symbolTables struct {
@@ -43,26 +31,26 @@ type symbolTables struct {
 // rawSymbol is one entry of the symbol table.
 type rawSymbol []byte
 
-func (s rawSymbol) name() uint64    { return uint64(le.Uint32(s)) }
-func (s rawSymbol) binding() byte   { return s[4] >> 4 }
-func (s rawSymbol) kind() byte      { return s[4] & 0xf }
-func (s rawSymbol) section() uint16 { return le.Uint16(s[6:]) }
-func (s rawSymbol) value() uint64   { return le.Uint64(s[8:]) }
+func (s rawSymbol) name() uint64              { return uint64(le.Uint32(s)) }
+func (s rawSymbol) binding() elf.SymBind      { return elf.ST_BIND(s[4]) }
+func (s rawSymbol) kind() elf.SymType         { return elf.ST_TYPE(s[4]) }
+func (s rawSymbol) section() elf.SectionIndex { return elf.SectionIndex(le.Uint16(s[6:])) }
+func (s rawSymbol) value() uint64             { return le.Uint64(s[8:]) }
 
 func (s rawSymbol) visible() bool {
-	visibility := s[5] & 3
+	visibility := elf.ST_VISIBILITY(s[5])
 	binding := s.binding()
-	return visibility != visibilityInternal && visibility != visibilityHidden &&
-		(binding == bindGlobal || binding == bindWeak || binding == bindUnique)
+	return visibility != elf.STV_INTERNAL && visibility != elf.STV_HIDDEN &&
+		(binding == elf.STB_GLOBAL || binding == elf.STB_WEAK || binding == bindUnique)
 }
 
 func (s rawSymbol) defines() bool {
-	placed := s.value() != 0 || s.section() == sectionAbsolute || s.kind() == symbolTLS
-	return placed && s.section() != sectionUndefined && definingTypes&(1<<s.kind()) != 0
+	placed := s.value() != 0 || s.section() == elf.SHN_ABS || s.kind() == elf.STT_TLS
+	return placed && s.section() != elf.SHN_UNDEF && definingTypes&(1<<uint(s.kind())) != 0
 }
 
 func (t *symbolTables) symbol(index uint32) rawSymbol {
-	return slice(t.symbols, uint64(index)*symbolSize, symbolSize)
+	return slice(t.symbols, uint64(index)*elf.Sym64Size, elf.Sym64Size)
 }
 
 // cString returns the NUL-terminated string at offset without copying it.
@@ -86,7 +74,7 @@ func (t *symbolTables) named(symbol rawSymbol, name string) bool {
 func (t *symbolTables) reference(index uint32, raw rawSymbol) Symbol {
 	version, _ := t.versionOf(index)
 	return Symbol{
-		Name: cString(t.strings, raw.name()), Weak: raw.binding() == bindWeak, index: index,
+		Name: cString(t.strings, raw.name()), Weak: raw.binding() == elf.STB_WEAK, index: index,
 		Version: version.name, Library: version.library, Hidden: version.hidden,
 	}
 }
@@ -97,7 +85,7 @@ func (t *symbolTables) count() uint32 {
 	if len(t.sysV) >= 8 {
 		count = le.Uint32(t.sysV[4:])
 	}
-	return min(count, uint32(len(t.symbols)/symbolSize))
+	return min(count, uint32(len(t.symbols)/elf.Sym64Size))
 }
 
 // Imports relies on linkers putting a library's undefined symbols before its
@@ -108,7 +96,7 @@ func (f *elfFile) Imports() iter.Seq[*Symbol] {
 		var symbol Symbol
 		visit := func(index uint32, copied bool) bool {
 			raw := f.symbol(index)
-			if raw == nil || !raw.visible() || (raw.section() != sectionUndefined && !copied) {
+			if raw == nil || !raw.visible() || (raw.section() != elf.SHN_UNDEF && !copied) {
 				return true
 			}
 			symbol = f.reference(index, raw)
@@ -120,7 +108,7 @@ func (f *elfFile) Imports() iter.Seq[*Symbol] {
 			end = f.count()
 		}
 		if f.header.Kind == Library && f.header.Interpreter == "" && end > 1 {
-			for index := range min(end, uint32(len(f.symbols)/symbolSize)) {
+			for index := range min(end, uint32(len(f.symbols)/elf.Sym64Size)) {
 				if !visit(index, false) {
 					return
 				}

@@ -1,12 +1,11 @@
 package object
 
+import "debug/elf"
+
 const (
 	versionHidden = 0x8000
 	// Version numbers have 15 bits, which bounds every list of them.
 	maxVersions = 0x7fff
-
-	versionFlagBase = 1
-	versionFlagWeak = 2
 )
 
 // versionIndex holds a file's symbol versions, by number and as lists.
@@ -56,14 +55,15 @@ func (t *symbolTables) indexVersions() *versionIndex {
 			chain(t.versionNeeds, offset+uint64(le.Uint32(need[8:])), 16, &budget, func(_ uint64, entry []byte) {
 				name := text(entry[8:])
 				number := le.Uint16(entry[6:])
-				index.needed = append(index.needed, NeededVersion{library, name, le.Uint16(entry[4:])&versionFlagWeak != 0})
+				weak := elf.DynamicVersionFlag(le.Uint16(entry[4:]))&elf.VER_FLG_WEAK != 0
+				index.needed = append(index.needed, NeededVersion{library, name, weak})
 				index.set(number, symbolVersion{name, library, number&versionHidden != 0})
 			})
 		})
 		chain(t.versionDefs, 0, 20, &budget, func(offset uint64, definition []byte) {
 			if entry := slice(t.versionDefs, offset+uint64(le.Uint32(definition[12:])), 8); entry != nil {
 				index.defined = append(index.defined, text(entry))
-				if le.Uint16(definition[2:])&versionFlagBase == 0 {
+				if elf.DynamicVersionFlag(le.Uint16(definition[2:]))&elf.VER_FLG_BASE == 0 {
 					index.set(le.Uint16(definition[4:]), symbolVersion{name: text(entry)})
 				}
 			}

@@ -76,13 +76,15 @@ func (s source) bundles(locate func(machine.File) fileRange) iter.Seq[[]GPUImage
 		s.with(func(file machine.File) {
 			r := locate(file)
 			var header [bundleHeaderSize]byte
-			for at, end, padding := r.offset, r.offset+r.length, 0; at+bundleHeaderSize <= end && padding < pageSize; {
+			end := r.offset + r.length
+			padding := 0
+			for at := r.offset; at+bundleHeaderSize <= end && padding < pageSize; {
 				if _, err := file.ReadAt(header[:], int64(at)); err != nil {
 					return
 				}
 				if le.Uint32(header[:]) != bundleMagic {
-					at = at + 8
-					padding = padding + 8
+					at += 8
+					padding += 8
 					continue
 				}
 				start := at + uint64(le.Uint16(header[6:]))

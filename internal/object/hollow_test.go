@@ -53,7 +53,8 @@ func TestHollowCopyKeepsWhatIsRead(t *testing.T) {
 		// The text moves the bundles across the ends of the reader's window.
 		text := "version " + strings.Repeat("9", random.IntN(200))
 		window := 64 + random.IntN(200)
-		whole := elftest.File{Soname: "libx.so", Strings: []string{text}, GPUCode: twoBundles, GPUBody: 8 * (1024 + random.IntN(500))}.Bytes()
+		body := 8 * (1024 + random.IntN(500))
+		whole := elftest.File{Soname: "libx.so", Strings: []string{text}, GPUCode: twoBundles, GPUBody: body}.Bytes()
 		copied := hollow(t, whole, window)
 		if bytes.Contains(copied, []byte("kkkk")) {
 			t.Fatalf("with a window of %d, a kernel was copied", window)

@@ -45,7 +45,8 @@ int exported(void) { return puts("x") + absent() + counter; }`
 	} {
 		t.Run(name, func(t *testing.T) {
 			path := t.TempDir() + "/libx.so"
-			cmd := exec.Command(testenv.Tool(t, command[0]), append(command[1:], "-xc", "-", "-shared", "-fPIC", "-Wl,-soname,libx.so.1,-rpath,/r", "-o", path)...)
+			args := append(command[1:], "-xc", "-", "-shared", "-fPIC", "-Wl,-soname,libx.so.1,-rpath,/r", "-o", path)
+			cmd := exec.Command(testenv.Tool(t, command[0]), args...)
 			cmd.Stdin = strings.NewReader(source)
 			if out, err := cmd.CombinedOutput(); err != nil {
 				t.Fatalf("%v\n%s", err, out)
@@ -78,7 +79,8 @@ int exported(void) { return puts("x") + absent() + counter; }`
 			if diff := gocmp.Diff(append(want, needed...), append(got, file.Needed...)); diff != "" {
 				t.Error(diff)
 			}
-			if file.Soname != "libx.so.1" || *cmp.Or(file.RunPath, file.RPath) != "/r" || file.Defines("puts") || len(file.StaticTLS()) != 1 {
+			if file.Soname != "libx.so.1" || *cmp.Or(file.RunPath, file.RPath) != "/r" ||
+				file.Defines("puts") || len(file.StaticTLS()) != 1 {
 				t.Errorf("header %+v, thread-local uses %v", file.Header, file.StaticTLS())
 			}
 		})
@@ -109,7 +111,8 @@ func FuzzELF(f *testing.F) {
 	for _, sysV := range []bool{false, true} {
 		f.Add(elftest.File{
 			Soname: "libx.so", Needed: []string{"liby.so"}, RunPath: "$ORIGIN", SysVHash: sysV, StaticTLS: 8, Strings: []string{"text"},
-			Defines: []elftest.Define{{Name: "f", Version: "V1"}}, Imports: []elftest.Import{{Name: "g", Version: "V2", Library: "liby.so"}},
+			Defines: []elftest.Define{{Name: "f", Version: "V1"}},
+			Imports: []elftest.Import{{Name: "g", Version: "V2", Library: "liby.so"}},
 			GPUCode: [][]object.GPUImage{{{Capability: 80}, {Capability: 90, PTX: "8.4"}}},
 		}.Bytes())
 	}

@@ -3,6 +3,7 @@ package object
 import (
 	"bytes"
 	"cmp"
+	"debug/pe"
 	"errors"
 	"fmt"
 	"io"
@@ -51,15 +52,6 @@ const (
 
 	magicPE32     = 0x10b
 	magicPE32Plus = 0x20b
-
-	imageExecutable = 0x0002
-	imageDLL        = 0x2000
-	sectionWritable = 0x80000000
-
-	directoryExports   = 0
-	directoryImports   = 1
-	directoryResources = 2
-	directoryDelayed   = 13
 )
 
 // ReadPE parses a regular file anew, as a Windows one.
@@ -107,7 +99,8 @@ func (f *peReader) readHeaders() error {
 	case len(head) < dosHeaderSize:
 		return truncated(f.size, dosHeaderSize)
 	}
-	f.Wine = bytes.HasPrefix(head[dosHeaderSize:], []byte("Wine builtin DLL")) || bytes.HasPrefix(head[dosHeaderSize:], []byte("Wine placeholder DLL"))
+	stub := head[dosHeaderSize:]
+	f.Wine = bytes.HasPrefix(stub, []byte("Wine builtin DLL")) || bytes.HasPrefix(stub, []byte("Wine placeholder DLL"))
 	at := uint64(le.Uint32(head[60:]))
 	coff, err := read(at, coffHeaderSize)
 	if err != nil {
@@ -124,10 +117,10 @@ func (f *peReader) readHeaders() error {
 	}
 	f.Arch = peArchName(le.Uint16(coff[4:]))
 	f.Kind = Program
-	if flags&imageDLL != 0 {
+	if flags&pe.IMAGE_FILE_DLL != 0 {
 		f.Kind = Library
 	}
-	if flags&imageExecutable == 0 {
+	if flags&pe.IMAGE_FILE_EXECUTABLE_IMAGE == 0 {
 		return defect(Unfinished)
 	}
 	return cmp.Or(f.readOptionalHeader(rest[:optionalSize]), f.readSections(rest[optionalSize:]))
@@ -135,13 +128,13 @@ func (f *peReader) readHeaders() error {
 
 func peArchName(number uint16) Arch {
 	switch number {
-	case 0x14c:
+	case pe.IMAGE_FILE_MACHINE_I386:
 		return "x86"
-	case 0x1c0, 0x1c4:
+	case pe.IMAGE_FILE_MACHINE_ARM, pe.IMAGE_FILE_MACHINE_ARMNT:
 		return "arm"
-	case 0x8664:
+	case pe.IMAGE_FILE_MACHINE_AMD64:
 		return AMD64
-	case 0xaa64:
+	case pe.IMAGE_FILE_MACHINE_ARM64:
 		return ARM64
 	}
 	return Arch(fmt.Sprintf("machine %#x", number))
@@ -173,8 +166,12 @@ func (f *peReader) readSections(table []byte) error {
 	var end uint64
 	for header := range slices.Chunk(table, peSectionSize) {
 		name, _, _ := bytes.Cut(header[:8], []byte{0})
-		section := peSection{string(name), uint64(le.Uint32(header[12:])), fileRange{uint64(le.Uint32(header[20:])), uint64(le.Uint32(header[16:]))}}
-		if le.Uint32(header[36:])&sectionWritable != 0 {
+		section := peSection{
+			name:      string(name),
+			address:   uint64(le.Uint32(header[12:])),
+			fileRange: fileRange{offset: uint64(le.Uint32(header[20:])), length: uint64(le.Uint32(header[16:]))},
+		}
+		if le.Uint32(header[36:])&pe.IMAGE_SCN_MEM_WRITE != 0 {
 			f.Writable += int64(le.Uint32(header[8:]))
 		}
 		if section.offset == 0 || section.length == 0 {

@@ -1,6 +1,7 @@
 package object
 
 import (
+	"debug/pe"
 	"strings"
 	"unicode/utf16"
 
@@ -15,7 +16,7 @@ func (f *peReader) Version() version.Version {
 		// The fixed part follows three numbers and the key VS_VERSION_INFO.
 		fixedAt, fixedSignature = 40, 0xfeef04bd
 	)
-	root := f.directories[directoryResources].address
+	root := f.directories[pe.IMAGE_DIRECTORY_ENTRY_RESOURCE].address
 	if root == 0 {
 		return ""
 	}
@@ -59,7 +60,8 @@ func (s APISets) Host(contract, importer string) (host string, listed bool) {
 	contract = contract[:max(strings.LastIndexByte(contract, '-'), 0)]
 	for i := range min(s.number(12), uint64(len(s))/entrySize) {
 		entry := s.number(16) + i*entrySize
-		if length := s.number(entry + 12); length != 2*uint64(len(contract)) || !strings.EqualFold(s.text(s.number(entry+4), length), contract) {
+		length := s.number(entry + 12)
+		if length != 2*uint64(len(contract)) || !strings.EqualFold(s.text(s.number(entry+4), length), contract) {
 			continue
 		}
 		// The first value is the default, and the rest are for single importers.

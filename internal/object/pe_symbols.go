@@ -2,6 +2,7 @@ package object
 
 import (
 	"bytes"
+	"debug/pe"
 	"iter"
 	"sort"
 	"strconv"
@@ -60,7 +61,7 @@ const (
 func (f *peReader) Imports() ([]DLLImport, error) {
 	f.importsOnce.Do(func() {
 		r := importReader{peReader: f, budget: importBudget}
-		for at := f.directories[directoryImports].address; at != 0 && r.err == nil; at += importDescriptorSize {
+		for at := f.directories[pe.IMAGE_DIRECTORY_ENTRY_IMPORT].address; at != 0 && r.err == nil; at += importDescriptorSize {
 			names := f.number(at, 4)
 			dll := f.number(at+12, 4)
 			slots := f.number(at+16, 4)
@@ -75,7 +76,8 @@ func (f *peReader) Imports() ([]DLLImport, error) {
 		}
 		// The loader never reads the delayed table, so damage there ends only the list.
 		f.importsErr = r.err
-		for at := f.directories[directoryDelayed].address; at != 0 && r.err == nil && f.number(at+4, 4) != 0; at += delayDescriptorSize {
+		delayed := f.directories[pe.IMAGE_DIRECTORY_ENTRY_DELAY_IMPORT]
+		for at := delayed.address; at != 0 && r.err == nil && f.number(at+4, 4) != 0; at += delayDescriptorSize {
 			r.add(f.number(at+4, 4), f.number(at+16, 4), true)
 		}
 		f.imports = r.list
@@ -128,7 +130,7 @@ func (r *importReader) spend(length int) {
 // Export looks a procedure up as the loader does, by bisecting the names. The
 // forwarder is nil if the file defines the procedure itself.
 func (f *peReader) Export(wanted Procedure) (forwarder *Forwarder, found bool) {
-	table := f.directories[directoryExports]
+	table := f.directories[pe.IMAGE_DIRECTORY_ENTRY_EXPORT]
 	if table.address == 0 {
 		return nil, false
 	}
@@ -161,7 +163,7 @@ func (f *peReader) Export(wanted Procedure) (forwarder *Forwarder, found bool) {
 // ten thousand names in one of a few megabytes.
 func (f *peReader) exportData(address uint64) []byte {
 	const largestMapped = 32 << 20
-	table := f.directories[directoryExports]
+	table := f.directories[pe.IMAGE_DIRECTORY_ENTRY_EXPORT]
 	f.exportsOnce.Do(func() {
 		if offset, room := f.locate(table.address); table.size <= min(room, largestMapped) {
 			f.with(func(file machine.File) { f.exports, _ = file.Range(int64(offset), int64(table.size)) })
@@ -183,7 +185,7 @@ func (f *peReader) Exports(prefix string) iter.Seq[string] {
 	// No table has more names than ordinals.
 	const mostNames = 1 << 16
 	return func(yield func(string) bool) {
-		table := f.directories[directoryExports].address
+		table := f.directories[pe.IMAGE_DIRECTORY_ENTRY_EXPORT].address
 		if table == 0 {
 			return
 		}

@@ -2,6 +2,7 @@ package object
 
 import (
 	"bytes"
+	"debug/elf"
 	"errors"
 	"io"
 
@@ -87,7 +88,8 @@ func Read(m *machine.Machine, path string) (*File, error) {
 		return nil, err
 	}
 	result := &File{Header: Header{Size: from.size}}
-	if head = head[:n]; !bytes.HasPrefix(head, []byte("\x7fELF")) {
+	head = head[:n]
+	if !bytes.HasPrefix(head, []byte(elf.ELFMAG)) {
 		format, kind := recognise(head)
 		result.Format = format
 		result.Defect = defect(kind)

@@ -203,14 +203,7 @@ func (l *layout) predict(actual []string) (lines []string) {
 		switch s.verb {
 		case "open":
 			load := process.Open(s.name, handle, s.mode)
-			outcome := predictOutcome(load.Failure())
-			for _, problem := range load.Problems {
-				other := predictOutcome(&problem)
-				if (outcome == "died" || outcome == "relocation") && problem.When == loader.AtLoad &&
-					len(lines) < len(actual) && strings.HasPrefix(actual[len(lines)], other) {
-					outcome = other
-				}
-			}
+			outcome := predictOpen(load, actual[min(len(lines), len(actual)):])
 			if outcome == "died" {
 				return append(lines, outcome)
 			}
@@ -238,6 +231,19 @@ func (l *layout) predict(actual []string) (lines []string) {
 		}
 	}
 	return lines
+}
+
+// predictOpen returns the outcome of a load. Of several failed relocations, it takes the one in the next real line.
+func predictOpen(load *loader.Load, actual []string) string {
+	outcome := predictOutcome(load.Failure())
+	for _, problem := range load.Problems {
+		other := predictOutcome(&problem)
+		if (outcome == "died" || outcome == "relocation") && problem.When == loader.AtLoad &&
+			len(actual) > 0 && strings.HasPrefix(actual[0], other) {
+			outcome = other
+		}
+	}
+	return outcome
 }
 
 func predictOutcome(failure *loader.Problem) string {
@@ -277,7 +283,8 @@ func TestInstalledPrograms(t *testing.T) {
 		out, _ := cmd.CombinedOutput()
 		var actual, model []string
 		for line := range strings.Lines(string(out)) {
-			if fields := strings.Fields(line); strings.Contains(line, "(0x") && !strings.Contains(line, "vdso") && !strings.Contains(line, "ld-linux") {
+			fields := strings.Fields(line)
+			if strings.Contains(line, "(0x") && !strings.Contains(line, "vdso") && !strings.Contains(line, "ld-linux") {
 				actual = append(actual, fields[len(fields)-2])
 			}
 		}

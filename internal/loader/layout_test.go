@@ -70,7 +70,8 @@ func (l *layout) entry() string {
 		return l.base + "/" + dir
 	}
 	return pick(l, "$ORIGIN", "${ORIGIN}/../"+dir, "$ORIGIN/../"+dir+"//", "../"+dir, "", ".", l.base+"/absent",
-		l.base+"/$LIB", l.base+"/${PLATFORM}", l.base+"/shortcut", l.base+"/shortcut/../d2", "$ORIGINAL", "../plain", l.base+"/plain", l.base+"/loop")
+		l.base+"/$LIB", l.base+"/${PLATFORM}", l.base+"/shortcut", l.base+"/shortcut/../d2",
+		"$ORIGINAL", "../plain", l.base+"/plain", l.base+"/loop")
 }
 
 func (l *layout) list(separators ...string) string {
@@ -139,12 +140,16 @@ func (l *layout) library(i int) elftest.File {
 		f.Defines = []elftest.Define{{Name: old, Version: pick(l, "", "V1", "V1")}}
 	case l.fault(0.3):
 		f.Versions = []string{"V1", "V2"}
-		f.Defines = []elftest.Define{{Name: old, Version: "V1", Hidden: l.chance(0.5)}, {Name: recent, Version: "V2", Hidden: l.chance(0.3)}}
+		f.Defines = []elftest.Define{
+			{Name: old, Version: "V1", Hidden: l.chance(0.5)},
+			{Name: recent, Version: "V2", Hidden: l.chance(0.3)},
+		}
 	case l.fault(0.3):
 		f.Defines = []elftest.Define{{Name: old}, {Name: recent, Weak: true}}
 	default:
 		for _, name := range []string{old, recent} {
-			f.Defines = append(f.Defines, elftest.Define{Name: name, Version: "V1", Hidden: true}, elftest.Define{Name: name, Version: "V2"})
+			f.Defines = append(f.Defines,
+				elftest.Define{Name: name, Version: "V1", Hidden: true}, elftest.Define{Name: name, Version: "V2"})
 		}
 	}
 	if !l.fault(0.2) {
@@ -171,7 +176,8 @@ func (l *layout) place(i int, dir string) {
 		f.Foreign = pick(l, "arm64", "32-bit")
 		l.write(path, f.Bytes())
 	case l.fault(0.03):
-		l.write(path, pick(l, nil, []byte(strings.Repeat("not a library\n", 9)), f.Bytes()[:40], elftest.File{Interpreter: testenv.Loader}.Bytes()))
+		l.write(path, pick(l, nil, []byte(strings.Repeat("not a library\n", 9)),
+			f.Bytes()[:40], elftest.File{Interpreter: testenv.Loader}.Bytes()))
 	case l.fault(0.01):
 		l.must(os.MkdirAll(l.root+path, 0o755))
 	case l.fault(0.05):
@@ -194,8 +200,11 @@ func (l *layout) generate(driver string) {
 	l.link(l.base+"/shortcut", "deep/d4")
 	l.link(l.base+"/loop", "loop")
 	l.write(l.base+"/plain", nil)
-	special := []string{"lib64", "lib", "lib/x86_64-linux-gnu", "x86_64", "haswell", "deep/d2", "d0/tls", "d1/x86_64", "d1/tls/x86_64", "d2/haswell",
-		"d0/glibc-hwcaps/x86-64-v2", "d0/glibc-hwcaps/x86-64-v3", "d1/glibc-hwcaps/x86-64-v4", "d2/glibc-hwcaps/x86-64-v2"}
+	special := []string{
+		"lib64", "lib", "lib/x86_64-linux-gnu", "x86_64", "haswell", "deep/d2",
+		"d0/tls", "d1/x86_64", "d1/tls/x86_64", "d2/haswell",
+		"d0/glibc-hwcaps/x86-64-v2", "d0/glibc-hwcaps/x86-64-v3", "d1/glibc-hwcaps/x86-64-v4", "d2/glibc-hwcaps/x86-64-v2",
+	}
 	for i := range libraryCount {
 		for _, dir := range l.dirs {
 			if l.chance(0.55) {
@@ -249,7 +258,8 @@ func (l *layout) chooseSteps() {
 	for i := range opens {
 		mode := loader.Mode{Global: l.chance(0.35), Lazy: l.chance(0.4), DeepBind: l.chance(0.15)}
 		l.steps = append(l.steps, step{"open", l.IntN(i + 1), l.someLibrary(), mode})
-		l.steps = append(l.steps, step{verb: "find", handle: i + 1, name: pick(l, "shared", "common", fmt.Sprint(pick(l, "old_", "new_"), l.IntN(libraryCount)))})
+		name := pick(l, "shared", "common", fmt.Sprint(pick(l, "old_", "new_"), l.IntN(libraryCount)))
+		l.steps = append(l.steps, step{verb: "find", handle: i + 1, name: name})
 	}
 	l.steps = append(l.steps, step{verb: "call", handle: l.IntN(opens + 1), name: "-"})
 }

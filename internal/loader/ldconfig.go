@@ -68,11 +68,14 @@ func ScanForCache(m *machine.Machine, store *object.Store, dir string) (entries 
 		}
 		name := strings.Clone(file.Soname)
 		// A link stands for itself only under the soname or the link-time name.
-		link := item.Type&fs.ModeSymlink != 0 && (name == "" || name == item.Name || (strings.HasSuffix(item.Name, ".so") && strings.HasPrefix(name, item.Name)))
+		linkTimeName := strings.HasSuffix(item.Name, ".so") && strings.HasPrefix(name, item.Name)
+		link := item.Type&fs.ModeSymlink != 0 && (name == "" || name == item.Name || linkTimeName)
 		if name == "" || link {
 			name = item.Name
 		}
-		if old, known := best[name]; !known || (isLink[name] && !link) || (isLink[name] == link && compareNames([]byte(old.File), []byte(item.Name)) < 0) {
+		old, known := best[name]
+		newer := compareNames([]byte(old.File), []byte(item.Name)) < 0
+		if !known || (isLink[name] && !link) || (isLink[name] == link && newer) {
 			best[name] = CacheEntry{dir, name, item.Name, file.Arch}
 			isLink[name] = link
 		}

@@ -30,11 +30,15 @@ func TestCacheMatchesLdconfig(t *testing.T) {
 	} {
 		check(elftest.File{Soname: soname}.Write(filepath.Join(root, file)))
 	}
-	for link, target := range map[string]string{"a/libx.so": "libx.so.1.9", "a/libx.so.1": "libx.so.1.9", "b/libfar.so.3.1": "../hidden/libfar.so.3.1", "b/libgone.so.1": "nowhere"} {
+	for link, target := range map[string]string{
+		"a/libx.so": "libx.so.1.9", "a/libx.so.1": "libx.so.1.9", "b/libfar.so.3.1": "../hidden/libfar.so.3.1", "b/libgone.so.1": "nowhere",
+	} {
 		check(os.Symlink(target, filepath.Join(root, link)))
 	}
 	check(os.MkdirAll(root+"/etc/conf.d", 0o755))
-	for file, text := range map[string]string{"etc/ld.so.conf": "include /etc/conf.d/*.conf\n/b/ # last\n", "etc/conf.d/a.conf": "# first\n /a\n", "a/libempty.so.1": ""} {
+	for file, text := range map[string]string{
+		"etc/ld.so.conf": "include /etc/conf.d/*.conf\n/b/ # last\n", "etc/conf.d/a.conf": "# first\n /a\n", "a/libempty.so.1": "",
+	} {
 		check(os.WriteFile(filepath.Join(root, file), []byte(text), 0o644))
 	}
 
@@ -49,7 +53,9 @@ func TestCacheMatchesLdconfig(t *testing.T) {
 	}
 	data, err := os.ReadFile(root + "/etc/ld.so.cache")
 	check(err)
-	if got, want := parseLibraryCache(EncodeCache(entries)).withPrefix(""), parseLibraryCache(data).withPrefix(""); len(want) == 0 || !slices.Equal(got, want) {
+	got := parseLibraryCache(EncodeCache(entries)).withPrefix("")
+	want := parseLibraryCache(data).withPrefix("")
+	if len(want) == 0 || !slices.Equal(got, want) {
 		t.Errorf("the cache lists %v, and ldconfig's %v", got, want)
 	}
 	for _, e := range entries {

@@ -191,7 +191,9 @@ func (b *binder) reportUndefined(module *Module, symbol *object.Symbol, outcome 
 		return
 	}
 	if when, needed := b.whenNeeded(module, symbol); needed {
-		problem := Problem{Kind: UndefinedSymbol, When: when, Name: strings.Clone(symbol.Name), Module: module, Symbol: *symbol, Provider: provider}
+		problem := Problem{
+			Kind: UndefinedSymbol, When: when, Name: strings.Clone(symbol.Name), Module: module, Symbol: *symbol, Provider: provider,
+		}
 		if provider != nil {
 			problem.Path = provider.Path
 			problem.Source = provider.Source

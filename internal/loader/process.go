@@ -192,11 +192,13 @@ func (p *Process) preload(load *Load, setting, list string) {
 		problems := len(load.Problems)
 		added := len(load.Added)
 		source := Source{Via: ViaPreload, Entry: name, Setting: setting}
-		if module := p.require(load, name, p.Program, true); len(load.Added) > added {
+		module := p.require(load, name, p.Program, true)
+		if len(load.Added) > added {
 			module.Source = source
 		}
 		for i := problems; i < len(load.Problems); i++ {
-			load.Problems[i].When, load.Problems[i].Source = Ignored, source
+			load.Problems[i].When = Ignored
+			load.Problems[i].Source = source
 		}
 	}
 }

@@ -104,7 +104,8 @@ func (p *Process) searchList(name string, list []entry, source Source, yield fun
 		folder := p.folders.Get(e.dir, func() folder { return p.examineFolder(e.dir) })
 		last := Candidate{Path: machine.Join(e.dir, name), Source: source, Outcome: folder.outcome, Err: folder.err}
 		for _, dir := range folder.variants {
-			if last = p.examine(machine.Join(dir, name), source); dir != e.dir && last.Outcome != NotThere && !yield(last) {
+			last = p.examine(machine.Join(dir, name), source)
+			if dir != e.dir && last.Outcome != NotThere && !yield(last) {
 				return false
 			}
 		}
@@ -203,8 +204,9 @@ func (p *Process) expand(text string, owner *Module) string {
 		if !found {
 			return out.String()
 		}
-		var name string
-		switch name, text = cutToken(after); name {
+		name, rest := cutToken(after)
+		text = rest
+		switch name {
 		case "ORIGIN":
 			out.WriteString(owner.origin)
 		case "LIB":

@@ -51,12 +51,18 @@ func check(t testing.TB, err error) {
 }
 
 func TestAgreesWithWine(t *testing.T) {
-	w, unsafe, tally := startWine(t), false, map[windows.Code]int{}
+	w := startWine(t)
+	unsafe := false
+	tally := map[windows.Code]int{}
 	for seed := *firstSeed; seed < *firstSeed+*layoutCount; seed++ {
 		l := randomLayout(seed)
 		if l.unsafe != unsafe {
 			unsafe = l.unsafe
-			w.drives(t, "safe", map[bool]string{false: "1", true: "0"}[unsafe])
+			safe := "1"
+			if unsafe {
+				safe = "0"
+			}
+			w.drives(t, "safe", safe)
 		}
 		for _, dir := range []string{"a", "b", "c d", "e"} {
 			check(t, os.MkdirAll(filepath.Join(w.C, dir), 0o755))

@@ -42,12 +42,20 @@ func Dir(m *machine.Machine) string {
 
 // StartHost starts a program on a Windows machine. For "", it makes one up that
 // has loaded nothing. The process is nil if Windows would refuse the file.
-func StartHost(m *machine.Machine, cache *loader.Cache, program string, arch object.Arch, assume func(string) bool) (*loader.Process, *loader.Load, error) {
+func StartHost(
+	m *machine.Machine, cache *loader.Cache, program string, arch object.Arch, assume func(string) bool,
+) (*loader.Process, *loader.Load, error) {
 	system := &System{Machine: m, Store: &cache.Objects, Dir: Dir(m), Current: m.Cwd, Path: m.PathList("PATH"), Brief: true}
 	h := &Host{cache: cache, orders: map[string][]folder{}}
 	if program == "" {
-		h.Process = Bare(system, arch, map[bool]int{true: 32, false: 64}[arch == "x86"])
-		main := &loader.Module{Name: loader.BareProgram, Path: loader.BareProgram, File: new(object.File), Source: loader.Source{Via: loader.ViaProgram}}
+		bits := 64
+		if arch == "x86" {
+			bits = 32
+		}
+		h.Process = Bare(system, arch, bits)
+		main := &loader.Module{
+			Name: loader.BareProgram, Path: loader.BareProgram, File: new(object.File), Source: loader.Source{Via: loader.ViaProgram},
+		}
 		start := &loader.Load{Root: main, Added: []*loader.Module{main}}
 		return loader.StartForeign(m, h, arch, start), start, nil
 	}

@@ -37,7 +37,10 @@ func (d dice) dll(i int) []byte {
 		f.Exports[1] = "close=" + d.name(i+1) + pick(d, ".close", ".open", ".#3")
 	}
 	for j := range dllCount {
-		imported := petest.Import{DLL: d.name(j) + pick(d, ".dll", ".dll", ".DLL", ""), Procedures: []string{pick(d, "open", "#1"), pick(d, "close", "extra", "#2", "#3")}}
+		imported := petest.Import{
+			DLL:        d.name(j) + pick(d, ".dll", ".dll", ".DLL", ""),
+			Procedures: []string{pick(d, "open", "#1"), pick(d, "close", "extra", "#2", "#3")},
+		}
 		switch {
 		case j > i && d.oneIn(3), j < i && d.oneIn(25):
 			f.Imports = append(f.Imports, imported)
@@ -47,12 +50,13 @@ func (d dice) dll(i int) []byte {
 	}
 	if d.oneIn(4) {
 		f.Imports = append(f.Imports, petest.Import{
-			DLL:        pick(d, "KERNEL32.dll", "api-ms-win-core-synch-l1-2-0.dll", "API-MS-WIN-CORE-SYNCH-L1-2-9.dll", "kernel32", "api-ms-win-none-l1-1-0.dll"),
+			DLL: pick(d, "KERNEL32.dll", "api-ms-win-core-synch-l1-2-0.dll", "API-MS-WIN-CORE-SYNCH-L1-2-9.dll",
+				"kernel32", "api-ms-win-none-l1-1-0.dll"),
 			Procedures: []string{pick(d, "Sleep", "Sleep", "Sleep", "InitializeSRWLock", "NoSuchFunction")},
 		})
 	}
-	if data := f.Bytes(); !d.oneIn(40) {
-		return data
+	if !d.oneIn(40) {
+		return f.Bytes()
 	}
 	return pick(d, []byte(strings.Repeat("<html>", 100)), f.Bytes()[:100])
 }
@@ -83,7 +87,8 @@ func randomLayout(seed uint64) layout {
 		call("set", pick(d, free...))
 	}
 	if d.oneIn(6) {
-		call("default", number(pick(d, windows.SearchDefaultDirs, windows.SearchSystem32, windows.SearchUserDirs|windows.SearchApplicationDir)))
+		call("default", number(pick(d, windows.SearchDefaultDirs, windows.SearchSystem32,
+			windows.SearchUserDirs|windows.SearchApplicationDir)))
 	}
 	for range 1 + d.IntN(3) {
 		name := pick(d, paths[:(len(paths)+1)/2]...)

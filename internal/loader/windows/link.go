@@ -206,7 +206,9 @@ func (l *linker) settle(name string, candidates []Candidate, winner *Candidate, 
 	case l.byPath[key(winner.Path)] != nil:
 		return l.byPath[key(winner.Path)]
 	default:
-		module := &Module{Name: baseName(winner.Path), Path: winner.Path, File: winner.file, Via: winner.Via, NeededBy: importer, Candidates: candidates}
+		module := &Module{
+			Name: baseName(winner.Path), Path: winner.Path, File: winner.file, Via: winner.Via, NeededBy: importer, Candidates: candidates,
+		}
 		l.byPath[key(module.Path)] = module
 		return l.add(module)
 	}

@@ -156,7 +156,8 @@ func (p *Process) search(name string, order []folder) (candidates []Candidate, w
 		if seen[c.Path] || ((winner != nil || !searched) && c.file == nil) {
 			return
 		}
-		switch seen[c.Path] = true; {
+		seen[c.Path] = true
+		switch {
 		case !searched:
 			c.Outcome = NotSearched
 		case winner != nil && winner.Via == ViaAddDirectory && (f.via == ViaAddDirectory || f.via == ViaSetDirectory):

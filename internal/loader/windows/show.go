@@ -20,7 +20,9 @@ func (h *Host) show(load *Load, caller *loader.Module) *loader.Load {
 	for _, module := range load.Added {
 		module.shown = assumed(module.Name, asker(module.NeededBy))
 		if module.File != nil {
-			module.shown.Path, module.shown.File, module.shown.Source = module.Path, h.cache.DLL(module.File, module.Path), h.source(module.Path, module.Via)
+			module.shown.Path = module.Path
+			module.shown.File = h.cache.DLL(module.File, module.Path)
+			module.shown.Source = h.source(module.Path, module.Via)
 		}
 		shown.Added = append(shown.Added, module.shown)
 	}

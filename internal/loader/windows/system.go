@@ -106,7 +106,8 @@ const knownDLLs = ` advapi32 clbcatq combase comdlg32 coml2 difxapi gdi32 imageh
  oleaut32 psapi rpcrt4 sechost setupapi shcore shell32 shlwapi user32 wldap32 ws2_32 kernelbase ntdll ucrtbase win32u `
 
 // shippedDLLs are the other parts of Windows that programs commonly import.
-const shippedDLLs = ` aclui activeds adsldpc advpack apphelp atl authz avicap32 avifil32 avrt bcrypt bcryptprimitives bluetoothapis bthprops.cpl cabinet
+const shippedDLLs = ` aclui activeds adsldpc advpack apphelp atl authz avicap32 avifil32 avrt bcrypt
+ bcryptprimitives bluetoothapis bthprops.cpl cabinet
  cfgmgr32 cldapi clusapi computecore coremessaging credui crypt32 cryptbase cryptdll cryptnet cryptsp cryptui cryptxml d2d1 d3d10
  d3d10_1 d3d11 d3d12 d3d8 d3d9 d3dcompiler_47 davclnt dbgcore dbgeng dbghelp dciman32 dcomp ddraw devobj dhcpcsvc dinput dinput8
  directml dnsapi dpapi dsound dwmapi dwmcore dwrite dxcore dxgi dxva2 elscore esent evr faultrep fltlib fontsub fwpuclnt glu32 hid

@@ -86,7 +86,8 @@ func unbound(module windows.Handle, path string) (count int) {
 	file := must(pe.Open(path))
 	defer file.Close()
 	header := file.OptionalHeader.(*pe.OptionalHeader64)
-	image, le := unsafe.Slice((*byte)(unsafe.Pointer(module)), header.SizeOfImage), binary.LittleEndian
+	image := unsafe.Slice((*byte)(unsafe.Pointer(module)), header.SizeOfImage)
+	le := binary.LittleEndian
 	for at := header.DataDirectory[pe.IMAGE_DIRECTORY_ENTRY_IMPORT].VirtualAddress; at != 0 && le.Uint32(image[at+16:]) != 0; at += 20 {
 		for slot := le.Uint32(image[at+16:]); le.Uint64(image[slot:]) != 0; slot += 8 {
 			const byAddress = windows.GET_MODULE_HANDLE_EX_FLAG_FROM_ADDRESS | windows.GET_MODULE_HANDLE_EX_FLAG_UNCHANGED_REFCOUNT

@@ -13,15 +13,21 @@ import (
 
 // pixiTable is any part of a pixi manifest that can set variables.
 type pixiTable struct {
-	Activation            struct{ Env map[string]string }
-	Tool, Feature, Target map[string]pixiTable
+	Activation      struct{ Env map[string]string }
+	Feature, Target map[string]pixiTable
+	// Tool is the top of pyproject.toml, where the other tools have tables of any shape.
+	Tool struct{ Pixi *pixiTable }
 }
 
 func (t pixiTable) sets(name string) bool {
-	_, set := t.Activation.Env[name]
-	return set || slices.ContainsFunc([]map[string]pixiTable{t.Tool, t.Feature, t.Target}, func(tables map[string]pixiTable) bool {
-		return slices.ContainsFunc(slices.Collect(maps.Values(tables)), func(inner pixiTable) bool { return inner.sets(name) })
-	})
+	if _, set := t.Activation.Env[name]; set {
+		return true
+	}
+	inner := slices.AppendSeq(slices.Collect(maps.Values(t.Feature)), maps.Values(t.Target))
+	if t.Tool.Pixi != nil {
+		inner = append(inner, *t.Tool.Pixi)
+	}
+	return slices.ContainsFunc(inner, func(table pixiTable) bool { return table.sets(name) })
 }
 
 // pixiActivation returns what an activation script needs besides under pixi,

@@ -16,7 +16,7 @@ type Mount struct {
 // NoExecMount returns the mount that forbids running code from path, or nil.
 func (m *Machine) NoExecMount(path string) *Mount {
 	m.mountsOnce.Do(func() {
-		text, _ := m.ReadText("/proc/self/mountinfo")
+		text, _ := m.Keeping(mountsExcerpt{}).ReadText("/proc/self/mountinfo")
 		m.mounts = parseMounts(text)
 	})
 	path = m.Abs(path)
@@ -63,4 +63,29 @@ func parseMounts(text string) []Mount {
 		mounts = append(mounts, mount)
 	}
 	return mounts
+}
+
+// mountsExcerpt keeps the mounts that forbid running code, and those beneath one that allow it again.
+type mountsExcerpt struct{}
+
+func (mountsExcerpt) Of(file Original) (string, bool) {
+	var kept strings.Builder
+	var noexec []string
+	line := file.Snapshot.Regexp(`(?m)^\S+ \S+ (\S+) \S+ (\S+) (\S+) (?:.* )?- (\S+)`)
+	for _, match := range line.FindAllStringSubmatch(file.Text(), -1) {
+		device := match[1]
+		point := match[2]
+		kind := match[4]
+		options := "rw"
+		if strings.Contains(match[3], "noexec") {
+			options = "noexec"
+			noexec = append(noexec, point)
+		}
+		relevant := slices.ContainsFunc(noexec, func(above string) bool { return Within(above, point) })
+		// A mount that no recorded path passes through could only give names away.
+		if relevant && (file.Snapshot.Asked(point) || strings.Contains(point, `\`)) {
+			fmt.Fprintf(&kept, "0 0 %s / %s %s - %s\n", device, file.Rename.Path(point), options, kind)
+		}
+	}
+	return kept.String(), true
 }

@@ -14,7 +14,7 @@ type Processor struct {
 // Processor describes the first processor. A root folder without its own
 // /proc would run on this one.
 func (m *Machine) Processor() Processor {
-	text, err := m.ReadHead("/proc/cpuinfo", 8<<10)
+	text, err := m.Keeping(processorExcerpt{}).ReadHead("/proc/cpuinfo", firstProcessorSize)
 	if err != nil && m.Root != "" {
 		return Live().Processor()
 	}
@@ -32,4 +32,12 @@ func (m *Machine) Processor() Processor {
 // Has reports whether the processor has all the features, in the kernel's names.
 func (p Processor) Has(features ...string) bool {
 	return !slices.ContainsFunc(features, func(feature string) bool { return !slices.Contains(p.flags, feature) })
+}
+
+const firstProcessorSize = 8 << 10
+
+type processorExcerpt struct{}
+
+func (processorExcerpt) Of(file Original) (string, bool) {
+	return file.Found(file.Head(firstProcessorSize), `(?m)GenuineIntel|^(?:flags|Features)\s*:.*`), true
 }

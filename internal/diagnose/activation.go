@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/culprit/culprit/internal/cause"
 	"github.com/culprit/culprit/internal/finding"
 	"github.com/culprit/culprit/internal/inventory"
 	"github.com/culprit/culprit/internal/machine"
@@ -95,9 +96,8 @@ func RestsOn(variable string) func(finding.Finding) bool {
 		return slices.ContainsFunc(remedy.Variables, func(edit finding.VariableEdit) bool { return edit.Name == variable })
 	}
 	return func(found finding.Finding) bool {
-		ofSearch := slices.Contains([]finding.Cause{"library-missing", "library-not-on-path", "library-shadowed"}, found.Cause)
 		switch {
-		case found.Culprit == variable, ofSearch && variable == inventory.LibraryPath:
+		case found.Culprit == variable, found.Cause.Is(cause.OfSearchPath) && variable == inventory.LibraryPath:
 			return true
 		case found.Fixes == nil: // They have not been chosen yet.
 			return slices.ContainsFunc(found.Remedies, changesIt)

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/culprit/culprit/internal/cause"
 	"github.com/culprit/culprit/internal/diagnose"
 	"github.com/culprit/culprit/internal/finding"
 )
@@ -32,7 +33,7 @@ type Result struct {
 type Group struct {
 	Members []string `json:"members"`
 	// Errors lists the causes that its members fail of.
-	Errors []finding.Cause `json:"errors"`
+	Errors []cause.ID `json:"errors"`
 	// Differences are from the first group, those that explain an error first.
 	Differences []Difference `json:"differences"`
 
@@ -130,20 +131,18 @@ func (g *Group) mark(d Difference, againstFirst bool) {
 func (r *Result) warnOfNoGPU() {
 	var without Group
 	for _, g := range r.Groups {
-		if g.NoGPU && !slices.Contains(g.Errors, noDevice) {
+		if g.NoGPU && !slices.Contains(g.Errors, cause.NoDevice) {
 			without.Members = append(without.Members, g.Members...)
 		}
 	}
 	if without.Members != nil {
 		r.Findings = append(r.Findings, finding.Finding{
-			Cause: noDevice, Severity: finding.Warning, Culprit: gpuFact, Target: without.Label(),
+			Cause: cause.NoDevice, Severity: finding.Warning, Culprit: gpuFact, Target: without.Label(),
 			Summary:  "nothing can run on a GPU on " + without.Label() + ": no NVIDIA device shows there",
 			Evidence: []finding.Evidence{}, Fixes: []finding.Fix{},
 		})
 	}
 }
-
-const noDevice finding.Cause = "no-device"
 
 // rank sorts true first.
 func rank(first bool) int {
@@ -161,10 +160,10 @@ func group(sides []Side) (groups []*Group) {
 		key := fmt.Sprintf("%q", slices.SortedFunc(slices.Values(side.Profile), compareFacts))
 		g := byProfile[key]
 		if g == nil {
-			g = &Group{side: side, Errors: []finding.Cause{}, NoGPU: side.Profile.value(Hardware, gpuFact) == ""}
+			g = &Group{side: side, Errors: []cause.ID{}, NoGPU: side.Profile.value(Hardware, gpuFact) == ""}
 			for _, fact := range side.Profile {
 				if fact.Kind == Verdict && fact.Value == string(finding.Error) {
-					g.Errors = append(g.Errors, finding.Cause(fact.Name))
+					g.Errors = append(g.Errors, cause.ID(fact.Name))
 				}
 			}
 			byProfile[key] = g

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/culprit/culprit/internal/cause"
 	"github.com/culprit/culprit/internal/diagnose"
 	"github.com/culprit/culprit/internal/finding"
 	"github.com/culprit/culprit/internal/fix"
@@ -169,13 +170,25 @@ func (c comparison) behind() (*Difference, string) {
 			return ofVariable(name), "the simulated fix makes the same change as " + other + " value"
 		}
 	}
-	byCause := map[finding.Cause]string{"driver-old": driverFact, "ptx-unsupported": driverFact, "driver-missing": driverFact, "arch-unsupported": gpuFact, noDevice: gpuFact, "glibc-old": glibcFact}
-	for _, name := range []string{byCause[c.found.Cause], c.found.Culprit, path.Base(c.found.Culprit)} {
+	for _, name := range []string{decidingFact(c.found.Cause), c.found.Culprit, path.Base(c.found.Culprit)} {
 		if d := find(func(d Difference) bool { return d.Name == name && d.Kind != Verdict && d.Kind != Culprit }); d != nil {
 			return d, ""
 		}
 	}
 	return find(func(d Difference) bool { return d.Kind == Package && c.mentions(d.Name) }), ""
+}
+
+// decidingFact names the fact of a machine on which a cause depends, or returns "".
+func decidingFact(id cause.ID) string {
+	switch {
+	case id.Is(cause.DecidedByDriver):
+		return driverFact
+	case id.Is(cause.DecidedByGPU):
+		return gpuFact
+	case id.Is(cause.DecidedByGlibc):
+		return glibcFact
+	}
+	return ""
 }
 
 // concerns spares the simulation of variables that cannot have caused the error.
@@ -204,8 +217,7 @@ func (c comparison) fixAgreesWithGood(name string) bool {
 
 // mentions reports whether a package's version is what the finding is about.
 func (c comparison) mentions(name string) bool {
-	return slices.Contains([]finding.Cause{"abi-mismatch", "package-incompatible", "cpu-only-build", "arch-unsupported", "driver-old", "glibc-old", "soname-major-mismatch"}, c.found.Cause) &&
-		strings.Contains(c.found.Summary, name)
+	return c.found.Cause.Is(cause.OfRelease) && strings.Contains(c.found.Summary, name)
 }
 
 // withVariable returns the bad machine with the good one's value.

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/culprit/culprit/internal/cause"
 	"github.com/culprit/culprit/internal/diagnose"
 	"github.com/culprit/culprit/internal/finding"
 	"github.com/culprit/culprit/internal/inspect"
@@ -70,7 +71,7 @@ func ProfileOf(d *diagnose.Diagnosis) (profile Profile) {
 	}
 	for _, found := range d.Findings {
 		// The hardware says that already.
-		if found.Severity == finding.Error || (found.Severity == finding.Warning && found.Cause != noDevice) {
+		if found.Severity == finding.Error || (found.Severity == finding.Warning && !found.Cause.Is(cause.NoFault)) {
 			add(Verdict, string(found.Cause), string(found.Severity))
 		}
 		if found.Severity == finding.Error {

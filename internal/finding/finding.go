@@ -6,11 +6,12 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/culprit/culprit/internal/cause"
 	"github.com/culprit/culprit/internal/shell"
 )
 
-// Cause names a root cause. The names are stable, and each has a manual page.
-type Cause string
+// Cause is the ID of an entry in package cause.
+type Cause = cause.ID
 
 // Severity says whether a finding has a consequence now.
 type Severity string
@@ -38,7 +39,7 @@ func (s Severity) AtMost(limit Severity) Severity {
 
 // Finding is one root cause. Its symptoms are evidence under it.
 type Finding struct {
-	Cause    Cause    `json:"cause"`
+	Cause    cause.ID `json:"cause"`
 	Severity Severity `json:"severity"`
 	// Summary stands alone: the consequence, then the reason.
 	Summary string `json:"summary"`

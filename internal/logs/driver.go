@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strconv"
 
+	"github.com/culprit/culprit/internal/cause"
 	"github.com/culprit/culprit/internal/knowledge"
 	"github.com/culprit/culprit/internal/version"
 )
@@ -11,30 +12,30 @@ import (
 // unseen adds the ways in which a GPU that is there goes unseen.
 func unseen(q *inquiry) {
 	if q.Family != "" && q.framework() == "tensorflow" {
-		q.favour(notOnPath, 26, "TensorFlow passes over the GPU when one of NVIDIA's libraries does not load")
-		q.suppose(odds{missing, 22}, odds{otherMajor, 20})
+		q.favour(cause.LibraryNotOnPath, 26, "TensorFlow passes over the GPU when one of NVIDIA's libraries does not load")
+		q.suppose(odds{cause.LibraryMissing, 22}, odds{cause.SonameMajorMismatch, 20})
 		if f := q.find(pkg, named("tensorflow")); f != nil && !f.version().Before("2.11") && q.find(windows) != nil {
-			q.favour(cpuOnly, certain, "TensorFlow's builds for Windows have had no CUDA since 2.11", f)
+			q.favour(cause.CPUOnlyBuild, certain, "TensorFlow's builds for Windows have had no CUDA since 2.11", f)
 		}
 	}
 	if f := q.find(wsl); f != nil {
-		q.favour(shadowed, 40, "under WSL, a Linux driver package would hide the libcuda in /usr/lib/wsl/lib", f)
+		q.favour(cause.LibraryShadowed, 40, "under WSL, a Linux driver package would hide the libcuda in /usr/lib/wsl/lib", f)
 	}
 	if q.find(nix) != nil {
-		q.favour(notOnPath, 10, "programs from Nix do not search the host's folders, where the driver is")
+		q.favour(cause.LibraryNotOnPath, 10, "programs from Nix do not search the host's folders, where the driver is")
 	}
 	if q.find(file, func(f *fact) bool { return knowledge.IsDriverLibrary(f.path) }) != nil {
-		q.suspect(noDevice).weight /= 5
-		q.suspect(driverMissing).weight /= 5
+		q.suspect(cause.NoDevice).weight /= 5
+		q.suspect(cause.DriverMissing).weight /= 5
 	}
 	if q.find(stubFolder) != nil {
-		q.suppose(odds{driverStub, 8})
+		q.suppose(odds{cause.DriverStub, 8})
 	}
 }
 
 // reportedLevel reads the driver's CUDA level, which PyTorch prints as 11040 for 11.4.
 func reportedLevel(q *inquiry) {
-	s := q.favour(driverOld, certain, "")
+	s := q.favour(cause.DriverOld, certain, "")
 	if level, err := strconv.Atoi(q.have); err == nil {
 		s.why = fmt.Sprintf("the driver is too old, as it supports only up to CUDA %s", version.Of(level/1000, level%1000/10))
 	} else if q.want != "" {
@@ -46,14 +47,14 @@ func reportedLevel(q *inquiry) {
 func foreignDriver(q *inquiry) {
 	for _, f := range []*fact{q.find(container), q.find(compatFolder)} {
 		if f != nil {
-			q.favour(shadowed, 80, "an image's own libcuda, in its compat folder, may be found before the host's", f)
+			q.favour(cause.LibraryShadowed, 80, "an image's own libcuda, in its compat folder, may be found before the host's", f)
 		}
 	}
 }
 
 func compatRefused(q *inquiry) {
 	if f := q.find(container); f != nil {
-		q.favour(driverOld, 100, "the image is for a newer CUDA than the host's driver, so its compat library was chosen", f)
+		q.favour(cause.DriverOld, 100, "the image is for a newer CUDA than the host's driver, so its compat library was chosen", f)
 	}
 }
 
@@ -65,9 +66,9 @@ func noKernels(q *inquiry) {
 		q.what = "the compiler does not know " + gpu.String()
 	}
 	if generation := gpu.Generation(); generation.Last != "" {
-		q.favour(archUnsupported, 1, fmt.Sprintf("%s (%s) has been dropped by newer builds; CUDA %s is the last for it", gpu, generation.Name, generation.Last), source)
+		q.favour(cause.ArchUnsupported, 1, fmt.Sprintf("%s (%s) has been dropped by newer builds; CUDA %s is the last for it", gpu, generation.Name, generation.Last), source)
 	} else if generation.First != "" {
-		q.favour(archUnsupported, 1, fmt.Sprintf("%s (%s) needs a build that targets it, with CUDA %s or later", gpu, generation.Name, generation.First), source)
+		q.favour(cause.ArchUnsupported, 1, fmt.Sprintf("%s (%s) needs a build that targets it, with CUDA %s or later", gpu, generation.Name, generation.First), source)
 	}
 }
 
@@ -79,12 +80,12 @@ func invalidImage(q *inquiry) {
 	needed := reader.Driver.Cut(1)
 	switch {
 	case driver == nil:
-		q.favour(driverOld, 0, fmt.Sprintf("the driver is too old to read it; one before %s cannot read the compressed code of recent builds", needed))
+		q.favour(cause.DriverOld, 0, fmt.Sprintf("the driver is too old to read it; one before %s cannot read the compressed code of recent builds", needed))
 	case !driver.version().Before(needed):
-		q.suspect(driverOld).weight /= 3
+		q.suspect(cause.DriverOld).weight /= 3
 	// A driver of an older major needs another build altogether, which is advised as usual.
 	case !driver.version().Before(knowledge.DriverFloor(reader.CUDA)):
-		s := q.favour(driverOld, 300, fmt.Sprintf("the code is compressed in a way that needs driver %s, and the driver is %s", needed, driver.have), driver)
+		s := q.favour(cause.DriverOld, 300, fmt.Sprintf("the code is compressed in a way that needs driver %s, and the driver is %s", needed, driver.have), driver)
 		s.Advise(fmt.Sprintf("update the driver to %s or later", needed))
 		s.Advise("or use a build that was made without nvcc's `--compress-mode`; for llama.cpp, with -DGGML_CUDA_COMPRESSION_MODE=none")
 	}
@@ -93,7 +94,7 @@ func invalidImage(q *inquiry) {
 func newerPTX(q *inquiry) {
 	if toolkit, known := knowledge.ToolkitForPTX(version.Version(q.want)); known && q.want != "" {
 		q.strength = proof
-		q.favour(ptxUnsupported, 1, fmt.Sprintf("PTX %s comes from CUDA %s, and only PTX %s is understood", q.want, toolkit.CUDA, q.have)).
+		q.favour(cause.PTXUnsupported, 1, fmt.Sprintf("PTX %s comes from CUDA %s, and only PTX %s is understood", q.want, toolkit.CUDA, q.have)).
 			Advise(fmt.Sprintf("compile with a toolkit before %s, or update the driver to %s or later", toolkit.CUDA, toolkit.Driver))
 	}
 }

@@ -1,6 +1,10 @@
 package logs
 
-import "testing"
+import (
+	"testing"
+
+	"github.com/culprit/culprit/internal/cause"
+)
 
 func TestDriverUpdateIsNotWarnedAgainstWhileItMayCure(t *testing.T) {
 	for log, wantWarning := range map[string]bool{
@@ -9,7 +13,7 @@ func TestDriverUpdateIsNotWarnedAgainstWhileItMayCure(t *testing.T) {
 		"CUDA error: no kernel image is available for execution on the device\n":   true,
 	} {
 		first := explain(t, log).Findings[0]
-		if first.Cause != archUnsupported || (first.Avoid != "") != wantWarning {
+		if first.Cause != cause.ArchUnsupported || (first.Avoid != "") != wantWarning {
 			t.Errorf("got %s, which avoids %q, for\n%s", first.Cause, first.Avoid, log)
 		}
 	}

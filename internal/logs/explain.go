@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/culprit/culprit/internal/cause"
 	"github.com/culprit/culprit/internal/finding"
-	"github.com/culprit/culprit/internal/rules"
 )
 
 // Explanation is what a log shows.
@@ -82,7 +82,7 @@ func chooseSymptoms(s *setup) []*inquiry {
 		return cmp.Or(story(a)-story(b), cmp.Compare(b.standing(), a.standing()), a.vagueness()-b.vagueness(), a.line-b.line, len(b.path)-len(a.path))
 	})
 	// "This is no load problem" is untrue of a log that has one, wherever it comes.
-	if i := slices.IndexFunc(all, (*inquiry).isLoadError); i > 0 && all[0].suspects[0].cause == notLoading {
+	if i := slices.IndexFunc(all, (*inquiry).isLoadError); i > 0 && all[0].suspects[0].cause == cause.NotALoadProblem {
 		all = slices.Concat(all[i:i+1], all[:i], all[i+1:])
 	}
 	if len(all) > 0 {
@@ -94,7 +94,7 @@ func chooseSymptoms(s *setup) []*inquiry {
 		explained := slices.ContainsFunc(chosen, func(c *inquiry) bool {
 			return c.line == q.line || slices.ContainsFunc(c.suspects, func(s *suspect) bool { return s.cause == top.cause })
 		})
-		separate := q.strength >= failure && len(q.suspects) == 1 && (top.cause != notLoading || all[0].isLoadError())
+		separate := q.strength >= failure && len(q.suspects) == 1 && (top.cause != cause.NotALoadProblem || all[0].isLoadError())
 		if len(chosen) == 0 || (!explained && len(chosen) < most && (separate || q.isAside(chosen[0]))) {
 			chosen = append(chosen, q)
 		}
@@ -108,7 +108,7 @@ func (q *inquiry) standing() float64 {
 	if q.strength == hint && q.tone == stated && q.isAlarm() {
 		return float64(noise) + 0.5
 	}
-	if q.strength == status && q.tone == stated && len(q.suspects) == 1 && q.suspects[0].cause == notLoading {
+	if q.strength == status && q.tone == stated && len(q.suspects) == 1 && q.suspects[0].cause == cause.NotALoadProblem {
 		return float64(status) + 0.5
 	}
 	return float64(q.strength)
@@ -117,20 +117,20 @@ func (q *inquiry) standing() float64 {
 // isLoadError reports whether the symptom stopped the program, and can only be a fault of the installation.
 func (q *inquiry) isLoadError() bool {
 	if q.strength >= failure {
-		return q.tone == stated && q.suspects[0].cause != notLoading
+		return q.tone == stated && q.suspects[0].cause != cause.NotALoadProblem
 	}
-	return q.strength == status && q.tone == stated && q.isAlarm() && !q.suspectsAny(notLoading)
+	return q.strength == status && q.tone == stated && q.isAlarm() && !q.suspectsAny(cause.NotALoadProblem)
 }
 
 // isAside reports whether this is a missing GPU that the program survived, to fail in the loader later.
 func (q *inquiry) isAside(root *inquiry) bool {
 	return q.Kind == gpuUnseen && q.line < root.line && root.path != "" && (root.library == nil || !root.library.Driver) &&
-		slices.ContainsFunc(q.suspects, func(s *suspect) bool { return s.cause == noDevice })
+		slices.ContainsFunc(q.suspects, func(s *suspect) bool { return s.cause == cause.NoDevice })
 }
 
 func (e *Explanation) report(q *inquiry, who string, root bool, from Vantage) {
 	if !root && q.Kind == gpuUnseen {
-		q.suspects = []*suspect{{odds: odds{cause: noDevice}, why: "that is usual on a login node, and is not why the load failed"}}
+		q.suspects = []*suspect{{odds: odds{cause: cause.NoDevice}, why: "that is usual on a login node, and is not why the load failed"}}
 	}
 	if e.Prefix == "" {
 		e.Prefix = q.prefix()
@@ -142,10 +142,10 @@ func (e *Explanation) report(q *inquiry, who string, root bool, from Vantage) {
 	for rank, s := range q.suspects {
 		found := q.finding(s, rank)
 		found.Target = who
-		if !root && s.cause == noDevice {
+		if !root && s.cause == cause.NoDevice {
 			found.Severity = finding.Warning
 		}
-		if !root && s.cause == notLoading {
+		if !root && s.cause == cause.NotALoadProblem {
 			found.Summary = "apart from that, " + cmp.Or(s.why, q.what)
 		}
 		// People with one fault get one finding, which keeps the facts of the first.
@@ -170,19 +170,16 @@ func (q *inquiry) finding(s *suspect, rank int) finding.Finding {
 	found := s.Finding
 	found.Remedies = nil
 	found.Fixes = fixes
-	why := s.why
+	why := cmp.Or(s.why, s.cause.Entry().Title)
 	found.Cause = s.cause
 	found.Severity = finding.Error
 	found.Culprit = cmp.Or(q.culprit, q.framework(), "unknown")
-	if rule := rules.Named(s.cause); rule != nil {
-		why = cmp.Or(why, rule.Title)
-		found.Avoid = cmp.Or(q.localAdvice(s.cause).Avoid, rule.Avoid)
-	}
+	found.Avoid = cmp.Or(q.localAdvice(s.cause).Avoid, s.cause.Entry().Avoid)
 	// A newer driver is no wrong fix while it would cure another suspect.
-	if s.cause == archUnsupported && q.suspectsAny(driverOld, ptxUnsupported) {
+	if s.cause == cause.ArchUnsupported && q.suspectsAny(cause.DriverOld, cause.PTXUnsupported) {
 		found.Avoid = ""
 	}
-	if s.cause == notLoading && s.why == "" {
+	if s.cause == cause.NotALoadProblem && s.why == "" {
 		why = "nothing is wrong with the installation"
 	}
 	switch {
@@ -190,13 +187,13 @@ func (q *inquiry) finding(s *suspect, rank int) finding.Finding {
 		found.Severity = finding.Warning
 		found.Summary = "or, less likely: " + why
 		found.Avoid = ""
-		if q.suspects[0].cause == notLoading {
+		if q.suspects[0].cause == cause.NotALoadProblem {
 			// No installing is advised while the installation is probably sound.
 			found.Fixes = nil
 		}
 	case len(q.suspects) > 1:
 		found.Summary = q.what + "; most likely " + why
-	case s.cause == notLoading && q.strength > hint:
+	case s.cause == cause.NotALoadProblem && q.strength > hint:
 		found.Summary = "this is no load problem, and reinstalling will not help: " + why
 	default:
 		found.Summary = q.what + ": " + why
@@ -204,7 +201,7 @@ func (q *inquiry) finding(s *suspect, rank int) finding.Finding {
 	if q.strength == hint {
 		found.Severity = finding.Warning
 	}
-	if s.cause == notLoading || q.strength == noise || q.suspects[0].cause == notLoading {
+	if s.cause == cause.NotALoadProblem || q.strength == noise || q.suspects[0].cause == cause.NotALoadProblem {
 		found.Severity = finding.Note
 	}
 	if rank == 0 {

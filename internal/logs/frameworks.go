@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/culprit/culprit/internal/cause"
 	"github.com/culprit/culprit/internal/knowledge"
 	"github.com/culprit/culprit/internal/shell"
 	"github.com/culprit/culprit/internal/solve"
@@ -15,7 +16,7 @@ import (
 // unusable looks for a toolkit on the search path, which would win over a framework's own libraries.
 func unusable(q *inquiry) {
 	if f, _ := q.onPath("cuda"); f != nil && q.framework() != "tensorflow" {
-		q.dropEntry(q.favour(shadowed, 100, "a toolkit on LD_LIBRARY_PATH is found before the framework's own libraries"), "cuda")
+		q.dropEntry(q.favour(cause.LibraryShadowed, 100, "a toolkit on LD_LIBRARY_PATH is found before the framework's own libraries"), "cuda")
 	}
 }
 
@@ -25,10 +26,10 @@ func otherCuDNN(q *inquiry) {
 	q.culprit = "cuDNN"
 	unusable(q)
 	if q.have[0] == '(' {
-		q.favour(shadowed, 50, "PyTorch brings its own cuDNN, so another is being found first")
+		q.favour(cause.LibraryShadowed, 50, "PyTorch brings its own cuDNN, so another is being found first")
 	}
 	if strings.TrimLeft(q.have, "(")[0] != strings.TrimLeft(q.want, "(")[0] {
-		q.suppose(odds{otherMajor, 30})
+		q.suppose(odds{cause.SonameMajorMismatch, 30})
 	}
 }
 
@@ -36,13 +37,13 @@ func otherCuDNN(q *inquiry) {
 func otherBuild(q *inquiry) {
 	switch {
 	case containsAny(q.have, "cpu"):
-		q.favour(cpuOnly, certain, "torch "+q.have+" is a build without CUDA")
+		q.favour(cause.CPUOnlyBuild, certain, "torch "+q.have+" is a build without CUDA")
 	case q.want == "0.0":
-		q.favour(cpuOnly, certain, "it was built without CUDA")
+		q.favour(cause.CPUOnlyBuild, certain, "it was built without CUDA")
 	case q.want != "":
-		q.favour(incompatible, certain, "it was built for another PyTorch ("+q.want+", not "+q.have+")")
+		q.favour(cause.PackageIncompatible, certain, "it was built for another PyTorch ("+q.want+", not "+q.have+")")
 	default:
-		q.favour(incompatible, certain, "it was built for another PyTorch")
+		q.favour(cause.PackageIncompatible, certain, "it was built for another PyTorch")
 	}
 }
 
@@ -50,7 +51,7 @@ func otherBuild(q *inquiry) {
 func otherToolkit(q *inquiry) {
 	has := version.Version(q.have).Cut(2)
 	wants := cmp.Or(version.Version(q.want), q.torch().buildCUDA()).Cut(2)
-	s := q.favour(incompatible, 1, "the toolkit is not the CUDA release that PyTorch was built with")
+	s := q.favour(cause.PackageIncompatible, 1, "the toolkit is not the CUDA release that PyTorch was built with")
 	if has != "" && wants != "" {
 		s.why = fmt.Sprintf("the toolkit is CUDA %s, and PyTorch was built with CUDA %s", has, wants)
 	}
@@ -69,12 +70,12 @@ func otherToolkit(q *inquiry) {
 	}
 }
 
-func elsewhere(q *inquiry) { q.favour(notLoading, 1, q.what) }
+func elsewhere(q *inquiry) { q.favour(cause.NotALoadProblem, 1, q.what) }
 
 // outOfMemory knows that CUDA reports a limit on the address space as a full GPU.
 func outOfMemory(q *inquiry) {
 	elsewhere(q)
 	if f := q.find(limit); f != nil && f.have != "unlimited" {
-		q.suppose(odds{addressLimit, 0.02})
+		q.suppose(odds{cause.AddressSpaceLimit, 0.02})
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/culprit/culprit/internal/cause"
 	"github.com/culprit/culprit/internal/knowledge"
 )
 
@@ -68,7 +69,7 @@ func hinted(q *inquiry) {
 		q.culprit = s.Title
 		q.suppose(s.Odds[q.Complaint].ranked()...)
 		if q.find(suspended) != nil {
-			q.suppose(odds{wedged, 10})
+			q.suppose(odds{cause.DriverWedged, 10})
 		}
 	default:
 		q.culprit = ""

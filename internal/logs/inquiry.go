@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/culprit/culprit/internal/cause"
 	"github.com/culprit/culprit/internal/finding"
 	"github.com/culprit/culprit/internal/inventory/python"
 	"github.com/culprit/culprit/internal/knowledge"
@@ -30,7 +31,7 @@ type inquiry struct {
 	suspects []*suspect
 	// lacks, about and supposed are for the Symptom.
 	lacks, about string
-	supposed     []finding.Cause
+	supposed     []cause.ID
 	// usersShell is that of whoever asks, who need not be the log's author.
 	usersShell shell.Family
 }
@@ -52,11 +53,11 @@ func inquire(s *setup, symptom *fact) *inquiry {
 	slices.SortStableFunc(q.known, func(a, b *fact) int { return cmp.Or(b.epoch-a.epoch, distance(a)-distance(b)) })
 	q.suppose(q.Odds.ranked()...)
 	for _, a := range q.Advice {
-		q.suspects[0].follow(a.filled(fill))
+		q.suspects[0].follow(fillAdvice(a, fill))
 	}
-	q.suppose(causes().Family[q.Family].ranked()...)
-	for cause, why := range q.Why {
-		q.suspect(cause).why = fill(why)
+	q.suppose(families()[q.Family].ranked()...)
+	for id, why := range q.Why {
+		q.suspect(id).why = fill(why)
 	}
 	if reason := reasons(q.Reason); reason != nil {
 		reason(q)
@@ -81,22 +82,22 @@ func (q *inquiry) suppose(all ...odds) {
 }
 
 // suspect returns the suspect of a cause, which starts with no weight.
-func (q *inquiry) suspect(cause finding.Cause) *suspect {
-	if i := slices.IndexFunc(q.suspects, func(s *suspect) bool { return s.cause == cause }); i >= 0 {
+func (q *inquiry) suspect(id cause.ID) *suspect {
+	if i := slices.IndexFunc(q.suspects, func(s *suspect) bool { return s.cause == id }); i >= 0 {
 		return q.suspects[i]
 	}
-	q.suspects = append(q.suspects, &suspect{odds: odds{cause: cause}})
-	q.supposed = append(q.supposed, cause)
+	q.suspects = append(q.suspects, &suspect{odds: odds{cause: id}})
+	q.supposed = append(q.supposed, id)
 	return q.suspects[len(q.suspects)-1]
 }
 
-func (q *inquiry) suspectsAny(these ...finding.Cause) bool {
+func (q *inquiry) suspectsAny(these ...cause.ID) bool {
 	return slices.ContainsFunc(q.suspects, func(s *suspect) bool { return slices.Contains(these, s.cause) })
 }
 
 // favour adds weight to a cause for a reason, citing the facts that give it.
-func (q *inquiry) favour(cause finding.Cause, weight float64, why string, because ...*fact) *suspect {
-	s := q.suspect(cause)
+func (q *inquiry) favour(id cause.ID, weight float64, why string, because ...*fact) *suspect {
+	s := q.suspect(id)
 	s.weight = s.weight + weight
 	s.why = cmp.Or(why, s.why)
 	s.cite(because...)

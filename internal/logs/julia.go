@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/culprit/culprit/internal/finding"
+	"github.com/culprit/culprit/internal/cause"
 	"github.com/culprit/culprit/internal/knowledge"
 	"github.com/culprit/culprit/internal/shell"
 	"github.com/culprit/culprit/internal/version"
@@ -38,7 +38,7 @@ func juliaAdd(specs ...string) shell.Command {
 
 // conflict reads Pkg's tree for the packages that hold the others back.
 func conflict(q *inquiry) {
-	s := q.favour(incompatible, certain, "their bounds leave none")
+	s := q.favour(cause.PackageIncompatible, certain, "their bounds leave none")
 	var holders []string
 	for _, f := range q.setup.facts {
 		if f.Kind != constraint || f.line < q.line || f.epoch != q.epoch {
@@ -118,8 +118,8 @@ func (s *suspect) adviseSet(purpose string, specs []string) {
 }
 
 // blame settles on a known fault.
-func (q *inquiry) blame(cause finding.Cause, bad *knowledge.BadRelease, because ...*fact) {
-	q.favour(cause, certain, bad.Reason, because...).adviseSet("move to releases without that fault", bad.Working)
+func (q *inquiry) blame(id cause.ID, bad *knowledge.BadRelease, because ...*fact) {
+	q.favour(id, certain, bad.Reason, because...).adviseSet("move to releases without that fault", bad.Working)
 }
 
 func buildKnet() shell.Command { return shell.Run("julia", "-e", `using Pkg; Pkg.build("Knet")`) }
@@ -136,22 +136,22 @@ func unbound(q *inquiry) {
 	switch {
 	case bad != nil && bad.With != "" && own.mayBe(bad.Versions) && with.mayBe(bad.WithVersions) && q.find(frame, named("CUDNN_jll")) == nil:
 		q.culprit = bad.With
-		q.blame(incompatible, bad, own, with)
+		q.blame(cause.PackageIncompatible, bad, own, with)
 	case bad != nil && bad.Package == "Knet" && q.uses("Knet") != nil:
 		q.what = "Knet's own library, libknet8, did not load"
 		q.culprit = "libknet8"
 		if windows := q.onWindows(); windows != nil && own != nil && own.mayBe(bad.Versions) {
-			q.blame(wrongArch, bad, own, windows)
+			q.blame(cause.WrongArchitecture, bad, own, windows)
 			return
 		}
-		q.favour(staleBuild, 60, "it was not built, or not found when Knet was precompiled").Advise("compile it again", buildKnet())
-		q.suppose(odds{noToolkit, 30})
+		q.favour(cause.StaleBuild, 60, "it was not built, or not found when Knet was precompiled").Advise("compile it again", buildKnet())
+		q.suppose(odds{cause.ToolkitNotFound, 30})
 	case containsAny(q.name, "libcu", "libnv"):
 		q.strength = status
-		q.suppose(odds{staleBuild, 50}, odds{missing, 25}, odds{incompatible, 20})
+		q.suppose(odds{cause.StaleBuild, 50}, odds{cause.LibraryMissing, 25}, odds{cause.PackageIncompatible, 20})
 	case containsAny(q.name, "cuda", "cudnn", "cublas", "cuarray"):
 		q.strength = vague
-		q.suppose(odds{incompatible, 60}, odds{noBackend, 25})
+		q.suppose(odds{cause.PackageIncompatible, 60}, odds{cause.BackendNotImported, 25})
 	}
 }
 
@@ -187,7 +187,7 @@ func refusedByCuDNN(q *inquiry) {
 	own := q.find(pkg, named(call.Package))
 	major, cudnn := q.cuDNNMajor()
 	if !own.mayBe(version.Spec("<"+call.Mended)) || (cudnn != nil && major != call.CuDNN) {
-		q.favour(abiMismatch, 1, "each "+call.Package+" is written for one cuDNN major, and this is probably another", cudnn, own).
+		q.favour(cause.ABIMismatch, 1, "each "+call.Package+" is written for one cuDNN major, and this is probably another", cudnn, own).
 			Advise("use the cuDNN that this " + call.Package + "'s manual names, or the " + call.Package + " for this cuDNN")
 		return
 	}
@@ -196,7 +196,7 @@ func refusedByCuDNN(q *inquiry) {
 	if cudnn == nil {
 		why = "most likely " + why
 	}
-	s := q.favour(abiMismatch, 1, why, cudnn, own)
+	s := q.favour(cause.ABIMismatch, 1, why, cudnn, own)
 	if cudnn == nil {
 		s.Add("confirm", fmt.Sprintf("the log does not show the cuDNN; it is %d if the toolkit's folder has libcudnn.so.%[1]d", call.CuDNN))
 	}
@@ -222,26 +222,26 @@ func (q *inquiry) cuDNNMajor() (int, *fact) {
 // refusedDriver covers CUDA.jl's own check, which some releases make against a newer driver too.
 func refusedDriver(q *inquiry) {
 	if oldest := version.Version(q.want); q.version().Before(oldest) {
-		q.favour(driverOld, certain, "it needs one for CUDA "+q.want+" or later")
+		q.favour(cause.DriverOld, certain, "it needs one for CUDA "+q.want+" or later")
 		return
 	}
-	q.favour(incompatible, certain, "this release is older than the driver").
+	q.favour(cause.PackageIncompatible, certain, "this release is older than the driver").
 		Advise("update CUDA.jl; on the machine with the GPU, this names a release that suits it", shell.Run("culprit", "solve", "CUDA"))
 }
 
 // notFoundByLibdl covers the empty name that find_library returns, whatever went wrong.
 func notFoundByLibdl(q *inquiry) {
-	q.suspect(missing).Advise("install the library on the system: a package that calls find_library does not bring its own")
+	q.suspect(cause.LibraryMissing).Advise("install the library on the system: a package that calls find_library does not bring its own")
 	mocha := q.uses("Mocha")
 	if mocha == nil {
 		return
 	}
 	if q.onWindows() == nil {
-		q.favour(notOnPath, 20, "Mocha asks for libcudnn.so and libcublas.so without a version, and one of those names is not on the search path").
+		q.favour(cause.LibraryNotOnPath, 20, "Mocha asks for libcudnn.so and libcublas.so without a version, and one of those names is not on the search path").
 			Advise("put the folder that has them on LD_LIBRARY_PATH before Julia starts, and make any link that is absent")
 		return
 	}
-	s := q.favour(otherMajor, 100, "the DLL of this cuDNN or cuBLAS has a name that is not on Mocha's fixed list", mocha)
+	s := q.favour(cause.SonameMajorMismatch, 100, "the DLL of this cuDNN or cuBLAS has a name that is not on Mocha's fixed list", mocha)
 	lists := knowledge.Julia().MochaLists
 	var listed []string
 	for _, name := range slices.Sorted(maps.Keys(lists)) {
@@ -258,7 +258,7 @@ func (q *inquiry) addJuliaContext(s *suspect) {
 	}
 	s.Add("beware", "a second `using` in the same session only seems to work: Julia has the module on record by then, "+
 		"and skips the __init__ that failed, so the library is still not loaded")
-	if library := knowledge.LibraryOf(q.path); s.cause == addressLimit && library != nil && library.Name == "cudnn" {
+	if library := knowledge.LibraryOf(q.path); s.cause == cause.AddressSpaceLimit && library != nil && library.Name == "cudnn" {
 		q.adviseLazyFlux(s)
 	}
 }
@@ -282,8 +282,8 @@ func (q *inquiry) adviseLazyFlux(s *suspect) {
 func systemLibrary(q *inquiry) {
 	if containsAny(q.path, "driverstore") {
 		q.strength = noise
-		q.favour(notLoading, 1, "that DLL belongs to the driver, and the warning is mistaken")
+		q.favour(cause.NotALoadProblem, 1, "that DLL belongs to the driver, and the warning is mistaken")
 		return
 	}
-	q.dropEntry(q.favour(shadowed, 1, "it is found before the artifact's copy"), "cuda")
+	q.dropEntry(q.favour(cause.LibraryShadowed, 1, "it is found before the artifact's copy"), "cuda")
 }

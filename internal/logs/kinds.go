@@ -1,7 +1,7 @@
 package logs
 
 // kind names a sort of fact. Those that only change the weight of a cause need
-// no constant: data/circumstances.toml reads them, and data/causes.toml uses them.
+// no constant: data/circumstances.toml reads them, and package cause weighs them.
 type kind string
 
 const (

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/culprit/culprit/internal/cause"
 	"github.com/culprit/culprit/internal/knowledge"
 	"github.com/culprit/culprit/internal/rules"
 	"github.com/culprit/culprit/internal/version"
@@ -33,9 +34,9 @@ func versionAbsent(q *inquiry) {
 	q.lacks = q.name
 	switch family, _, _ := strings.Cut(q.name, "_"); family {
 	case "GLIBC":
-		q.favour(glibcOld, 1, "the system's glibc is older than "+strings.TrimPrefix(q.name, "GLIBC_"))
+		q.favour(cause.GlibcOld, 1, "the system's glibc is older than "+strings.TrimPrefix(q.name, "GLIBC_"))
 	case "GLIBCXX", "CXXABI", "GCC", "GOMP", "OMP":
-		s := q.favour(cxxOld, 1, cmp.Or(q.path, "the C++ runtime")+" is too old to have it")
+		s := q.favour(cause.CxxRuntimeOld, 1, cmp.Or(q.path, "the C++ runtime")+" is too old to have it")
 		if prefix := q.prefix(); containsAny(prefix, "conda", "/envs/", "forge") && !private(q.path) {
 			s.Advise("let the conda environment's newer copy load first", prependCommand(prefix+"/lib"))
 		}
@@ -44,9 +45,9 @@ func versionAbsent(q *inquiry) {
 			return
 		}
 		q.library = knowledge.LibraryOf(q.path)
-		q.suppose(odds{shadowed, 50}, odds{mixedVersions, 20})
+		q.suppose(odds{cause.LibraryShadowed, 50}, odds{cause.MixedLibraryVersions, 20})
 		if q.library != nil {
-			q.favour(otherMajor, 60, "another major's file may have been linked to this name")
+			q.favour(cause.SonameMajorMismatch, 60, "another major's file may have been linked to this name")
 		}
 	}
 }
@@ -54,16 +55,16 @@ func versionAbsent(q *inquiry) {
 func unmapped(q *inquiry) {
 	switch {
 	case containsAny(q.have, "alloc") || containsAny(q.quote, "zero-fill"):
-		q.suppose(odds{addressLimit, certain})
+		q.suppose(odds{cause.AddressSpaceLimit, certain})
 	case q.have != "":
-		q.suppose(odds{noexec, certain})
+		q.suppose(odds{cause.NoExecMount, certain})
 	case containsAny(q.path, "/tmp/", "/dev/shm/", "/.cache/"):
-		q.favour(noexec, 200, "it lies in a folder for temporary files, and those are often mounted noexec")
+		q.favour(cause.NoExecMount, 200, "it lies in a folder for temporary files, and those are often mounted noexec")
 	case containsAny(q.path, "global_deps"):
-		q.favour(noexec, 60, "this file is small and is loaded first, so it is not room that is short")
+		q.favour(cause.NoExecMount, 60, "this file is small and is loaded first, so it is not room that is short")
 	case knowledge.LibraryOf(q.path) != nil || rules.IsTorchLibrary(base(q.path)):
-		q.favour(addressLimit, 80, "a limit such as `ulimit -v` leaves no room for so large a library")
+		q.favour(cause.AddressSpaceLimit, 80, "a limit such as `ulimit -v` leaves no room for so large a library")
 	default:
-		q.suppose(odds{noexec, 30})
+		q.suppose(odds{cause.NoExecMount, 30})
 	}
 }

@@ -18,7 +18,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/culprit/culprit/internal/rules"
+	"github.com/culprit/culprit/internal/cause"
 )
 
 func explain(t testing.TB, log string) *Explanation {
@@ -165,7 +165,7 @@ func TestBinaryIsRefused(t *testing.T) {
 }
 
 func TestTables(t *testing.T) {
-	priors := slices.Collect(maps.Values(causes().Family))
+	priors := slices.Collect(maps.Values(families()))
 	var kinds []kind
 	var complaints []complaint
 	for _, e := range catalog() {
@@ -176,7 +176,7 @@ func TestTables(t *testing.T) {
 		priors = append(priors, p.Odds)
 		kinds = append(kinds, p.Kind)
 		complaints = append(complaints, p.Complaint)
-		if (p.Reason != "" && reasons(p.Reason) == nil) || (p.Family != "" && causes().Family[p.Family] == nil) {
+		if (p.Reason != "" && reasons(p.Reason) == nil) || (p.Family != "" && families()[p.Family] == nil) {
 			t.Errorf("%q names an unknown reason or family", p.Wordings[0])
 		}
 		for _, source := range p.Wordings {
@@ -198,18 +198,15 @@ func TestTables(t *testing.T) {
 		}
 	}
 	for _, odds := range priors {
-		for cause := range odds {
-			if causes().Cause[cause].Fix == "" && cause != notLoading {
-				t.Errorf("%s has no advice", cause)
+		for id := range odds {
+			if id.Entry().Advice.Fix == "" && id != cause.NotALoadProblem {
+				t.Errorf("%s has no advice", id)
 			}
 		}
 	}
-	for cause, known := range causes().Cause {
-		if rules.Named(cause) == nil {
-			t.Errorf("%s has no manual page", cause)
-		}
-		for k := range known.Factors {
-			if !slices.Contains(kinds, k) {
+	for _, entry := range cause.All() {
+		for _, factor := range entry.Factors {
+			if k := kind(factor.Circumstance); !slices.Contains(kinds, k) {
 				t.Errorf("no pattern reads the circumstance %s", k)
 			}
 		}
@@ -279,10 +276,10 @@ func TestHeadlinesDoNotRepeat(t *testing.T) {
 		if p.Odds == nil {
 			continue
 		}
-		cause := p.Odds.ranked()[0].cause
-		why, own := p.Why[cause]
+		id := p.Odds.ranked()[0].cause
+		why, own := p.Why[id]
 		if !own {
-			why = rules.Named(cause).Title
+			why = id.Entry().Title
 		}
 		shared := slices.DeleteFunc(words.FindAllString(p.Says, -1), func(word string) bool { return word == "that" || !strings.Contains(why, word) })
 		if len(shared) > 1 {

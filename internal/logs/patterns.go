@@ -6,7 +6,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/culprit/culprit/internal/finding"
+	"github.com/culprit/culprit/internal/cause"
 )
 
 // pattern reads one kind of fact: a symptom if it has a strength, and otherwise a circumstance.
@@ -32,8 +32,8 @@ type pattern struct {
 	Family string
 	// Why has better words for a cause than its title, and Advice better fixes for
 	// the first of Odds. A field in a command must be one that needs no quoting.
-	Why    map[finding.Cause]string
-	Advice []advice
+	Why    map[cause.ID]string
+	Advice []cause.Advice
 	// Settle tells the causes apart, where one of culprit's own commands would not.
 	Settle string
 	// About is the package at fault, where the wordings do not name it.

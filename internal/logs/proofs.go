@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/culprit/culprit/internal/cause"
 	"github.com/culprit/culprit/internal/inventory/python"
 	"github.com/culprit/culprit/internal/knowledge"
 	"github.com/culprit/culprit/internal/shell"
@@ -25,11 +26,11 @@ func (q *inquiry) test(s *suspect) {
 		return
 	}
 	switch s.cause {
-	case driverOld:
+	case cause.DriverOld:
 		q.testDriver(s)
-	case archUnsupported:
+	case cause.ArchUnsupported:
 		q.testArchitecture(s)
-	case cpuOnly:
+	case cause.CPUOnlyBuild:
 		torch := q.torch()
 		if f := q.find(pkg, named("cpuonly", "tensorflow-cpu")); f != nil {
 			s.confirm(f.name+" is installed, which rules out CUDA", f)
@@ -38,44 +39,44 @@ func (q *inquiry) test(s *suspect) {
 		} else if torch.buildCUDA() != "" && q.framework() == "torch" && len(q.suspects) > 1 {
 			s.weight /= 50
 		}
-	case duplicates:
+	case cause.DuplicatePackages:
 		q.testVariants(s)
-	case deviceHidden:
+	case cause.DeviceHidden:
 		if f := q.find(variable, named("CUDA_VISIBLE_DEVICES")); f != nil && (f.have == "" || f.have == "-1" || f.have == "NoDevFiles") {
 			s.confirm(fmt.Sprintf("CUDA_VISIBLE_DEVICES is %q, which hides every GPU", f.have), f)
 		} else if f != nil && strings.ContainsAny(f.have[:1], "123456789$") {
-			q.favour(deviceHidden, 3*s.weight, "CUDA_VISIBLE_DEVICES="+f.have+" may name no GPU of this machine", f)
+			q.favour(cause.DeviceHidden, 3*s.weight, "CUDA_VISIBLE_DEVICES="+f.have+" may name no GPU of this machine", f)
 		}
-	case addressLimit:
+	case cause.AddressSpaceLimit:
 		if f := q.find(limit); f != nil && f.have == "unlimited" {
 			s.weight /= 20
 		} else if f != nil {
 			s.confirm("the address space is limited", f)
 		}
-	case abiMismatch:
+	case cause.ABIMismatch:
 		if wheel, torch := q.find(builtFor), q.torch(); wheel != nil && torch.version() != "" && wheel.version() != torch.version().Cut(2) {
 			s.confirm("the wheel is for torch "+wheel.have+", and "+torch.have+" is installed", wheel, torch)
 		}
-	case otherMajor:
+	case cause.SonameMajorMismatch:
 		q.testSeries(s)
-	case shadowed:
+	case cause.LibraryShadowed:
 		if f := q.find(resolved, func(f *fact) bool {
 			library := knowledge.LibraryOf(f.name)
 			return library != nil && !library.Driver && !private(f.path)
 		}); f != nil && q.prefix() != "" && s.why == "" {
-			q.favour(shadowed, 4*s.weight, f.path+" is loaded, which is not the environment's", f)
+			q.favour(cause.LibraryShadowed, 4*s.weight, f.path+" is loaded, which is not the environment's", f)
 		}
-	case kernelMismatch:
+	case cause.DriverKernelMismatch:
 		module := q.find(driverVersion)
 		if f := q.find(file, func(f *fact) bool {
 			library, release := splitLibrary(f.path)
 			return module != nil && library != nil && library.Driver && release.Major() > 300 && release.Cut(2) != module.version().Cut(2) && !strings.Contains(f.path, "compat")
 		}); f != nil {
-			q.favour(kernelMismatch, 5*s.weight, base(f.path)+" does not go with driver "+module.have, f, module)
+			q.favour(cause.DriverKernelMismatch, 5*s.weight, base(f.path)+" does not go with driver "+module.have, f, module)
 		}
-	case incompatible:
+	case cause.PackageIncompatible:
 		q.testExtensions(s)
-	case mixedChannels:
+	case cause.MixedChannels:
 		a := q.torch()
 		b := q.find(pkg, named("torchvision", "torchaudio"))
 		if a != nil && b != nil && a.by != "" && b.by != "" && a.by != b.by && a.by != "pypi" && b.by != "pypi" {
@@ -96,7 +97,7 @@ func (q *inquiry) testSeries(s *suspect) {
 		return series.Framework != name || f.version().Before(series.From) || series.To.Before(f.version())
 	})
 	if len(series) == 1 && series[0].CUDA.Major() != has.version().Major() {
-		q.favour(otherMajor, 4*s.weight, fmt.Sprintf("%s %s is built for CUDA %d, and the log shows CUDA %s", f.name, f.have, series[0].CUDA.Major(), has.have), f, has)
+		q.favour(cause.SonameMajorMismatch, 4*s.weight, fmt.Sprintf("%s %s is built for CUDA %d, and the log shows CUDA %s", f.name, f.have, series[0].CUDA.Major(), has.have), f, has)
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/culprit/culprit/internal/cause"
 	"github.com/culprit/culprit/internal/finding"
 	"github.com/culprit/culprit/internal/knowledge"
 	"github.com/culprit/culprit/internal/shell"
@@ -39,23 +40,23 @@ func (q *inquiry) propose(s *suspect) {
 		return
 	}
 	switch s.cause {
-	case driverOld, archUnsupported, cpuOnly:
+	case cause.DriverOld, cause.ArchUnsupported, cause.CPUOnlyBuild:
 		q.adviseBuild(s)
-	case abiMismatch, incompatible:
+	case cause.ABIMismatch, cause.PackageIncompatible:
 		q.adviseExtension(s)
-	case missing, mixedVersions, corrupt:
+	case cause.LibraryMissing, cause.MixedLibraryVersions, cause.CorruptFile:
 		q.adviseLibrary(s)
-	case duplicates:
+	case cause.DuplicatePackages:
 		if q.library != nil && q.library.Wheel != "" {
 			s.Advise("if `pip list` shows two " + q.library.Wheel + " wheels, uninstall both, and install the framework again, which brings back its own")
 		}
-	case staticTLS:
+	case cause.StaticTLS:
 		if strings.HasPrefix(q.path, "/") {
 			s.Advise("preload it", shell.Export("LD_PRELOAD", &q.path))
 		}
 	}
-	if advice, known := causes().Cause[s.cause]; known && (s.Remedies == nil || s.cause == driverOld) {
-		s.follow(advice.advice)
+	if advice := s.cause.Entry().Advice; advice.Fix != "" && (s.Remedies == nil || s.cause == cause.DriverOld) {
+		s.follow(advice)
 	}
 }
 
@@ -63,7 +64,7 @@ func (q *inquiry) propose(s *suspect) {
 func (q *inquiry) adviseBuild(s *suspect) {
 	name := q.framework()
 	needs := solve.Needs{Driver: q.find(driverVersion).version(), Python: cmp.Or(q.find(pythonVersion).version(), q.find(environment).version()), Windows: q.onWindows() != nil}
-	if level, err := strconv.Atoi(q.have); err == nil && s.cause == driverOld && needs.Driver == "" {
+	if level, err := strconv.Atoi(q.have); err == nil && s.cause == cause.DriverOld && needs.Driver == "" {
 		toolkit, _ := knowledge.ToolkitFor(version.Of(level/1000, level%1000/10))
 		needs.Driver = toolkit.Driver
 	}
@@ -71,12 +72,12 @@ func (q *inquiry) adviseBuild(s *suspect) {
 		needs.GPUs = []knowledge.Capability{gpu}
 	}
 	// Without the deciding fact any build would seem to do, and a compiler's refusal is not the framework's.
-	if (s.cause == archUnsupported && (needs.GPUs == nil || q.have != "")) || (s.cause != archUnsupported && needs.Driver == "") {
+	if (s.cause == cause.ArchUnsupported && (needs.GPUs == nil || q.have != "")) || (s.cause != cause.ArchUnsupported && needs.Driver == "") {
 		return
 	}
 	installed := q.find(pkg, named(name, "py"+name, name+"-gpu"))
 	builds := slices.DeleteFunc(solve.Builds(name, installed.version(), needs), func(b solve.Build) bool {
-		return s.cause != cpuOnly && b.Version == installed.version().Public() && b.CUDA.StartsWith(cmp.Or(installed.buildCUDA(), defaultCUDA(b)))
+		return s.cause != cause.CPUOnlyBuild && b.Version == installed.version().Public() && b.CUDA.StartsWith(cmp.Or(installed.buildCUDA(), defaultCUDA(b)))
 	})
 	if len(builds) == 0 {
 		return
@@ -126,12 +127,12 @@ func (q *inquiry) adviseLibrary(s *suspect) {
 	bound := ""
 	if _, suffix := splitLibrary(q.path); q.cuda.Fields() > 1 && library.Tracks {
 		bound = fmt.Sprintf(">=%s,<%d", q.cuda, major+1)
-	} else if s.cause == missing && suffix != "" && library.Name == "cudnn" {
+	} else if s.cause == cause.LibraryMissing && suffix != "" && library.Name == "cudnn" {
 		bound = fmt.Sprintf("==%d.*", suffix.Major())
 	}
 	switch wheel := library.Distribution(major); {
-	case s.cause == mixedVersions && bound == "", q.find(frame) != nil && q.prefix() == "":
-	case s.cause == corrupt:
+	case s.cause == cause.MixedLibraryVersions && bound == "", q.find(frame) != nil && q.prefix() == "":
+	case s.cause == cause.CorruptFile:
 		if wheel != "" && strings.Contains(q.path, "-packages/nvidia/") {
 			s.Advise("reinstall "+wheel+" without the cache, in the version that `pip list` shows", shell.Run("pip", "install", "--force-reinstall", "--no-cache-dir", "--no-deps", wheel+"==VERSION"))
 		}

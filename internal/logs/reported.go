@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/culprit/culprit/internal/cause"
 	"github.com/culprit/culprit/internal/finding"
-	"github.com/culprit/culprit/internal/rules"
 )
 
 // reports holds what culprit's own reports in a log say. They were made with more
@@ -28,7 +28,7 @@ type reports struct {
 // reported is one finding of a report. Its commands are not kept: anyone can
 // write such a text, and they would be shown as culprit's advice.
 type reported struct {
-	rule     *rules.Rule
+	cause    cause.ID
 	severity finding.Severity
 	summary  string
 	evidence []finding.Evidence
@@ -80,12 +80,12 @@ func (r *reports) readHeadline(line string, number int, from *setup) {
 	if match == nil || len(r.findings) == maxReported {
 		return
 	}
-	rule := rules.Named(finding.Cause(match[2]))
-	if rule == nil {
+	id := cause.ID(match[2])
+	if !id.Known() {
 		return
 	}
 	r.seen = true
-	r.inFinding = &reported{rule: rule, severity: finding.Severity(match[1]), summary: match[3], line: number}
+	r.inFinding = &reported{cause: id, severity: finding.Severity(match[1]), summary: match[3], line: number}
 	if from != nil {
 		r.inFinding.who = from.who
 	}
@@ -138,18 +138,18 @@ func (r *reports) keepCausesOnly() {
 
 func (r *reported) finding() finding.Finding {
 	found := finding.Finding{
-		Cause: r.rule.Cause, Severity: r.severity, Summary: r.summary, Culprit: "unknown",
+		Cause: r.cause, Severity: r.severity, Summary: r.summary, Culprit: "unknown",
 		Root: fmt.Sprint("line ", r.line), Fixes: []finding.Fix{},
 	}
 	if found.Summary == "" {
-		found.Summary = r.rule.Title
+		found.Summary = r.cause.Entry().Title
 	}
 	found.Add("report", fmt.Sprintf("culprit's own report says so, at line %d", r.line))
 	found.Evidence = append(found.Evidence, r.evidence...)
 	if r.fixLine > 0 {
 		summary := fmt.Sprintf("follow the fix that the report gives at line %d", r.fixLine)
 		found.Fixes = []finding.Fix{{Summary: summary, Proof: finding.Known, Commands: []string{}, Env: map[string]*string{}}}
-		found.Avoid = r.rule.Avoid
+		found.Avoid = r.cause.Entry().Avoid
 	}
 	return found
 }
@@ -173,7 +173,7 @@ func (e *Explanation) include(r *reports, thread bool) {
 	}
 	// The report settles what the log's first failure leaves to choose.
 	if !thread && slices.ContainsFunc(e.Findings, isReported) {
-		ranked := slices.ContainsFunc(e.Symptom.Likely, func(cause finding.Cause) bool { return isReported(finding.Finding{Cause: cause}) })
+		ranked := slices.ContainsFunc(e.Symptom.Likely, func(id cause.ID) bool { return isReported(finding.Finding{Cause: id}) })
 		if ranked {
 			e.Findings = e.Findings[len(e.Symptom.Likely):]
 			e.Questions = []finding.Question{}
@@ -181,7 +181,7 @@ func (e *Explanation) include(r *reports, thread bool) {
 		e.Findings = slices.DeleteFunc(e.Findings, isReported)
 	}
 	if len(errors) > 0 {
-		e.Symptom = Symptom{Likely: []finding.Cause{errors[0].Cause}}
+		e.Symptom = Symptom{Likely: []cause.ID{errors[0].Cause}}
 	}
 	e.Findings = append(append(append([]finding.Finding{}, errors...), e.Findings...), others...)
 	for _, question := range r.questions {

@@ -4,24 +4,12 @@ import (
 	"cmp"
 	"slices"
 	"strings"
-	"sync"
 
+	"github.com/culprit/culprit/internal/cause"
 	"github.com/culprit/culprit/internal/finding"
-	"github.com/culprit/culprit/internal/knowledge"
 	"github.com/culprit/culprit/internal/remedy"
 	"github.com/culprit/culprit/internal/shell"
 )
-
-// localAdvice replaces a cause's usual advice in one language or on one system.
-type localAdvice struct {
-	advice
-	Avoid string
-}
-
-// settingTable is data/settings.toml.
-type settingTable struct{ Julia, Windows map[finding.Cause]localAdvice }
-
-var settings = sync.OnceValue(func() *settingTable { return knowledge.Decode[settingTable](data, "data/settings.toml") })
 
 // onWindows returns the fact that shows the failure to be on Windows, or nil. What programs
 // print counts before what people say, since "Windows 11" may be the host of WSL or of a container.
@@ -57,21 +45,21 @@ func (q *inquiry) inJulia() bool {
 }
 
 // localAdvice is zero if the usual advice suits the language and system of the log.
-func (q *inquiry) localAdvice(cause finding.Cause) localAdvice {
-	if local, has := settings().Windows[cause]; has && q.onWindows() != nil {
+func (q *inquiry) localAdvice(id cause.ID) cause.Advice {
+	if local := id.Entry().OnWindows; local.Fix != "" && q.onWindows() != nil {
 		return local
 	}
 	if q.inJulia() {
-		return settings().Julia[cause]
+		return id.Entry().InJulia
 	}
-	return localAdvice{}
+	return cause.Advice{}
 }
 
 // fixes writes a suspect's fixes for the language, system and shell that the log shows.
 // Nothing can be tried on a machine that is not at hand, so their proof is Known.
 func (q *inquiry) fixes(s *suspect) (fixes []finding.Fix) {
 	if local := q.localAdvice(s.cause); s.Remedies == nil && local.Fix != "" {
-		s.follow(local.advice)
+		s.follow(local)
 	}
 	q.propose(s)
 	q.addJuliaContext(s)

@@ -3,7 +3,7 @@ package logs
 import (
 	"strings"
 
-	"github.com/culprit/culprit/internal/finding"
+	"github.com/culprit/culprit/internal/cause"
 	"github.com/culprit/culprit/internal/shell"
 )
 
@@ -28,11 +28,11 @@ func (q *inquiry) settle(from Vantage) string {
 	if from == Afar {
 		there = " there"
 	}
-	driver := q.suspectsAny(noDevice, driverMissing, notInjected, kernelMismatch, deviceHidden, wedged)
+	driver := q.suspectsAny(cause.NoDevice, cause.DriverMissing, cause.DriverNotInjected, cause.DriverKernelMismatch, cause.DeviceHidden, cause.DriverWedged)
 	switch {
 	case q.Settle != "":
 		return q.Settle
-	case q.suspectsAny(noexec):
+	case q.suspectsAny(cause.NoExecMount):
 		showLimit := "ulimit -v"
 		if q.shell() == shell.Csh {
 			showLimit = "limit vmemoryuse"
@@ -56,7 +56,7 @@ type Symptom struct {
 	Lacks string
 	// Likely are the causes that are reported, and Possible all that were weighed.
 	// A finding of such a cause counts only if it mentions About.
-	Likely, Possible []finding.Cause
+	Likely, Possible []cause.ID
 	About            string
 	// GPUUnused is set if the log says no more than that, so that any fall back to the CPU explains it.
 	GPUUnused bool

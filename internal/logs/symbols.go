@@ -6,6 +6,7 @@ import (
 	"path"
 	"strings"
 
+	"github.com/culprit/culprit/internal/cause"
 	"github.com/culprit/culprit/internal/knowledge"
 	"github.com/culprit/culprit/internal/rules"
 	"github.com/culprit/culprit/internal/shell"
@@ -29,7 +30,7 @@ func undefined(q *inquiry) {
 	case removal != nil:
 		q.strength = failure
 		q.culprit = cmp.Or(removal.Package, removal.Library)
-		s := q.favour(symbolRemoved, 1, fmt.Sprintf("%s %s removed it", removal.Library, removal.Release))
+		s := q.favour(cause.SymbolRemoved, 1, fmt.Sprintf("%s %s removed it", removal.Library, removal.Release))
 		if removal.Package != "" {
 			s.Advise("go back to the last "+removal.Package+" that has it", shell.Run("conda", "install", removal.Package+"="+string(removal.Last)))
 		} else if call := q.changedCall(func(call knowledge.ChangedCall) bool { return call.Function == q.name }); call != nil {
@@ -39,40 +40,40 @@ func undefined(q *inquiry) {
 		}
 	case strings.Contains(q.path, "/stubs/"):
 		q.strength = proof
-		q.favour(driverStub, 1, q.path+" is loaded, and it is the toolkit's link-time stub")
+		q.favour(cause.DriverStub, 1, q.path+" is loaded, and it is the toolkit's link-time stub")
 	case holder != nil && holder.Driver && q.library == nil:
 		// Asking for a name that nothing has is a way to learn which file is the driver.
 		q.what = "the driver in use is " + q.path
-		q.suppose(odds{shadowed, 1})
+		q.suppose(odds{cause.LibraryShadowed, 1})
 	case q.library != nil && q.library.Driver:
-		q.suppose(odds{driverOld, 50}, odds{shadowed, 10}, odds{driverStub, 5})
+		q.suppose(odds{cause.DriverOld, 50}, odds{cause.LibraryShadowed, 10}, odds{cause.DriverStub, 5})
 		if q.path != "" && !strings.Contains(q.path, ".so") {
-			q.favour(eagerBinding, 70, "the program binds it at start-up, though only newer drivers have it")
+			q.favour(cause.EagerBinding, 70, "the program binds it at start-up, though only newer drivers have it")
 		}
 	case q.library != nil:
 		nvidiaSymbol(q, holder)
 	case rules.IsTorchSymbol(q.name):
 		torchSymbol(q)
 	case strings.HasPrefix(q.want, "GLIBCXX") || strings.HasPrefix(q.want, "CXXABI") || rules.IsStandardCxx(q.name):
-		q.suppose(odds{cxxOld, 70}, odds{abiMismatch, 25})
+		q.suppose(odds{cause.CxxRuntimeOld, 70}, odds{cause.ABIMismatch, 25})
 	case strings.HasPrefix(q.want, "GLIBC"):
-		q.suppose(odds{glibcOld, 60}, odds{shadowed, 40})
+		q.suppose(odds{cause.GlibcOld, 60}, odds{cause.LibraryShadowed, 40})
 	case strings.HasPrefix(strings.TrimLeft(q.name, "_"), "Py"):
-		q.favour(abiMismatch, 100, "it was built for another Python")
+		q.favour(cause.ABIMismatch, 100, "it was built for another Python")
 	case q.find(frame, named("Knet")) != nil:
-		q.favour(staleBuild, 1, "Knet's kernel library was compiled for an earlier Knet").Advise("compile it again", buildKnet())
+		q.favour(cause.StaleBuild, 1, "Knet's kernel library was compiled for an earlier Knet").Advise("compile it again", buildKnet())
 	case strings.HasPrefix(q.name, "_Z") && q.want == "":
-		q.suppose(odds{abiMismatch, 70}, odds{shadowed, 15}, odds{incompatible, 10}, odds{mixedChannels, 3})
+		q.suppose(odds{cause.ABIMismatch, 70}, odds{cause.LibraryShadowed, 15}, odds{cause.PackageIncompatible, 10}, odds{cause.MixedChannels, 3})
 	case q.path != "" || q.strength == failure:
-		q.suppose(odds{shadowed, 45}, odds{abiMismatch, 40}, odds{mixedVersions, 10})
+		q.suppose(odds{cause.LibraryShadowed, 45}, odds{cause.ABIMismatch, 40}, odds{cause.MixedLibraryVersions, 10})
 	}
 }
 
 func torchSymbol(q *inquiry) {
 	name := extensionIn(q.path)
 	if name == "torch" || rules.IsTorchLibrary(base(q.path)) && name == "" {
-		q.favour(shadowed, 60, "PyTorch's own libraries come from two installations")
-		q.suppose(odds{duplicates, 30}, odds{mixedVersions, 20})
+		q.favour(cause.LibraryShadowed, 60, "PyTorch's own libraries come from two installations")
+		q.suppose(odds{cause.DuplicatePackages, 30}, odds{cause.MixedLibraryVersions, 20})
 		return
 	}
 	q.culprit = cmp.Or(name, q.culprit)
@@ -80,16 +81,16 @@ func torchSymbol(q *inquiry) {
 	if strings.HasSuffix(q.name, "Ss") || strings.Contains(q.name, "RKSs") {
 		why += ", one with the old C++ string ABI"
 	}
-	q.favour(abiMismatch, 100, why, q.torch(), q.find(pkg, named(name)))
-	q.suppose(odds{incompatible, 3}, odds{staleBuild, 3}, odds{mixedChannels, 1})
+	q.favour(cause.ABIMismatch, 100, why, q.torch(), q.find(pkg, named(name)))
+	q.suppose(odds{cause.PackageIncompatible, 3}, odds{cause.StaleBuild, 3}, odds{cause.MixedChannels, 1})
 	if containsAny(q.path, "/.cache/") {
-		q.favour(staleBuild, 100, "it was compiled into a cache for an earlier PyTorch").Advise("delete its folder in the cache")
+		q.favour(cause.StaleBuild, 100, "it was compiled into a cache for an earlier PyTorch").Advise("delete its folder in the cache")
 	}
 	if q.path == "" {
-		q.favour(loadOrder, 15, "the extension was imported before torch").Advise("import torch first")
+		q.favour(cause.LoadOrder, 15, "the extension was imported before torch").Advise("import torch first")
 	}
 	if strings.Contains(q.name, "cuda") {
-		q.suppose(odds{cpuOnly, 1})
+		q.suppose(odds{cause.CPUOnlyBuild, 1})
 	}
 }
 
@@ -114,39 +115,39 @@ func nvidiaSymbol(q *inquiry, holder *knowledge.Library) {
 	}
 	switch {
 	case holder != nil && holder.Family != "" && holder.Family == library.Family && (q.want != "" || strings.Contains(base(q.path), "_")):
-		q.favour(mixedVersions, 100, "the parts of "+library.Title+" come from different releases")
-		q.suppose(odds{shadowed, 25}, odds{duplicates, 4})
+		q.favour(cause.MixedLibraryVersions, 100, "the parts of "+library.Title+" come from different releases")
+		q.suppose(odds{cause.LibraryShadowed, 25}, odds{cause.DuplicatePackages, 4})
 		if f, _ := q.onPath("cuda"); f != nil && private(q.path) {
-			q.dropEntry(q.favour(shadowed, 200, "a toolkit on LD_LIBRARY_PATH supplies an older part of "+library.Title), "cuda")
+			q.dropEntry(q.favour(cause.LibraryShadowed, 200, "a toolkit on LD_LIBRARY_PATH supplies an older part of "+library.Title), "cuda")
 		}
 		return
 	case holder == library || (q.path == "" && q.cuda == "" && library.Name != "nccl"):
 		// The library itself was asked for the name, so the caller was written for another release.
-		q.favour(abiMismatch, 50, "the caller was written for another release of "+library.Title)
-		q.suppose(odds{mixedVersions, 25}, odds{symbolRemoved, 20})
+		q.favour(cause.ABIMismatch, 50, "the caller was written for another release of "+library.Title)
+		q.suppose(odds{cause.MixedLibraryVersions, 25}, odds{cause.SymbolRemoved, 20})
 		if path.IsAbs(q.path) && !private(q.path) {
-			q.favour(shadowed, 60, "the system's copy is found first, and is of another release")
+			q.favour(cause.LibraryShadowed, 60, "the system's copy is found first, and is of another release")
 		}
 		if q.strength == status && q.path == "" {
 			q.strength = vague
 		}
 		return
 	case library.Name == "cudart" && q.want == "":
-		q.favour(abiMismatch, 60, "it was compiled with another CUDA than the runtime that is loaded")
-		q.suppose(odds{otherMajor, 25}, odds{shadowed, 20})
+		q.favour(cause.ABIMismatch, 60, "it was compiled with another CUDA than the runtime that is loaded")
+		q.suppose(odds{cause.SonameMajorMismatch, 25}, odds{cause.LibraryShadowed, 20})
 		return
 	case library.Name == "nccl":
 		// NCCL's wheels for every CUDA install one file under one name.
-		q.favour(duplicates, 32, "an older NCCL from another wheel has replaced the one that fits")
-		q.suppose(odds{loadOrder, 28}, odds{mixedVersions, 24})
+		q.favour(cause.DuplicatePackages, 32, "an older NCCL from another wheel has replaced the one that fits")
+		q.suppose(odds{cause.LoadOrder, 28}, odds{cause.MixedLibraryVersions, 24})
 	case strings.Contains(q.path, "-packages/nvidia/") || strings.Contains(q.path, "/../nvidia/") || strings.Contains(q.path, ".julia"):
 		// Wheels and artifacts always bring their dependencies.
-		q.suppose(odds{shadowed, 40}, odds{mixedVersions, 20})
+		q.suppose(odds{cause.LibraryShadowed, 40}, odds{cause.MixedLibraryVersions, 20})
 	default:
-		q.favour(missing, 25, "the environment has no "+library.Title+" of its own, and "+older+" stands in")
-		q.suppose(odds{mixedVersions, 15})
+		q.favour(cause.LibraryMissing, 25, "the environment has no "+library.Title+" of its own, and "+older+" stands in")
+		q.suppose(odds{cause.MixedLibraryVersions, 15})
 	}
-	q.favour(shadowed, 60, older+" is found before the one that fits")
+	q.favour(cause.LibraryShadowed, 60, older+" is found before the one that fits")
 	q.compareCopies(older)
 }
 
@@ -163,24 +164,24 @@ func (q *inquiry) compareCopies(older string) {
 	switch {
 	case stranger && own == nil && (installedLater != nil || q.find(pkg, named("libcusparse")) != nil):
 		q.culprit = winner.path
-		s := q.favour(missing, certain, fmt.Sprintf("the environment lacks %s, and the system's copy, %s, stands in", library.Title, older), winner, installedLater)
+		s := q.favour(cause.LibraryMissing, certain, fmt.Sprintf("the environment lacks %s, and the system's copy, %s, stands in", library.Title, older), winner, installedLater)
 		q.citeChannels(s)
 	case own != nil && own.version().Cut(2).Before(q.cuda):
-		q.favour(mixedVersions, certain, fmt.Sprintf("%s is %s, and %s or later is needed", own.name, own.have, q.cuda), own)
+		q.favour(cause.MixedLibraryVersions, certain, fmt.Sprintf("%s is %s, and %s or later is needed", own.name, own.have, q.cuda), own)
 	case stranger:
 		q.culprit = winner.path
-		s := q.favour(shadowed, 150, fmt.Sprintf("%s, %s, is found first", winner.path, older), winner, own)
-		q.suspect(missing).cite(winner)
-		q.suspect(mixedVersions).weight = 0
+		s := q.favour(cause.LibraryShadowed, 150, fmt.Sprintf("%s, %s, is found first", winner.path, older), winner, own)
+		q.suspect(cause.LibraryMissing).cite(winner)
+		q.suspect(cause.MixedLibraryVersions).weight = 0
 		if own != nil {
 			s.weight += certain
 		}
 		q.dropEntry(s, path.Dir(winner.path))
 	default:
 		if f, _ := q.onPath("cuda"); f != nil {
-			q.dropEntry(q.favour(shadowed, 200, "", own), "cuda")
+			q.dropEntry(q.favour(cause.LibraryShadowed, 200, "", own), "cuda")
 		} else if own != nil && q.cuda != "" {
-			q.favour(shadowed, 400, "", own)
+			q.favour(cause.LibraryShadowed, 400, "", own)
 		}
 	}
 }

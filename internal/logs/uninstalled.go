@@ -3,6 +3,7 @@ package logs
 import (
 	"strings"
 
+	"github.com/culprit/culprit/internal/cause"
 	"github.com/culprit/culprit/internal/shell"
 )
 
@@ -19,9 +20,9 @@ func noModule(q *inquiry) {
 		// Programs try many optional imports, and print the failure.
 		q.strength = hint
 	}
-	s := q.suspect(missing)
+	s := q.suspect(cause.LibraryMissing)
 	if f := q.find(isolatedBuild); f != nil {
-		q.favour(missing, 1, "a package is being built in an isolated environment, which does not have it", f).
+		q.favour(cause.LibraryMissing, 1, "a package is being built in an isolated environment, which does not have it", f).
 			Advise("install "+q.name+" first, and then build without isolation", shell.Run("pip", "install", "--no-build-isolation", "PACKAGE"))
 		return
 	}
@@ -69,9 +70,9 @@ func systemPackage(soname string) (distroPackage, bool) {
 
 func (q *inquiry) adviseSystem(p distroPackage) {
 	q.about = q.lacks
-	s := q.favour(missing, 100, "the system's package "+p.debian+" is not installed")
+	s := q.favour(cause.LibraryMissing, 100, "the system's package "+p.debian+" is not installed")
 	// Too light to be shown, unless the log speaks for it.
-	q.suppose(odds{notOnPath, 3})
+	q.suppose(odds{cause.LibraryNotOnPath, 3})
 	s.Advise("install it; on Fedora and RHEL it is called "+p.fedora, shell.Run("apt", "install", p.debian))
 	if p.display && (q.find(frame) == nil || q.find(frame, named("cv2")) != nil) {
 		s.Advise("if it is OpenCV that asks, use its headless build, which opens no windows",

@@ -2,18 +2,18 @@ package logs
 
 import (
 	"cmp"
-	"maps"
 	"slices"
+
+	"github.com/culprit/culprit/internal/cause"
 )
 
 // weigh lets the rest of the log speak for and against each suspect.
 func (q *inquiry) weigh() {
 	for _, s := range q.suspects {
-		factors := causes().Cause[s.cause].Factors
-		for _, kind := range slices.Sorted(maps.Keys(factors)) {
-			if f := q.find(kind); f != nil {
-				s.weight *= factors[kind]
-				if factors[kind] > 1 {
+		for _, factor := range s.cause.Entry().Factors {
+			if f := q.find(kind(factor.Circumstance)); f != nil {
+				s.weight *= factor.Times
+				if factor.Times > 1 {
 					s.cite(f)
 				}
 			}
@@ -22,7 +22,7 @@ func (q *inquiry) weigh() {
 	}
 	q.rank()
 	if f := q.find(carriedOn); f != nil && len(q.suspects) > 1 && q.strength <= status && !q.isAlarm() {
-		q.favour(notLoading, 1, "it does no harm, since the program is said to work all the same", f)
+		q.favour(cause.NotALoadProblem, 1, "it does no harm, since the program is said to work all the same", f)
 		q.rank()
 	}
 }

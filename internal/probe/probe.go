@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/culprit/culprit/internal/cause"
 	"github.com/culprit/culprit/internal/diagnose"
 	"github.com/culprit/culprit/internal/finding"
 	"github.com/culprit/culprit/internal/gpu/nvidia"
@@ -162,10 +163,10 @@ func (p *prober) record(stage wire.Stage, report report) {
 		p.blame(stage, row, report)
 	case stage.Name == wire.Driver:
 		// A sandbox can hide the hardware from the files, and a driver that starts settles it.
-		p.Findings = slices.DeleteFunc(p.Findings, func(f finding.Finding) bool { return f.Cause == "no-device" })
+		p.Findings = slices.DeleteFunc(p.Findings, func(f finding.Finding) bool { return f.Cause == cause.NoDevice })
 	default:
 		for i, found := range p.Findings {
-			if library := knowledge.LibraryOf(found.Culprit); found.Cause == "mixed-library-versions" && slices.Contains(stage.Files, found.Culprit) && library != nil && library.Family == stage.Name {
+			if library := knowledge.LibraryOf(found.Culprit); found.Cause == cause.MixedLibraryVersions && slices.Contains(stage.Files, found.Culprit) && library != nil && library.Family == stage.Name {
 				row.Result = Mixed
 				p.Findings[i].Add("probe", "the "+stage.Name+" stage gives right numbers all the same: its few calls exist in both releases")
 			}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/culprit/culprit/internal/cause"
 	"github.com/culprit/culprit/internal/diff"
 	"github.com/culprit/culprit/internal/finding"
 	"github.com/culprit/culprit/internal/slurm"
@@ -28,7 +29,7 @@ func NewCluster(r *diff.Result, nodes []*slurm.Reply, folder string) (*Cluster, 
 	r.Undetermined = append(append([]finding.Question{}, silent...), r.Undetermined...)
 	if len(r.Groups) > 0 && !slices.ContainsFunc(r.Groups, func(g *diff.Group) bool { return !g.NoGPU }) {
 		for i := range r.Findings {
-			if r.Findings[i].Cause == "no-device" {
+			if r.Findings[i].Cause == cause.NoDevice {
 				r.Findings[i].Add("perhaps", "the jobs asked for none; add `-- --gres=gpu:1`")
 			}
 		}

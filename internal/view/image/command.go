@@ -5,17 +5,13 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/culprit/culprit/internal/cause"
 	"github.com/culprit/culprit/internal/finding"
 	"github.com/culprit/culprit/internal/inventory/python"
 	"github.com/culprit/culprit/internal/knowledge"
 	"github.com/culprit/culprit/internal/loader"
 	"github.com/culprit/culprit/internal/machine"
 	"github.com/culprit/culprit/internal/shell/play"
-)
-
-const (
-	interpreterMissing finding.Cause = "interpreter-missing"
-	filePermission     finding.Cause = "file-permission"
 )
 
 // process is one of the container's processes, at a place where following it ends.
@@ -43,18 +39,18 @@ func (p process) judge(stop play.Stop) {
 	case play.NotFound:
 		p.judgeMissing(word)
 	case play.NotExecutable:
-		p.fail(filePermission, stop.Program, stop.Program+" is not an executable file", "make it executable, as `COPY --chmod=755` does")
+		p.fail(cause.FilePermission, stop.Program, stop.Program+" is not an executable file", "make it executable, as `COPY --chmod=755` does")
 	case play.CarriageReturn:
 		reason := "the first line of " + stop.Program + " ends in a carriage return, which is taken as part of its interpreter's name"
-		p.fail(interpreterMissing, stop.Program, reason, "save it with Unix line ends")
+		p.fail(cause.InterpreterMissing, stop.Program, reason, "save it with Unix line ends")
 	case play.NoInterpreter:
-		p.fail(interpreterMissing, stop.Program, stop.Program+" is no program, and has no #! line",
+		p.fail(cause.InterpreterMissing, stop.Program, stop.Program+" is no program, and has no #! line",
 			"begin it with a line such as #!/bin/sh")
 	case play.ScriptMissing:
 		if play.IsUnknown(stop.Program) || !p.mayBeMounted(path.Dir(stop.Program)) {
 			p.judgeMissing(stop.Command[1])
 		} else {
-			p.launch(p.failure(interpreterMissing, stop.Program, stop.Program+", which "+word+" is to run, is not in the image", "", false))
+			p.launch(p.failure(cause.InterpreterMissing, stop.Program, stop.Program+", which "+word+" is to run, is not in the image", "", false))
 		}
 	case play.ShellRefused:
 		p.judgeRefusal(stop.Program)
@@ -83,12 +79,12 @@ func (p process) judgeMissing(word string) {
 		return
 	}
 	const advice = "correct the name or add the program; if a volume brings it, name a TARGET to check instead"
-	p.fail(interpreterMissing, word, word+" is not in the image, or not on its PATH", advice)
+	p.fail(cause.InterpreterMissing, word, word+" is not in the image, or not on its PATH", advice)
 }
 
 // judgeRefusal records that a shell ends in failure, after a command that it could not run.
 func (p process) judgeRefusal(script string) {
-	c := p.failure(interpreterMissing, script, p.Refusal.Why, p.Refusal.Remedy, true)
+	c := p.failure(cause.InterpreterMissing, script, p.Refusal.Why, p.Refusal.Remedy, true)
 	if c.Fault != nil && !slices.ContainsFunc(p.launches, func(c *Container) bool { return c.work }) {
 		p.launch(c)
 		return

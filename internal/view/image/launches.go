@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/culprit/culprit/internal/cause"
 	"github.com/culprit/culprit/internal/finding"
 	"github.com/culprit/culprit/internal/inventory/python"
 	"github.com/culprit/culprit/internal/loader"
@@ -124,18 +125,18 @@ func (p process) launch(c Container) {
 }
 
 // fail records a command that cannot start.
-func (p process) fail(cause finding.Cause, culprit, reason, advice string) {
+func (p process) fail(id cause.ID, culprit, reason, advice string) {
 	mounted := p.inVolume(culprit) || play.IsUnknown(p.Machine().Tidy(culprit)) ||
 		(path.Ext(culprit) == ".sh" && p.mayBeMounted(path.Dir(culprit)))
 	certain := !strings.Contains(culprit, "/") || !mounted || p.Machine().Exists(culprit)
-	c := p.failure(cause, culprit, reason, advice, certain)
+	c := p.failure(id, culprit, reason, advice, certain)
 	// A script may do without a tool that it names by a bare word.
 	c.lost = c.lost && strings.Contains(culprit, "/")
 	p.launch(c)
 }
 
 // failure describes why something cannot start. Where an earlier command may have put that right, it is only a question.
-func (p process) failure(cause finding.Cause, culprit, reason, advice string, certain bool) Container {
+func (p process) failure(id cause.ID, culprit, reason, advice string, certain bool) Container {
 	reason = play.Shown(reason)
 	c := Container{lost: !p.Unsure()}
 	c.Unfollowed = &finding.Question{What: "what " + p.At + " starts, since " + reason, Settle: "name the program to check as a TARGET"}
@@ -143,7 +144,7 @@ func (p process) failure(cause finding.Cause, culprit, reason, advice string, ce
 		c.Unfollowed = new(askForUnset("what "+p.At+" starts", unset))
 	} else if c.lost && certain && (!p.RanProgram || p.Machine().Exists(culprit)) {
 		c.Fault = &finding.Finding{
-			Cause: cause, Severity: finding.Error, Culprit: culprit, Summary: "the container will not start: " + reason,
+			Cause: id, Severity: finding.Error, Culprit: culprit, Summary: "the container will not start: " + reason,
 		}
 		c.Fault.Add("from", p.At)
 		c.Fault.Advise(advice)

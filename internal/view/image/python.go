@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/culprit/culprit/internal/cause"
 	"github.com/culprit/culprit/internal/inventory/python"
 	"github.com/culprit/culprit/internal/machine"
 	"github.com/culprit/culprit/internal/shell/play"
@@ -21,7 +22,7 @@ func (p process) python(program string, arguments []string) {
 	case play.IsUnknown(script + module):
 	case script != "" && !m.Exists(file) && !p.Written(file):
 		mounted := p.mayBeMounted(path.Dir(file)) || (lostHere && !path.IsAbs(script))
-		c = p.failure(interpreterMissing, script, file+", which "+path.Base(program)+" is to run, is not in the image",
+		c = p.failure(cause.InterpreterMissing, script, file+", which "+path.Base(program)+" is to run, is not in the image",
 			"correct the name or add the script"+advice, !mounted)
 	case module != "":
 		var dirs []string
@@ -31,7 +32,7 @@ func (p process) python(program string, arguments []string) {
 		if missing, sure := missingModule(m, program, module, dirs); missing != "" {
 			mounted := lostHere || p.IsUnknown("PYTHONPATH") ||
 				slices.ContainsFunc(append(dirs, m.PathList("PYTHONPATH")...), p.mayBeMounted)
-			c = p.failure(interpreterMissing, module, program+" has no module "+missing+" to run",
+			c = p.failure(cause.InterpreterMissing, module, program+" has no module "+missing+" to run",
 				"correct the name or install its package"+advice, sure && !mounted)
 		}
 	}

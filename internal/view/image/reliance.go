@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/culprit/culprit/internal/cause"
 	"github.com/culprit/culprit/internal/diagnose"
 	"github.com/culprit/culprit/internal/finding"
 	"github.com/culprit/culprit/internal/inventory/gpu"
@@ -148,8 +149,7 @@ func (c *Container) qualifyChanges(d *diagnose.Diagnosis) {
 		}
 		d.Ask("what loads after "+change.At+" has changed "+what, "make that change in a RUN line, or run culprit inside the container")
 		d.Soften(change.At+" does not mend it", func(found finding.Finding) bool {
-			return !slices.Contains([]finding.Cause{"device-hidden", "address-space-limit", interpreterMissing}, found.Cause) &&
-				!strings.HasPrefix(found.Culprit, "NVIDIA_")
+			return !found.Cause.Is(cause.OfLaunch) && !strings.HasPrefix(found.Culprit, "NVIDIA_")
 		})
 		return
 	}

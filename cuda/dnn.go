@@ -119,14 +119,16 @@ func (d *DNN) convolve(c Convolution, input, filter, output Tensor) error {
 
 	var ranked [8]algorithm
 	var count int32
-	calls.call("cudnnGetConvolutionForwardAlgorithm_v7", d.handle, x, w, operation, y, uintptr(len(ranked)), uintptr(unsafe.Pointer(&count)), uintptr(unsafe.Pointer(&ranked)))
+	calls.call("cudnnGetConvolutionForwardAlgorithm_v7", d.handle, x, w, operation, y,
+		uintptr(len(ranked)), uintptr(unsafe.Pointer(&count)), uintptr(unsafe.Pointer(&ranked)))
 	// Algorithm 0 handles every case.
 	var best, size, workspace uintptr
 	if i := slices.IndexFunc(ranked[:count], func(a algorithm) bool { return a.status == 0 }); i >= 0 {
 		best = uintptr(ranked[i].id)
 	}
 	calls.call("cudnnGetConvolutionForwardWorkspaceSize", d.handle, x, w, operation, y, best, uintptr(unsafe.Pointer(&size)))
-	if driver := d.context.driver; calls.err == nil && size > 0 {
+	if calls.err == nil && size > 0 {
+		driver := d.context.driver
 		if err := driver.Call("cuMemAlloc_v2", uintptr(unsafe.Pointer(&workspace)), size); err != nil {
 			return err
 		}

@@ -53,7 +53,8 @@ type symbol struct {
 
 func newLibrary(stack *Stack, name string) *Library {
 	l := &Library{stack: stack, name: name}
-	l.path, l.open = sync.OnceValue(func() string { return stack.locate(name) }), sync.OnceValues(l.load)
+	l.path = sync.OnceValue(func() string { return stack.locate(name) })
+	l.open = sync.OnceValues(l.load)
 	return l
 }
 

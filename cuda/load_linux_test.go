@@ -37,7 +37,8 @@ func TestStates(t *testing.T) {
 
 func TestStartUpCodes(t *testing.T) {
 	for code, cause := range map[int]string{
-		2: "gpu-work-failed", 34: "driver-stub", 35: "driver-old", 46: "gpu-work-failed", 100: "no-device", 101: "device-hidden", 304: "gpu-work-failed",
+		2: "gpu-work-failed", 34: "driver-stub", 35: "driver-old", 46: "gpu-work-failed", 100: "no-device",
+		101: "device-hidden", 304: "gpu-work-failed",
 		802: "fabric-manager", 803: "driver-kernel-mismatch", 804: "driver-old", 999: "driver-wedged",
 	} {
 		alone(t, strconv.Itoa(code), []string{fmt.Sprint("FAULT_cuInit=", code)}, func(t *testing.T) {
@@ -62,7 +63,8 @@ func TestStartUnderALimit(t *testing.T) {
 func TestFaults(t *testing.T) {
 	alone(t, "a missing function", nil, func(t *testing.T) {
 		cudnn := stackIn(standIns + "/cuda13").Library(cuda.CuDNN)
-		fails(t, cudnn.Call("cudnnSetRNNDescriptor"), cuda.ErrSymbol, "undefined symbol: cudnnSetRNNDescriptor", "[symbol-removed]", "call cudnnSetRNNDescriptor_v8")
+		fails(t, cudnn.Call("cudnnSetRNNDescriptor"), cuda.ErrSymbol,
+			"undefined symbol: cudnnSetRNNDescriptor", "[symbol-removed]", "call cudnnSetRNNDescriptor_v8")
 		fails(t, errorOf(cudnn.Symbol("cudnnNew")), cuda.ErrSymbol, "[abi-mismatch]")
 	})
 	alone(t, "a cuDNN with other signatures", []string{"CUDNN_RELEASE=4007"}, func(t *testing.T) {
@@ -85,7 +87,8 @@ func TestFaults(t *testing.T) {
 		file := dir + "/libcublas.so.13"
 		check(t, os.Truncate(file, 2000))
 		fails(t, stackIn(dir).Library(cuda.CuBLAS).Load(), cuda.ErrLoad, "[corrupt-file]")
-		fails(t, must(cuda.Find(cuda.Options{Files: []string{file}})).Library(cuda.CuBLAS).Load(), cuda.ErrLoad, "truncated", "[corrupt-file]")
+		given := must(cuda.Find(cuda.Options{Files: []string{file}}))
+		fails(t, given.Library(cuda.CuBLAS).Load(), cuda.ErrLoad, "truncated", "[corrupt-file]")
 	})
 	alone(t, "bad options", nil, func(t *testing.T) {
 		for _, options := range []cuda.Options{{Dir: "/no/such"}, {Files: []string{"/no/such"}}, {Dir: "/", Files: []string{}}} {

@@ -64,7 +64,8 @@ func (m *Module) Kernel(name string) (*Kernel, error) {
 		if k.launch, err = c.driver.Symbol("cuLaunchKernel"); err != nil {
 			return err
 		}
-		if err := c.driver.Call("cuModuleGetFunction", uintptr(unsafe.Pointer(&k.handle)), m.handle, uintptr(unsafe.Pointer(cString(name)))); err != nil {
+		err = c.driver.Call("cuModuleGetFunction", uintptr(unsafe.Pointer(&k.handle)), m.handle, uintptr(unsafe.Pointer(cString(name))))
+		if err != nil {
 			return err
 		}
 		k.readSizes()
@@ -86,7 +87,8 @@ func (k *Kernel) readSizes() {
 	}
 	for {
 		var offset, size uintptr
-		err := c.driver.Call("cuFuncGetParamInfo", k.handle, uintptr(len(sizes)), uintptr(unsafe.Pointer(&offset)), uintptr(unsafe.Pointer(&size)))
+		err := c.driver.Call("cuFuncGetParamInfo", k.handle, uintptr(len(sizes)),
+			uintptr(unsafe.Pointer(&offset)), uintptr(unsafe.Pointer(&size)))
 		if e, ok := errors.AsType[*Error](err); ok {
 			if e.Code == invalidValue {
 				k.sizes = sizes

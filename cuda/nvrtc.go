@@ -25,7 +25,8 @@ func (s *Stack) Compile(source string, capability int, options ...string) ([]byt
 		pointers = append(pointers, cString(option))
 	}
 	var program uintptr
-	err = nvrtc.Call("nvrtcCreateProgram", uintptr(unsafe.Pointer(&program)), uintptr(unsafe.Pointer(cString(source))), uintptr(unsafe.Pointer(cString("kernel.cu"))), 0, 0, 0)
+	err = nvrtc.Call("nvrtcCreateProgram", uintptr(unsafe.Pointer(&program)),
+		uintptr(unsafe.Pointer(cString(source))), uintptr(unsafe.Pointer(cString("kernel.cu"))), 0, 0, 0)
 	if err != nil {
 		return nil, err
 	}

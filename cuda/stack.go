@@ -72,7 +72,8 @@ func Find(options Options) (*Stack, error) {
 	if s.system, err = newSystem(options); err != nil {
 		return nil, err
 	}
-	s.driver, s.start = s.Library(Driver), sync.OnceValues(s.startDriver)
+	s.driver = s.Library(Driver)
+	s.start = sync.OnceValues(s.startDriver)
 	for _, name := range options.Need {
 		if _, err := s.Library(name).order(); err != nil {
 			return nil, err

@@ -65,7 +65,8 @@ func (c *Context) NewEvent() (*Event, error) {
 
 // Record makes the event happen when the stream's work so far is done.
 func (e *Event) Record(s *Stream) error {
-	return e.context.use(func() error { return e.context.driver.Call("cuEventRecord", e.handle, s.handleOrDefault()) }, &e.object, s.objectOrNil())
+	record := func() error { return e.context.driver.Call("cuEventRecord", e.handle, s.handleOrDefault()) }
+	return e.context.use(record, &e.object, s.objectOrNil())
 }
 
 // Synchronize waits for the event.

@@ -17,7 +17,9 @@ func (s *system) order(name string) ([]string, error) { return nil, s.absent(nam
 
 func (*system) absent(name string) error {
 	e := newError(ErrAbsent, name, "there is no CUDA for "+runtime.GOOS)
-	e.Cause, e.Fix, e.kinds = "no-device", "use Linux or Windows, with an NVIDIA GPU", append(e.kinds, ErrNoGPU)
+	e.Cause = "no-device"
+	e.Fix = "use Linux or Windows, with an NVIDIA GPU"
+	e.kinds = append(e.kinds, ErrNoGPU)
 	return e
 }
 

@@ -30,7 +30,9 @@ func newSystem(options Options) (*system, error) {
 			continue
 		}
 		s := &system{root: root}
-		for _, pattern := range []string{".", `bin\x64`, "bin", `Library\bin`, `Lib\site-packages\nvidia\*\bin`, `Lib\site-packages\nvidia\*\bin\x86_64`} {
+		for _, pattern := range []string{
+			".", `bin\x64`, "bin", `Library\bin`, `Lib\site-packages\nvidia\*\bin`, `Lib\site-packages\nvidia\*\bin\x86_64`,
+		} {
 			dirs, _ := filepath.Glob(filepath.Join(root, pattern)) // A malformed pattern matches nothing.
 			s.dirs = append(s.dirs, dirs...)
 		}
@@ -77,9 +79,11 @@ func (s *system) order(name string) (files []string, err error) {
 
 func (s *system) absent(name string) error {
 	e := newError(ErrAbsent, name, title(name)+" was not found")
-	e.Cause, e.Fix = "library-missing", "install it"
+	e.Cause = "library-missing"
+	e.Fix = "install it"
 	if name == Driver {
-		e.Cause, e.kinds = "driver-missing", append(e.kinds, ErrNoGPU)
+		e.Cause = "driver-missing"
+		e.kinds = append(e.kinds, ErrNoGPU)
 	}
 	return e
 }

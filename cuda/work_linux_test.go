@@ -107,7 +107,8 @@ func TestNilArguments(t *testing.T) {
 		var noStream *cuda.Stream
 		a := matrix[float32](gpu, 1, 1)
 		event := must(gpu.NewEvent())
-		fails(t, scaleKernel(stack, gpu).Launch(twoThreads, cuda.Value(float32(3)), noBuffer.Arg(), a.Data.Arg()), cuda.ErrArgument, "argument 2")
+		fails(t, scaleKernel(stack, gpu).Launch(twoThreads, cuda.Value(float32(3)), noBuffer.Arg(), a.Data.Arg()),
+			cuda.ErrArgument, "argument 2")
 		fails(t, noStream.Synchronize(), cuda.ErrArgument, "Context.Synchronize")
 		fails(t, noStream.Wait(event), cuda.ErrArgument)
 		fails(t, must(gpu.NewStream()).Wait(nil), cuda.ErrArgument)
@@ -145,7 +146,9 @@ func TestClosingAContext(t *testing.T) {
 
 // The stand-ins abort if they are called in a form that does not suit their release.
 func TestBindingByVersion(t *testing.T) {
-	for release, want := range map[string]time.Duration{"10020": time.Millisecond, "12060": time.Millisecond, "12080": 2 * time.Millisecond} {
+	for release, want := range map[string]time.Duration{
+		"10020": time.Millisecond, "12060": time.Millisecond, "12080": 2 * time.Millisecond,
+	} {
 		alone(t, "driver "+release, []string{"DRIVER_RELEASE=" + release}, func(t *testing.T) {
 			stack := stackIn(standIns + "/cuda13")
 			gpu := open(stack)
@@ -199,7 +202,8 @@ func TestGoroutines(t *testing.T) {
 						kernel.Launch(twoThreads, cuda.Value(n), x.Data.Arg(), y.Data.Arg()),
 						dnn.Convolve(cuda.Convolution{}, square(gpu, 1, n), square(gpu, 1, 2), z),
 						gpu.Do(func() error {
-							return errors.Join(x.Data.Close(), stack.Library(cuda.Driver).Call("cuMemAlloc_v2", uintptr(unsafe.Pointer(&address)), 1))
+							driver := stack.Library(cuda.Driver)
+							return errors.Join(x.Data.Close(), driver.Call("cuMemAlloc_v2", uintptr(unsafe.Pointer(&address)), 1))
 						}),
 					); err != nil {
 						t.Error(err)

@@ -78,7 +78,10 @@ func (inv *Inventory) InstalledCopies(name string, process *loader.Process, from
 	sample := name
 	if wild := strings.IndexAny(name, "*?["); wild >= 0 {
 		fixed = name[:wild]
-		sample = map[bool]string{true: "any.dll", false: "libany.so"}[inv.OnWindows()]
+		sample = "libany.so"
+		if inv.OnWindows() {
+			sample = "any.dll"
+		}
 	}
 	for candidate := range process.Search(sample, from) {
 		dirs = append(dirs, path.Dir(inv.Machine.Tidy(candidate.Path)))

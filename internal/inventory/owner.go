@@ -206,7 +206,8 @@ func (inv *Inventory) MissingFiles(chosen func(name string) bool) (missing []Mis
 			}
 			for _, relative := range inv.Conda.Files(pkg, python.Endings(inv.Machine)[0]) {
 				// pip may have replaced what conda put in site-packages; wheels' records cover that.
-				if file := inv.Conda.Dir + "/" + relative; python.IsNativeName(inv.Machine, relative) && !strings.Contains(relative, "site-packages/") && absent(file) {
+				file := inv.Conda.Dir + "/" + relative
+				if python.IsNativeName(inv.Machine, relative) && !strings.Contains(relative, "site-packages/") && absent(file) {
 					missing = append(missing, MissingFile{file, OfConda(inv.Conda, pkg)})
 				}
 			}

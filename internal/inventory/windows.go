@@ -66,7 +66,9 @@ func (inv *Inventory) PathVariable() string {
 // CondaDLLDirs are the folders that conda's Python has searched, and that
 // activating an environment puts on PATH, first ones first.
 func CondaDLLDirs(prefix string) []string {
-	return []string{prefix + "/Library/mingw-w64/bin", prefix + "/Library/usr/bin", prefix + "/Library/bin", prefix + "/Scripts", prefix + "/bin"}
+	return []string{
+		prefix + "/Library/mingw-w64/bin", prefix + "/Library/usr/bin", prefix + "/Library/bin", prefix + "/Scripts", prefix + "/bin",
+	}
 }
 
 func (inv *Inventory) findOwnDLLDirs() (dirs []string) {

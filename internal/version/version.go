@@ -4,7 +4,6 @@ package version
 
 import (
 	"cmp"
-	"slices"
 	"strconv"
 	"strings"
 )
@@ -17,8 +16,8 @@ type Version string
 // every form that GPU packages use.
 type parsed struct {
 	release []int
-	// suffix is the pre-release phase and number, then the post and dev numbers.
-	suffix [4]int
+	// Pre, post and dev are the numbers of those suffixes. Without one, post sorts first and dev last.
+	phase, pre, post, dev int
 }
 
 const (
@@ -41,7 +40,7 @@ func number(text string) (n int, rest string, ok bool) {
 }
 
 func (v Version) parse() parsed {
-	p := parsed{release: make([]int, 0, 4), suffix: [4]int{phaseFinal, 0, -1, none}}
+	p := parsed{release: make([]int, 0, 4), phase: phaseFinal, post: -1, dev: none}
 	text := strings.ToLower(string(v.Public()))
 	for {
 		n, rest, ok := number(text)
@@ -58,19 +57,23 @@ func (v Version) parse() parsed {
 		rest := strings.TrimLeft(text, "abcdefghijklmnopqrstuvwxyz")
 		word := text[:len(text)-len(rest)]
 		n, rest, _ := number(strings.TrimLeft(rest, "._-"))
-		switch text = rest; word {
+		text = rest
+		switch word {
 		case "a", "alpha":
-			p.suffix[0], p.suffix[1] = phaseAlpha, n
+			p.phase = phaseAlpha
+			p.pre = n
 		case "b", "beta":
-			p.suffix[0], p.suffix[1] = phaseBeta, n
+			p.phase = phaseBeta
+			p.pre = n
 		case "rc", "c":
-			p.suffix[0], p.suffix[1] = phaseCandidate, n
+			p.phase = phaseCandidate
+			p.pre = n
 		case "post":
-			p.suffix[2] = n
+			p.post = n
 		case "dev":
-			p.suffix[3] = n
-			if p.suffix[0] == phaseFinal && p.suffix[2] < 0 {
-				p.suffix[0] = phaseDev
+			p.dev = n
+			if p.phase == phaseFinal && p.post < 0 {
+				p.phase = phaseDev
 			}
 		default:
 			return p
@@ -135,7 +138,7 @@ func Compare(a, b Version) int {
 			return order
 		}
 	}
-	return slices.Compare(x.suffix[:], y.suffix[:])
+	return cmp.Or(cmp.Compare(x.phase, y.phase), cmp.Compare(x.pre, y.pre), cmp.Compare(x.post, y.post), cmp.Compare(x.dev, y.dev))
 }
 
 // Before reports whether both versions are known and v is the older.

@@ -8,7 +8,9 @@ import (
 )
 
 func TestOrder(t *testing.T) {
-	ascending := []version.Version{"2.5.dev1", "2.5a1", "2.5b2", "2.5rc1", "2.5", "2.5.post1", "2.5.1+cu124", "2.10", "570.26", "570.124.06"}
+	ascending := []version.Version{
+		"2.5.dev1", "2.5a1", "2.5b2", "2.5rc1", "2.5", "2.5.post1", "2.5.1+cu124", "2.10", "570.26", "570.124.06",
+	}
 	for i, a := range ascending {
 		for j, b := range ascending {
 			if got := version.Compare(a, b); got != cmp.Compare(i, j) {

@@ -8,7 +8,8 @@ import (
 
 func TestDLLNames(t *testing.T) {
 	for name, want := range map[string]string{
-		"cudnn_ops64_9.dll": "cudnn_ops 9", "CUBLASLT64_12.DLL": "cublasLt 12", "cudart64_110.dll": "cudart 11.0", "cublas64_75.dll": "cublas 7.5",
+		"cudnn_ops64_9.dll": "cudnn_ops 9", "CUBLASLT64_12.DLL": "cublasLt 12", "cudart64_110.dll": "cudart 11.0",
+		"cublas64_75.dll":   "cublas 7.5",
 		"nvrtc64_120_0.dll": "nvrtc 12.0", "nvrtc-builtins64_124.dll": "nvrtc-builtins 12.4", "nvJitLink_130_0.dll": "nvJitLink 13.0",
 		"nvcuda.dll": "cuda ", "cuTENSOR.dll": "cutensor ", "nvinfer_plugin_10.dll": "nvinfer_plugin 10", "MSVCP140_1.dll": "msvcp140_1 ",
 	} {

@@ -63,7 +63,8 @@ func firstToolkit(fits func(ToolkitRelease) bool) (ToolkitRelease, bool) {
 // DriverFloor returns the oldest driver that runs a build for a CUDA release,
 // or "" if the release is newer than the table.
 func DriverFloor(cuda version.Version) version.Version {
-	if toolkit, _ := ToolkitFor(cuda); cuda.Before("11") {
+	if cuda.Before("11") {
+		toolkit, _ := ToolkitFor(cuda)
 		return toolkit.Driver
 	}
 	return hardware().Floor[strconv.Itoa(cuda.Major())]

@@ -44,7 +44,10 @@ func OnDisk(m *machine.Machine) DiskModule {
 }
 
 func moduleFile(m *machine.Machine, dir string) string {
-	for _, place := range []string{"updates/dkms", "updates", "extra", "extra/*", "extramodules", "weak-updates", "weak-updates/*", "kernel/nvidia*", "kernel/drivers/video", "kernel/drivers/video/*", "video"} {
+	for _, place := range []string{
+		"updates/dkms", "updates", "extra", "extra/*", "extramodules", "weak-updates", "weak-updates/*",
+		"kernel/nvidia*", "kernel/drivers/video", "kernel/drivers/video/*", "video",
+	} {
 		for _, name := range []string{"/nvidia.ko*", "/nvidia-current.ko*", "/nvidia-current-open.ko*"} {
 			if found := m.Glob(dir, place+name); found != nil {
 				return found[0]

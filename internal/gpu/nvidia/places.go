@@ -49,8 +49,10 @@ func InstalledDirs(m *machine.Machine, toolkits []Toolkit) (dirs []string) {
 		return dirs
 	}
 	for _, pattern := range []string{
-		WSLLibraries[1:], "usr/local/nvidia/lib*", "run/opengl-driver/lib", ApptainerLibraries[1:], "usr/lib/*-linux-gnu", "usr/lib64",
-		"usr/lib/*-linux-gnu/nvidia", "usr/lib/*-linux-gnu/nvidia/current", "usr/lib/*-linux-gnu/tegra", "usr/lib*/nvidia*", "usr/local/lib",
+		WSLLibraries[1:], "usr/local/nvidia/lib*", "run/opengl-driver/lib", ApptainerLibraries[1:],
+		"usr/lib/*-linux-gnu", "usr/lib64",
+		"usr/lib/*-linux-gnu/nvidia", "usr/lib/*-linux-gnu/nvidia/current",
+		"usr/lib/*-linux-gnu/tegra", "usr/lib*/nvidia*", "usr/local/lib",
 	} {
 		dirs = append(dirs, m.Glob("/", pattern)...)
 	}

@@ -94,8 +94,9 @@ func OpenToolkit(m *machine.Machine, dir string) (Toolkit, bool) {
 			toolkit.Version = version.Find(text).Cut(2)
 		}
 	}
-	return toolkit, toolkit.Version != "" || slices.ContainsFunc([]string{"bin/nvcc", "bin/ptxas", "bin/nvcc.exe", "include/cuda.h", "nvvm"},
-		func(part string) bool { return m.Exists(machine.Join(dir, part)) })
+	parts := []string{"bin/nvcc", "bin/ptxas", "bin/nvcc.exe", "include/cuda.h", "nvvm"}
+	exists := func(part string) bool { return m.Exists(machine.Join(dir, part)) }
+	return toolkit, toolkit.Version != "" || slices.ContainsFunc(parts, exists)
 }
 
 // LibraryDirs lists the toolkit's existing library folders.

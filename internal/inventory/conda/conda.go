@@ -53,7 +53,10 @@ func Open(m *machine.Machine, dir string) *Prefix {
 		parts := strings.Split(stem, "-")
 		if n := len(parts); ok && n >= 3 {
 			prefix.Packages = append(prefix.Packages, &Package{
-				Name: strings.Join(parts[:n-2], "-"), Version: version.Version(parts[n-2]), Build: parts[n-1], file: meta + "/" + entry.Name,
+				Name:    strings.Join(parts[:n-2], "-"),
+				Version: version.Version(parts[n-2]),
+				Build:   parts[n-1],
+				file:    meta + "/" + entry.Name,
 			})
 		}
 	}
@@ -184,7 +187,8 @@ func (p *Prefix) Manager() string {
 // WithRecord returns the package whose record has a file name, or nil.
 func (p *Prefix) WithRecord(name string) *Package {
 	if p != nil {
-		if i, found := slices.BinarySearchFunc(p.Packages, name, func(pkg *Package, name string) int { return strings.Compare(path.Base(pkg.file), name) }); found {
+		byFile := func(pkg *Package, name string) int { return strings.Compare(path.Base(pkg.file), name) }
+		if i, found := slices.BinarySearchFunc(p.Packages, name, byFile); found {
 			return p.Packages[i]
 		}
 	}

@@ -143,7 +143,8 @@ func (e *Environment) Products(pkg *Package, a *Artifact) []Product {
 	products := ParseWrapper(Code(e.Machine, e.wrapper(pkg, a)))
 	preferences := e.Preferences(pkg).Values
 	for i, product := range products {
-		products[i].Path = e.Machine.FromNative(cmp.Or(preferences[product.Name+"_path"], a.Dir+"/"+strings.ReplaceAll(product.Path, `\\`, "/")))
+		own := a.Dir + "/" + strings.ReplaceAll(product.Path, `\\`, "/")
+		products[i].Path = e.Machine.FromNative(cmp.Or(preferences[product.Name+"_path"], own))
 	}
 	return products
 }

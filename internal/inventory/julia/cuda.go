@@ -62,7 +62,8 @@ func (r *Runtime) Best(level version.Version, gpus []nvidia.Capability) version.
 		return level == "" || cuda.Major() > level.Major() || (level.Major() < 11 && level.Before(cuda))
 	})
 	for _, gpu := range slices.Backward(slices.Sorted(slices.Values(gpus))) {
-		if subset := slices.DeleteFunc(slices.Clone(fitting), func(cuda version.Version) bool { return !Targets(cuda, gpu) }); len(subset) > 0 {
+		unfit := func(cuda version.Version) bool { return !Targets(cuda, gpu) }
+		if subset := slices.DeleteFunc(slices.Clone(fitting), unfit); len(subset) > 0 {
 			fitting = subset
 		}
 	}
@@ -83,7 +84,10 @@ func Targets(cuda version.Version, gpu nvidia.Capability) bool {
 func (e *Environment) readCaches(r *Runtime, arch string) {
 	var frozen []string
 	// Caches of the package's other versions lie in the same folder.
-	separator := map[bool]string{true: `\`, false: "/"}[e.OS() == "windows"]
+	separator := "/"
+	if e.OS() == "windows" {
+		separator = `\`
+	}
 	below := func(names ...string) []byte {
 		return []byte(path.Base(r.Package.Dir) + separator + strings.Join(names, separator))
 	}

@@ -148,7 +148,10 @@ func (e *Environment) link() {
 		for i, pkg := range project.Packages {
 			if earlier := first[pkg.UUID]; earlier != nil {
 				project.Packages[i] = earlier
-			} else if first[pkg.UUID] = pkg; pkg.Tree != "" {
+				continue
+			}
+			first[pkg.UUID] = pkg
+			if pkg.Tree != "" {
 				pkg.Dir = e.source(pkg)
 			} else if !e.Machine.IsDir(pkg.Dir) {
 				pkg.Dir = ""
@@ -229,7 +232,8 @@ func (e *Environment) Bundled(name string) bool {
 
 // Unresolved lists the active project's dependencies that no manifest has.
 func (e *Environment) Unresolved() []string {
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(e.Stack[0].Deps)), func(name string) bool { return e.Direct(name) != nil || e.Bundled(name) })
+	resolved := func(name string) bool { return e.Direct(name) != nil || e.Bundled(name) }
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(e.Stack[0].Deps)), resolved)
 }
 
 // Preferences is one package's settings.
@@ -244,7 +248,8 @@ type Preferences struct {
 func (e *Environment) Preferences(pkg *Package) Preferences {
 	merged := Preferences{Values: map[string]string{}, Files: map[string]string{}}
 	for _, project := range slices.Backward(e.Stack) {
-		listed := slices.Contains([]string{project.UUID, project.Deps[pkg.Name], project.Extras[pkg.Name], project.WeakDeps[pkg.Name]}, pkg.UUID)
+		uuids := []string{project.UUID, project.Deps[pkg.Name], project.Extras[pkg.Name], project.WeakDeps[pkg.Name]}
+		listed := slices.Contains(uuids, pkg.UUID)
 		apply := func(file string, settings table) {
 			if !listed && len(settings) > 0 {
 				merged.Ignored = append(merged.Ignored, file)

@@ -34,9 +34,10 @@ func Locate(m *machine.Machine, dir string) string {
 		return program
 	}
 	if program = fromJuliaup(m, dir); program == "" && m.IsWindows() {
+		release := func(program string) version.Version { return version.Find(path.Base(path.Dir(path.Dir(program)))) }
 		// The installer leaves PATH alone by default.
 		for _, installed := range m.Glob(m.Home(), "AppData/Local/Programs/Julia*/bin/julia.exe") {
-			if program == "" || version.Find(path.Base(path.Dir(path.Dir(program)))).Before(version.Find(path.Base(path.Dir(path.Dir(installed))))) {
+			if program == "" || release(program).Before(release(installed)) {
 				program = installed
 			}
 		}
@@ -47,7 +48,8 @@ func Locate(m *machine.Machine, dir string) string {
 // IsLauncher reports whether a program is juliaup's, which starts the real Julia.
 func IsLauncher(m *machine.Machine, program string) bool {
 	actual := strings.ToLower(m.Real(program))
-	return strings.TrimSuffix(path.Base(actual), ".exe") == "julialauncher" || strings.Contains(actual, "/windowsapps/") || strings.HasSuffix(actual, "/.juliaup/bin/julia.exe")
+	return strings.TrimSuffix(path.Base(actual), ".exe") == "julialauncher" ||
+		strings.Contains(actual, "/windowsapps/") || strings.HasSuffix(actual, "/.juliaup/bin/julia.exe")
 }
 
 // fromJuliaup follows the variable, then the folder's override, then the default channel.

@@ -68,7 +68,9 @@ func TestJuliaup(t *testing.T) {
 }
 
 func TestManifestChoice(t *testing.T) {
-	for release, want := range map[string]string{"1.10.4": "/w/p/Manifest.toml", "1.10.8": "/w/p/Manifest-v1.10.toml", "1.12.0": "/w/Manifest.toml"} {
+	for release, want := range map[string]string{
+		"1.10.4": "/w/p/Manifest.toml", "1.10.8": "/w/p/Manifest-v1.10.toml", "1.12.0": "/w/Manifest.toml",
+	} {
 		m := system(t, map[string]string{
 			"/j/include/julia/julia_version.h": "#define JULIA_VERSION_STRING \"" + release + "\"",
 			"/w/Project.toml":                  "[workspace]\r\nprojects = [\"p\"]\r\n", "/w/Manifest.toml": "",
@@ -83,7 +85,8 @@ func TestManifestChoice(t *testing.T) {
 }
 
 func TestStripComments(t *testing.T) {
-	if got, want := julia.StripComments("a # b\n\"#\" #= c #= d =#\ne =# f"), "a \n\"#\" \n f"; got != want {
+	const want = "a \n\"#\" \n f"
+	if got := julia.StripComments("a # b\n\"#\" #= c #= d =#\ne =# f"); got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }
@@ -96,7 +99,8 @@ func FuzzSources(f *testing.F) {
 			t.Errorf("line numbers shift in %q", code)
 		}
 		julia.ParseWrapper(text)
-		m := system(t, map[string]string{"/p/Project.toml": "", "/p/Manifest.toml": text, "/p/Artifacts.toml": text, "/p/src/a.jl": text}, nil)
+		files := map[string]string{"/p/Project.toml": "", "/p/Manifest.toml": text, "/p/Artifacts.toml": text, "/p/src/a.jl": text}
+		m := system(t, files, nil)
 		own := &julia.Package{Dir: "/p"}
 		own.Calls(m, "g")
 		if env, err := julia.Open(m, "", "/p"); err == nil {

@@ -96,7 +96,8 @@ func (p *Project) findManifest(m *machine.Machine, release version.Version) stri
 		return resolve(p.Dir(), p.Manifest)
 	}
 	names := []string{"JuliaManifest.toml", "Manifest.toml"}
-	if suffix := "Manifest-v" + string(release.Cut(2)) + ".toml"; !release.Before("1.10.8") {
+	if !release.Before("1.10.8") {
+		suffix := "Manifest-v" + string(release.Cut(2)) + ".toml"
 		names = append([]string{"Julia" + suffix, suffix}, names...)
 	}
 	return firstOf(m, p.Dir(), names...)
@@ -132,7 +133,8 @@ func (p *Project) readManifest(m *machine.Machine, release version.Version) erro
 	}
 	byKey := map[string]*Package{}
 	for _, pkg := range p.Packages {
-		byKey[pkg.Name], byKey[pkg.UUID] = pkg, pkg
+		byKey[pkg.Name] = pkg
+		byKey[pkg.UUID] = pkg
 	}
 	for pkg, entry := range entries {
 		// Dependencies are listed by name, or with their UUIDs where two share one.

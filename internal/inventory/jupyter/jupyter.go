@@ -78,7 +78,8 @@ func Named(m *machine.Machine, name string) (kernel *Kernel, err error) {
 	kernels, problems := Kernels(m)
 	for range 2 {
 		if i := slices.IndexFunc(kernels, func(k *Kernel) bool { return strings.EqualFold(k.Name, name) }); i >= 0 {
-			kernel, name = kernels[i], kernels[i].FixedName()
+			kernel = kernels[i]
+			name = kernel.FixedName()
 		}
 	}
 	if kernel != nil {
@@ -99,12 +100,17 @@ func Named(m *machine.Machine, name string) (kernel *Kernel, err error) {
 func Running(m *machine.Machine, program string) *Kernel {
 	kernels, _ := Kernels(m)
 	kernels = slices.DeleteFunc(kernels, func(k *Kernel) bool { return !m.SameFile(path.Dir(k.Program), path.Dir(program)) })
-	if i := slices.IndexFunc(kernels, func(k *Kernel) bool { return strings.Contains(k.Name, fixedMark) }); len(kernels) > 0 {
-		return kernels[max(i, 0)]
+	if len(kernels) > 0 {
+		fixed := slices.IndexFunc(kernels, func(k *Kernel) bool { return strings.Contains(k.Name, fixedMark) })
+		return kernels[max(fixed, 0)]
 	}
 	name := strings.ToLower(strings.Trim(path.Base(path.Dir(path.Dir(program))), "./"))
 	return &Kernel{
-		Name: name, Program: program, folder: m.Real(path.Dir(program)), spec: spec{DisplayName: name}, raw: map[string]json.RawMessage{"language": json.RawMessage(`"python"`)},
+		Name:      name,
+		Program:   program,
+		folder:    m.Real(path.Dir(program)),
+		spec:      spec{DisplayName: name},
+		raw:       map[string]json.RawMessage{"language": json.RawMessage(`"python"`)},
 		arguments: []string{"-m", "ipykernel_launcher", "-f", "{connection_file}"},
 	}
 }
@@ -180,7 +186,8 @@ func (k *Kernel) Rewrite(edits []finding.VariableEdit, script string) ([]byte, e
 	}
 	// The script's $0 describes it, so that reading the spec needs no shell.
 	changed := k.spec
-	changed.Argv = slices.Concat(k.launcher, []string{"/bin/sh", "-c", script + `exec "$@"`, editsMark + string(described), k.Program}, k.arguments)
+	wrapped := []string{"/bin/sh", "-c", script + `exec "$@"`, editsMark + string(described), k.Program}
+	changed.Argv = slices.Concat(k.launcher, wrapped, k.arguments)
 	if k.FixedName() != k.Name {
 		changed.DisplayName += " (" + path.Dir(path.Dir(k.Program)) + ", fixed by culprit)"
 	}

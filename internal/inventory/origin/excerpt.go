@@ -33,7 +33,8 @@ func (l lines) add(line int, statement string) { l[line] = append(l[line], state
 
 func (l lines) join(separator string) string {
 	var text strings.Builder
-	for line, left := 1, len(l); left > 0; line++ {
+	left := len(l)
+	for line := 1; left > 0; line++ {
 		if l[line] != nil {
 			left--
 		}
@@ -54,8 +55,12 @@ func (e Excerpter) File(file string) string {
 	pair := func(name string, s Setting) string { return quoted(name) + ": " + quoted(s.Value) + "," }
 	switch {
 	case isModule:
-		form := map[bool]string{true: `setenv("%s", "%s")`, false: "setenv %s %s"}[path.Ext(file) == ".lua"]
-		return e.settings(func(c *collector) { c.readModule(file, "") }, func(name string, s Setting) string { return fmt.Sprintf(form, name, s.Value) }).join(" ")
+		form := "setenv %s %s"
+		if path.Ext(file) == ".lua" {
+			form = `setenv("%s", "%s")`
+		}
+		write := func(name string, s Setting) string { return fmt.Sprintf(form, name, s.Value) }
+		return e.settings(func(c *collector) { c.readModule(file, "") }, write).join(" ")
 	case strings.HasPrefix(strings.TrimSpace(head), "{") && path.Ext(file) != ".sh":
 		key := map[string]string{"state": "env_vars", "kernel.json": "env"}[path.Base(file)]
 		object := "{" + e.settings(func(c *collector) { c.readJSON(file, key) }, pair).join(" ") + `"": ""}`

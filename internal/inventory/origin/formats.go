@@ -79,13 +79,14 @@ func luaCommand(line string, locals map[string]string) (verb, name, value string
 // luaValue evaluates strings and locals joined by ".." or pathJoin.
 func luaValue(expression string, locals map[string]string) string {
 	joins := strings.Contains(expression, "pathJoin")
+	spaced := strings.NewReplacer("pathJoin", " ", "(", " ", ")", " ", "..", " ", ",", " , ")
 	var value strings.Builder
 	for i, piece := range strings.Split(strings.ReplaceAll(expression, "'", `"`), `"`) {
 		if i%2 == 1 {
 			value.WriteString(piece)
 			continue
 		}
-		for word := range strings.FieldsSeq(strings.NewReplacer("pathJoin", " ", "(", " ", ")", " ", "..", " ", ",", " , ").Replace(piece)) {
+		for word := range strings.FieldsSeq(spaced.Replace(piece)) {
 			local, known := locals[word]
 			switch {
 			case word == "," && joins:

@@ -92,7 +92,8 @@ func settings(m *machine.Machine, places Places, variable string) []Setting {
 	home := m.Getenv("HOME")
 
 	c.readShell("/etc/environment", true)
-	files := slices.Concat([]string{"/etc/profile"}, m.Glob("/etc/profile.d", "*.sh"), []string{"/etc/bash.bashrc", "/etc/bashrc", "/etc/zsh/zshenv", "/etc/zsh/zshrc"})
+	files := append([]string{"/etc/profile"}, m.Glob("/etc/profile.d", "*.sh")...)
+	files = append(files, "/etc/bash.bashrc", "/etc/bashrc", "/etc/zsh/zshenv", "/etc/zsh/zshrc")
 	userFiles := [][]string{{".zshenv", ".zprofile", ".zshrc"}, {".profile", ".bash_profile", ".bash_login", ".bashrc"}}
 	if path.Base(m.Getenv("SHELL")) == "zsh" {
 		slices.Reverse(userFiles)

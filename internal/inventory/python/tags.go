@@ -83,5 +83,6 @@ func isForeign(platform string, arch object.Arch, onWindows bool) bool {
 		return slices.ContainsFunc(endings, func(ending string) bool { return strings.HasSuffix(platform, ending) })
 	}
 	return strings.HasPrefix(platform, "macosx") || (platform != "any" && strings.HasPrefix(platform, "win") != onWindows) ||
-		(arch == object.AMD64 && ends("win32", "i686", "aarch64", "arm64")) || (arch == object.ARM64 && !onWindows && ends("x86_64", "i686"))
+		(arch == object.AMD64 && ends("win32", "i686", "aarch64", "arm64")) ||
+		(arch == object.ARM64 && !onWindows && ends("x86_64", "i686"))
 }

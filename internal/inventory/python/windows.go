@@ -29,7 +29,11 @@ func windowsWheelTags(m *machine.Machine, site string) (tags []string) {
 		if tag, _, _ = strings.Cut(tag, "\n"); strings.Contains(tag, "-win") {
 			// The second part names the release, unless it is "none".
 			parts := strings.Split(tag, "-")
-			tags = append(tags, map[bool]string{true: parts[0], false: parts[1]}[parts[1] == "none"])
+			release := parts[1]
+			if release == "none" {
+				release = parts[0]
+			}
+			tags = append(tags, release)
 		}
 	}
 	return tags
@@ -137,7 +141,8 @@ func (p *Interpreter) noteAddedFolders(code string) {
 		if match[2] == "" {
 			dir = unescape(dir)
 		}
-		if rest, appended := strings.CutPrefix(dir, ";"); !strings.HasPrefix(match[1], "environ") {
+		rest, appended := strings.CutPrefix(dir, ";")
+		if !strings.HasPrefix(match[1], "environ") {
 			p.DLLFolders = append(p.DLLFolders, p.machine.Abs(dir))
 		} else if appended && rest != "" {
 			p.PathFolders = append(p.PathFolders, p.machine.Abs(rest))
@@ -169,7 +174,8 @@ func IsDLL(name string) bool {
 // OwnsDLL reports whether a DLL is one that this interpreter has loaded or keeps beside it.
 func (p *Interpreter) OwnsDLL(name string) bool {
 	name = strings.TrimSuffix(strings.ToLower(name), ".dll")
-	return name == "python3" || name == "python"+p.digits() || name == "vcruntime140" || (name == "vcruntime140_1" && !p.Version.Before("3.8"))
+	return name == "python3" || name == "python"+p.digits() || name == "vcruntime140" ||
+		(name == "vcruntime140_1" && !p.Version.Before("3.8"))
 }
 
 // digits is "311" for Python 3.11.

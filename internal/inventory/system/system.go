@@ -19,7 +19,8 @@ const dpkgDir = "/var/lib/dpkg"
 // "". Reading every list takes long, so it reads those whose names resemble
 // the file's, or NVIDIA's, first.
 func DebianOwner(m *machine.Machine, file string) string {
-	if !slices.ContainsFunc([]string{"/usr/", "/lib", "/opt/", "/bin/", "/sbin/", "/etc/", "/var/"}, func(top string) bool { return strings.HasPrefix(file, top) }) {
+	managed := []string{"/usr/", "/lib", "/opt/", "/bin/", "/sbin/", "/etc/", "/var/"}
+	if !slices.ContainsFunc(managed, func(top string) bool { return strings.HasPrefix(file, top) }) {
 		return ""
 	}
 	stem, _, _ := strings.Cut(strings.ToLower(path.Base(file)), ".")
@@ -34,7 +35,9 @@ func DebianOwner(m *machine.Machine, file string) string {
 				continue
 			}
 			list, _ := m.Map(dpkgDir + "/info/" + entry.Name)
-			if before, _, found := bytes.Cut(list, line); found && (len(before) == 0 || bytes.HasSuffix(before, []byte("\n")) || bytes.HasSuffix(before, []byte("\n/usr"))) {
+			before, _, found := bytes.Cut(list, line)
+			startsLine := len(before) == 0 || bytes.HasSuffix(before, []byte("\n")) || bytes.HasSuffix(before, []byte("\n/usr"))
+			if found && startsLine {
 				name, _, _ = strings.Cut(name, ":")
 				return name
 			}

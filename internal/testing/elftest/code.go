@@ -80,7 +80,9 @@ func (m *image) putSymbolsAndCode() uint64 {
 		open := put(m, byte(0x50))
 		m.instruction(symbols[len(symbols)-1].slot, 0xff, 0x15)
 		m.data = append(m.data, 0x59, 0xc3)
-		symbols = append(symbols, defined("test_open", elf.STB_GLOBAL, elf.STT_FUNC, open), defined("test_call", elf.STB_GLOBAL, elf.STT_FUNC, callAll))
+		symbols = append(symbols,
+			defined("test_open", elf.STB_GLOBAL, elf.STT_FUNC, open),
+			defined("test_call", elf.STB_GLOBAL, elf.STT_FUNC, callAll))
 	}
 	for _, d := range m.Defines {
 		symbols = append(symbols, m.putDefinition(d, versions[[2]string{"", d.Version}]))

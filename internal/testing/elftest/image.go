@@ -63,7 +63,10 @@ func (f File) Bytes() []byte {
 	dynamic := put(m, m.dynamic)
 
 	segment := func(kind elf.ProgType, at uint64, size int) elf.Prog64 {
-		return elf.Prog64{Type: uint32(kind), Flags: uint32(elf.PF_R | elf.PF_W), Off: at, Vaddr: at, Filesz: uint64(size), Memsz: uint64(size), Align: 8}
+		return elf.Prog64{
+			Type: uint32(kind), Flags: uint32(elf.PF_R | elf.PF_W),
+			Off: at, Vaddr: at, Filesz: uint64(size), Memsz: uint64(size), Align: 8,
+		}
 	}
 	load := segment(elf.PT_LOAD, 0, len(m.data))
 	stack := segment(elf.PT_GNU_STACK, 0, 0)
@@ -75,7 +78,9 @@ func (f File) Bytes() []byte {
 	}
 	var segments []elf.Prog64
 	if f.Interpreter != "" {
-		segments = append(segments, segment(elf.PT_PHDR, headerSize, maxSegments*56), segment(elf.PT_INTERP, interpreter, len(f.Interpreter)+1))
+		segments = append(segments,
+			segment(elf.PT_PHDR, headerSize, maxSegments*56),
+			segment(elf.PT_INTERP, interpreter, len(f.Interpreter)+1))
 	}
 	segments = append(segments, load, segment(elf.PT_DYNAMIC, dynamic, len(m.dynamic)*16), stack)
 	if f.StaticTLS > 0 {
@@ -113,7 +118,8 @@ func (m *image) tagSettings() {
 		}
 	}
 	m.tag(elf.DT_FLAGS, uint64(flag(m.BindNow, elf.DF_BIND_NOW)|flag(m.StaticTLS > 0, elf.DF_STATIC_TLS)))
-	m.tag(elf.DT_FLAGS_1, uint64(flag(m.NoDefaultLibs, elf.DF_1_NODEFLIB)|flag(m.NoOpen, elf.DF_1_NOOPEN)|flag(m.Interpreter != "", elf.DF_1_PIE)))
+	flags1 := flag(m.NoDefaultLibs, elf.DF_1_NODEFLIB) | flag(m.NoOpen, elf.DF_1_NOOPEN) | flag(m.Interpreter != "", elf.DF_1_PIE)
+	m.tag(elf.DT_FLAGS_1, uint64(flags1))
 }
 
 func flag[T ~int | ~uint16 | ~uint32 | ~uint64](set bool, value T) T {
@@ -141,7 +147,9 @@ func (m *image) putSections() {
 	m.sections = []elf.Section64{{}}
 	for _, name := range slices.Sorted(maps.Keys(contents)) {
 		data := contents[name]
-		m.sections = append(m.sections, elf.Section64{Name: uint32(len(names)), Type: uint32(elf.SHT_PROGBITS), Off: put(m, data), Size: uint64(len(data))})
+		m.sections = append(m.sections, elf.Section64{
+			Name: uint32(len(names)), Type: uint32(elf.SHT_PROGBITS), Off: put(m, data), Size: uint64(len(data)),
+		})
 		names = append(append(names, name...), 0)
 	}
 	m.sections = append(m.sections, elf.Section64{Type: uint32(elf.SHT_STRTAB), Off: put(m, names), Size: uint64(len(names))})

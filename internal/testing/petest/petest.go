@@ -121,7 +121,8 @@ func (t *tables) exports(list []string) {
 		names = le.AppendUint32(names, t.text(name))
 		ordinals = le.AppendUint16(ordinals, uint16(indexes[name]))
 	}
-	header := words(0, 0, 0, t.text("made.dll"), 1, uint32(len(list)), uint32(len(indexes)), t.put(words(addresses...)), t.put(names), t.put(ordinals))
+	header := words(0, 0, 0, t.text("made.dll"), 1, uint32(len(list)), uint32(len(indexes)),
+		t.put(words(addresses...)), t.put(names), t.put(ordinals))
 	copy(t.data[start-page:], header)
 	t.directories[0] = [2]uint32{start, t.next() - start}
 }
@@ -171,7 +172,8 @@ func (f File) Bytes() []byte {
 	add := func(name string, data []byte) {
 		const writableData = 0xc0000040
 		data = pad(slices.Clone(data), fileAlign)
-		sections = slices.Concat(sections, pad([]byte(name), 8), words(uint32(len(data)), span, uint32(len(data)), uint32(headerSize+len(body)), 0, 0, 0, writableData))
+		sections = slices.Concat(sections, pad([]byte(name), 8),
+			words(uint32(len(data)), span, uint32(len(data)), uint32(headerSize+len(body)), 0, 0, 0, writableData))
 		body = append(body, data...)
 		span = span + (uint32(len(data))+page-1)&^(page-1)
 	}

@@ -127,7 +127,8 @@ func (w *Wine) execute(input, program string, args ...string) Result {
 		"WINEPREFIX=" + w.prefix, "HOME=" + w.prefix, "WINESERVER=" + server, "WINEDEBUG=-all", "LANG=C.UTF-8", `WINETEMP=C:\windows\temp`,
 		"WINEDLLOVERRIDES=mscoree,mshtml,services.exe,explorer.exe,winemenubuilder.exe=",
 	}, w.Env...)
-	if err := cmd.Run(); cmd.ProcessState == nil {
+	err := cmd.Run()
+	if cmd.ProcessState == nil {
 		w.t.Fatal(err)
 	}
 	read := func(file *os.File) string {

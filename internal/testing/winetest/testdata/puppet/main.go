@@ -8,7 +8,8 @@ import (
 )
 
 func main() {
-	switch verb, args := os.Args[1], os.Args[2:]; verb {
+	args := os.Args[2:]
+	switch verb := os.Args[1]; verb {
 	case "args":
 		for _, arg := range args {
 			show(arg)

@@ -93,14 +93,14 @@ func merge(name string, a, b variable) variable {
 	switch {
 	case a.Str == b.Str && a.Exported == b.Exported && slices.Equal(a.List, b.List):
 		return a
-	// An environment that may be activated is the one that is meant.
+	// If one way activates an environment, that is the one to check, and it has the longer value.
 	case slices.Contains([]string{"PATH", "CONDA_PREFIX", "CONDA_DEFAULT_ENV", "VIRTUAL_ENV"}, name):
 		return a
 	}
 	merged := variable{text(unknown), cmp.Or(a.at, b.at)}
 	merged.Exported = a.Exported || b.Exported
 	if slices.Contains(LoaderVariables, name) {
-		merged.Str = vague(b.Str)
+		merged.Str = withUnknownFolders(b.Str)
 	}
 	return merged
 }

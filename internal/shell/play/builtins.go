@@ -40,7 +40,7 @@ func (p *Process) assignOnly(assignments []*syntax.Assign) {
 	if !p.substituted {
 		p.status = machine.Present
 	}
-	p.acted = true
+	p.ranForEffect = true
 }
 
 func (p *Process) invoke(words []string) {
@@ -230,7 +230,7 @@ func (p *Process) changeFolder(name string) {
 	}
 	p.set("PWD", unknown)
 	p.status = machine.Undetermined
-	p.acted = true
+	p.ranForEffect = true
 	leadsTo := func(made string) bool { return machine.Within(dir, made) }
 	if !IsUnknown(dir) && !slices.ContainsFunc(slices.AppendSeq(slices.Clone(p.Mounts), maps.Keys(p.written)), leadsTo) {
 		p.failing = "cd " + name

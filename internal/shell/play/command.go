@@ -21,11 +21,16 @@ func (p *Process) spawn(words []string, replaces bool) {
 		child.start(words)
 		p.parked = p.parked[:mark]
 	}
-	p.acted = !slices.Contains(lookingTools, name)
-	if p.acted && !p.RanProgram && !IsUnknown(words[0]) && !p.IsUnknown("PATH") && p.find(words[0]) == "" && !strings.Contains(words[0], "/") {
+	p.ranForEffect = !slices.Contains(lookingTools, name)
+	if p.ranForEffect && p.certainlyLacks(words[0]) {
 		p.failing = name
 	}
-	p.RanProgram = p.RanProgram || (p.acted && name != "cat")
+	p.RanProgram = p.RanProgram || (p.ranForEffect && name != "cat")
+}
+
+// certainlyLacks reports whether no folder of PATH can have a program of this name.
+func (p *Process) certainlyLacks(word string) bool {
+	return !p.RanProgram && !IsUnknown(word) && !p.IsUnknown("PATH") && p.find(word) == "" && !strings.Contains(word, "/")
 }
 
 // start follows a command through the launchers that it names.
@@ -37,18 +42,19 @@ func (p *Process) start(command []string) {
 
 // step returns the command that a command starts, or nil at the end.
 func (p *Process) step(command []string) []string {
-	defer p.alter(command)
+	defer p.recordChanges(command)
 	program := p.find(command[0])
 	mayBeHidden := !strings.Contains(command[0], "/") && p.hiddenOnPath(program)
-	stop := func(kind StopKind) []string {
+	stop := func(kind StopKind) {
 		p.OnStop(p, Stop{Kind: kind, Command: command, Program: program, MayBeHidden: mayBeHidden})
-		return nil
 	}
 	switch {
 	case IsUnknown(command[0]) || (mayBeHidden && p.Final):
-		return stop(UnknownProgram)
+		stop(UnknownProgram)
+		return nil
 	case program == "":
-		return stop(NotFound)
+		stop(NotFound)
+		return nil
 	}
 
 	m := p.Machine()
@@ -60,9 +66,11 @@ func (p *Process) step(command []string) []string {
 	runs := len(command) > 1 && command[1] == "run"
 	switch {
 	case m.IsDir(program), !isNative && !m.IsExecutable(program) && !p.RanProgram:
-		return stop(NotExecutable)
+		stop(NotExecutable)
+		return nil
 	case isScript && strings.HasSuffix(line, "\r") && !p.written[program]:
-		return stop(CarriageReturn)
+		stop(CarriageReturn)
+		return nil
 	case IsShell(name):
 		p.shell(name, p.dialectOf(program), command[1:])
 		return nil
@@ -76,19 +84,22 @@ func (p *Process) step(command []string) []string {
 		}
 		p.dialect = dialect{}
 		p.activate(m.Tidy(project))
-		return stop(Handover)
+		stop(Handover)
+		return nil
 	}
 	if rest, launches := p.launcher(name, command[1:]); launches {
 		return rest
 	}
 	switch {
 	case isNative, p.StopsAt != nil && p.StopsAt(p, program):
-		return stop(Program)
+		stop(Program)
+		return nil
 	case isScript:
 		p.At = program + ":1"
 		return slices.Concat(strings.Fields(interpreter), []string{program}, command[1:])
 	case p.depth == 0:
-		return stop(NoInterpreter)
+		stop(NoInterpreter)
+		return nil
 	}
 	p.shell("sh", p.dialect, slices.Concat([]string{program}, command[1:]))
 	return nil

@@ -147,7 +147,7 @@ func (p *Process) refuse(form string, fatal bool) {
 func (p *Process) failCertainly(refusal Refusal, fatal bool) {
 	p.Refusal = refusal
 	p.status = machine.Absent
-	p.acted = false
+	p.ranForEffect = false
 	p.refused = true
 	switch {
 	case !fatal && (!p.exitsOnError || p.testing || p.excused):

@@ -7,8 +7,8 @@ import (
 	"strings"
 )
 
-// alter records which files a command may change. It errs towards too many, since a change only leaves a verdict open.
-func (p *Process) alter(command []string) {
+// recordChanges records which files a command may change. It errs towards too many, since a change only leaves a verdict open.
+func (p *Process) recordChanges(command []string) {
 	if command[0] == "sudo" {
 		_, command = options(command[1:], "-u", "-g")
 		if len(command) == 0 {

@@ -52,7 +52,8 @@ func (p *Process) env(arguments []string) []string {
 	for n, flag := range flags {
 		flag, value, joined := strings.Cut(flag, "=")
 		if !strings.HasPrefix(flag, "--") && len(flag) > 2 {
-			flag, value = flag[:2], flag[2:]
+			value = flag[2:]
+			flag = flag[:2]
 		} else if !joined && n+1 < len(flags) {
 			value = flags[n+1]
 		}

@@ -46,7 +46,7 @@ type Player struct {
 	Changes []Change
 	// RanProgram says that a program has run, which may have made any file.
 	RanProgram bool
-	// Meant is an environment that the scripts failed to activate.
+	// Meant is the environment that the scripts tried, and failed, to activate.
 	Meant string
 
 	// parked are ways through a script that have left the current block early.

@@ -191,14 +191,14 @@ func (p *Process) export(name, value string) {
 
 // loseTrack records that code which cannot be read has run in this shell.
 func (p *Process) loseTrack() {
-	p.export("LD_LIBRARY_PATH", vague(p.vars["LD_LIBRARY_PATH"].Str))
+	p.export("LD_LIBRARY_PATH", withUnknownFolders(p.vars["LD_LIBRARY_PATH"].Str))
 	p.set(condaHook, unknown)
 	p.status = machine.Undetermined
 	p.RanProgram = true
 }
 
-// vague returns a list of folders to which anything may have been added.
-func vague(folders string) string {
+// withUnknownFolders returns a list of folders to which anything may have been added.
+func withUnknownFolders(folders string) string {
 	if IsUnknown(folders) {
 		return folders
 	}

@@ -10,7 +10,7 @@ import (
 	"github.com/culprit/culprit/internal/shell"
 )
 
-// flow says where a script goes after a statement. Later ones leave more behind.
+// flow says where a script goes after a statement. Each skips more of the script than the one before.
 type flow int
 
 const (
@@ -39,8 +39,8 @@ type shellState struct {
 
 	// testing is set within a condition, and guarded within any branch.
 	testing, guarded bool
-	// acted is set after a command that is run for its effect.
-	acted bool
+	// ranForEffect is set after a command that is run for its effect, not for its status.
+	ranForEffect bool
 	// refused is set after a command that the dialect lacks.
 	refused bool
 	// failing is the last command if it fails as things are, although the script expects it to work.
@@ -81,7 +81,7 @@ func (p *Process) statement(statement *syntax.Stmt) {
 	if diverted := p.redirect(statement.Redirs); diverted && output != nil {
 		p.output = &strings.Builder{}
 	}
-	p.acted = false
+	p.ranForEffect = false
 	p.refused = false
 	p.failing = ""
 	p.excused = excused || statement.Negated
@@ -100,7 +100,7 @@ func (p *Process) statement(statement *syntax.Stmt) {
 	p.excused = excused
 	if statement.Negated {
 		p.status = not(p.status)
-		p.acted = false
+		p.ranForEffect = false
 		p.failing = ""
 	}
 }
@@ -216,21 +216,21 @@ func (p *Process) andThen(first, second *syntax.Stmt) {
 	p.run(first)
 	p.excused = excused
 	// Outside a condition, && joins steps that are all meant to happen.
-	if p.acted && !p.testing {
+	if p.ranForEffect && !p.testing {
 		p.doubtFailing()
 		p.status = machine.Present
 	}
 	p.failing = ""
 	p.branch(p.status, func(way *Process) { way.run(second) }, func(way *Process) {
 		way.status = machine.Absent
-		way.acted = false
+		way.ranForEffect = false
 	})
 }
 
 func (p *Process) orElse(first, second *syntax.Stmt) {
 	worked := p.condition(first)
 	failure := Doubt{Kind: MayEnd, At: p.At, Name: p.failing}
-	meantToWork := p.failing != "" && p.acted && !p.testing
+	meantToWork := p.failing != "" && p.ranForEffect && !p.testing
 	p.failing = ""
 	p.branch(worked, func(way *Process) { way.status = machine.Present }, func(way *Process) {
 		way.run(second)

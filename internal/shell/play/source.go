@@ -31,8 +31,8 @@ func (p *Process) source(name string, arguments []string) {
 // isCosmetic recognises the distributions' scripts for completion, colours and language, which are full of eval.
 func isCosmetic(file string) bool {
 	name, inProfile := strings.CutPrefix(file, "/etc/profile.d/")
-	ofLooks := strings.HasPrefix(name, "color") || name == "lang.sh" || name == "which2.sh"
-	return strings.Contains(file, "bash_completion") || (inProfile && ofLooks)
+	forAppearance := strings.HasPrefix(name, "color") || name == "lang.sh" || name == "which2.sh"
+	return strings.Contains(file, "bash_completion") || (inProfile && forAppearance)
 }
 
 // readFile plays a file in this shell.

@@ -63,7 +63,7 @@ func (p *Process) ulimit(arguments []string) {
 	}
 	// The other limits are the host's to give, and to refuse.
 	p.status = machine.Undetermined
-	p.acted = true
+	p.ranForEffect = true
 	for n, letter := range LimitFlags {
 		if value, given := values[letter]; given {
 			p.setLimit(&p.Limits[n], value, which != "H", which != "S")

@@ -207,7 +207,8 @@ func (p *Process) declareOne(verb, flags, name string, assign func()) {
 		p.hidden[name] = p.vars[name]
 	}
 	assign()
-	if v := p.vars[name]; verb == "export" || strings.Contains(flags, "x") {
+	if verb == "export" || strings.Contains(flags, "x") {
+		v := p.vars[name]
 		v.Exported = !strings.Contains(flags, "n")
 		p.vars[name] = v
 	}

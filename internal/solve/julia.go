@@ -43,7 +43,10 @@ type Want struct {
 
 // String gives the requirement as it would be typed.
 func (w Want) String() string {
-	text := strings.TrimSuffix(w.Name+"@"+w.Text, "@")
+	text := w.Name
+	if w.Text != "" {
+		text += "@" + w.Text
+	}
 	if w.From != "" {
 		return text + " (" + w.From + ")"
 	}
@@ -149,14 +152,17 @@ func (q *Julia) Ask(spec string) (err error) {
 		want.Ranges, err = registry.ParseRanges(strings.Split(bound, ",")...)
 	}
 	want.UUID = uuids[0]
-	// What was asked for just now has the first say.
-	asked := slices.IndexFunc(append(slices.Clip(q.Wants), Want{From: "end"}), func(w Want) bool { return w.From != "" })
+	// Earlier wants have priority, and those that were typed go before those from a file.
+	asked := slices.IndexFunc(q.Wants, func(w Want) bool { return w.From != "" })
+	if asked < 0 {
+		asked = len(q.Wants)
+	}
 	q.Wants = slices.Insert(q.Wants, asked, want)
 	return err
 }
 
 // Solve finds the working set that is nearest to the manifest, and otherwise
-// newest. Packages that are wanted earlier have the first say.
+// newest. Packages that are wanted earlier have priority.
 func (q Julia) Solve() (*Answer, error) {
 	g, err := q.search()
 	switch {
@@ -174,13 +180,11 @@ func (q Julia) Solve() (*Answer, error) {
 		answer.Versions[n.name] = chosen
 		direct := slices.ContainsFunc(q.Wants, func(w Want) bool { return w.UUID == n.uuid && !w.IfPresent })
 		// Left to itself, Pkg would take the release that is known to be bad.
-		steered := false
-		for _, bad := range g.bad {
-			if involved := bad.Package == n.name || bad.With == n.name; involved && g.steersAround(bad) {
-				steered = true
-				if !slices.Contains(answer.Avoided, bad) {
-					answer.Avoided = append(answer.Avoided, bad)
-				}
+		avoided := g.faultsAvoided(n)
+		steered := avoided != nil
+		for _, bad := range avoided {
+			if !slices.Contains(answer.Avoided, bad) {
+				answer.Avoided = append(answer.Avoided, bad)
 			}
 		}
 		if ceiling := g.ceiling(n); ceiling != nil {

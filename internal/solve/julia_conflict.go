@@ -65,20 +65,22 @@ func (q Julia) solvable() *graph {
 }
 
 func (q Julia) ways(core []Want) (ways []string) {
-	const most, newestMinor = 3, 12
+	const most = 3
 	var drops []string
 	for _, want := range core {
-		i := slices.IndexFunc(q.Wants, func(w Want) bool { return w.String() == want.String() })
+		i := slices.IndexFunc(q.Wants, func(w Want) bool { return w.Name == want.Name && w.Text == want.Text && w.From == want.From })
 		relaxed := q
 		relaxed.Wants = slices.Clone(q.Wants)
 		relaxed.Wants[i].Ranges = nil
 		if want.Ranges != nil {
 			if g := relaxed.solvable(); g != nil {
-				ways = append(ways, strings.TrimSpace(fmt.Sprintf("relax %s: there is a set with %s %s", want, want.Name, cmp.Or(g.byUUID[want.UUID].version(), "left out"))))
+				chosen := cmp.Or(g.byUUID[want.UUID].version(), "left out")
+				ways = append(ways, fmt.Sprintf("relax %s: there is a set with %s %s", want, want.Name, chosen))
 				continue
 			}
 		}
-		if relaxed.Wants = slices.Delete(relaxed.Wants, i, i+1); len(relaxed.Wants) > 0 && relaxed.solvable() != nil {
+		relaxed.Wants = slices.Delete(relaxed.Wants, i, i+1)
+		if len(relaxed.Wants) > 0 && relaxed.solvable() != nil {
 			drops = append(drops, "do without "+want.Name)
 		}
 	}
@@ -87,20 +89,32 @@ func (q Julia) ways(core []Want) (ways []string) {
 	if q.Driver != "" && anyDriver.solvable() != nil {
 		ways = append(ways, "change to a driver that those releases support")
 	}
-	// The nearest other release of Julia, upward first.
-	for step := 1; step <= 2*newestMinor && len(ways) < most; step++ {
-		other := q
-		minor := q.Release.Field(1) + (step+1)/2*(step%2*2-1)
-		other.Release = version.Of(1, minor, 99)
-		if minor >= 0 && minor <= newestMinor && other.solvable() != nil {
+	if len(ways) < most {
+		if minor, found := q.nearestSolvableMinor(); found {
 			ways = append(ways, fmt.Sprintf("use Julia 1.%d, for which there is a set", minor))
-			break
 		}
 	}
-	if ways = append(ways, drops...); ways == nil {
+	ways = append(ways, drops...)
+	if ways == nil {
 		return []string{"no single change is enough; start by removing " + core[0].String()}
 	}
 	return ways[:min(len(ways), most)]
+}
+
+// nearestSolvableMinor finds the nearest other release of Julia 1 that has a set, upward first.
+func (q Julia) nearestSolvableMinor() (minor int, found bool) {
+	const newest = 12
+	own := q.Release.Field(1)
+	for distance := 1; distance <= newest; distance++ {
+		for _, minor := range []int{own + distance, own - distance} {
+			other := q
+			other.Release = version.Of(1, minor, 99)
+			if minor >= 0 && minor <= newest && other.solvable() != nil {
+				return minor, true
+			}
+		}
+	}
+	return 0, false
 }
 
 // reasons gives a line to each pair of packages in the proof. It follows the
@@ -118,7 +132,8 @@ func (g *graph) reasons() (lines []string) {
 			lines = append(lines, f.misfit.String())
 		case f.want != nil:
 			if n := g.byUUID[f.want.UUID]; n.registered == nil && len(n.releases) == 0 {
-				lines = append(lines, fmt.Sprintf("no registry has a %s with the UUID %q; it may be mistyped, or in a registry that has not been added", n.name, n.uuid))
+				lines = append(lines, fmt.Sprintf("no registry has a %s with the UUID %q; "+
+					"it may be mistyped, or in a registry that has not been added", n.name, n.uuid))
 			} else if !slices.ContainsFunc(n.span(), func(i int) bool { return !n.outside(f.want.Ranges, true).Has(i) }) {
 				lines = append(lines, fmt.Sprintf("%s has no such release; it has %s", n.name, n.describe(func(int) bool { return true })))
 			}

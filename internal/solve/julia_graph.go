@@ -163,11 +163,22 @@ func (g *graph) forbidKnownBad() {
 	}
 }
 
+// faultsAvoided lists the known faults that involve a package and that the solution steers around.
+func (g *graph) faultsAvoided(n *node) (faults []*knowledge.BadRelease) {
+	for _, bad := range g.bad {
+		if (bad.Package == n.name || bad.With == n.name) && g.steersAround(bad) {
+			faults = append(faults, bad)
+		}
+	}
+	return faults
+}
+
 // steersAround reports whether the solution has the packages of a known fault,
 // in releases from which an update could lead to it.
 func (g *graph) steersAround(bad *knowledge.BadRelease) bool {
 	chosen := g.named(bad.Package).version()
-	return chosen != "" && (bad.Versions.Allows(chosen) || chosen.Before(bad.Versions.Lowest())) && (bad.With == "" || g.named(bad.With).version() != "")
+	return chosen != "" && (bad.Versions.Allows(chosen) || chosen.Before(bad.Versions.Lowest())) &&
+		(bad.With == "" || g.named(bad.With).version() != "")
 }
 
 // advance first keeps what is installed, and then settles each needed package.
@@ -200,7 +211,8 @@ func (n *node) best() (best int) {
 		if !n.Allows(i + 1) {
 			continue
 		}
-		if best == 0 || (n.installed.Version != "" && release.Number.Series().Compare(series) >= 0 && release.Number.Series() != n.releases[best-1].Number.Series()) {
+		own := release.Number.Series()
+		if best == 0 || (n.installed.Version != "" && own.Compare(series) >= 0 && own != n.releases[best-1].Number.Series()) {
 			best = i + 1
 		}
 	}
@@ -213,7 +225,8 @@ func (g *graph) stateNeeds(n *node, release int) {
 	n.tried[release] = true
 	if n.registered == nil {
 		for _, need := range n.installed.Needs {
-			g.require(n, n.among(func(*registry.Release) bool { return true }), g.node(need.UUID, need.Name), need.Ranges, need.Text, !need.IfPresent)
+			every := n.among(func(*registry.Release) bool { return true })
+			g.require(n, every, g.node(need.UUID, need.Name), need.Ranges, need.Text, !need.IfPresent)
 		}
 		return
 	}
@@ -252,20 +265,24 @@ func (g *graph) stateNeeds(n *node, release int) {
 		releases := n.among(func(r *registry.Release) bool { return entry.For.Has(r.Number) && !weakFor.Has(r.Number) })
 		g.require(n, releases, g.node(entry.Values[0], entry.Name), nil, "", true)
 	}
-	for _, table := range [][]registry.Entry{needs.Compat, weakCompat} {
-		for i := range table {
-			entry := &table[i]
-			if n.stated[entry] || !entry.For.Has(number) || uuids[entry.Name] == "" {
-				continue
-			}
-			ranges, err := registry.ParseRanges(entry.Values...)
-			n.stated[entry] = true
-			if err != nil {
-				g.err = fmt.Errorf("the registry's bound of %s on %s: %w", n.name, entry.Name, err)
-			}
-			releases := n.among(func(r *registry.Release) bool { return entry.For.Has(r.Number) })
-			g.require(n, releases, g.node(uuids[entry.Name], entry.Name), ranges, strings.Join(entry.Values, ", "), entry.Name == "julia")
+	g.stateBounds(n, number, needs.Compat, uuids)
+	g.stateBounds(n, number, weakCompat, uuids)
+}
+
+// stateBounds does the same for a table of bounds. The UUIDs are those of the release's dependencies.
+func (g *graph) stateBounds(n *node, number registry.Number, table []registry.Entry, uuids map[string]string) {
+	for i := range table {
+		entry := &table[i]
+		if n.stated[entry] || !entry.For.Has(number) || uuids[entry.Name] == "" {
+			continue
 		}
+		ranges, err := registry.ParseRanges(entry.Values...)
+		n.stated[entry] = true
+		if err != nil {
+			g.err = fmt.Errorf("the registry's bound of %s on %s: %w", n.name, entry.Name, err)
+		}
+		releases := n.among(func(r *registry.Release) bool { return entry.For.Has(r.Number) })
+		g.require(n, releases, g.node(uuids[entry.Name], entry.Name), ranges, strings.Join(entry.Values, ", "), entry.Name == "julia")
 	}
 }
 

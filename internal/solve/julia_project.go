@@ -25,7 +25,9 @@ func FromProject(e *julia.Environment, registries *registry.Set) (Julia, error) 
 		installed := Installed{Name: pkg.Name, UUID: pkg.UUID, Version: pkg.Version, Direct: direct, Tracked: pkg.Tracked != ""}
 		if pkg.Pinned {
 			ranges, _ := registry.ParseRanges(string(pkg.Version.Cut(3)))
-			q.Wants = append(q.Wants, Want{Name: pkg.Name, UUID: pkg.UUID, Ranges: ranges, Text: string(pkg.Version), From: "pinned", IfPresent: true})
+			q.Wants = append(q.Wants, Want{
+				Name: pkg.Name, UUID: pkg.UUID, Ranges: ranges, Text: string(pkg.Version), From: "pinned", IfPresent: true,
+			})
 		}
 		if installed.Tracked {
 			installed.Version = cmp.Or(installed.Version, "0.0.0")
@@ -38,7 +40,7 @@ func FromProject(e *julia.Environment, registries *registry.Set) (Julia, error) 
 				}
 			}
 		}
-		// The project's own packages have the first claim to stay as they are.
+		// The project's own packages come first, so they are the last to be moved.
 		if direct {
 			q.Installed = slices.Insert(q.Installed, 0, installed)
 		} else {

@@ -78,7 +78,7 @@ func Builds(framework string, installed version.Version, needs Needs) []Build {
 	return found
 }
 
-// position puts releases on a line.
+// position turns a release into one number, so that distances between releases can be compared.
 func position(v version.Version) int { return v.Major()*100_000 + v.Field(1)*100 + min(v.Field(2), 9) }
 
 // torchBuilds offers the last patch of each minor, and the earlier ones that are wanted.
@@ -130,7 +130,8 @@ func TorchIndex(cuda version.Version) string {
 func seriesBuilds(framework string, installed version.Version, needs Needs) (found []Build) {
 	for _, series := range knowledge.AllSeries() {
 		runs := func(gpu nvidia.Capability) bool { return gpu >= series.Oldest }
-		if series.Framework != framework || (series.Only != "" && (series.Only == "windows") != needs.Windows) || !needs.allow(series.CUDA, series.Python, runs) {
+		otherSystem := series.Only != "" && (series.Only == "windows") != needs.Windows
+		if series.Framework != framework || otherSystem || !needs.allow(series.CUDA, series.Python, runs) {
 			continue
 		}
 		chosen := installed

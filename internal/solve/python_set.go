@@ -37,7 +37,8 @@ type PythonWant struct {
 
 // knownRuns lists the runs of releases that the tables have of a framework, and the newest of all.
 func knownRuns(framework string) (runs []string, newest version.Version) {
-	if releases := knowledge.TorchReleases(); framework == "torch" {
+	if framework == "torch" {
+		releases := knowledge.TorchReleases()
 		newest = releases[len(releases)-1].Version
 		return []string{fmt.Sprintf("%s to %s", releases[0].Version, newest)}, newest
 	}
@@ -56,7 +57,8 @@ func knownRuns(framework string) (runs []string, newest version.Version) {
 func candidates(framework string, wants []PythonWant, needs Needs) (found []Build) {
 	known := map[finding.Requirement]bool{}
 	for _, build := range everyBuild(framework, wants, needs) {
-		if wheel := build.Requirement(); !known[wheel] && build.meets(wants) && (needs.Python == "" || build.sharing().Python.Allows(needs.Python)) {
+		wheel := build.Requirement()
+		if !known[wheel] && build.meets(wants) && (needs.Python == "" || build.sharing().Python.Allows(needs.Python)) {
 			found = append(found, build)
 			known[wheel] = true
 		}
@@ -177,7 +179,8 @@ func Python(frameworks []string, wants []PythonWant, needs Needs, pypiOnly bool)
 	}
 	set := &PythonSet{Builds: extend(nil, all)}
 	plain := extend(nil, onPyPI)
-	if i := slices.IndexFunc(set.Builds, func(b Build) bool { return b.Index != "" }); pypiOnly {
+	i := slices.IndexFunc(set.Builds, func(b Build) bool { return b.Index != "" })
+	if pypiOnly {
 		set.Builds = plain
 	} else if i >= 0 && plain != nil {
 		set.Notes = append(set.Notes, fmt.Sprintf("That torch is on PyTorch's own index; --pypi keeps to PyPI, which has %s.", plain[i]))
@@ -186,7 +189,11 @@ func Python(frameworks []string, wants []PythonWant, needs Needs, pypiOnly bool)
 		found := &finding.Finding{Cause: "package-incompatible", Severity: finding.Error, Culprit: frameworks[0]}
 		found.Summary = "no known builds of " + strings.Join(frameworks, " and ") + " can share one CUDA and one cuDNN on this machine"
 		for _, builds := range all {
-			found.Add("newest", strings.TrimSuffix(fmt.Sprintf("%s, with cuDNN %s", builds[0], builds[0].sharing().CuDNN), ", with cuDNN "))
+			newest := builds[0].String()
+			if cudnn := builds[0].sharing().CuDNN; cudnn != "" {
+				newest += ", with cuDNN " + string(cudnn)
+			}
+			found.Add("newest", newest)
 		}
 		if pypiOnly && extend(nil, all) != nil {
 			found.Summary = "no known builds of " + strings.Join(frameworks, " and ") + " on PyPI suit this machine"
@@ -209,7 +216,8 @@ func (s *PythonSet) complete(wants []PythonWant, needs Needs) {
 			}
 		}
 		if build.Framework != "torch" && !strings.Contains(build.Wheel, "[") {
-			s.Notes = append(s.Notes, fmt.Sprintf("The wheel of %s brings none of NVIDIA's libraries; once it is installed, `culprit` says which it lacks.", build))
+			s.Notes = append(s.Notes, fmt.Sprintf("The wheel of %s brings none of NVIDIA's libraries; "+
+				"once it is installed, `culprit` says which it lacks.", build))
 		}
 		row := build.sharing()
 		if floor == "" || floor.Before(row.Python.Lowest()) {

@@ -110,7 +110,9 @@ func ParseCompat(text string) (ranges Ranges, err error) {
 		case ">=", "≥":
 			shared = 0
 		case "<":
-			low, high, shared = Number{}, Number{low[0], low[1], low[2] - 1}, 0
+			high = Number{low[0], low[1], low[2] - 1}
+			low = Number{}
+			shared = 0
 		default:
 			ok = false
 		}

@@ -105,7 +105,9 @@ func (s *Search) watch(c *Constraint) {
 	for _, term := range c.terms {
 		term.pkg.constraints = append(term.pkg.constraints, c)
 	}
-	c.level, s.added, s.pending = s.level, append(s.added, c), append(s.pending, c)
+	c.level = s.level
+	s.added = append(s.added, c)
+	s.pending = append(s.pending, c)
 }
 
 // Decide narrows a package to a term, if that is possible and changes anything.
@@ -213,7 +215,8 @@ func (s *Search) learn(c *Constraint) *Constraint {
 		previous := -1
 		for _, term := range c.terms {
 			at := s.satisfier(term)
-			latest, previous = max(latest, at), max(previous, min(latest, at))
+			previous = max(previous, min(latest, at))
+			latest = max(latest, at)
 		}
 		if latest < 0 {
 			return c
@@ -255,14 +258,17 @@ func resolve(a, b *Constraint, pivot *Package) *Constraint {
 func (s *Search) undo(level int) {
 	for len(s.trail) > 0 && s.trail[len(s.trail)-1].level > level {
 		last := s.trail[len(s.trail)-1]
-		s.trail, last.pkg.steps, last.pkg.allowed = s.trail[:len(s.trail)-1], last.pkg.steps[:len(last.pkg.steps)-1], last.before
+		s.trail = s.trail[:len(s.trail)-1]
+		last.pkg.steps = last.pkg.steps[:len(last.pkg.steps)-1]
+		last.pkg.allowed = last.before
 	}
 	// A constraint that was added later has not been applied at this level yet.
 	for _, c := range slices.Backward(s.added) {
 		if c.level <= level {
 			break
 		}
-		c.level, s.pending = level, append(s.pending, c)
+		c.level = level
+		s.pending = append(s.pending, c)
 	}
 	s.level = level
 }

@@ -23,7 +23,9 @@ func (l *lab) bench(only []string) {
 		torch = l.prefix("conda-torch")
 	}
 	fmt.Println(tableHead)
-	for _, r := range slices.Concat(l.treeRaces(), l.environmentRaces(torch), l.snapshotRaces(torch, scratch), l.logRaces(scratch), l.solverRaces(), l.cudaRaces(scratch)) {
+	races := slices.Concat(l.treeRaces(), l.environmentRaces(torch), l.snapshotRaces(torch, scratch),
+		l.logRaces(scratch), l.solverRaces(), l.cudaRaces(scratch))
+	for _, r := range races {
 		if len(only) == 0 || slices.ContainsFunc(only, func(word string) bool { return strings.Contains(r.work, word) }) {
 			r.print()
 		}
@@ -35,7 +37,10 @@ func (l *lab) treeRaces() (races []race) {
 		return nil
 	}
 	for _, file := range []string{l.prefix("conda-torch") + "/lib/libtorch_cuda.so", l.prefix("cusparse") + "/lib/libcusparse.so.12"} {
-		races = append(races, race{"`tree " + filepath.Base(file) + "`", "`ldd -r`", command(l.culprit, "tree", file), command("ldd", "-r", file), 101, []string{filepath.Dir(file)}})
+		races = append(races, race{
+			"`tree " + filepath.Base(file) + "`", "`ldd -r`",
+			command(l.culprit, "tree", file), command("ldd", "-r", file), 101, []string{filepath.Dir(file)},
+		})
 	}
 	return races
 }
@@ -54,26 +59,34 @@ func (l *lab) environmentRaces(torch string) []race {
 	}))
 	races := []race{
 		{"`check`", "`collect_env`", command(l.culprit, torch), collect, 7, inputs},
-		{"`check --gpu H100 --driver 580.65`", "`collect_env`", command(l.culprit, torch, "--gpu", "H100", "--driver", "580.65"), collect, 7, inputs},
+		{"`check --gpu H100 --driver 580.65`", "`collect_env`",
+			command(l.culprit, torch, "--gpu", "H100", "--driver", "580.65"), collect, 7, inputs},
 		{"`check --all`", fmt.Sprintf("`ldd -r` on %d files", len(each)), command(l.culprit, "--all", torch), each, 3, inputs},
 		{"`list`", "`collect_env`", command(l.culprit, "list", torch), collect, 3, inputs},
-		{"`why cudnn`", "`LD_DEBUG=libs` import", command(l.culprit, "why", "cudnn", torch), command(append([]string{"env", "LD_DEBUG=libs"}, plain...)...), 3, inputs},
-		{"`run -- python -c 'import torch'`", "Without `culprit`", command(append([]string{l.culprit, "run", "--"}, plain...)...), command(plain...), 15, inputs},
+		{"`why cudnn`", "`LD_DEBUG=libs` import",
+			command(l.culprit, "why", "cudnn", torch), command(append([]string{"env", "LD_DEBUG=libs"}, plain...)...), 3, inputs},
+		{"`run -- python -c 'import torch'`", "Without `culprit`",
+			command(append([]string{l.culprit, "run", "--"}, plain...)...), command(plain...), 15, inputs},
 	}
 	if l.venv != "" {
-		return append(races, race{"`probe`", "The same through torch", command(l.culprit, "probe", torch, "--import", "torch", "--only", "cublas,cudnn"),
-			command(python, "-c", "import torch; x = torch.ones(1, 3, 8, 8).cuda(); torch.nn.Conv2d(3, 3, 3).cuda()(x @ x).cpu(); torch.nn.LSTM(8, 16).cuda()"), 3, inputs})
+		const work = "import torch; x = torch.ones(1, 3, 8, 8).cuda(); " +
+			"torch.nn.Conv2d(3, 3, 3).cuda()(x @ x).cpu(); torch.nn.LSTM(8, 16).cuda()"
+		probe := command(l.culprit, "probe", torch, "--import", "torch", "--only", "cublas,cudnn")
+		return append(races, race{"`probe`", "The same through torch", probe, command(python, "-c", work), 3, inputs})
 	}
 	cupy := l.prefix("conda-cupy")
 	shadowed := func(words ...string) side {
-		return command(append([]string{"/usr/bin/env", "LD_LIBRARY_PATH=" + l.prefix("old-cuda") + "/targets/x86_64-linux/lib"}, words...)...)
+		old := l.prefix("old-cuda") + "/targets/x86_64-linux/lib"
+		return command(append([]string{"/usr/bin/env", "LD_LIBRARY_PATH=" + old}, words...)...)
 	}
 	failing := shadowed(cupy+"/bin/python", "-c", "import cupyx.cusparse")
 	crowd := l.crowd(3000)
 	return append(races,
-		race{"`check` of a broken CuPy, with its fix simulated", "The failing import", shadowed(l.culprit, cupy), failing, 7, []string{cupy}},
+		race{"`check` of a broken CuPy, with its fix simulated", "The failing import",
+			shadowed(l.culprit, cupy), failing, 7, []string{cupy}},
 		race{"`fix --dry-run` of it", "", shadowed(l.culprit, "fix", "--dry-run", cupy), nil, 7, []string{cupy}},
-		race{"`check --all`, 3,000 packages", "300 packages", command(l.culprit, "--all", crowd), command(l.culprit, "--all", l.crowd(300)), 11, []string{crowd}})
+		race{"`check --all`, 3,000 packages", "300 packages",
+			command(l.culprit, "--all", crowd), command(l.culprit, "--all", l.crowd(300)), 11, []string{crowd}})
 }
 
 func (l *lab) snapshotRaces(torch, scratch string) []race {
@@ -84,12 +97,18 @@ func (l *lab) snapshotRaces(torch, scratch string) []race {
 	command(l.culprit, "snapshot", torch, "--address-limit", "2000000", "-o", odd).run()
 	must(os.Mkdir(nodes, 0o755))
 	for i := range 1000 {
-		data, err := os.ReadFile(map[bool]string{true: odd, false: usual}[i%100 == 7])
+		source := usual
+		if i%100 == 7 {
+			source = odd
+		}
+		data, err := os.ReadFile(source)
 		must(err)
 		must(os.WriteFile(fmt.Sprintf("%s/node%03d.json.gz", nodes, i), data, 0o644))
 	}
 	return []race{
-		{"`snapshot`", "`collect_env`", command(l.culprit, "snapshot", torch, "-o", usual), command(torch+"/bin/python", "-m", "torch.utils.collect_env"), 5, []string{torch}},
+		{"`snapshot`", "`collect_env`",
+			command(l.culprit, "snapshot", torch, "-o", usual),
+			command(torch+"/bin/python", "-m", "torch.utils.collect_env"), 5, []string{torch}},
 		{"`check` of the snapshot", "", command(l.culprit, usual), nil, 11, []string{usual}},
 		{"`diff` of 2 snapshots", "", command(l.culprit, "diff", usual, odd), nil, 11, []string{usual, odd}},
 		{"`diff` of 1,000 snapshots", "", command(l.culprit, "diff", nodes), nil, 3, []string{nodes}},
@@ -97,10 +116,12 @@ func (l *lab) snapshotRaces(torch, scratch string) []race {
 }
 
 func (l *lab) logRaces(scratch string) []race {
-	const failure = "ImportError: /env/lib/libcusparse.so.12: undefined symbol: __nvJitLinkAddData_12_1, version libnvJitLink.so.12\n"
+	const failure = "ImportError: /env/lib/libcusparse.so.12: " +
+		"undefined symbol: __nvJitLinkAddData_12_1, version libnvJitLink.so.12\n"
 	var steps strings.Builder
 	for i := 0; steps.Len() < 256<<20; i++ {
-		fmt.Fprintf(&steps, "2024-05-01 12:%02d:%02d [rank%d] INFO step %d loss=%.4f lr=3e-4 grad_norm=%.3f tokens/s=%d\n", i/60%60, i%60, i%8, i, 9/float64(i+1), float64(i%977)/313, 90000+i%4099)
+		fmt.Fprintf(&steps, "2024-05-01 12:%02d:%02d [rank%d] INFO step %d loss=%.4f lr=3e-4 grad_norm=%.3f tokens/s=%d\n",
+			i/60%60, i%60, i%8, i, 9/float64(i+1), float64(i%977)/313, 90000+i%4099)
 	}
 	short := scratch + "/short.log"
 	long := scratch + "/long.log"
@@ -114,14 +135,19 @@ func (l *lab) logRaces(scratch string) []race {
 }
 
 func (l *lab) solverRaces() []race {
-	races := []race{{"`solve torch jax`", "", command(l.culprit, "solve", "torch", "jax", "--gpu", "A100", "--driver", "570.26"), nil, 51, nil}}
+	races := []race{
+		{"`solve torch jax`", "", command(l.culprit, "solve", "torch", "jax", "--gpu", "A100", "--driver", "570.26"), nil, 51, nil},
+	}
 	if l.registry == "" {
 		return races
 	}
 	const release = "1.12.5"
 	l.environments["julia"] = environment{Conda: "julia=" + release}
-	pkg := command("sh", "-c", `echo Flux CUDA cuDNN | "$0" --startup-file=no lab/julia/ask-pkg.jl "$1" "$2" -`, l.prefix("julia")+"/bin/julia", l.registry, release)
-	return append(races, race{"`solve Flux CUDA cuDNN`", "Pkg", command(l.culprit, "solve", "--julia", release, "--registry", l.registry, "Flux", "CUDA", "cuDNN"), pkg, 3, []string{l.registry}})
+	pkg := command("sh", "-c", `echo Flux CUDA cuDNN | "$0" --startup-file=no lab/julia/ask-pkg.jl "$1" "$2" -`,
+		l.prefix("julia")+"/bin/julia", l.registry, release)
+	return append(races, race{"`solve Flux CUDA cuDNN`", "Pkg",
+		command(l.culprit, "solve", "--julia", release, "--registry", l.registry, "Flux", "CUDA", "cuDNN"),
+		pkg, 3, []string{l.registry}})
 }
 
 // cudaRaces times the Go API through its smallest example. lab/gpu/check.sh times a kernel launch.
@@ -149,8 +175,13 @@ func (l *lab) crowd(packages int) string {
 	for i := range packages {
 		name := fmt.Sprint("package", i)
 		base := dir + "/lib/python3.11/site-packages/" + name
-		must(elftest.File{Soname: "lib" + name + ".so", Needed: []string{"libc.so.6"}, Defines: []elftest.Define{{Name: name}}}.Write(base + "/lib" + name + ".so"))
-		must(elftest.File{Needed: []string{"lib" + name + ".so"}, RunPath: "$ORIGIN", Imports: []elftest.Import{{Name: name}}, Defines: []elftest.Define{{Name: "PyInit_core"}}}.Write(base + "/core.abi3.so"))
+		must(elftest.File{
+			Soname: "lib" + name + ".so", Needed: []string{"libc.so.6"}, Defines: []elftest.Define{{Name: name}},
+		}.Write(base + "/lib" + name + ".so"))
+		must(elftest.File{
+			Needed: []string{"lib" + name + ".so"}, RunPath: "$ORIGIN",
+			Imports: []elftest.Import{{Name: name}}, Defines: []elftest.Define{{Name: "PyInit_core"}},
+		}.Write(base + "/core.abi3.so"))
 		must(os.MkdirAll(base+"-1.0.dist-info", 0o755))
 		must(os.WriteFile(base+"-1.0.dist-info/RECORD", []byte(name+"/core.abi3.so,,\n"), 0o644))
 	}

@@ -80,7 +80,9 @@ func (t *trial) bash(commands string) (output string, ok bool) {
 		loader = t.lab.prefix("python") + "/bin/python"
 	}
 	sites, _ := filepath.Glob(t.env + "/lib/python3.??/site-packages")
-	for name, value := range map[string]string{"LAB": t.lab.dir, "ENV": t.env, "TMP": t.tmp, "SITE": strings.Join(sites, ""), "LOADER": loader, "CULPRIT": t.lab.culprit} {
+	for name, value := range map[string]string{
+		"LAB": t.lab.dir, "ENV": t.env, "TMP": t.tmp, "SITE": strings.Join(sites, ""), "LOADER": loader, "CULPRIT": t.lab.culprit,
+	} {
 		script += name + "=" + shell.Literal(value) + "\n"
 	}
 	for name, value := range t.Vars {

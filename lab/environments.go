@@ -30,9 +30,15 @@ func (l *lab) build(name, dir string) string {
 	commands := [][]string{append([]string{"micromamba", "create", "-q", "-y", "-p", dir, "-c", "conda-forge"}, strings.Fields(e.Conda)...)}
 	switch {
 	case e.UV != "":
-		commands = [][]string{{"uv", "venv", "-q", "-p", python, dir}, append([]string{"uv", "pip", "install", "-q", "-p", dir}, strings.Fields(e.UV)...)}
+		commands = [][]string{
+			{"uv", "venv", "-q", "-p", python, dir},
+			append([]string{"uv", "pip", "install", "-q", "-p", dir}, strings.Fields(e.UV)...),
+		}
 	case e.Pip != "":
-		commands = [][]string{{l.prefix("python") + "/bin/python", "-m", "venv", dir}, append([]string{dir + "/bin/pip", "install", "-q", "--no-cache-dir"}, strings.Fields(e.Pip)...)}
+		commands = [][]string{
+			{l.prefix("python") + "/bin/python", "-m", "venv", dir},
+			append([]string{dir + "/bin/pip", "install", "-q", "--no-cache-dir"}, strings.Fields(e.Pip)...),
+		}
 	}
 	for _, command := range commands {
 		cmd := exec.Command(command[0], command[1:]...)
@@ -51,7 +57,10 @@ func (l *lab) prefix(name string) string { return l.build(name, l.dir+"/"+name) 
 // fingerprint describes what a fix may change in an environment: its packages,
 // and the bytes of its activation scripts.
 func fingerprint(dir string) (lines []string) {
-	for _, pattern := range []string{"conda-meta/*.json", "lib/python*/site-packages/*.dist-info", "bin/activate*", "etc/conda/*activate.d", "etc/conda/*activate.d/*", ".culprit"} {
+	for _, pattern := range []string{
+		"conda-meta/*.json", "lib/python*/site-packages/*.dist-info", "bin/activate*",
+		"etc/conda/*activate.d", "etc/conda/*activate.d/*", ".culprit",
+	} {
 		names, _ := filepath.Glob(dir + "/" + pattern)
 		for _, name := range names {
 			var content []byte

@@ -32,7 +32,11 @@ func (l *lab) score(cases []scenario, only []string) {
 			fmt.Printf("FAIL %s: %v\n", s.Name, err)
 		} else {
 			passed++
-			fmt.Printf("ok   %-36s %s%s\n", s.Name, cmp.Or(s.Cause, "healthy"), map[bool]string{true: ", mended"}[s.Mend || s.RunFix])
+			outcome := cmp.Or(s.Cause, "healthy")
+			if s.Mend || s.RunFix {
+				outcome += ", mended"
+			}
+			fmt.Printf("ok   %-36s %s\n", s.Name, outcome)
 		}
 	}
 	fmt.Printf("%d passed, %d failed; `explain` named the cause of %d of %d real failures\n", passed, failed, l.explained, l.failures)
@@ -88,7 +92,8 @@ func (l *lab) explain(s scenario, output string) {
 	var answer struct{ Findings []finding.Finding }
 	must(json.Unmarshal(text, &answer))
 	l.failures++
-	if slices.ContainsFunc(answer.Findings[:min(3, len(answer.Findings))], func(f finding.Finding) bool { return string(f.Cause) == s.Cause }) {
+	firstThree := answer.Findings[:min(3, len(answer.Findings))]
+	if slices.ContainsFunc(firstThree, func(f finding.Finding) bool { return string(f.Cause) == s.Cause }) {
 		l.explained++
 	} else {
 		fmt.Printf("     `explain` does not name the cause of:\n%s\n", output[max(0, len(output)-600):])
@@ -109,9 +114,12 @@ func (t *trial) checkDiagnosis(truth string) error {
 		if err := json.Unmarshal([]byte(output), &check); err != nil {
 			return fmt.Errorf("no JSON:\n%s", output)
 		}
-		right := ok && !slices.ContainsFunc(check.Findings, func(f finding.Finding) bool { return f.Cause != "no-device" && string(f.Cause) != t.Warns })
+		right := ok && !slices.ContainsFunc(check.Findings, func(f finding.Finding) bool {
+			return f.Cause != "no-device" && string(f.Cause) != t.Warns
+		})
 		if t.Cause != "" {
-			right = !ok && len(check.Findings) > 0 && string(check.Findings[0].Cause) == t.Cause && check.Findings[0].Severity == finding.Error
+			right = !ok && len(check.Findings) > 0 &&
+				string(check.Findings[0].Cause) == t.Cause && check.Findings[0].Severity == finding.Error
 		}
 		if !right {
 			text, _ := t.culprit("check " + flags)
@@ -140,11 +148,14 @@ func (t *trial) checkSimulated(found finding.Finding) error {
 func (t *trial) checkMaps(maps string, predicted []inspect.LibraryFile) error {
 	seen := 0
 	for _, name := range machine.ParseMaps(maps) {
-		if base := filepath.Base(name); !strings.HasPrefix(base, "libcu") && !strings.HasPrefix(base, "libnv") && !strings.HasPrefix(base, "libnccl") {
+		base := filepath.Base(name)
+		if !strings.HasPrefix(base, "libcu") && !strings.HasPrefix(base, "libnv") && !strings.HasPrefix(base, "libnccl") {
 			continue
 		}
 		seen++
-		if !slices.ContainsFunc(predicted, func(l inspect.LibraryFile) bool { return l.RealPath == name && slices.Contains(l.LoadedBy, t.Maps) }) {
+		if !slices.ContainsFunc(predicted, func(l inspect.LibraryFile) bool {
+			return l.RealPath == name && slices.Contains(l.LoadedBy, t.Maps)
+		}) {
 			return fmt.Errorf("%s was mapped and not predicted", name)
 		}
 	}

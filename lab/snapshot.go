@@ -26,7 +26,10 @@ func (t *trial) checkSnapshot() error {
 	t.lab.largestSnapshot = max(t.lab.largestSnapshot, info.Size())
 
 	again := strings.Join(regexp.MustCompile(`--(?:gpu|driver|import|address-limit) \S+`).FindAllString(t.arguments(), -1), " ")
-	questions := []string{"check --notes", "check --all --notes", "check --gpu sm_120 --driver 570.26", "check --gpu V100 --driver 470.82", "why cudnn", "why nvJitLink", "why libstdc++.so.6"}
+	questions := []string{
+		"check --notes", "check --all --notes", "check --gpu sm_120 --driver 570.26", "check --gpu V100 --driver 470.82",
+		"why cudnn", "why nvJitLink", "why libstdc++.so.6",
+	}
 	if t.Args == "" {
 		questions = append(questions, "list")
 	}
@@ -35,7 +38,8 @@ func (t *trial) checkSnapshot() error {
 			continue
 		}
 		live, _ := t.culprit(question + " --json")
-		replayed, _ := t.bash(fmt.Sprintf(`env -i $(command -v unshare) -rm /bin/sh -c 'exec 3<"$0"; /bin/mount -t tmpfs none "$1"; shift; exec /proc/self/fd/3 "$@"' "$CULPRIT" "$LAB" %s --json %s %s`,
+		replayed, _ := t.bash(fmt.Sprintf(`env -i $(command -v unshare) -rm /bin/sh -c `+
+			`'exec 3<"$0"; /bin/mount -t tmpfs none "$1"; shift; exec /proc/self/fd/3 "$@"' "$CULPRIT" "$LAB" %s --json %s %s`,
 			question, again, file.Name()))
 		if home, _ := os.UserHomeDir(); strings.Count(home, "/") > 1 {
 			live = strings.ReplaceAll(live, home, home[:strings.LastIndexByte(home, '/')]+"/USER")

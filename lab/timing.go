@@ -27,7 +27,8 @@ func (s side) run(prefix ...string) time.Duration {
 		words = slices.Concat(prefix, words)
 		cmd := exec.Command(words[0], words[1:]...)
 		// Status 2 is misuse, whose time would flatter.
-		if err := cmd.Run(); cmd.ProcessState == nil || cmd.ProcessState.ExitCode() == 2 {
+		err := cmd.Run()
+		if cmd.ProcessState == nil || cmd.ProcessState.ExitCode() == 2 {
 			log.Fatal(words, ": ", err)
 		}
 	}
@@ -73,7 +74,8 @@ type race struct {
 	inputs []string
 }
 
-const tableHead = "| Work | Warm | Cold | File calls | Peer | Warm | Cold | File calls | Ratio, warm |\n|---|---|---|---|---|---|---|---|---|"
+const tableHead = "| Work | Warm | Cold | File calls | Peer | Warm | Cold | File calls | Ratio, warm |\n" +
+	"|---|---|---|---|---|---|---|---|---|"
 
 // print alternates the two sides, so that both meet the same machine. The warm
 // time is a median after one run to fill the caches, and the cold one a single run.
@@ -82,7 +84,8 @@ func (r race) print() {
 	var times [2][]time.Duration
 	for round := range r.rounds + 1 {
 		for i, s := range sides {
-			if took := s.run(); round > 0 {
+			took := s.run()
+			if round > 0 {
 				times[i] = append(times[i], took)
 			}
 		}

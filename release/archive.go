@@ -63,7 +63,8 @@ func tarball(members files, date time.Time) ([]byte, error) {
 	written := map[string]bool{}
 	header := func(kind byte, name string, mode fs.FileMode, size int) error {
 		return writer.WriteHeader(&tar.Header{
-			Typeflag: kind, Name: name, Mode: int64(mode), Size: int64(size), ModTime: date, Uname: "root", Gname: "root", Format: tar.FormatGNU,
+			Typeflag: kind, Name: name, Mode: int64(mode), Size: int64(size), ModTime: date,
+			Uname: "root", Gname: "root", Format: tar.FormatGNU,
 		})
 	}
 	for _, member := range members.sorted() {

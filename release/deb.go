@@ -59,8 +59,14 @@ Description: %s
 
 	// The container is an ar archive.
 	content = []byte("!<arch>\n")
-	for _, part := range (files{{name: "debian-binary", content: []byte("2.0\n")}, {name: "control.tar.gz", content: head}, {name: "data.tar.gz", content: data}}) {
-		content = fmt.Appendf(content, "%-16s%-12d%-6d%-6d%-8s%-10d`\n%s", part.name, b.date.Unix(), 0, 0, "100644", len(part.content), part.content)
+	parts := files{
+		{name: "debian-binary", content: []byte("2.0\n")},
+		{name: "control.tar.gz", content: head},
+		{name: "data.tar.gz", content: data},
+	}
+	for _, part := range parts {
+		content = fmt.Appendf(content, "%-16s%-12d%-6d%-6d%-8s%-10d`\n%s",
+			part.name, b.date.Unix(), 0, 0, "100644", len(part.content), part.content)
 		if len(part.content)%2 == 1 {
 			content = append(content, '\n')
 		}
@@ -70,7 +76,8 @@ Description: %s
 
 // debFiles puts things where Debian's policy wants them.
 func (b *bundle) debFiles() files {
-	changelog := fmt.Appendf(nil, "culprit (%s) unstable; urgency=medium\n\n  * Built from the source, whose history lists the changes.\n\n -- %s  %s\n",
+	changelog := fmt.Appendf(nil, "culprit (%s) unstable; urgency=medium\n\n"+
+		"  * Built from the source, whose history lists the changes.\n\n -- %s  %s\n",
 		cli.Version, maintainer, b.date.Format(time.RFC1123Z))
 	share := files{
 		{name: "doc/culprit/copyright", content: fmt.Appendf(nil, copyright, b.date.Year())},

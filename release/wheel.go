@@ -15,7 +15,8 @@ import (
 func (b *bundle) wheel() (name string, content []byte, err error) {
 	const stem = "culprit_gpu-" + cli.Version
 	const info = stem + ".dist-info/"
-	metadata := fmt.Appendf(nil, "Metadata-Version: 2.4\nName: culprit-gpu\nVersion: %s\nSummary: culprit %s\nLicense-Expression: Apache-2.0 AND BSD-3-Clause AND MIT\n", cli.Version, summary)
+	metadata := fmt.Appendf(nil, "Metadata-Version: 2.4\nName: culprit-gpu\nVersion: %s\nSummary: culprit %s\n"+
+		"License-Expression: Apache-2.0 AND BSD-3-Clause AND MIT\n", cli.Version, summary)
 	for _, licence := range b.licences {
 		metadata = fmt.Appendf(metadata, "License-File: %s\n", licence.name)
 	}
@@ -29,7 +30,8 @@ func (b *bundle) wheel() (name string, content []byte, err error) {
 	if b.os != "windows" {
 		members = append(members, b.share.under(stem+".data/data/share/")...)
 	}
-	members = slices.Concat(members, b.licences.under(info+"licenses/"), files{{name: info + "METADATA", content: metadata}, {name: info + "WHEEL", content: format}})
+	members = slices.Concat(members, b.licences.under(info+"licenses/"),
+		files{{name: info + "METADATA", content: metadata}, {name: info + "WHEEL", content: format}})
 	var record []byte
 	for _, member := range members {
 		sum := sha256.Sum256(member.content)

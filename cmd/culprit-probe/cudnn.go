@@ -47,7 +47,9 @@ func convolve(b *bench) error {
 		return err
 	}
 	result := cuda.Tensor{Data: buffers[2], Shape: out}
-	if err := dnn.Convolve(operation, cuda.Tensor{Data: buffers[0], Shape: in}, cuda.Tensor{Data: buffers[1], Shape: window}, result); err != nil {
+	input := cuda.Tensor{Data: buffers[0], Shape: in}
+	weights := cuda.Tensor{Data: buffers[1], Shape: window}
+	if err := dnn.Convolve(operation, input, weights, result); err != nil {
 		return err
 	}
 	want := correlate(image, in, filter, window, out, operation.Pad)
@@ -95,7 +97,8 @@ func addBias(library *cuda.Library, handle uintptr, bias *cuda.Buffer[float32], 
 	c.call("cudnnCreateTensorDescriptor", uintptr(unsafe.Pointer(&into)))
 	c.call("cudnnSetTensor4dDescriptor", from, nchw, float, 1, uintptr(to.C), 1, 1)
 	c.call("cudnnSetTensor4dDescriptor", into, nchw, float, uintptr(to.N), uintptr(to.C), uintptr(to.H), uintptr(to.W))
-	c.call("cudnnAddTensor", handle, uintptr(unsafe.Pointer(&one)), from, bias.Address(), uintptr(unsafe.Pointer(&one)), into, to.Data.Address())
+	c.call("cudnnAddTensor", handle, uintptr(unsafe.Pointer(&one)), from, bias.Address(),
+		uintptr(unsafe.Pointer(&one)), into, to.Data.Address())
 	return c.err
 }
 
@@ -108,7 +111,8 @@ func setUpRNN(library *cuda.Library, handle uintptr) error {
 	var rnn, size uintptr
 	c := calls{library: library}
 	c.call("cudnnCreateRNNDescriptor", uintptr(unsafe.Pointer(&rnn)))
-	c.call("cudnnSetRNNDescriptor_v8", rnn, standard, lstm, twoBiases, oneWay, linearInput, float, float, defaultMath, inputs, hidden, hidden, layers, noDropout, noFlags)
+	c.call("cudnnSetRNNDescriptor_v8", rnn, standard, lstm, twoBiases, oneWay, linearInput, float, float, defaultMath,
+		inputs, hidden, hidden, layers, noDropout, noFlags)
 	c.call("cudnnGetRNNWeightSpaceSize", handle, rnn, uintptr(unsafe.Pointer(&size)))
 	if c.err == nil && size != want {
 		return fmt.Errorf("setting up an RNN gave wrong numbers: its weights take %d bytes, and the CPU gets %d", size, want)

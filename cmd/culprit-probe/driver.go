@@ -32,7 +32,8 @@ func (b *bench) allowForFullGPU(failure error) error {
 	}); err != nil || free >= leastFree {
 		return failure
 	}
-	return &cuda.Error{Library: cuda.Driver, Code: outOfMemory, Message: fmt.Sprintf("%s, with %d MiB of the GPU's memory free", e.Message, free>>20)}
+	message := fmt.Sprintf("%s, with %d MiB of the GPU's memory free", e.Message, free>>20)
+	return &cuda.Error{Library: cuda.Driver, Code: outOfMemory, Message: message}
 }
 
 // sample returns small whole numbers, whose sums and products are exact in any order.
@@ -100,7 +101,9 @@ func (p *prober) tryEachGPU(last *wire.Result) (failure error) {
 				return err
 			}
 		}
-		*last = wire.Result{Stage: wire.GPU, Subject: fmt.Sprintf("%d: %s", device.Index, device.Name), Version: fmt.Sprintf("sm_%d", device.Capability)}
+		*last = wire.Result{
+			Stage: wire.GPU, Subject: fmt.Sprintf("%d: %s", device.Index, device.Name), Version: fmt.Sprintf("sm_%d", device.Capability),
+		}
 		failure = p.tryGPU(device)
 	}
 	return failure
@@ -166,7 +169,8 @@ func runKernel(c *cuda.Context, image []byte) error {
 	if err != nil {
 		return err
 	}
-	if err := kernel.Launch(cuda.Launch{Grid: cuda.Dim{X: 1}, Block: cuda.Dim{X: n}}, cuda.Value(a), buffers[0].Arg(), buffers[1].Arg()); err != nil {
+	oneBlock := cuda.Launch{Grid: cuda.Dim{X: 1}, Block: cuda.Dim{X: n}}
+	if err := kernel.Launch(oneBlock, cuda.Value(a), buffers[0].Arg(), buffers[1].Arg()); err != nil {
 		return err
 	}
 	for i := range y {

@@ -63,7 +63,9 @@ func (p *prober) run(stage wire.Stage, result *wire.Result) error {
 	case wire.Kernel:
 		return runKernel(p.first, []byte(scalePTX))
 	}
-	work := map[string]func(*bench) error{wire.NVRTC: compile, wire.CuBLAS: multiply, wire.CuDNN: convolve, wire.CuSPARSE: multiplySparse}[stage.Name]
+	work := map[string]func(*bench) error{
+		wire.NVRTC: compile, wire.CuBLAS: multiply, wire.CuDNN: convolve, wire.CuSPARSE: multiplySparse,
+	}[stage.Name]
 	if work == nil {
 		return fmt.Errorf("%w: there is no stage %q", errors.ErrUnsupported, stage.Name)
 	}

@@ -89,12 +89,14 @@ func multiplySparse(b *bench) error {
 			startsOnGPU.Address(), columnsOnGPU.Address(), buffers[0].Address(), int32Index, int32Index, baseZero, float)
 		c.call("cusparseCreateDnVec", uintptr(unsafe.Pointer(&x)), n, buffers[1].Address(), float)
 		c.call("cusparseCreateDnVec", uintptr(unsafe.Pointer(&y)), n, buffers[2].Address(), float)
-		c.call("cusparseSpMV_bufferSize", handle, plain, uintptr(unsafe.Pointer(&one)), matrix, x, uintptr(unsafe.Pointer(&zero)), y, float, anyAlgorithm, uintptr(unsafe.Pointer(&size)))
+		c.call("cusparseSpMV_bufferSize", handle, plain, uintptr(unsafe.Pointer(&one)), matrix, x,
+			uintptr(unsafe.Pointer(&zero)), y, float, anyAlgorithm, uintptr(unsafe.Pointer(&size)))
 		workspace, err := cuda.Alloc[uint8](b.context, int(size)+1)
 		if err != nil {
 			return errors.Join(c.err, err)
 		}
-		c.call("cusparseSpMV", handle, plain, uintptr(unsafe.Pointer(&one)), matrix, x, uintptr(unsafe.Pointer(&zero)), y, float, anyAlgorithm, workspace.Address())
+		c.call("cusparseSpMV", handle, plain, uintptr(unsafe.Pointer(&one)), matrix, x,
+			uintptr(unsafe.Pointer(&zero)), y, float, anyAlgorithm, workspace.Address())
 		return c.err
 	})
 	if err == nil {
@@ -122,7 +124,8 @@ func link(b *bench, linker *cuda.Library) error {
 	if e, ok := errors.AsType[*cuda.Error](c.err); ok && e.Code == unrecognisedOption {
 		return fmt.Errorf("%w: the product is right, but this nvJitLink does not know sm_%d", errors.ErrUnsupported, capability)
 	}
-	c.call(name("AddData"), handle, inputPTX, uintptr(unsafe.Pointer(&ptx[0])), uintptr(len(ptx)), uintptr(unsafe.Pointer(&[]byte("scale\x00")[0])))
+	c.call(name("AddData"), handle, inputPTX, uintptr(unsafe.Pointer(&ptx[0])), uintptr(len(ptx)),
+		uintptr(unsafe.Pointer(&[]byte("scale\x00")[0])))
 	c.call(name("Complete"), handle)
 	c.call(name("GetLinkedCubinSize"), handle, uintptr(unsafe.Pointer(&size)))
 	image := make([]byte, size+1)

@@ -40,7 +40,9 @@ func pull(kind, reference, digest string) error {
 		return errors.New("it is neither a file nor a reference such as registry.example/team/app:1.0")
 	}
 	repository := ref.Context()
-	options := []remote.Option{remote.WithAuthFromKeychain(authn.DefaultKeychain), remote.WithTransport(impatient()), remote.WithUserAgent("culprit")}
+	options := []remote.Option{
+		remote.WithAuthFromKeychain(authn.DefaultKeychain), remote.WithTransport(impatient()), remote.WithUserAgent("culprit"),
+	}
 	if kind == "blob" {
 		return explain(copyBlob(repository.Digest(digest), options), repository)
 	}

@@ -30,11 +30,15 @@ func newBrokenVenv(t *testing.T) *brokenVenv {
 	testenv.Glibc(t)
 	v := &brokenVenv{t: t, binary: build(t), dir: t.TempDir()}
 	err := errors.Join(
-		elftest.File{Needed: []string{"libcublasLt.so.12"}, RunPath: "$ORIGIN", Imports: []elftest.Import{{Name: "new"}}}.Write(v.dir+"/env/lib/libcublas.so.12"),
+		elftest.File{
+			Needed: []string{"libcublasLt.so.12"}, RunPath: "$ORIGIN", Imports: []elftest.Import{{Name: "new"}},
+		}.Write(v.dir+"/env/lib/libcublas.so.12"),
 		elftest.File{Defines: []elftest.Define{{Name: "new"}}}.Write(v.dir+"/env/lib/libcublasLt.so.12"),
 		elftest.File{}.Write(v.dir+"/old/libcublasLt.so.12"),
 		os.CopyFS(v.dir+"/env", fstest.MapFS{
-			"pyvenv.cfg": {}, "bin/activate": {Data: []byte("deactivate () {\n:\n}\n")}, "bin/activate.fish": {Data: []byte("function deactivate\nend\n")},
+			"pyvenv.cfg":        {},
+			"bin/activate":      {Data: []byte("deactivate () {\n:\n}\n")},
+			"bin/activate.fish": {Data: []byte("function deactivate\nend\n")},
 		}),
 	)
 	if err != nil {
@@ -80,7 +84,8 @@ func TestFixSurvivesFaultsAtEveryStep(t *testing.T) {
 	for _, fault := range []string{"signal=KILL", "error=ENOSPC"} {
 		for _, call := range []string{"mkdirat", "fchmod", "fsync", "renameat", "unlinkat"} {
 			for _, undoing := range []bool{false, true} {
-				for n, more := 1, true; more; n++ {
+				more := true
+				for n := 1; more; n++ {
 					var flags []string
 					if undoing {
 						if out, err := v.fix(nil); err != nil {
@@ -133,7 +138,8 @@ func TestFixOnReadOnlyAndFullDisks(t *testing.T) {
 	if out, _ := v.fix(within(`mount -t tmpfs x "$env" && echo works`)); !strings.Contains(out, "works") {
 		testenv.Lack(t, "this test needs mount namespaces: "+out)
 	}
-	if out, _ := v.fix(within(`mount --bind -o ro "$env" "$env" && "$@"`)); !strings.Contains(out, "cannot be written to (read-only file system)") {
+	readOnly := within(`mount --bind -o ro "$env" "$env" && "$@"`)
+	if out, _ := v.fix(readOnly); !strings.Contains(out, "cannot be written to (read-only file system)") {
 		t.Error(out)
 	}
 	// Each size runs out at a later write.

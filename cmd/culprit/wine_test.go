@@ -55,7 +55,8 @@ func startWindows(t *testing.T) *desktop {
 		petest.File{Program: true}.Write(w.C+"/Python/python.exe"),
 		petest.File{}.Write(site+"/onnxruntime/capi/onnxruntime_pybind11_state.pyd"),
 		petest.File{}.Write(site+"/onnxruntime/capi/onnxruntime_providers_shared.dll"),
-		petest.File{Imports: []petest.Import{{DLL: "cudart64_12.dll", Procedures: []string{"cudaNew"}}}}.Write(site+"/onnxruntime/capi/onnxruntime_providers_cuda.dll"),
+		petest.File{Imports: []petest.Import{{DLL: "cudart64_12.dll", Procedures: []string{"cudaNew"}}}}.
+			Write(site+"/onnxruntime/capi/onnxruntime_providers_cuda.dll"),
 		petest.File{Exports: []string{"cudaOld"}}.Write(w.C+"/Old CUDA/bin/cudart64_12.dll"),
 		petest.File{Exports: []string{"cudaNew"}}.Write(w.C+"/New CUDA/bin/cudart64_12.dll"),
 	); err != nil {
@@ -74,7 +75,8 @@ func (w *desktop) write(name, text string) {
 func (w *desktop) expect(args []string, status int, texts ...string) winetest.Result {
 	w.t.Helper()
 	result := w.Run(append([]string{`C:\app\culprit.exe`}, args...)...)
-	if result.Status != status || slices.ContainsFunc(texts, func(text string) bool { return !strings.Contains(result.Out+result.Err, text) }) {
+	if result.Status != status ||
+		slices.ContainsFunc(texts, func(text string) bool { return !strings.Contains(result.Out+result.Err, text) }) {
 		w.t.Errorf("culprit %q: want status %d and %q, got %d:\n%s%s", args, status, texts, result.Status, result.Out, result.Err)
 	}
 	return result
@@ -90,14 +92,16 @@ func TestUnderWine(t *testing.T) {
 }
 
 func (w *desktop) look() {
-	w.expect(onGPU("check", `d:/MY ENV/../my env`), 1, "error[library-shadowed]", `C:\Old CUDA\bin\cudart64_12.dll`, "PowerShell  $env:PATH = '", `cmd         set "PATH=`)
+	w.expect(onGPU("check", `d:/MY ENV/../my env`), 1, "error[library-shadowed]",
+		`C:\Old CUDA\bin\cudart64_12.dll`, "PowerShell  $env:PATH = '", `cmd         set "PATH=`)
 	w.expect(onGPU("check", "--json", venv), 1, `"culprit": "C:\\Old CUDA\\bin\\cudart64_12.dll"`, `"cmd_commands": [`)
 	w.expect([]string{"tree", `C:\Old CUDA\bin\cudart64_12.dll`}, 0, `C:\Old CUDA\bin\cudart64_12.dll`)
 	w.snapshot()
 	w.expect([]string{"check", `E:\none`}, 2, "no such file or directory")
 	w.expect(onGPU("solve", "torch<2.9"), 0, "pip install --index-url")
 
-	w.write(w.D+"/log.txt", "(base) C:\\> conda activate asr\r\nCould not locate cudnn_ops64_9.dll. Please make sure it is in your library path!\r\n")
+	w.write(w.D+"/log.txt",
+		"(base) C:\\> conda activate asr\r\nCould not locate cudnn_ops64_9.dll. Please make sure it is in your library path!\r\n")
 	w.expect([]string{"explain", `D:\log.txt`}, 1, "cudnn_ops64_9.dll")
 
 	// A Linux tree stays one: its paths, its colons and its errors.
@@ -133,12 +137,14 @@ func (w *desktop) snapshot() {
 func (w *desktop) fix() {
 	w.expect(onGPU("fix", venv, "--yes"), 1, "Ready for the next activation")
 	w.expect(onGPU("fix", venv, "--yes"), 1, "Nothing was changed.", "activate this environment again")
-	session := w.Prompt(`"`+venv+`\Scripts\activate.bat"`, strings.Join(onGPU("culprit", "check", `"`+venv+`"`), " "), `"`+venv+`\Scripts\deactivate.bat"`, "puppet env PATH")
+	session := w.Prompt(`"`+venv+`\Scripts\activate.bat"`, strings.Join(onGPU("culprit", "check", `"`+venv+`"`), " "),
+		`"`+venv+`\Scripts\deactivate.bat"`, "puppet env PATH")
 	if !strings.Contains(session.Out, "No error found") || !slices.Equal(winetest.Shown(session.Out), []string{windowsPATH}) {
 		w.t.Errorf("activating should mend the fault, and deactivating put PATH back:\n%s%s", session.Out, session.Err)
 	}
-	if script, _ := os.ReadFile(w.D + "/my env/Scripts/Activate.ps1"); !strings.HasSuffix(string(script), "culprit <<<\n# SIG # Begin signature block\r\n") {
-		w.t.Errorf("the fix should come just before the signature:\n%s", script)
+	signed, _ := os.ReadFile(w.D + "/my env/Scripts/Activate.ps1")
+	if !strings.HasSuffix(string(signed), "culprit <<<\n# SIG # Begin signature block\r\n") {
+		w.t.Errorf("the fix should come just before the signature:\n%s", signed)
 	}
 
 	w.expect([]string{"fix", "--undo", "--yes", venv}, 0, `restore   D:\my env\Scripts\activate.bat`, "Undone.")
@@ -153,7 +159,8 @@ func (w *desktop) fix() {
 
 	// The redirection holds the file open, as another fix would.
 	w.write(w.D+"/my env/.culprit/lock", "")
-	if held := w.Prompt(`culprit fix --yes "` + venv + `" < "` + venv + `\.culprit\lock"`); !strings.Contains(held.Out+held.Err, "another `culprit fix` is at work") {
+	held := w.Prompt(`culprit fix --yes "` + venv + `" < "` + venv + `\.culprit\lock"`)
+	if !strings.Contains(held.Out+held.Err, "another `culprit fix` is at work") {
 		w.t.Errorf("the lock keeps nobody out:\n%s%s", held.Out, held.Err)
 	}
 }

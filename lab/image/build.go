@@ -66,7 +66,8 @@ func (l *lab) build() (forms []form, stop func(), err error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	server := httptest.NewServer(registry.New(registry.WithBlobHandler(registry.NewDiskBlobHandler(l.dir+"/gzip/blobs")), registry.Logger(log.New(io.Discard, "", 0))))
+	blobs := registry.NewDiskBlobHandler(l.dir + "/gzip/blobs")
+	server := httptest.NewServer(registry.New(registry.WithBlobHandler(blobs), registry.Logger(log.New(io.Discard, "", 0))))
 	tag, err := name.NewTag(server.Listener.Addr().String() + "/lab/env:1")
 	if err == nil {
 		err = remote.Write(tag, image)

@@ -115,8 +115,13 @@ func (l *lab) measure(f form) error {
 	}
 	var peak int64
 	var causes []string
-	questions := []question{{"LD_LIBRARY_PATH=", "A100", "570.26"}, {"LD_LIBRARY_PATH=" + l.shadow + "/lib", "A100", "570.26"}, {"LD_LIBRARY_PATH=", "B200", "470.82"}}
-	for n, began := 0, time.Now(); n < len(questions) || time.Since(began) < 30*time.Second; n++ {
+	questions := []question{
+		{"LD_LIBRARY_PATH=", "A100", "570.26"},
+		{"LD_LIBRARY_PATH=" + l.shadow + "/lib", "A100", "570.26"},
+		{"LD_LIBRARY_PATH=", "B200", "470.82"},
+	}
+	began := time.Now()
+	for n := 0; n < len(questions) || time.Since(began) < 30*time.Second; n++ {
 		q := questions[n%len(questions)]
 		live, _, err := l.check([]string{q.variable}, q.args()...)
 		if err != nil {
@@ -150,6 +155,7 @@ func (l *lab) measure(f form) error {
 		theirs := slices.Sorted(slices.Values(times[1]))[middle]
 		return fmt.Sprintf("%.1f s / %.1f s = %.2f", ours, theirs, ours/theirs)
 	}
-	fmt.Printf("| %s | `%s` | %s | %s | %d MB | %s |\n", f.title, f.peer, compare(wall), compare(processor), peak*1024/1e6, strings.Join(causes, ", "))
+	fmt.Printf("| %s | `%s` | %s | %s | %d MB | %s |\n",
+		f.title, f.peer, compare(wall), compare(processor), peak*1024/1e6, strings.Join(causes, ", "))
 	return nil
 }

@@ -50,7 +50,8 @@ func compareLoads(args []string) error {
 	flags := flag.NewFlagSet("load", flag.ExitOnError)
 	var d depot
 	flags.StringVar(&d.julia, "julia", "", "the path of the Julia to compare with")
-	flags.StringVar(&d.sources, "sources", "", "a folder with checkouts named Preferences, JLLWrappers, CUDA_Driver_jll, CUDA_Runtime_jll and CUDNN_jll")
+	flags.StringVar(&d.sources, "sources", "",
+		"a folder with checkouts named Preferences, JLLWrappers, CUDA_Driver_jll, CUDA_Runtime_jll and CUDNN_jll")
 	flags.StringVar(&d.cuda, "cuda", "", "a folder below which CUDA 11's libraries lie, as */lib/*")
 	flags.StringVar(&d.cudnn, "cudnn", "", "a folder of cuDNN 8's libraries")
 	other := flags.String("other-cudnn", "", "a folder of another cuDNN 8's libraries")

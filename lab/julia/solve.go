@@ -46,7 +46,8 @@ func compareSolvers(args []string) error {
 	slowest := time.Duration(0)
 	for _, question := range questions {
 		start := time.Now()
-		ours, err := culprit[report.Solution](exec.Command("culprit", append([]string{"solve", "--json", "--allow-known-bad", "--julia", *release, "--registry", *dir}, question...)...))
+		solve := []string{"solve", "--json", "--allow-known-bad", "--julia", *release, "--registry", *dir}
+		ours, err := culprit[report.Solution](exec.Command("culprit", append(solve, question...)...))
 		slowest = max(slowest, time.Since(start))
 		if err != nil {
 			return err
@@ -127,7 +128,8 @@ func chooseQuestions(dir string, release version.Version, count int, seed uint64
 			if len(uuids) != 1 || name == "julia" || stdlibs[uuids[0]].Name != "" {
 				continue
 			}
-			if releases := set.Package(uuids[0]).Releases; random.IntN(2) == 0 {
+			if random.IntN(2) == 0 {
+				releases := set.Package(uuids[0]).Releases
 				name += "@" + string(releases[random.IntN(len(releases))].Version.Cut(2))
 			}
 			question = append(question, name)

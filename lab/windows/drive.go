@@ -28,7 +28,9 @@ type drive struct {
 }
 
 func newDrive(lab string, c testCase, program string) *drive {
-	d := &drive{lab: lab, prefix: lab + "/" + c.Name, python: `C:\env\Scripts\python.exe`, env: map[string]string{"PATH": `C:\windows\system32`}}
+	d := &drive{
+		lab: lab, prefix: lab + "/" + c.Name, python: `C:\env\Scripts\python.exe`, env: map[string]string{"PATH": `C:\windows\system32`},
+	}
 	d.c = d.prefix + "/drive_c"
 	d.site = d.prefix + "/drive_c/env/Lib/site-packages"
 	if c.Base != "" {
@@ -36,7 +38,11 @@ func newDrive(lab string, c testCase, program string) *drive {
 	}
 	maps.Copy(d.env, c.Env)
 	must(os.RemoveAll(d.prefix))
-	d.shell("make_drive; make_" + cmp.Or(c.Base, "venv") + "\n" + map[bool]string{true: "wheels " + c.Wheels}[c.Wheels != ""] + "\n" + c.Setup)
+	script := "make_drive; make_" + cmp.Or(c.Base, "venv") + "\n"
+	if c.Wheels != "" {
+		script += "wheels " + c.Wheels + "\n"
+	}
+	d.shell(script + c.Setup)
 	// Go's runtime takes random bytes from a DLL that Wine 8.0 lacks.
 	must(petest.File{Exports: []string{"ProcessPrng=advapi32.SystemFunction036"}}.Write(d.c + "/windows/system32/bcryptprimitives.dll"))
 	must(os.WriteFile(d.c+"/program.py", []byte(program), 0o644))
@@ -62,8 +68,10 @@ func (d *drive) wine(program string, args ...string) string {
 	cmd.Dir = d.c
 	cmd.Stdin = strings.NewReader("")
 	cmd.WaitDelay = 200 * time.Millisecond
-	cmd.Env = append(d.variables(), "WINEPATH="+d.env["PATH"], "WINEPREFIX="+d.prefix, "HOME="+d.prefix, "WINESERVER="+wineServer, "WINEDEBUG=-all",
-		"WINEDLLOVERRIDES=mscoree,mshtml,services.exe,explorer.exe,winemenubuilder.exe,winedbg.exe=;ucrtbase,msvcp140,msvcp140_1,msvcp140_2,msvcp140_atomic_wait,vcruntime140,vcruntime140_1=n",
+	cmd.Env = append(d.variables(), "WINEPATH="+d.env["PATH"], "WINEPREFIX="+d.prefix, "HOME="+d.prefix,
+		"WINESERVER="+wineServer, "WINEDEBUG=-all",
+		"WINEDLLOVERRIDES=mscoree,mshtml,services.exe,explorer.exe,winemenubuilder.exe,winedbg.exe=;"+
+			"ucrtbase,msvcp140,msvcp140_1,msvcp140_2,msvcp140_atomic_wait,vcruntime140,vcruntime140_1=n",
 		// Intel's OpenMP asks about processors in a way that Wine 8.0 lacks.
 		"KMP_AFFINITY=disabled")
 	output, _ := cmd.CombinedOutput() // A failure is what many cases are for.

@@ -85,14 +85,18 @@ func (d *drive) score(c testCase, exe string) error {
 	}
 	if exe != "" {
 		native, err := d.check(c, exe)
-		if err != nil || !slices.EqualFunc(findings, native, func(a, b finding.Finding) bool { return a.Cause == b.Cause && a.Severity == b.Severity }) {
+		alike := func(a, b finding.Finding) bool { return a.Cause == b.Cause && a.Severity == b.Severity }
+		if err != nil || !slices.EqualFunc(findings, native, alike) {
 			return fmt.Errorf("culprit.exe finds %v (%w), and from Linux it is %v", native, err, findings)
 		}
 	}
 	if c.Cause == "" {
 		return noError(findings)
 	}
-	severity := map[bool]finding.Severity{true: finding.Warning, false: finding.Error}[c.Warning]
+	severity := finding.Error
+	if c.Warning {
+		severity = finding.Warning
+	}
 	if len(findings) == 0 || len(findings[0].Fixes) == 0 || noError(findings[1:]) != nil {
 		return fmt.Errorf("want one finding with a fix, and got %v", findings)
 	}
@@ -110,7 +114,8 @@ func (d *drive) score(c testCase, exe string) error {
 	} else {
 		d.apply(fix)
 	}
-	if findings, err = d.check(c, ""); err == nil && slices.ContainsFunc(findings, func(f finding.Finding) bool { return f.Cause == first.Cause }) {
+	findings, err = d.check(c, "")
+	if err == nil && slices.ContainsFunc(findings, func(f finding.Finding) bool { return f.Cause == first.Cause }) {
 		err = fmt.Errorf("the fix leaves %v", findings)
 	}
 	return cmp.Or(err, noError(findings), d.expect(c.Works))
@@ -153,7 +158,9 @@ func (d *drive) check(c testCase, exe string) ([]finding.Finding, error) {
 	if err := json.NewDecoder(strings.NewReader(output)).Decode(&result); err != nil || len(result.Undetermined) > 0 {
 		return nil, fmt.Errorf("no verdict: %s", output)
 	}
-	return slices.DeleteFunc(result.Findings, func(f finding.Finding) bool { return f.Cause == "no-device" || f.Severity == finding.Note }), nil
+	return slices.DeleteFunc(result.Findings, func(f finding.Finding) bool {
+		return f.Cause == "no-device" || f.Severity == finding.Note
+	}), nil
 }
 
 // apply does what a fix prints: it sets variables, keeps lines of Python in a .pth file, and installs what is pinned.

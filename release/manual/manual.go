@@ -20,7 +20,8 @@ func sortedRules() []*rules.Rule {
 
 // Causes returns docs/causes.md.
 func Causes() []byte {
-	page := fmt.Appendf(nil, "# Causes\n\n<!-- Generated from internal/rules by `go test ./release/manual -update`. -->\n\n%s\n\n| Cause | Meaning |\n|---|---|\n", aboutCauses)
+	page := fmt.Appendf(nil, "# Causes\n\n<!-- Generated from internal/rules by `go test ./release/manual -update`. -->\n\n"+
+		"%s\n\n| Cause | Meaning |\n|---|---|\n", aboutCauses)
 	for _, rule := range sortedRules() {
 		page = fmt.Appendf(page, "| [`%s`](#%[1]s) | %s |\n", rule.Cause, markdown(rule.Title))
 	}

@@ -87,7 +87,9 @@ func (b *schemaBuilder) schema(t reflect.Type) *jsonschema.Schema {
 		return b.schema(t.Elem())
 	case kind == reflect.Struct:
 		if b.definitions[name] == nil {
-			b.definitions[name] = &jsonschema.Schema{Type: "object", Description: b.comments[name], Properties: map[string]*jsonschema.Schema{}}
+			b.definitions[name] = &jsonschema.Schema{
+				Type: "object", Description: b.comments[name], Properties: map[string]*jsonschema.Schema{},
+			}
 			b.addFields(b.definitions[name], t)
 		}
 		return reference(name)

@@ -5,16 +5,12 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/culprit/culprit/internal/diagnose"
-	"github.com/culprit/culprit/internal/fix"
-	"github.com/culprit/culprit/internal/inspect"
+	"github.com/culprit/culprit/internal/command/check"
 	"github.com/culprit/culprit/internal/report"
-	"github.com/culprit/culprit/internal/snapshot"
-	"github.com/culprit/culprit/internal/view/image"
 )
 
 func (a *app) checkCommand() *cobra.Command {
-	var q question
+	var q questionFlags
 	var verdict report.Verdict
 	var container imageFlags
 	cmd := &cobra.Command{
@@ -32,28 +28,23 @@ library. Without one, the active environment is checked.`,
                                            would this image work there?`,
 		Args: cobra.ArbitraryArgs,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if len(args) == 0 {
-				args = []string{""}
-			} else if slices.Contains(args, "") {
+			if slices.Contains(args, "") {
 				return emptyError("a TARGET")
 			}
+			question, err := a.question(&q, "")
+			if err != nil {
+				return err
+			}
+			if question.Source.Image, err = container.source(cmd); err != nil {
+				return err
+			}
 			verdict.Notes = q.notes
-			if q.inImage = container.used(cmd); q.inImage {
-				return a.checkImage(&q, container, args, verdict)
+			result, err := check.Run(question, args, verdict)
+			if err != nil {
+				return err
 			}
-			var diagnoses []*diagnose.Diagnosis
-			for _, name := range args {
-				d, err := a.diagnose(&q, name)
-				if err != nil {
-					return err
-				}
-				diagnoses = append(diagnoses, d)
-				if a.recorded != nil {
-					verdict.Recorded = true
-					snapshot.Settle(d.Questions)
-				}
-			}
-			return a.reportCheck(diagnoses, verdict)
+			defer result.Close()
+			return a.emitCheck(result)
 		},
 	}
 	q.checkFlags(cmd)
@@ -67,39 +58,16 @@ library. Without one, the active environment is checked.`,
 	return cmd
 }
 
-func (a *app) reportCheck(diagnoses []*diagnose.Diagnosis, verdict report.Verdict) error {
-	for _, d := range diagnoses {
-		fix.Choose(d, verdict.Lowest())
-		fix.AskIfUnfinished(d)
-	}
-	return a.emitCheck(diagnoses, verdict, nil)
-}
-
-func (a *app) emitCheck(diagnoses []*diagnose.Diagnosis, verdict report.Verdict, of *image.Image) error {
-	check, status := report.NewCheck(diagnoses, verdict)
-	text := func(p *report.Printer) {
-		if of != nil {
-			// This user's home folder is not the image's.
-			p.Home = ""
-			p.Paragraph(imageHeading(of))
-		}
-		for i, d := range diagnoses {
-			if i > 0 {
-				p.Blank()
-			}
-			p.Diagnosis(d, verdict)
-		}
-	}
+func (a *app) emitCheck(result *check.Result) error {
+	diagnoses := result.Diagnoses
+	a.spellFor(result.View, diagnoses[len(diagnoses)-1].Machine)
+	document, status := report.NewCheck(diagnoses, result.Verdict)
+	text := func(p *report.Printer) { p.Check(diagnoses, result.Verdict, result.View.Image) }
 	if a.markdown {
-		return a.emitMarkdown("check", status, check.Findings, nil, text)
+		return a.emitMarkdown("check", status, document.Findings, nil, text)
 	}
 	return emit(a, status, func(report.Envelope) *report.Check {
-		for _, d := range diagnoses {
-			overview := inspect.Overview(d)
-			overview.Libraries = inspect.Loaded(d)
-			check.Checked = append(check.Checked, overview)
-		}
-		check.Image = of
-		return check
+		document.Describe(diagnoses, result.View.Image)
+		return document
 	}, text)
 }

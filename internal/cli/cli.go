@@ -2,20 +2,21 @@
 package cli
 
 import (
+	"context"
 	"fmt"
 	"os"
+	"os/signal"
 	"runtime/debug"
 	"slices"
 	"strconv"
+	"syscall"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
-	"github.com/culprit/culprit/internal/loader"
 	"github.com/culprit/culprit/internal/machine"
 	"github.com/culprit/culprit/internal/report"
-	"github.com/culprit/culprit/internal/snapshot"
-	"github.com/culprit/culprit/internal/view/image"
+	"github.com/culprit/culprit/internal/view"
 	"github.com/culprit/culprit/internal/watch"
 )
 
@@ -26,17 +27,12 @@ type app struct {
 	color    string
 	root     string
 	status   int
-	cache    *loader.Cache
 	// cmd is the command that was asked for.
 	cmd *cobra.Command
-	// acts is set by a command that changes or runs things, and so cannot work on a snapshot.
-	acts bool
-	// view is the machine to inspect, if that is an image's.
-	view *machine.Machine
 	// inspected is the machine whose paths the result holds, or nil.
 	inspected *machine.Machine
-	// recorded is the snapshot that is being inspected, or nil.
-	recorded *snapshot.View
+	// home is the folder that the result shows as "~".
+	home string
 }
 
 // Main runs the command and returns its exit status.
@@ -49,14 +45,14 @@ func Main(args []string) int {
 	if len(args) == 2 && args[0] == watch.RelayArgument {
 		return watch.Relay(args[1])
 	}
-	a := &app{cache: new(loader.Cache)}
+	a := &app{home: os.Getenv("HOME")}
 	root := a.command(operand(args, 0))
 	root.SetArgs(args)
 	offerValues(root, args)
 	checkBuiltIns(root, args)
 	leaveToolEnvironment()
 	if err := machine.Guard(root.Execute); err != nil {
-		return a.fail(err, asksForJSON(root, args))
+		return a.fail(a.withHint(err), asksForJSON(root, args))
 	}
 	return a.status
 }
@@ -93,8 +89,18 @@ Exit status:
 		return checkGiven(cmd)
 	}
 	builders := map[string]func() *cobra.Command{
-		"check": a.checkCommand, "fix": a.fixCommand, "run": a.runCommand, "tree": a.treeCommand, "why": a.whyCommand, "list": a.listCommand,
-		"probe": a.probeCommand, "solve": a.solveCommand, "explain": a.explainCommand, "snapshot": a.snapshotCommand, "diff": a.diffCommand, "causes": a.causesCommand,
+		"check":    a.checkCommand,
+		"fix":      a.fixCommand,
+		"run":      a.runCommand,
+		"tree":     a.treeCommand,
+		"why":      a.whyCommand,
+		"list":     a.listCommand,
+		"probe":    a.probeCommand,
+		"solve":    a.solveCommand,
+		"explain":  a.explainCommand,
+		"snapshot": a.snapshotCommand,
+		"diff":     a.diffCommand,
+		"causes":   a.causesCommand,
 	}
 	for name, build := range builders {
 		// check tells a mistyped command from a target, so it needs them all.
@@ -113,36 +119,35 @@ func (a *app) rootFlag(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&a.root, "root", "", "inspect the system under `DIR`, as chroot would show it, or in a snapshot")
 }
 
-func (a *app) machine() (*machine.Machine, error) {
-	if a.view != nil {
-		return a.view, nil
+// openRoot opens this machine or --root, for a command that names no target.
+func (a *app) openRoot() (*view.View, error) {
+	v, err := view.Open(view.Source{Root: a.root})
+	if err != nil {
+		return nil, err
 	}
-	if a.root == "" {
-		a.inspected = machine.Live()
-		return a.inspected, nil
-	}
-	if entered, err := a.enterSnapshot(a.root); entered || err != nil {
-		return a.recordedMachine(), err
-	}
-	m, err := machine.Rooted(a.root)
-	if err != nil && image.Resembles(a.root) {
-		return nil, a.imageError(a.root)
-	} else if err != nil {
-		return nil, fmt.Errorf("cannot use %s as a root: %s", a.root, machine.Reason(err))
-	}
-	return m, nil
+	a.spellFor(v, v.Machine)
+	return v, nil
+}
+
+// spellFor has the result's paths written as the machine m of a view writes them.
+func (a *app) spellFor(v *view.View, m *machine.Machine) {
+	a.home = v.Home()
+	a.inspected = m
+}
+
+// untilInterrupted returns a context that ends when the user or the system asks culprit to stop.
+func untilInterrupted(ctx context.Context) (context.Context, context.CancelFunc) {
+	return signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 }
 
 func (a *app) printer(out *os.File) *report.Printer { return report.NewPrinter(out, a.style(out)) }
 
 // style suits text to a terminal, and leaves it plain and unwrapped for a pipe.
 func (a *app) style(out *os.File) report.Style {
-	style := report.Style{Home: os.Getenv("HOME"), Machine: a.inspected}
-	if a.recorded != nil {
-		style.Home = a.recorded.Machine.Home()
-	}
+	style := report.Style{Home: a.home, Machine: a.inspected}
 	width, _, err := term.GetSize(int(out.Fd()))
-	style.Color = a.color == "always" || (a.color == "auto" && err == nil && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb" && report.EnableColor(out))
+	showsColor := err == nil && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
+	style.Color = a.color == "always" || (a.color == "auto" && showsColor && report.EnableColor(out))
 	if columns, err := strconv.Atoi(os.Getenv("COLUMNS")); err == nil {
 		width = columns
 	}

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"bufio"
+	"context"
 	"fmt"
 	"os"
 	"strings"
@@ -9,25 +10,34 @@ import (
 	"golang.org/x/term"
 
 	"github.com/culprit/culprit/internal/machine"
+	"github.com/culprit/culprit/internal/report"
+	"github.com/culprit/culprit/internal/view"
 )
 
+// confirmer gets the user's consent to a change.
+type confirmer struct {
+	ctx         context.Context
+	printer     *report.Printer
+	yes, dryRun bool
+}
+
 // confirm asks on the terminal, if there is one to ask on.
-func (m *mender) confirm(question string) bool {
-	defer m.printer.Flush() //nolint:errcheck // The final flush reports it.
-	if m.yes && !m.dryRun {
+func (c confirmer) confirm(question string) bool {
+	defer c.printer.Flush() //nolint:errcheck // The final flush reports it.
+	if c.yes && !c.dryRun {
 		return true
 	}
-	m.printer.Blank()
+	c.printer.Blank()
 	switch {
-	case m.dryRun:
-		m.printer.Paragraph("Nothing was changed (--dry-run).")
+	case c.dryRun:
+		c.printer.Paragraph("Nothing was changed (--dry-run).")
 		return false
 	// A notebook's cell has a terminal, on which nobody can answer.
-	case !term.IsTerminal(int(os.Stdin.Fd())) || callingKernel(machine.Live()) != nil:
-		m.printer.Paragraph("Nothing was changed, as there is no terminal to ask on; --yes goes ahead.")
+	case !term.IsTerminal(int(os.Stdin.Fd())) || view.CallingKernel(machine.Live()) != nil:
+		c.printer.Paragraph("Nothing was changed, as there is no terminal to ask on; --yes goes ahead.")
 		return false
 	}
-	_ = m.printer.Flush()
+	_ = c.printer.Flush()
 	fmt.Fprint(os.Stderr, question, " [y/N] ")
 	answers := make(chan string, 1)
 	go func() {
@@ -39,8 +49,8 @@ func (m *mender) confirm(question string) bool {
 		if answer == "y" || answer == "yes" {
 			return true
 		}
-	case <-m.ctx.Done():
+	case <-c.ctx.Done():
 	}
-	m.printer.Paragraph("That was not done.")
+	c.printer.Paragraph("That was not done.")
 	return false
 }

@@ -5,22 +5,17 @@ import (
 	"fmt"
 	"os"
 	"runtime"
-	"slices"
 	"strings"
-	"sync"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
+	"github.com/culprit/culprit/internal/command/explain"
 	"github.com/culprit/culprit/internal/finding"
-	"github.com/culprit/culprit/internal/fix"
-	"github.com/culprit/culprit/internal/inventory/julia"
 	"github.com/culprit/culprit/internal/logs"
 	"github.com/culprit/culprit/internal/machine"
 	"github.com/culprit/culprit/internal/report"
-	"github.com/culprit/culprit/internal/shell"
-	"github.com/culprit/culprit/internal/solve/registry"
-	"github.com/culprit/culprit/internal/version"
+	"github.com/culprit/culprit/internal/view"
 	"github.com/culprit/culprit/internal/view/image"
 )
 
@@ -39,7 +34,8 @@ nvidia-smi and pip list, pasted after the error, sharpens the answer.`,
   culprit explain --markdown error.txt     to paste into an issue`,
 		Args: func(cmd *cobra.Command, args []string) error {
 			if isMessage(args) {
-				return errors.New("explain takes a file's name, and there is no such file; to explain the text itself, pipe it in: echo 'TEXT' | culprit explain")
+				return errors.New("explain takes a file's name, and there is no such file; " +
+					"to explain the text itself, pipe it in: echo 'TEXT' | culprit explain")
 			}
 			return operands(0, 1)(cmd, args)
 		},
@@ -48,32 +44,27 @@ nvidia-smi and pip list, pasted after the error, sharpens the answer.`,
 				return errors.New("--root says where --here looks; give both or neither")
 			}
 			if _, absent := os.Stat(operand(args, 0)); absent == nil && image.Resembles(args[0]) {
-				return a.imageError(args[0])
+				return &view.ImageError{Name: args[0]}
 			}
 			name, facts, err := readLog(args)
 			if err != nil {
 				return fmt.Errorf("cannot read %s: %s", name, machine.Reason(err))
-			}
-			facts.NameVersions(slugVersions(machine.Live()))
-			if here {
-				facts.Vantage = logs.Checked
 			}
 			if a.markdown {
 				facts.QuoteEvidenceOnly()
 				// A file is often named after a person, a host or a project.
 				name = "a log"
 			}
-			facts.Shell = shell.FamilyOf(os.Getenv("SHELL"))
-			e := logs.Explain(facts)
-			heading := name + " · " + finding.Count(facts.Lines, "line") + " · from the log alone"
-			if here {
-				checked, err := a.consultMachine(e)
-				if err != nil {
-					return err
-				}
-				heading = name + " · " + finding.Count(facts.Lines, "line") + " · checked against " + checked
+			heading := name + " · " + finding.Count(facts.Lines, "line")
+			if !here {
+				return a.reportExplanation(heading+" · from the log alone", explain.Alone(facts))
 			}
-			return a.reportExplanation(heading, e, here)
+			result, err := explain.Here(facts, a.root)
+			if err != nil {
+				return err
+			}
+			a.spellFor(result.View, result.Diagnosis.Machine)
+			return a.reportExplanation(heading+" · checked against "+result.Diagnosis.Describe(), result.Explanation)
 		},
 	}
 	cmd.Flags().BoolVar(&here, "here", false, "the log came from this machine: check it too")
@@ -113,81 +104,7 @@ func readLog(args []string) (name string, facts *logs.Facts, err error) {
 	return name, facts, err
 }
 
-// slugVersions looks Julia's folder names up in the depots' registries, which
-// say the same on every machine. They are opened only if a log has such a name.
-func slugVersions(m *machine.Machine) func(name, slug string) version.Version {
-	open := sync.OnceValues(func() (*registry.Set, error) {
-		return registry.Open(m, registry.InDepots(m, julia.OpenInstallation(m, julia.Locate(m, m.Cwd)).Depots(m)))
-	})
-	return func(name, slug string) version.Version {
-		registries, err := open()
-		if err != nil {
-			return "" // The log is then read without them; `solve` reports a damaged one.
-		}
-		for _, uuid := range registries.UUIDs(name) {
-			for _, release := range registries.Package(uuid).Releases {
-				if julia.Slug(uuid, release.Tree) == slug {
-					return release.Version
-				}
-			}
-		}
-		return ""
-	}
-}
-
-// consultMachine checks the environment that the log names, or else the active
-// one. What is proved here replaces what the log could only suggest.
-func (a *app) consultMachine(e *logs.Explanation) (checked string, err error) {
-	m, err := a.machine()
-	if err != nil {
-		return "", err
-	}
-	target := ""
-	if e.Prefix != "" && m.Exists(e.Prefix+"/bin/python") {
-		target = e.Prefix + "/bin/python"
-	}
-	d, err := a.diagnose(new(question), target)
-	// The log does not say whether the environment was activated.
-	if err == nil && target != "" && !d.Has(finding.Error) {
-		d, err = a.diagnose(new(question), e.Prefix)
-	}
-	if err != nil {
-		return "", err
-	}
-	fix.Choose(d, finding.Warning)
-	reproduced := d.Reproduce(e)
-	local := slices.DeleteFunc(d.Findings, func(f finding.Finding) bool { return f.Severity != finding.Error })
-	switch logged := (report.Verdict{}).Status(e.Findings, nil) == report.Faulty; {
-	case reproduced:
-		local[0].Evidence = slices.Concat(e.Findings[0].Evidence[:1], local[0].Evidence)
-		// Errors after the first are separate failures, which this may not have explained.
-		rest := slices.DeleteFunc(e.Findings[1:], func(f finding.Finding) bool {
-			return f.Severity != finding.Error || slices.ContainsFunc(local, func(here finding.Finding) bool { return here.Cause == f.Cause })
-		})
-		e.Findings = slices.Concat(local, rest)
-		e.Questions = []finding.Question{}
-	case !logged:
-		e.Findings = slices.Insert(e.Findings, 0, local...)
-	case len(local) > 0:
-		e.Findings = append(e.Findings, local...)
-	// A check is blind to some faults that a log states outright, such as a kernel that needs a newer GPU.
-	case len(e.Questions) > 0 || e.Symptom.About == "" || e.Symptom.Lacks != "":
-		e.Questions = []finding.Question{{What: "checking " + d.Describe() + " shows none of this now", Settle: logs.SettleByRun}}
-	}
-	return d.Describe(), nil
-}
-
-func (a *app) reportExplanation(heading string, e *logs.Explanation, here bool) error {
-	if len(e.Findings) == 0 {
-		next := "run `culprit` where it failed"
-		if here {
-			next = "use " + logs.SettleByRun
-		}
-		e.Questions = append(e.Questions, finding.Question{
-			What:   "nothing in the log is recognised as a failure of a GPU stack",
-			Settle: "give the whole output, from its first error, or " + next,
-		})
-	}
+func (a *app) reportExplanation(heading string, e *logs.Explanation) error {
 	status := report.Verdict{}.Status(e.Findings, e.Questions)
 	text := func(p *report.Printer) { p.Explanation(heading, e.Findings, e.Questions) }
 	if a.markdown {

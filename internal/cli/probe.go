@@ -10,15 +10,17 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/culprit/culprit/internal/command/check"
 	"github.com/culprit/culprit/internal/diagnose"
 	"github.com/culprit/culprit/internal/fix"
 	"github.com/culprit/culprit/internal/machine"
 	"github.com/culprit/culprit/internal/probe"
 	"github.com/culprit/culprit/internal/report"
+	"github.com/culprit/culprit/internal/view"
 )
 
 func (a *app) probeCommand() *cobra.Command {
-	var q question
+	var q questionFlags
 	var options probe.Options
 	stages := strings.Join(probe.OptionalStages(), ", ")
 	cmd := &cobra.Command{
@@ -37,7 +39,6 @@ Without a TARGET, the active environment is probed, or else the system's CUDA.`,
   culprit probe --only cublas,cudnn    the driver, the GPUs and these two`,
 		Args: operands(0, 1),
 		RunE: func(_ *cobra.Command, args []string) (err error) {
-			a.acts = true
 			for i, name := range options.Only {
 				options.Only[i] = strings.ToLower(strings.TrimSpace(name))
 				if !slices.Contains(append(probe.OptionalStages(), "driver", "gpu"), options.Only[i]) {
@@ -48,20 +49,22 @@ Without a TARGET, the active environment is probed, or else the system's CUDA.`,
 				return errors.New("--timeout must be more than zero")
 			}
 			if runtime.GOOS == "darwin" {
-				return errNoCUDAOnMac
+				return view.ErrNoCUDAOnMac
 			}
 			if options.Child, err = probe.FindChild(); err != nil {
 				return err
 			}
-			d, err := a.diagnose(&q, operand(args, 0))
-			nothingActive := errors.Is(err, diagnose.ErrNoTarget) || (err == nil && len(d.Subjects)+len(d.Absent) == 0)
-			if len(args) == 0 && q.imports == nil && nothingActive {
-				// The helper is a Go program that uses package cuda, and so stands for what that would choose.
-				d, err = a.diagnose(&q, machine.FromHost(options.Child))
-			}
+			question, err := a.question(&q, operand(args, 0))
 			if err != nil {
 				return err
 			}
+			question.Source.Acting = "probe"
+			// The helper is a Go program that uses package cuda, and so stands for what that would choose.
+			d, v, err := check.DiagnoseOr(question, machine.FromHost(options.Child))
+			if err != nil {
+				return err
+			}
+			a.spellFor(v, d.Machine)
 			return a.reportProbe(d, options)
 		},
 	}
@@ -79,7 +82,7 @@ func (a *app) reportProbe(d *diagnose.Diagnosis, options probe.Options) error {
 	}
 	var verdict report.Verdict
 	fix.Choose(d, verdict.Lowest())
-	check, status := report.NewCheck([]*diagnose.Diagnosis{d}, verdict)
-	return emit(a, status, func(report.Envelope) report.Probe { return report.Probe{Check: check, Runs: runs} },
+	document, status := report.NewCheck([]*diagnose.Diagnosis{d}, verdict)
+	return emit(a, status, func(report.Envelope) report.Probe { return report.Probe{Check: document, Runs: runs} },
 		func(p *report.Printer) { p.Probe(d, runs, verdict) })
 }

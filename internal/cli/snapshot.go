@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"os"
@@ -9,16 +8,15 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
-	"github.com/culprit/culprit/internal/diagnose"
+	"github.com/culprit/culprit/internal/command/check"
+	"github.com/culprit/culprit/internal/command/record"
 	"github.com/culprit/culprit/internal/finding"
-	"github.com/culprit/culprit/internal/machine"
-	"github.com/culprit/culprit/internal/redact"
 	"github.com/culprit/culprit/internal/report"
 	"github.com/culprit/culprit/internal/snapshot"
 )
 
 func (a *app) snapshotCommand() *cobra.Command {
-	var q question
+	var q questionFlags
 	var cluster slurmFlags
 	var output string
 	cmd := &cobra.Command{
@@ -47,13 +45,20 @@ With --slurm, each node records itself in a job, and the nodes are compared.`,
 			case output == "":
 				return misuse(cmd, "-o FILE is missing")
 			case cluster.wanted:
-				return a.snapshotCluster(cmd, cluster.Request, &q, operand(targets, 0), output)
 			case stray != "":
 				return fmt.Errorf("%s goes with --slurm", stray)
 			case output == "-" && (a.json || term.IsTerminal(int(os.Stdout.Fd()))):
-				return errors.New("with -o - the snapshot goes to standard output, which must be a file or a pipe, and leaves no room for --json")
+				return errors.New("with -o - the snapshot goes to standard output, which must be a file or a pipe, " +
+					"and leaves no room for --json")
 			}
-			return a.snapshot(&q, operand(targets, 0), output)
+			question, err := a.question(&q, operand(targets, 0))
+			if err != nil {
+				return err
+			}
+			if cluster.wanted {
+				return a.snapshotCluster(cmd.Context(), question, cluster.Request, output)
+			}
+			return a.snapshot(question, output)
 		},
 	}
 	cmd.Flags().StringVarP(&output, "output", "o", "", "write to `FILE`, or - for standard output; with --slurm, a folder")
@@ -65,64 +70,28 @@ With --slurm, each node records itself in a job, and the nodes are compared.`,
 	return cmd
 }
 
-func (a *app) snapshot(q *question, name, output string) error {
-	m, target, options, err := a.pose(q, name)
-	if errors.Is(err, diagnose.ErrNoTarget) {
-		m, target, options, err = a.pose(q, "/")
-	}
+func (a *app) snapshot(q check.Question, output string) error {
+	subject, err := check.FindOrSystem(q)
 	if err != nil {
 		return err
 	}
-	if a.recorded != nil {
-		return errors.New("that is a snapshot already")
-	}
-	if m.IsWindows() {
-		a.inspected = m
-	}
-	host, _ := os.Hostname() // A host without a name has none to hide.
-	s, err := snapshot.Take(m, target, options, redact.Identity{Hosts: []string{host}})
+	data, err := record.Take(subject)
 	if err != nil {
 		return err
 	}
-	var file bytes.Buffer
-	if err = s.Write(&file); err != nil {
-		return err
-	}
-	size := int64(file.Len())
 	if output == "-" {
-		_, err = file.WriteTo(os.Stdout)
+		_, err = os.Stdout.Write(data)
 		return err
 	}
-	if err = replaceSnapshot(output, file.Bytes()); err != nil {
+	if err = record.Save(output, data); err != nil {
 		return err
 	}
+	a.spellFor(subject.View, subject.Machine)
+	size := int64(len(data))
 	return emit(a, report.Healthy, func(e report.Envelope) report.Recorded {
 		return report.Recorded{Envelope: e, File: output, Size: size, Format: snapshot.Format}
 	}, func(p *report.Printer) {
-		p.Paragraph(fmt.Sprintf("Wrote %s (%s), a snapshot of %s. `culprit check` and `culprit diff` read it on any machine.", output, finding.Size(size), target.Path))
+		p.Paragraph(fmt.Sprintf("Wrote %s (%s), a snapshot of %s. `culprit check` and `culprit diff` read it on any machine.",
+			output, finding.Size(size), subject.Target.Path))
 	})
-}
-
-// enterSnapshot makes a snapshot the machine to inspect. It reports false if name is something else.
-func (a *app) enterSnapshot(name string) (bool, error) {
-	s, err := readFile(name, snapshot.Read)
-	if isOtherTarget(name, err) {
-		return false, nil
-	} else if err != nil {
-		return false, err
-	}
-	if a.acts {
-		return false, fmt.Errorf("%s is a snapshot, and `culprit %s` works only on the machine itself; `culprit check` shows the fixes", name, a.cmd.Name())
-	}
-	view := s.View()
-	a.recorded = &view
-	a.cache = view.Cache
-	return true, nil
-}
-
-func (a *app) recordedMachine() *machine.Machine {
-	if a.recorded == nil {
-		return nil
-	}
-	return a.recorded.Machine
 }

@@ -92,6 +92,37 @@ func NewCheck(diagnoses []*diagnose.Diagnosis, verdict Verdict) (*Check, Status)
 	return check, status
 }
 
+// Describe adds what was checked. It reads more files, so only JSON has it. The image may be nil.
+func (c *Check) Describe(diagnoses []*diagnose.Diagnosis, of *image.Image) {
+	for _, d := range diagnoses {
+		overview := inspect.Overview(d)
+		overview.Libraries = inspect.Loaded(d)
+		c.Checked = append(c.Checked, overview)
+	}
+	c.Image = of
+}
+
+// Check writes each target's report, under the name of their image if they are in one.
+func (p *Printer) Check(diagnoses []*diagnose.Diagnosis, verdict Verdict, of *image.Image) {
+	if of != nil {
+		p.Paragraph(imageHeading(of))
+	}
+	for i, d := range diagnoses {
+		if i > 0 {
+			p.Blank()
+		}
+		p.Diagnosis(d, verdict)
+	}
+}
+
+func imageHeading(of *image.Image) string {
+	heading := "image " + of.Reference + " · " + of.Platform
+	if of.Unchecked != "" {
+		heading += " · its command, " + of.Unchecked + ", links no GPU library"
+	}
+	return heading
+}
+
 // Diagnosis writes one target's report.
 func (p *Printer) Diagnosis(d *diagnose.Diagnosis, verdict Verdict) {
 	overview := inspect.Overview(d)

@@ -27,13 +27,6 @@ type Fix struct {
 	Undetermined []finding.Question `json:"undetermined"`
 }
 
-// Run is the document of `culprit run --report`.
-type Run struct {
-	*Check
-	// Status is the command's exit status.
-	Status int `json:"status"`
-}
-
 // Heading names a target and its machine.
 func (p *Printer) Heading(d *diagnose.Diagnosis) { p.heading(d, inspect.Overview(d)) }
 

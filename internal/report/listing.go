@@ -30,6 +30,17 @@ type Why struct {
 	Undetermined []finding.Question `json:"undetermined"`
 }
 
+// WhyStatus gives no verdict if anything could not be read, since that may be the very copy that wins.
+func WhyStatus(contests []inspect.Contest, questions []finding.Question) Status {
+	switch {
+	case len(contests) == 0 || len(questions) > 0:
+		return NoVerdict
+	case slices.ContainsFunc(contests, func(c inspect.Contest) bool { return len(c.Copies) == 0 || !c.Copies[0].Wins }):
+		return Faulty
+	}
+	return Healthy
+}
+
 // Listing writes what is installed.
 func (p *Printer) Listing(d *diagnose.Diagnosis, listing *inspect.Listing) {
 	p.heading(d, listing)

@@ -23,6 +23,14 @@ type Tree struct {
 	Windows *inspect.WindowsLoad `json:"windows,omitempty"`
 }
 
+// TreeStatus lets a failure outweigh an open question.
+func TreeStatus(tree *inspect.Tree) Status {
+	if tree.Failed() {
+		return Faulty
+	}
+	return Verdict{}.Status(nil, tree.Undetermined)
+}
+
 // Tree shows what a file loads, and then what is unresolved.
 func (p *Printer) Tree(tree *inspect.Tree) {
 	p.branches(tree)

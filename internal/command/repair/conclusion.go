@@ -1,4 +1,4 @@
-package cli
+package repair
 
 import (
 	"fmt"
@@ -13,11 +13,11 @@ import (
 )
 
 // conclude ends a run with what `culprit check` would say now. Activated is the diagnosis with the fixes' variables.
-func (m *mender) conclude(activated *diagnose.Diagnosis, plan *fix.Plan, verified fix.Verified, closed error) (report.Status, error) {
+func (t *transaction) conclude(activated *diagnose.Diagnosis, plan *fix.Plan, verified fix.Verified) (report.Status, error) {
 	now := activated
-	if m.session.Edits != nil {
+	if t.session.Edits != nil {
 		var err error
-		if now, err = m.look(nil); err != nil {
+		if now, err = t.look(nil); err != nil {
 			return 0, err
 		}
 		fix.Choose(now, finding.Error)
@@ -26,31 +26,31 @@ func (m *mender) conclude(activated *diagnose.Diagnosis, plan *fix.Plan, verifie
 	pending := slices.DeleteFunc(withSeverity(now.Findings, finding.Error), func(f finding.Finding) bool {
 		return slices.ContainsFunc(withSeverity(activated.Findings, finding.Error), func(other finding.Finding) bool { return other.Same(&f) })
 	})
-	m.leftOver(now, plan)
-	m.result.Findings = append(m.result.Findings, pending...)
-	if !m.result.Applied {
+	t.reportLeft(now, plan)
+	t.result.Findings = append(t.result.Findings, pending...)
+	if !t.result.Applied {
 		for i := range pending {
-			m.printer.Blank()
-			m.printer.Finding(&pending[i])
+			t.Printer.Blank()
+			t.Printer.Finding(&pending[i])
 		}
 	}
-	m.printer.Questions(now.Questions)
-	m.printer.Blank()
+	t.Printer.Questions(now.Questions)
+	t.Printer.Blank()
 
-	status := report.Verdict{Strict: m.strict}.Status(now.Findings, now.Questions)
-	outcome := m.unchanged(status, len(plan.Left), closed)
-	if m.result.Applied {
-		outcome = m.changed(verified, activated.Has(finding.Error), len(pending) > 0)
+	status := report.Verdict{Strict: t.Strict}.Status(now.Findings, now.Questions)
+	outcome := t.unchanged(now, status, len(plan.Left))
+	if t.result.Applied {
+		outcome = t.changed(verified, activated.Has(finding.Error), len(pending) > 0)
 	}
-	if left := len(plan.Left); left > 0 && closed == nil && m.session.Home != nil {
+	if left := len(plan.Left); left > 0 && t.unwritable == nil && t.session.Home != nil {
 		outcome += fmt.Sprintf(" What is left, %s, takes steps that only you can take.", finding.Count(left, "error"))
 	}
-	m.printer.Paragraph(strings.Join(append(verified.Untried, outcome), " "))
-	if m.session.Edits != nil {
-		m.printer.Paragraph(m.session.Home.Scope())
+	t.Printer.Paragraph(strings.Join(append(verified.Untried, outcome), " "))
+	if t.session.Edits != nil {
+		t.Printer.Paragraph(t.session.Home.Scope())
 	}
 	if remains := remains(now, status, len(pending) > 0); remains != "" {
-		m.printer.Paragraph(remains)
+		t.Printer.Paragraph(remains)
 	}
 	return status, nil
 }
@@ -60,11 +60,11 @@ func withSeverity(findings []finding.Finding, severity finding.Severity) []findi
 }
 
 // changed says what was applied, and how that was checked.
-func (m *mender) changed(verified fix.Verified, errorsLeft, pending bool) string {
-	undo := m.undoCommand() + " takes it back."
+func (t *transaction) changed(verified fix.Verified, errorsLeft, pending bool) string {
+	undo := t.undoCommand() + " takes it back."
 	state := "Fixed"
 	switch {
-	case m.unfinished:
+	case t.unfinished:
 		return "Partly fixed: `culprit fix` offers the rest again, and " + undo
 	case errorsLeft:
 		state = "Partly fixed"
@@ -72,7 +72,7 @@ func (m *mender) changed(verified fix.Verified, errorsLeft, pending bool) string
 		state = "Ready for the next activation"
 	}
 	switch {
-	case verified.Mended != "" && slices.ContainsFunc(m.result.Steps, func(s fix.Step) bool { return s.Fix.Proof != finding.Ran }):
+	case verified.Mended != "" && slices.ContainsFunc(t.result.Steps, func(s fix.Step) bool { return s.Fix.Proof != finding.Ran }):
 		return state + ": " + verified.Mended + " was tried and works, and the rest as far as looking again shows. " + undo
 	case verified.Mended != "":
 		return state + ": " + verified.Mended + " was tried and works. " + undo
@@ -83,18 +83,18 @@ func (m *mender) changed(verified fix.Verified, errorsLeft, pending bool) string
 }
 
 // unchanged says why nothing was applied.
-func (m *mender) unchanged(status report.Status, left int, closed error) string {
+func (t *transaction) unchanged(now *diagnose.Diagnosis, status report.Status, left int) string {
 	switch {
 	case status == report.Healthy:
 		return "Nothing to do."
 	case left == 0:
-	case closed != nil:
-		return fmt.Sprintf("Nothing was changed: the environment cannot be written to (%s). ", machine.Reason(closed)) +
+	case t.unwritable != nil:
+		return fmt.Sprintf("Nothing was changed: the environment cannot be written to (%s). ", machine.Reason(t.unwritable)) +
 			"`culprit run --fix` and `culprit fix --kernel` need no such access."
-	case m.printer.Machine.IsWindows() && m.session.Home == nil:
+	case now.Machine.IsWindows() && t.session.Home == nil:
 		return "Nothing was changed: for Windows, only culprit.exe applies fixes, and only to a conda or virtual environment. " +
 			"Run the commands above yourself."
-	case m.session.Home == nil:
+	case t.session.Home == nil:
 		return "Nothing was changed: this is no conda or virtual environment, so a fix could not be kept to it. " +
 			"`culprit run --fix` mends variables for one command."
 	}

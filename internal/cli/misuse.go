@@ -9,16 +9,6 @@ import (
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
-
-	"github.com/culprit/culprit/internal/finding"
-	"github.com/culprit/culprit/internal/gpu/nvidia"
-	"github.com/culprit/culprit/internal/machine"
-	"github.com/culprit/culprit/internal/object"
-	"github.com/culprit/culprit/internal/plan"
-	"github.com/culprit/culprit/internal/remedy"
-	"github.com/culprit/culprit/internal/rules"
-	"github.com/culprit/culprit/internal/shell"
-	"github.com/culprit/culprit/internal/view/image"
 )
 
 // misuse says what is wrong with a command line, and then what the command takes.
@@ -59,7 +49,7 @@ func checkGiven(cmd *cobra.Command) (err error) {
 	}
 	cmd.Flags().Visit(func(flag *pflag.Flag) {
 		list, isList := flag.Value.(pflag.SliceValue)
-		// An empty search path is a thing to ask about, and having nothing to ignore is no slip.
+		// An empty search path is a thing to ask about, and having nothing to ignore is no mistake.
 		if flag.Name != "path" && flag.Name != "ignore" && (flag.Value.String() == "" || (isList && len(list.GetSlice()) == 0)) {
 			err = emptyError("--" + flag.Name)
 		}
@@ -74,7 +64,12 @@ func flagError(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("--%s needs a value, to %s", missing.GetFlag().Name, usage)
 	}
 	if invalid, ok := errors.AsType[*pflag.InvalidValueError](err); ok {
-		kinds := map[string]string{"bool": "no value", "int": "a whole number", "duration": "a time with its unit, such as 90s or 5m", "stringSlice": "a list with commas"}
+		kinds := map[string]string{
+			"bool":        "no value",
+			"int":         "a whole number",
+			"duration":    "a time with its unit, such as 90s or 5m",
+			"stringSlice": "a list with commas",
+		}
 		if kind := kinds[invalid.GetFlag().Value.Type()]; kind != "" {
 			return fmt.Errorf("--%s takes %s, not %q", invalid.GetFlag().Name, kind, invalid.GetValue())
 		}
@@ -104,7 +99,7 @@ func flagHint(cmd *cobra.Command, unknown *pflag.NotExistError) string {
 	if takers != nil && cmd.Flags().Lookup(name) == nil {
 		return "it is for " + strings.Join(takers, ", ")
 	}
-	// Cobra measures likeness only among commands, so the flags pose as some.
+	// Cobra measures likeness only among commands, so each flag is given to it as one.
 	flags := &cobra.Command{SuggestionsMinimumDistance: min(2, len(name)/3)}
 	cmd.Flags().VisitAll(func(flag *pflag.Flag) {
 		flags.AddCommand(&cobra.Command{Use: flag.Name, Run: func(*cobra.Command, []string) {}})
@@ -115,66 +110,18 @@ func flagHint(cmd *cobra.Command, unknown *pflag.NotExistError) string {
 	return ""
 }
 
-// withHint adds to the error for a target what its name was probably meant for.
-// An image's folder opens as any other does, and so gets an error here.
-func (a *app) withHint(err error, m *machine.Machine, name string) error {
-	own := a.root == "" && a.view == nil && a.recorded == nil
-	switch {
-	case a.root != "" && image.IsLayout(a.root):
-		return a.imageError(a.root)
-	case own && name != "" && (image.IsLayout(name) || (err != nil && image.Resembles(name))):
-		return a.imageError(name)
+// operand returns an optional argument, or "".
+func operand(args []string, i int) string {
+	if i < len(args) {
+		return args[i]
 	}
-	if err == nil || name == "" {
-		return err
-	}
-	if info, absent := m.Stat(name); absent != nil {
-		if meant := meantCommand(a.cmd, name); meant != "" {
-			return fmt.Errorf("%w; did you mean `%s`?", err, meant)
-		}
-	} else if info.Mode.IsRegular() && own {
-		if file, unread := a.cache.Open(m, name); unread == nil && file.Format == object.Unknown {
-			return fmt.Errorf("%w; if it is a log, use `%s`", err, remedy.Spell(m, "culprit", "explain", name))
-		}
-	}
-	return err
+	return ""
 }
 
-func (a *app) imageError(name string) error {
-	problem := name + " looks like a container image"
-	if a.cmd.Flags().Lookup("image") == nil {
-		problem += ", which `" + a.cmd.CommandPath() + "` does not take"
-	}
-	return fmt.Errorf("%s; check it with `%s`", problem, shell.Join("culprit", "--image", name))
-}
-
-// meantCommand returns the command line for a word that is no target, or "".
-func meantCommand(cmd *cobra.Command, word string) string {
-	module := pythonName(word)
-	switch {
-	case word == "":
-		return ""
-	case word == "version":
-		return "culprit --version"
-	case word == "undo":
-		return "culprit fix --undo"
-	case word == "-":
-		return "culprit explain -"
-	case cmd.HasParent() && word == "help":
-		return cmd.CommandPath() + " --help"
-	case rules.Named(finding.Cause(word)) != nil:
-		return "culprit causes " + word
-	case slices.Contains(plan.Names(), module):
-		if cmd.Flags().Lookup("import") == nil || cmd.Name() == "why" {
-			cmd = cmd.Root()
-		}
-		return cmd.CommandPath() + " --import " + module
-	case nvidia.LibraryNamed(word) != nil:
-		return "culprit why " + word
-	}
-	cmd.SuggestionsMinimumDistance = min(2, len(word)/2)
-	if similar := cmd.SuggestionsFor(word); len(similar) > 0 {
-		return "culprit " + similar[0]
+// firstGiven returns the first of some flags that was given, or "".
+func firstGiven(cmd *cobra.Command, names ...string) string {
+	if i := slices.IndexFunc(names, cmd.Flags().Changed); i >= 0 {
+		return "--" + names[i]
 	}
 	return ""
 }

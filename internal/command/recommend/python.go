@@ -1,4 +1,4 @@
-package cli
+package recommend
 
 import (
 	"cmp"
@@ -12,24 +12,34 @@ import (
 	"github.com/culprit/culprit/internal/fix"
 	"github.com/culprit/culprit/internal/gpu/nvidia"
 	"github.com/culprit/culprit/internal/knowledge"
-	"github.com/culprit/culprit/internal/machine"
 	"github.com/culprit/culprit/internal/report"
 	"github.com/culprit/culprit/internal/solve"
 	"github.com/culprit/culprit/internal/version"
+	"github.com/culprit/culprit/internal/view"
 )
 
-// pythonName returns the framework or extension behind a spec, which may name its wheel or conda package.
-func pythonName(spec string) string {
+// PythonName returns the framework or extension behind a spec, which may name its wheel or conda package.
+func PythonName(spec string) string {
 	name := strings.ToLower(strings.TrimSpace(spec[:strings.IndexAny(spec+"=", "[<>=!~@")]))
 	name, _, _ = strings.Cut(strings.TrimSuffix(name, "-gpu"), "-cuda")
 	return cmp.Or(map[string]string{"pytorch": "torch", "jaxlib": "jax"}[name], name)
+}
+
+// NamesPython reports whether specs are Python's. Julia's names have capitals, and it has a Torch
+// and a TensorFlow too, so a doubtful name counts only if the other flags hint at Python.
+func NamesPython(specs []string, hinted bool) bool {
+	return slices.ContainsFunc(specs, func(spec string) bool {
+		lower := spec == strings.ToLower(spec)
+		known := frameworkOf(PythonName(spec)) != ""
+		return (lower && known) || (hinted && (lower || known))
+	})
 }
 
 // pythonWant reads a spec as pip takes it, or as "torch@2.5". A CUDA that it
 // names, as "jax[cuda12]", "cupy-cuda11x" and "torch==2.5.1+cu121" do, is a bound too.
 func pythonWant(spec string) (solve.PythonWant, error) {
 	at := strings.IndexAny(spec+"=", "<>=!~@")
-	want := solve.PythonWant{Name: pythonName(spec), Text: spec}
+	want := solve.PythonWant{Name: PythonName(spec), Text: spec}
 	bounds := strings.ReplaceAll(spec[at:], " ", "")
 	if frameworkOf(want.Name) == "" {
 		return want, fmt.Errorf("no builds of %q are known; there are those of %s", want.Name, strings.Join(append(solve.PythonFrameworks(), solve.TorchExtensions()...), ", "))
@@ -61,22 +71,24 @@ func frameworkOf(name string) string {
 	return ""
 }
 
-func (a *app) solvePython(m *machine.Machine, s *solveFlags, specs []string) (*report.Solution, error) {
-	options, err := s.options()
-	python := version.Version(s.python)
+// Python chooses builds of Python's frameworks.
+func Python(v *view.View, r Request) (*report.Solution, error) {
+	m := v.Machine
+	options, err := r.Question.Supposed()
+	python := version.Version(r.Python)
 	switch {
 	case err != nil:
 		return nil, err
-	case len(specs) == 0:
+	case len(r.Specs) == 0:
 		return nil, errors.New("name the frameworks to solve for, such as `torch jax`")
-	case !slices.Contains([]string{"pip", "uv", "conda"}, s.manager):
-		return nil, fmt.Errorf("--manager is pip, uv or conda, not %q", s.manager)
+	case !slices.Contains([]string{"pip", "uv", "conda"}, r.Manager):
+		return nil, fmt.Errorf("--manager is pip, uv or conda, not %q", r.Manager)
 	case python != "" && (python.Major() != 3 || python.Fields() < 2):
-		return nil, fmt.Errorf("--python takes a version such as 3.12, not %q", s.python)
+		return nil, fmt.Errorf("--python takes a version such as 3.12, not %q", r.Python)
 	}
 	var wants []solve.PythonWant
 	var frameworks []string
-	for _, spec := range specs {
+	for _, spec := range r.Specs {
 		want, err := pythonWant(spec)
 		if err != nil {
 			return nil, err
@@ -92,7 +104,7 @@ func (a *app) solvePython(m *machine.Machine, s *solveFlags, specs []string) (*r
 		return nil, errors.New("the right builds depend on the driver and GPU, and not both are known; give --driver and --gpu what `nvidia-smi --query-gpu=driver_version,compute_cap --format=csv` prints there")
 	}
 	solution := report.NewSolution(needs.String())
-	set, conflict := solve.Python(frameworks, wants, needs, s.pypi)
+	set, conflict := solve.Python(frameworks, wants, needs, r.PyPI)
 	if conflict != nil {
 		solution.Findings = []finding.Finding{*conflict}
 	} else {
@@ -104,9 +116,9 @@ func (a *app) solvePython(m *machine.Machine, s *solveFlags, specs []string) (*r
 			solution.Choices = append(solution.Choices, extension.Name+" "+string(extension.Spec.Exact()))
 			solution.Versions[extension.Name] = extension.Spec.Exact()
 		}
-		setCommand(solution, m, fix.InstallCommand(s.manager, set, host.Supposed.Driver))
+		setCommand(solution, m, fix.InstallCommand(r.Manager, set, host.Supposed.Driver))
 		solution.Notes = set.Notes
-		if s.manager == "conda" {
+		if r.Manager == "conda" {
 			solution.Notes = []string{"Those releases are upper bounds: conda takes the newest that conda-forge has built, which may be for another minor of CUDA."}
 		}
 	}

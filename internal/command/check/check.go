@@ -1,0 +1,55 @@
+package check
+
+import (
+	"github.com/culprit/culprit/internal/diagnose"
+	"github.com/culprit/culprit/internal/fix"
+	"github.com/culprit/culprit/internal/loader"
+	"github.com/culprit/culprit/internal/report"
+	"github.com/culprit/culprit/internal/snapshot"
+	"github.com/culprit/culprit/internal/view"
+)
+
+// Result is what a check found, with the fixes chosen.
+type Result struct {
+	// Diagnoses has at least one for each target.
+	Diagnoses []*diagnose.Diagnosis
+	Verdict   report.Verdict
+	// View is that of the last target.
+	View *view.View
+}
+
+// Run checks each target, or what is active if there is none. The caller must close the result.
+func Run(q Question, targets []string, verdict report.Verdict) (*Result, error) {
+	if len(targets) == 0 {
+		targets = []string{""}
+	}
+	if q.Source.Image != nil {
+		return runImage(q, targets, verdict)
+	}
+	q.Source.Cache = new(loader.Cache)
+	result := &Result{Verdict: verdict}
+	for _, target := range targets {
+		d, v, err := Diagnose(q.About(target))
+		if err != nil {
+			return nil, err
+		}
+		if v.Kind == view.Snapshot {
+			result.Verdict.Recorded = true
+			snapshot.Settle(d.Questions)
+		}
+		result.Diagnoses = append(result.Diagnoses, d)
+		result.View = v
+	}
+	for _, d := range result.Diagnoses {
+		fix.Choose(d, verdict.Lowest())
+		fix.AskIfUnfinished(d)
+	}
+	return result, nil
+}
+
+// Close frees the image, whose files a report still reads.
+func (r *Result) Close() {
+	if r.View.Image != nil {
+		r.View.Image.Close()
+	}
+}

@@ -1,0 +1,103 @@
+package check
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/culprit/culprit/internal/diagnose"
+	"github.com/culprit/culprit/internal/finding"
+	"github.com/culprit/culprit/internal/gpu/nvidia"
+	"github.com/culprit/culprit/internal/shell"
+	"github.com/culprit/culprit/internal/snapshot"
+	"github.com/culprit/culprit/internal/view"
+)
+
+// Node is the snapshot of --on: another machine, on whose hardware and limits a target is judged.
+type Node struct {
+	file      string
+	snapshot  *snapshot.Snapshot
+	diagnosis *diagnose.Diagnosis
+}
+
+// ReadNode reads and diagnoses a node's snapshot.
+func ReadNode(file string) (*Node, error) {
+	s, err := view.ReadSnapshot(file)
+	if err != nil {
+		return nil, fmt.Errorf("--on: %w", err)
+	}
+	d, err := s.Diagnose(diagnose.Options{})
+	if err != nil {
+		return nil, fmt.Errorf("--on: %s: %w", file, err)
+	}
+	return &Node{file, s, d}, nil
+}
+
+// complete takes the driver, the GPU and the limits from the node, where the options give none.
+func (n *Node) complete(options diagnose.Options, inImage bool) (diagnose.Options, error) {
+	if options.WhatIf.Driver == "" {
+		if err := n.supposeDriver(&options, inImage); err != nil {
+			return options, err
+		}
+	}
+	if options.WhatIf.Capability == 0 {
+		if err := n.supposeGPU(&options); err != nil {
+			return options, err
+		}
+	}
+	if n.diagnosis.Theatre != nil {
+		options.WhatIf.Processor = n.diagnosis.Theatre.Host.Runtime.Arch
+	}
+	// On Windows the one limit is the commit: the node has it as its data limit, and --address-limit replaces it.
+	limitGiven := options.AddressLimit != nil
+	onWindows := n.snapshot.Windows != nil
+	if !limitGiven && !onWindows {
+		options.AddressLimit = &n.snapshot.AddressLimit
+	}
+	if !limitGiven || !onWindows {
+		options.DataLimit = &n.snapshot.DataLimit
+	}
+	return options, nil
+}
+
+const takeOnGPU = "take it on a node with a GPU, in a job that asks for one"
+
+func (n *Node) supposeDriver(options *diagnose.Options, inImage bool) error {
+	// These are the node's own faults, which no environment could mend.
+	ofNode := []finding.Cause{"driver-missing", "driver-kernel-mismatch", "driver-not-injected", "device-permission", "fabric-manager"}
+	for _, found := range n.diagnosis.Findings {
+		if found.Severity == finding.Error && slices.Contains(ofNode, found.Cause) {
+			return fmt.Errorf("--on: on that node, %s. `%s` gives the fix; --driver supposes that it is mended",
+				found.Summary, shell.Join("culprit", n.file))
+		}
+	}
+	options.WhatIf.Driver = n.diagnosis.SystemDriver()
+	if module := n.diagnosis.GPU().Module; inImage && module != "" {
+		// A container gets the libraries of the kernel module's own release.
+		options.WhatIf.Driver = module
+	}
+	if options.WhatIf.Driver == "" {
+		return fmt.Errorf("--on: %s shows no NVIDIA driver; %s", n.file, takeOnGPU)
+	}
+	return nil
+}
+
+func (n *Node) supposeGPU(options *diagnose.Options) error {
+	devices := n.diagnosis.VisibleGPUs()
+	capabilities := nvidia.Capabilities(devices)
+	switch {
+	case len(devices) == 0:
+		return fmt.Errorf("--on: %s shows no GPU; %s, or give --gpu", n.file, takeOnGPU)
+	case len(capabilities) > 1:
+		return fmt.Errorf("--on: %s has GPUs of several kinds, %v; choose one with --gpu", n.file, slices.Sorted(slices.Values(capabilities)))
+	case len(capabilities) == 0:
+		options.Open = []finding.Question{{
+			What:   "whether there is code for the GPU of " + n.file + ", whose generation is not known",
+			Settle: "name it with --gpu",
+		}}
+	default:
+		options.WhatIf.Capability = capabilities[0]
+		options.WhatIf.Model = devices[0].Model
+		options.WhatIf.Count = len(n.diagnosis.GPU().Devices)
+	}
+	return nil
+}

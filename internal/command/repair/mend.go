@@ -1,0 +1,159 @@
+package repair
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/culprit/culprit/internal/diagnose"
+	"github.com/culprit/culprit/internal/fix"
+	"github.com/culprit/culprit/internal/machine"
+	"github.com/culprit/culprit/internal/report"
+)
+
+// maxRounds bounds the plans of one run. Each ends at a change of packages, whose effect only a new look shows.
+const maxRounds = 16
+
+// mend applies plans until nothing more can be repaired.
+func (t *transaction) mend() (report.Status, error) {
+	first, err := t.firstLook()
+	if err != nil {
+		return 0, err
+	}
+	t.Printer.Heading(first)
+	t.reach = t.reachIn(first)
+	d := first
+	for round := 0; ; round++ {
+		plan := fix.NewPlan(d, t.reach)
+		if repeated := plan.Repeats(t.result.Steps); len(repeated) > 0 {
+			cause := &fix.FutileError{Steps: repeated, Err: errors.New("the fix was applied, and the fault is still there")}
+			return t.giveUp(first, cause)
+		}
+		t.unfinished = round == maxRounds && len(plan.Steps) > 0
+		if len(plan.Steps) == 0 || t.unfinished {
+			return t.finish(first, d, plan)
+		}
+		t.Printer.Plan(plan)
+		if !t.Confirm("Apply this?") {
+			return t.declined(first, d, plan)
+		}
+		if d, err = t.apply(d, plan); err != nil {
+			t.rollBack(err)
+			return report.Faulty, nil
+		}
+	}
+}
+
+// firstLook diagnoses the target with the variables that earlier fixes keep in force.
+func (t *transaction) firstLook() (*diagnose.Diagnosis, error) {
+	d, err := t.look(nil)
+	if err != nil {
+		return nil, err
+	}
+	t.session.Home = fix.HomeOf(d)
+	t.session.Edits = fix.InForce(d, t.session.Journal.Entries)
+	if t.session.Edits == nil {
+		return d, nil
+	}
+	return t.look(t.session.Edits)
+}
+
+// reachIn says what may be changed in a target.
+func (t *transaction) reachIn(d *diagnose.Diagnosis) fix.Reach {
+	reach := fix.Reach{Strict: t.Strict, Futile: t.reach.Futile}
+	switch {
+	case t.unwritable != nil || t.session.Home == nil:
+	case d.Julia != nil:
+		// A Julia project has no activation that could keep variables.
+		reach.Packages = true
+	default:
+		ownsPackages := d.Isolated() && d.Machine.Access(d.Prefix, machine.Write) == nil
+		reach.Variables = true
+		reach.Files = ownsPackages
+		reach.Packages = ownsPackages
+	}
+	return reach
+}
+
+// apply carries out a plan, and returns the diagnosis after it.
+func (t *transaction) apply(d *diagnose.Diagnosis, plan *fix.Plan) (*diagnose.Diagnosis, error) {
+	t.result.Steps = append(t.result.Steps, plan.Steps...)
+	refused, err := t.session.Apply(t.ctx, d, plan)
+	if err != nil {
+		return nil, err
+	}
+	t.leaveOut(refused)
+	after, err := t.look(t.session.Edits)
+	return after, cmp.Or(err, context.Cause(t.ctx))
+}
+
+// declined ends a run whose plan is not to be applied. What earlier plans did is kept.
+func (t *transaction) declined(first, last *diagnose.Diagnosis, plan *fix.Plan) (report.Status, error) {
+	if len(t.result.Steps) > 0 {
+		t.unfinished = true
+		return t.finish(first, last, &fix.Plan{Left: plan.Left})
+	}
+	t.result.Steps = append(t.result.Steps, plan.Steps...)
+	t.reportLeft(last, plan)
+	return report.Verdict{Strict: t.Strict}.Status(last.Findings, last.Questions), nil
+}
+
+// leaveOut says why steps were refused, and keeps them out of later plans.
+func (t *transaction) leaveOut(refused []fix.Refusal) {
+	for _, refusal := range refused {
+		t.result.Failure = refusal.Reason
+		t.result.Steps = slices.DeleteFunc(t.result.Steps, func(step fix.Step) bool { return step.Among([]fix.Step{refusal.Step}) })
+		t.reach.Futile = append(t.reach.Futile, refusal.Step)
+		t.Printer.Blank()
+		t.Printer.Paragraph(fmt.Sprintf("Refused to %s, because %s.", refusal.Step.Fix.Summary, refusal.Reason))
+	}
+}
+
+// reportLeft shows the errors that a plan leaves.
+func (t *transaction) reportLeft(d *diagnose.Diagnosis, plan *fix.Plan) {
+	t.result.Findings = append(t.result.Findings, plan.Left...)
+	t.result.Undetermined = append(t.result.Undetermined, d.Questions...)
+	for i := range plan.Left {
+		t.Printer.Blank()
+		t.Printer.Finding(&plan.Left[i])
+	}
+}
+
+// finish verifies and commits what was applied.
+func (t *transaction) finish(first, last *diagnose.Diagnosis, plan *fix.Plan) (report.Status, error) {
+	if len(t.result.Steps) == 0 {
+		return t.conclude(last, plan, fix.Verified{})
+	}
+	verified, err := t.session.Verify(t.ctx, first, last, t.result.Steps)
+	if err == nil {
+		err = t.session.Commit()
+	}
+	if err != nil {
+		return t.giveUp(first, err)
+	}
+	t.result.Applied = true
+	return t.conclude(last, plan, verified)
+}
+
+// giveUp rolls back to the first diagnosis. If only some steps are to blame, it then starts
+// again without them, so that a finding which proves wrong or stubborn costs no other repair.
+func (t *transaction) giveUp(first *diagnose.Diagnosis, cause error) (report.Status, error) {
+	t.rollBack(cause)
+	last := t.session.Journal.Last()
+	rolledBack := last == nil || last.Done
+	futile, blamesSteps := errors.AsType[*fix.FutileError](cause)
+	if !blamesSteps || !rolledBack || t.ctx.Err() != nil {
+		return report.Faulty, nil
+	}
+	t.reach.Futile = append(t.reach.Futile, futile.Steps...)
+	if len(fix.NewPlan(first, t.reach).Steps) == 0 {
+		return report.Faulty, nil
+	}
+	t.Printer.Paragraph("The other repairs follow, without the one that did not help.")
+	t.Printer.Blank()
+	t.result.Steps = []fix.Step{}
+	t.result.Failure = ""
+	return t.mend()
+}

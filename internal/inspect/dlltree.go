@@ -205,7 +205,10 @@ func places(candidates []windows.Candidate) (list []Place) {
 		if c.Defect != nil {
 			outcome += "; it is " + c.Defect.String()
 		}
-		list = append(list, Place{c.Path, windows.Rule(c.Via), outcome})
+		list = append(list, Place{
+			Path: c.Path, Rule: windows.Rule(c.Via), Outcome: outcome,
+			AbsentFromPATH: c.Via == windows.ViaPATH && c.Outcome == windows.Absent,
+		})
 	}
 	return list
 }

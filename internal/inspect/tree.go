@@ -57,6 +57,9 @@ type Place struct {
 	Path    string `json:"path"`
 	Rule    string `json:"rule"`
 	Outcome string `json:"outcome"`
+
+	// AbsentFromPATH marks a folder of PATH that lacks a DLL.
+	AbsentFromPATH bool `json:"-"`
 }
 
 // Failed reports whether anything is unresolved. A preload that the loader
@@ -129,7 +132,8 @@ func describeProblem(m *machine.Machine, process *loader.Process, problem loader
 	}
 	if problem.Kind == loader.MissingLibrary {
 		for candidate := range process.Search(problem.Name, problem.Module) {
-			described.Searched = append(described.Searched, Place{m.Tidy(candidate.Path), candidate.Source.String(), candidate.Verdict()})
+			place := Place{Path: m.Tidy(candidate.Path), Rule: candidate.Source.String(), Outcome: candidate.Verdict()}
+			described.Searched = append(described.Searched, place)
 		}
 	}
 	return described

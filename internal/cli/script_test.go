@@ -84,21 +84,17 @@ func causes(ts *testscript.TestScript, _ bool, want []string) {
 // need TOOL... skips the script without these programs, but fails it in CI.
 // "glibc" stands for a loader that runs generated programs, and "root" for the right to act as other users.
 func need(ts *testscript.TestScript, _ bool, tools []string) {
-	t, _ := ts.Value(testingKey{}).(testscript.T)
+	t := ts.Value(testingKey{}).(testing.TB)
 	for _, tool := range tools {
-		_, err := exec.LookPath(tool)
-		if tool == "glibc" {
-			_, err = os.Stat(testenv.Loader)
-		}
-		if tool == "root" && os.Geteuid() == 0 {
-			continue
-		} else if tool == "root" {
-			t.Skip("only root can act as other users")
-		}
-		if err != nil && os.Getenv("CI") != "" {
-			ts.Fatalf("%s is not installed", tool)
-		} else if err != nil {
-			t.Skip(tool + " is not installed")
+		switch tool {
+		case "glibc":
+			testenv.Glibc(t)
+		case "root":
+			testenv.Root(t)
+		default:
+			if _, err := exec.LookPath(tool); err != nil {
+				testenv.Lack(t, tool+" is not installed")
+			}
 		}
 	}
 }

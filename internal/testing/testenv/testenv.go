@@ -30,6 +30,14 @@ func Tool(t testing.TB, name string) string {
 	return ""
 }
 
+// Root requires the right to act as other users.
+func Root(t testing.TB) {
+	t.Helper()
+	if os.Geteuid() != 0 {
+		Lack(t, "this test acts as other users, which takes root")
+	}
+}
+
 // Loader is the interpreter that generated programs name.
 const Loader = "/lib64/ld-linux-x86-64.so.2"
 

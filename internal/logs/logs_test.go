@@ -249,21 +249,21 @@ func TestSieveLosesNoMatch(t *testing.T) {
 	}
 	for _, e := range catalog() {
 		for _, source := range e.wordings {
-			expression := (&wording{source: source}).expression().source
+			matcher := (&wording{source: source}).matcher()
 			// Without folding, since a sample in the Kelvin sign would show nothing.
-			parsed, err := syntax.Parse(strings.TrimPrefix(expression, "(?i)"), syntax.Perl)
+			parsed, err := syntax.Parse(strings.TrimPrefix(matcher.expression.source, "(?i)"), syntax.Perl)
 			if err != nil {
 				t.Fatal(err)
 			}
 			for simple, i := parsed.Simplify(), 0; i < 20; i++ {
 				text := sample(simple)
-				if may, rest := mayMatch(expression, blur(text)); !may || rest != "" {
+				if !matcher.sieve.passes(blur(text)) {
 					t.Fatalf("%s turns away %q", source, text)
 				}
 			}
 		}
 	}
-	if may, _ := mayMatch(`(?i)torch(?:vision)? \d+(?:\.\d+)+|jax (?:is|was) old`, blur("Torch 2 or jax old")); may {
+	if newSieve(`torch(?:vision)? \d+(?:\.\d+)+|jax (?:is|was) old`).passes(blur("Torch 2 or jax old")) {
 		t.Error("a line that lacks the plain texts got through")
 	}
 }

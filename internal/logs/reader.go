@@ -168,11 +168,11 @@ func (r *Reader) extract(text string, number, seam int) {
 	slices.SortFunc(r.cued, func(a, b *wording) int { return a.place - b.place })
 	blurred := blur(text)
 	for _, w := range slices.Compact(r.cued) {
-		if may, _ := mayMatch(w.expression().source, blurred); !may {
+		if !w.matcher().sieve.passes(blurred) {
 			continue
 		}
 		if p := w.entry.pattern(); seam == 0 || (!p.OneLine && p.Strength != hint) {
-			r.facts.extract(p, w.expression(), text, number, seam)
+			r.facts.extract(p, &w.matcher().expression, text, number, seam)
 		}
 	}
 }

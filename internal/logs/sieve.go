@@ -1,11 +1,16 @@
 package logs
 
-import "strings"
+import (
+	"regexp/syntax"
+	"slices"
+	"strings"
+	"unicode/utf8"
+)
 
 // Compiling an expression costs more than reading a short log, and most that a
 // line has a cue for do not match it. So their plain texts are looked for first.
 
-// blur writes a line as mayMatch wants it: in lower case, with every digit a 0.
+// blur writes a line as a sieve wants it: in lower case, with every digit a 0.
 func blur(text string) string {
 	out := []byte(text)
 	for i, c := range out {
@@ -24,76 +29,90 @@ func blurByte(c byte) byte {
 	return c
 }
 
-// mayMatch reports whether a blurred line holds the plain texts of any one way
-// through an expression. It stops at a closing bracket, and returns what follows.
-func mayMatch(source, line string) (may bool, rest string) {
-	run := make([]byte, 0, 128)
-	holds := true
-	end := func() {
-		holds = holds && strings.Contains(line, string(run))
-		run = run[:0]
-	}
-	for source != "" && source[0] != ')' {
-		// An atom is a plain byte, a group that may match or not, or something of which nothing is known.
-		c := source[0]
-		plain := false
-		inner := true
-		switch source = source[1:]; c {
-		case '|':
-			end()
-			may = may || holds
-			holds = true
-			continue
-		case '(':
-			if strings.HasPrefix(source, "?") {
-				source = source[strings.IndexAny(source, ":>)"):]
-				source = strings.TrimPrefix(strings.TrimPrefix(source, ":"), ">")
-			}
-			inner, source = mayMatch(source, line)
-		case '[':
-			source = source[indexUnescaped(source, ']')+1:]
-		case '\\':
-			c = source[0]
-			source = source[1:]
-			if c == 'd' {
-				c = '0'
-			}
-			plain = !isLetter(c)
-		default:
-			plain = c < 0x80 && c != '.' && c != '^' && c != '$'
-		}
-		var optional, repeated bool
-		optional, repeated, source = cutRepetition(source)
-		if plain && !optional {
-			run = append(run, blurByte(c))
-		}
-		holds = holds && (inner || optional)
-		if !plain || optional || repeated {
-			end()
-		}
-	}
-	end()
-	return may || holds, strings.TrimPrefix(source, ")")
+// sieve is what a blurred line must hold to have a chance of matching an expression.
+type sieve struct {
+	// texts must all be in the line.
+	texts []string
+	// choices each have alternatives, of which the line must pass one.
+	choices [][]*sieve
 }
 
-// cutRepetition takes off what says how often an atom comes.
-func cutRepetition(source string) (optional, repeated bool, rest string) {
-	if source == "" || strings.IndexByte("?*+{", source[0]) < 0 {
-		return false, false, source
-	}
-	last := 0
-	if source[0] == '{' {
-		last = strings.IndexByte(source, '}')
-	}
-	return source[0] == '?' || source[0] == '*' || strings.HasPrefix(source, "{0"), true, strings.TrimPrefix(source[last+1:], "?")
-}
-
-// indexUnescaped returns the place of the first such byte that no backslash is before.
-func indexUnescaped[T string | []byte](source T, stop byte) (i int) {
-	for ; i < len(source) && source[i] != stop; i++ {
-		if source[i] == '\\' {
-			i++
+func (s *sieve) passes(blurred string) bool {
+	for _, text := range s.texts {
+		if !strings.Contains(blurred, text) {
+			return false
 		}
 	}
-	return i
+	for _, alternatives := range s.choices {
+		if !slices.ContainsFunc(alternatives, func(other *sieve) bool { return other.passes(blurred) }) {
+			return false
+		}
+	}
+	return true
+}
+
+// newSieve takes an expression from the data files, all of which a test parses.
+func newSieve(expression string) *sieve {
+	parsed, err := syntax.Parse(expression, syntax.Perl)
+	if err != nil {
+		panic(err)
+	}
+	return sieveOf(parsed)
+}
+
+func sieveOf(re *syntax.Regexp) *sieve {
+	var b sieveBuilder
+	b.add(re)
+	b.endText()
+	return &b.sieve
+}
+
+// sieveBuilder walks an expression from left to right.
+type sieveBuilder struct {
+	sieve
+	// text holds the plain characters since the last part that was not one.
+	text []byte
+}
+
+func (b *sieveBuilder) endText() {
+	if len(b.text) > 0 {
+		b.texts = append(b.texts, string(b.text))
+	}
+	b.text = b.text[:0]
+}
+
+func (b *sieveBuilder) add(re *syntax.Regexp) {
+	switch {
+	case re.Op == syntax.OpLiteral:
+		b.addLiteral(re.Rune)
+	case re.Op == syntax.OpCharClass && slices.Equal(re.Rune, []rune{'0', '9'}):
+		b.text = append(b.text, '0')
+	case re.Op == syntax.OpConcat || re.Op == syntax.OpCapture:
+		for _, part := range re.Sub {
+			b.add(part)
+		}
+	case re.Op == syntax.OpPlus || (re.Op == syntax.OpRepeat && re.Min > 0):
+		b.add(re.Sub[0])
+		b.endText()
+	case re.Op == syntax.OpAlternate:
+		b.endText()
+		var alternatives []*sieve
+		for _, part := range re.Sub {
+			alternatives = append(alternatives, sieveOf(part))
+		}
+		b.choices = append(b.choices, alternatives)
+	default:
+		b.endText()
+	}
+}
+
+// addLiteral keeps only ASCII, since blur folds the case of nothing else.
+func (b *sieveBuilder) addLiteral(runes []rune) {
+	for _, r := range runes {
+		if r < utf8.RuneSelf {
+			b.text = append(b.text, blurByte(byte(r)))
+		} else {
+			b.endText()
+		}
+	}
 }

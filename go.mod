@@ -3,6 +3,8 @@ module github.com/culprit/culprit
 go 1.26.0
 
 require (
+	deps.dev/util/pypi v0.0.0-20260727054525-2946ae4a6141
+	github.com/aquasecurity/go-pep440-version v0.0.1
 	github.com/ebitengine/purego v0.11.3
 	github.com/edsrzf/mmap-go v1.2.0
 	github.com/fatih/color v1.19.0
@@ -22,6 +24,8 @@ require (
 )
 
 require (
+	deps.dev/util/semver v0.0.0-20241230231135-52b7655a522f // indirect
+	github.com/aquasecurity/go-version v0.0.1 // indirect
 	github.com/docker/cli v29.7.2+incompatible // indirect
 	github.com/docker/docker-credential-helpers v0.9.3 // indirect
 	github.com/inconshreveable/mousetrap v1.1.0 // indirect
@@ -32,5 +36,6 @@ require (
 	github.com/sirupsen/logrus v1.9.4 // indirect
 	golang.org/x/sync v0.25.0 // indirect
 	golang.org/x/tools v0.53.0 // indirect
+	golang.org/x/xerrors v0.0.0-20231012003039-104605ab7028 // indirect
 	gotest.tools/v3 v3.5.2 // indirect
 )

@@ -15,6 +15,7 @@ import (
 	"github.com/culprit/culprit/internal/inventory"
 	"github.com/culprit/culprit/internal/inventory/gpu"
 	"github.com/culprit/culprit/internal/inventory/jupyter"
+	"github.com/culprit/culprit/internal/inventory/packaging"
 	"github.com/culprit/culprit/internal/inventory/python"
 	"github.com/culprit/culprit/internal/knowledge"
 	"github.com/culprit/culprit/internal/loader"
@@ -146,6 +147,7 @@ func prepare(m *machine.Machine, cache *loader.Cache, target Target, options Opt
 		prefix = ""
 	}
 	d.Inventory = inventory.New(m, cache, prefix, interpreter, options.WhatIf)
+	packaging.Attach(d.Inventory)
 	if err != nil && m.Exists(host) {
 		d.Ask(strings.TrimPrefix(err.Error(), "undetermined: "), "name the interpreter that `python -c 'import sys; print(sys.executable)'` prints")
 		return d, nil

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/culprit/culprit/internal/inventory"
+	"github.com/culprit/culprit/internal/inventory/packaging"
 	"github.com/culprit/culprit/internal/inventory/python"
 	"github.com/culprit/culprit/internal/knowledge"
 	"github.com/culprit/culprit/internal/loader"
@@ -68,6 +69,7 @@ func (d *Diagnosis) prepareWindows(m *machine.Machine, cache *loader.Cache) erro
 		interpreter, err = python.OpenWindows(m, prefix)
 	}
 	d.Inventory = inventory.New(activated(m, prefix), cache, prefix, interpreter, d.Options.WhatIf)
+	packaging.Attach(d.Inventory)
 	switch {
 	case err != nil:
 		d.Ask(err.Error(), "name the interpreter that `python -c \"import sys; print(sys.executable)\"` prints")

@@ -21,21 +21,13 @@ type Distribution struct {
 	Site, Dir string
 
 	// NativeFiles lists the shared libraries on record, relative to Site.
-	NativeFiles  func() []string
+	NativeFiles func() []string
+	// Requirements is set by packaging.Attach.
 	Requirements func() []Requirement
 
-	machine *machine.Machine
-	record  func() []byte
-}
-
-// Requirement is one Requires-Dist line.
-type Requirement struct {
-	Name string
-	Spec version.Spec
-	// Extra is the optional feature that it belongs to, or "".
-	Extra string
-	// Conditional requirements depend on a marker that may not hold here.
-	Conditional bool
+	machine      *machine.Machine
+	record       func() []byte
+	metadataFile string
 }
 
 // Normalize returns the canonical form of a distribution's name.
@@ -64,16 +56,14 @@ func (p *Interpreter) listDistributions(site string) {
 		}
 		name, rest, _ := strings.Cut(stem, "-")
 		number, _, _ := strings.Cut(rest, "-")
-		d := &Distribution{Name: Normalize(name), Version: version.Version(number), Site: site, Dir: site + "/" + entry.Name, machine: p.machine}
+		d := &Distribution{Name: Normalize(name), Version: version.Version(number), Site: site, machine: p.machine}
+		d.Dir = site + "/" + entry.Name
+		d.metadataFile = d.Dir + metadata
 		d.record = sync.OnceValue(func() []byte {
 			data, _ := p.machine.Map(d.Dir + "/RECORD")
 			return data
 		})
 		d.NativeFiles = sync.OnceValue(d.nativeFiles)
-		d.Requirements = sync.OnceValue(func() []Requirement {
-			text, _ := p.machine.ReadHead(d.Dir+metadata, 256<<10)
-			return parseRequirements(text, p.machine.IsWindows())
-		})
 		p.Distributions = append(p.Distributions, d)
 	}
 }
@@ -90,6 +80,12 @@ func (p *Interpreter) Distribution(names ...string) *Distribution {
 		}
 	}
 	return nil
+}
+
+// Metadata returns the start of the distribution's METADATA file, which holds its headers.
+func (d *Distribution) Metadata() string {
+	text, _ := d.machine.ReadHead(d.metadataFile, 256<<10)
+	return text
 }
 
 // Installer returns the tool that installed the distribution, such as "pip" or "conda".
@@ -161,49 +157,4 @@ func (p *Interpreter) Owners(file string, likely func(*Distribution) bool) (owne
 		}
 	}
 	return owners
-}
-
-// parseRequirements reads the headers of a METADATA file.
-func parseRequirements(metadata string, windows bool) (requirements []Requirement) {
-	for line := range strings.Lines(metadata) {
-		if strings.TrimRight(line, "\r\n") == "" {
-			break
-		}
-		text, ok := strings.CutPrefix(line, "Requires-Dist:")
-		if !ok {
-			continue
-		}
-		text, marker, _ := strings.Cut(strings.TrimSpace(text), ";")
-		end := strings.IndexAny(text+" ", " [(<>=!~@")
-		r := Requirement{Name: Normalize(text[:end])}
-		if spec := text[max(end, strings.IndexByte(text, ']')+1):]; !strings.Contains(spec, "@") {
-			r.Spec = version.Spec(strings.Trim(spec, " ()"))
-		}
-		if r.applyMarker(marker, windows) {
-			requirements = append(requirements, r)
-		}
-	}
-	return requirements
-}
-
-// applyMarker understands the markers that GPU packages use: the extra and the
-// operating system. It reports false for one that rules this system out.
-func (r *Requirement) applyMarker(marker string, windows bool) bool {
-	system := map[bool]string{true: "win", false: "linux"}[windows]
-	marker = strings.NewReplacer("(", " ", ")", " ", "'", " ", `"`, " ", "==", " == ").Replace(strings.ToLower(marker))
-	r.Conditional = strings.Contains(marker, " or ")
-	for clause := range strings.SplitSeq(marker, " and ") {
-		switch words := strings.Fields(clause); {
-		case len(words) == 0:
-		case len(words) != 3 || words[1] != "==":
-			r.Conditional = true
-		case words[0] == "extra":
-			r.Extra = words[2]
-		case words[0] != "sys_platform" && words[0] != "platform_system":
-			r.Conditional = r.Conditional || words[0] != "platform_machine"
-		case !strings.HasPrefix(words[2], system) && !r.Conditional:
-			return false
-		}
-	}
-	return true
 }

@@ -30,18 +30,8 @@ func Handover(words, variables []string) (kept []string) {
 // ExcerptOfMetadata keeps a distribution's requirements, without any address.
 func ExcerptOfMetadata(metadata string) string {
 	var kept strings.Builder
-	for line := range strings.Lines(metadata) {
-		if strings.TrimRight(line, "\r\n") == "" {
-			break
-		}
-		if !strings.HasPrefix(line, "Requires-Dist:") {
-			continue
-		}
-		if name, _, direct := strings.Cut(line, "@"); direct {
-			_, marker, _ := strings.Cut(strings.TrimSpace(line), " ;")
-			line = fmt.Sprintf("%s@ ;%s\n", name, marker)
-		}
-		kept.WriteString(line)
+	for _, text := range RequirementLines(metadata) {
+		fmt.Fprintln(&kept, "Requires-Dist:", WithoutAddress(text))
 	}
 	return kept.String()
 }

@@ -142,9 +142,9 @@ func (p *Interpreter) CopyBehind(module, file string) *Distribution {
 	return nil
 }
 
-// Needs returns the requirements that hold for a distribution that was installed with some extras.
+// Needs returns the requirements that hold for a distribution that was installed with some extras, in canonical form.
 func (d *Distribution) Needs(extras ...string) []Requirement {
 	return slices.DeleteFunc(slices.Clone(d.Requirements()), func(r Requirement) bool {
-		return r.Conditional || (r.Extra != "" && !slices.Contains(extras, r.Extra))
+		return r.Conditional || (r.Extra != "" && !slices.Contains(extras, Normalize(r.Extra)))
 	})
 }

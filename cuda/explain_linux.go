@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/culprit/culprit/internal/gpu/nvidia"
 	"github.com/culprit/culprit/internal/knowledge"
 	"github.com/culprit/culprit/internal/loader"
 	"github.com/culprit/culprit/internal/machine"
@@ -78,7 +79,7 @@ func (s *system) loadFault(file string, before []string) *fault {
 func (s *system) cuDNNFault(process *loader.Process, dispatcher *loader.Module) *fault {
 	_, abi := knowledge.SplitName(dispatcher.File.Soname)
 	var first *loader.Module
-	for _, part := range knowledge.CuDNNParts(abi.Major()) {
+	for _, part := range nvidia.CuDNNParts(abi.Major()) {
 		name := fmt.Sprintf("libcudnn_%s.so.%d", part.Name, abi.Major())
 		load := process.Open(name, dispatcher, loader.Mode{Lazy: true})
 		switch {

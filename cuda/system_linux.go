@@ -13,6 +13,7 @@ import (
 	"github.com/ebitengine/purego"
 
 	"github.com/culprit/culprit/internal/discover"
+	"github.com/culprit/culprit/internal/gpu/nvidia"
 	"github.com/culprit/culprit/internal/inventory/gpu"
 	"github.com/culprit/culprit/internal/knowledge"
 	"github.com/culprit/culprit/internal/loader"
@@ -86,7 +87,7 @@ func (s *system) String() string {
 func (s *system) locate(name string) string {
 	switch {
 	case isDriver(name):
-		return s.search.DriverFile(knowledge.LibraryNamed(name).Soname(0))
+		return s.search.DriverFile(nvidia.LibraryNamed(name).Soname(0))
 	case s.set == nil:
 		return ""
 	}
@@ -123,7 +124,7 @@ func (s *system) absent(name string) error {
 		return e
 	}
 	e.Cause = "library-missing"
-	e.Fix = installAdvice(knowledge.LibraryNamed(name), s.set)
+	e.Fix = installAdvice(nvidia.LibraryNamed(name), s.set)
 	if s.search.Dir != "" {
 		e.Message += " in " + s.search.Dir
 	}

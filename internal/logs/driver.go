@@ -5,6 +5,7 @@ import (
 	"strconv"
 
 	"github.com/culprit/culprit/internal/cause"
+	"github.com/culprit/culprit/internal/gpu/nvidia"
 	"github.com/culprit/culprit/internal/knowledge"
 	"github.com/culprit/culprit/internal/version"
 )
@@ -60,7 +61,7 @@ func compatRefused(q *inquiry) {
 
 func noKernels(q *inquiry) {
 	gpu, source := q.gpu()
-	if named, err := knowledge.ParseCapability(q.have); err == nil {
+	if named, err := nvidia.ParseCapability(q.have); err == nil {
 		gpu = named
 		source = nil
 		q.what = "the compiler does not know " + gpu.String()
@@ -76,7 +77,7 @@ func noKernels(q *inquiry) {
 // That fails within a CUDA major, where an older driver is otherwise enough.
 func invalidImage(q *inquiry) {
 	driver := q.find(driverVersion)
-	reader, _ := knowledge.ToolkitFor(knowledge.DriverSince().Zstd)
+	reader, _ := nvidia.ToolkitFor(nvidia.DriverSince().Zstd)
 	needed := reader.Driver.Cut(1)
 	switch {
 	case driver == nil:
@@ -84,7 +85,7 @@ func invalidImage(q *inquiry) {
 	case !driver.version().Before(needed):
 		q.suspect(cause.DriverOld).weight /= 3
 	// A driver of an older major needs another build altogether, which is advised as usual.
-	case !driver.version().Before(knowledge.DriverFloor(reader.CUDA)):
+	case !driver.version().Before(nvidia.DriverFloor(reader.CUDA)):
 		s := q.favour(cause.DriverOld, 300, fmt.Sprintf("the code is compressed in a way that needs driver %s, and the driver is %s", needed, driver.have), driver)
 		s.Advise(fmt.Sprintf("update the driver to %s or later", needed))
 		s.Advise("or use a build that was made without nvcc's `--compress-mode`; for llama.cpp, with -DGGML_CUDA_COMPRESSION_MODE=none")
@@ -92,7 +93,7 @@ func invalidImage(q *inquiry) {
 }
 
 func newerPTX(q *inquiry) {
-	if toolkit, known := knowledge.ToolkitForPTX(version.Version(q.want)); known && q.want != "" {
+	if toolkit, known := nvidia.ToolkitForPTX(version.Version(q.want)); known && q.want != "" {
 		q.strength = proof
 		q.favour(cause.PTXUnsupported, 1, fmt.Sprintf("PTX %s comes from CUDA %s, and only PTX %s is understood", q.want, toolkit.CUDA, q.have)).
 			Advise(fmt.Sprintf("compile with a toolkit before %s, or update the driver to %s or later", toolkit.CUDA, toolkit.Driver))

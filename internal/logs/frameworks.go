@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/culprit/culprit/internal/cause"
+	"github.com/culprit/culprit/internal/gpu/nvidia"
 	"github.com/culprit/culprit/internal/knowledge"
 	"github.com/culprit/culprit/internal/shell"
 	"github.com/culprit/culprit/internal/solve"
@@ -22,7 +23,7 @@ func unusable(q *inquiry) {
 
 // otherCuDNN compares the cuDNN that is loaded with the one that the framework was built with.
 func otherCuDNN(q *inquiry) {
-	q.library = knowledge.LibraryNamed("cudnn")
+	q.library = nvidia.LibraryNamed("cudnn")
 	q.culprit = "cuDNN"
 	unusable(q)
 	if q.have[0] == '(' {

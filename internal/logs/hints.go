@@ -6,7 +6,7 @@ import (
 	"sync"
 
 	"github.com/culprit/culprit/internal/cause"
-	"github.com/culprit/culprit/internal/knowledge"
+	"github.com/culprit/culprit/internal/datafile"
 )
 
 // complaint is a kind of thing that can be wrong with a subject. The two give a
@@ -25,7 +25,7 @@ type subject struct {
 }
 
 var subjects = sync.OnceValue(func() []*subject {
-	return knowledge.Decode[struct{ Subject []*subject }](data, "data/subjects.toml").Subject
+	return datafile.Decode[struct{ Subject []*subject }](data, "data/subjects.toml").Subject
 })
 
 // needsSubject reports whether this is a complaint with no causes of its own.

@@ -9,6 +9,7 @@ import (
 
 	"github.com/culprit/culprit/internal/cause"
 	"github.com/culprit/culprit/internal/finding"
+	"github.com/culprit/culprit/internal/gpu/nvidia"
 	"github.com/culprit/culprit/internal/inventory/python"
 	"github.com/culprit/culprit/internal/knowledge"
 	"github.com/culprit/culprit/internal/shell"
@@ -184,10 +185,10 @@ func (f *fact) buildCUDA() version.Version {
 var cudaTag = lazy{source: `cu(?:da)?(1\d|9)\.?(\d?)`}
 
 // gpu returns the GPU's capability, and the fact that gives it.
-func (q *inquiry) gpu() (knowledge.Capability, *fact) {
+func (q *inquiry) gpu() (nvidia.Capability, *fact) {
 	for _, f := range []*fact{q.find(capability), q.find(gpuModel)} {
 		if f != nil {
-			if c, err := knowledge.ParseCapability(cmp.Or(f.have, f.name)); err == nil {
+			if c, err := nvidia.ParseCapability(cmp.Or(f.have, f.name)); err == nil {
 				return c, f
 			}
 		}

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/culprit/culprit/internal/cause"
+	"github.com/culprit/culprit/internal/gpu/nvidia"
 	"github.com/culprit/culprit/internal/knowledge"
 	"github.com/culprit/culprit/internal/rules"
 	"github.com/culprit/culprit/internal/version"
@@ -21,7 +22,7 @@ func splitLibrary(file string) (*knowledge.Library, version.Version) {
 		}
 		name = "lib" + match[1] + ".so." + major
 	} else if strings.EqualFold(name, "nvcuda.dll") {
-		name = knowledge.DriverSoname
+		name = nvidia.DriverSoname
 	}
 	_, suffix := knowledge.SplitName(name)
 	return knowledge.LibraryOf(name), suffix

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/culprit/culprit/internal/cause"
+	"github.com/culprit/culprit/internal/gpu/nvidia"
 	"github.com/culprit/culprit/internal/inventory/python"
 	"github.com/culprit/culprit/internal/knowledge"
 	"github.com/culprit/culprit/internal/shell"
@@ -132,8 +133,8 @@ func (q *inquiry) testDriver(s *suspect) {
 		build = q.find(toolkit)
 		cuda = build.version()
 	}
-	floor := knowledge.DriverFloor(cuda)
-	level, _ := knowledge.DriverLevel(driver.version())
+	floor := nvidia.DriverFloor(cuda)
+	level, _ := nvidia.DriverLevel(driver.version())
 	switch {
 	case driver == nil || cuda == "" || floor == "":
 	case driver.version().Before(floor):

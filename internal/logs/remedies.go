@@ -10,6 +10,7 @@ import (
 
 	"github.com/culprit/culprit/internal/cause"
 	"github.com/culprit/culprit/internal/finding"
+	"github.com/culprit/culprit/internal/gpu/nvidia"
 	"github.com/culprit/culprit/internal/knowledge"
 	"github.com/culprit/culprit/internal/shell"
 	"github.com/culprit/culprit/internal/solve"
@@ -65,11 +66,11 @@ func (q *inquiry) adviseBuild(s *suspect) {
 	name := q.framework()
 	needs := solve.Needs{Driver: q.find(driverVersion).version(), Python: cmp.Or(q.find(pythonVersion).version(), q.find(environment).version()), Windows: q.onWindows() != nil}
 	if level, err := strconv.Atoi(q.have); err == nil && s.cause == cause.DriverOld && needs.Driver == "" {
-		toolkit, _ := knowledge.ToolkitFor(version.Of(level/1000, level%1000/10))
+		toolkit, _ := nvidia.ToolkitFor(version.Of(level/1000, level%1000/10))
 		needs.Driver = toolkit.Driver
 	}
 	if gpu, _ := q.gpu(); gpu != 0 {
-		needs.GPUs = []knowledge.Capability{gpu}
+		needs.GPUs = []nvidia.Capability{gpu}
 	}
 	// Without the deciding fact any build would seem to do, and a compiler's refusal is not the framework's.
 	if (s.cause == cause.ArchUnsupported && (needs.GPUs == nil || q.have != "")) || (s.cause != cause.ArchUnsupported && needs.Driver == "") {
@@ -123,7 +124,7 @@ func (q *inquiry) adviseLibrary(s *suspect) {
 	if library == nil || library.Conda == "" {
 		return
 	}
-	major := cmp.Or(q.cuda.Major(), knowledge.CUDAMajorOf(q.path), q.torch().buildCUDA().Major())
+	major := cmp.Or(q.cuda.Major(), nvidia.CUDAMajorOf(q.path), q.torch().buildCUDA().Major())
 	bound := ""
 	if _, suffix := splitLibrary(q.path); q.cuda.Fields() > 1 && library.Tracks {
 		bound = fmt.Sprintf(">=%s,<%d", q.cuda, major+1)

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/culprit/culprit/internal/cause"
+	"github.com/culprit/culprit/internal/gpu/nvidia"
 	"github.com/culprit/culprit/internal/knowledge"
 	"github.com/culprit/culprit/internal/rules"
 	"github.com/culprit/culprit/internal/shell"
@@ -17,7 +18,7 @@ import (
 func undefined(q *inquiry) {
 	q.library = cmp.Or(knowledge.LibraryOf(q.want), knowledge.LibraryExporting(q.name))
 	if strings.Contains(q.name, "5cudnn") {
-		q.library = knowledge.LibraryNamed("cudnn")
+		q.library = nvidia.LibraryNamed("cudnn")
 	}
 	holder := knowledge.LibraryOf(q.path)
 	q.lacks = q.name

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/culprit/culprit/internal/gpu/nvidia"
 	"github.com/culprit/culprit/internal/inventory/python"
-	"github.com/culprit/culprit/internal/inventory/system"
 	"github.com/culprit/culprit/internal/knowledge"
 	"github.com/culprit/culprit/internal/loader"
 	"github.com/culprit/culprit/internal/object"
@@ -174,13 +174,13 @@ func (t *Theatre) ForLibraries() (subjects []*Framework) {
 	if dirs == nil && t.Inventory.Python == nil {
 		dirs = []string{t.Inventory.Prefix}
 		if t.Inventory.OnWindows() {
-			dirs = append(dirs, system.Toolkit{Dir: t.Inventory.Prefix}.LibraryDirs(m)...)
+			dirs = append(dirs, nvidia.Toolkit{Dir: t.Inventory.Prefix}.LibraryDirs(m)...)
 		}
 	}
 	for _, dir := range dirs {
 		for _, name := range m.Glob(dir, t.Inventory.NVIDIAPattern()) {
 			stem, _ := knowledge.SplitName(name)
-			library := knowledge.LibraryNamed(stem)
+			library := nvidia.LibraryNamed(stem)
 			known := slices.ContainsFunc(names, func(other string) bool { return m.SameFile(other, name) })
 			if library != nil && !library.Driver && stem != "nvrtc-builtins" && !known {
 				f := t.ForFile(name, false)

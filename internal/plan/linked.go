@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/culprit/culprit/internal/gpu/nvidia"
 	"github.com/culprit/culprit/internal/knowledge"
 	"github.com/culprit/culprit/internal/loader"
 	"github.com/culprit/culprit/internal/machine"
@@ -136,7 +137,7 @@ func builtForCUDA(file *object.File) version.Version {
 	read := 0
 	for bundle := range file.GPUCode() {
 		for _, image := range bundle {
-			if major := knowledge.CUDAMajorOfCode(knowledge.Capability(image.Capability), image.PTX, image.Layout); major != 0 {
+			if major := nvidia.CUDAMajorOfCode(nvidia.Capability(image.Capability), image.PTX, image.Layout); major != 0 {
 				return version.Of(major)
 			}
 		}

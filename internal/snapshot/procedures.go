@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/culprit/culprit/internal/inventory"
+	"github.com/culprit/culprit/internal/gpu/nvidia"
 	"github.com/culprit/culprit/internal/object"
 	"github.com/culprit/culprit/internal/parallel"
 	"github.com/culprit/culprit/internal/redact"
@@ -82,7 +82,7 @@ func (t *procedureTable) reduce(imported object.DLLImport, missed map[object.Pro
 
 // isTelling recognises the imports that the rules look for by name.
 func isTelling(name string) bool {
-	return strings.HasPrefix(name, "_Mtx_") || inventory.ReleaseInSymbol(name) != ""
+	return strings.HasPrefix(name, "_Mtx_") || nvidia.ReleaseInSymbol(name) != ""
 }
 
 // dllName redacts the rare import by a whole path.

@@ -8,7 +8,7 @@ import (
 	"github.com/culprit/culprit/internal/cause"
 	"github.com/culprit/culprit/internal/diagnose"
 	"github.com/culprit/culprit/internal/finding"
-	"github.com/culprit/culprit/internal/inventory/gpu"
+	"github.com/culprit/culprit/internal/gpu/nvidia"
 	"github.com/culprit/culprit/internal/loader"
 	"github.com/culprit/culprit/internal/machine"
 	"github.com/culprit/culprit/internal/shell/play"
@@ -133,7 +133,7 @@ func (r *reliance) affected(c play.Change) string {
 
 // makesCompatLink recognises the link of NGC's start-up script, which the toolkit's model has made where it would.
 func (c *Container) makesCompatLink(change play.Change) bool {
-	link := play.Place(c.build, gpu.CompatDir+"/lib")
+	link := play.Place(c.build, nvidia.CompatDir+"/lib")
 	return machine.Within(link, change.Path) && c.build.IsDir(link+".real")
 }
 

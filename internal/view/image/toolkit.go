@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/culprit/culprit/internal/gpu/nvidia"
 	"github.com/culprit/culprit/internal/inventory/gpu"
 	"github.com/culprit/culprit/internal/knowledge"
 	"github.com/culprit/culprit/internal/loader"
@@ -42,7 +43,7 @@ func (k *toolkit) compatIn(m *machine.Machine, dir string) (release version.Vers
 		return "", nil
 	}
 	if file, err := k.store.Open(m, found[0]); err == nil && file.Contents != nil {
-		branches = gpu.AcceptedBranches(file)
+		branches = nvidia.AcceptedBranches(file)
 	}
 	_, release = knowledge.SplitName(found[0])
 	return release, branches
@@ -63,13 +64,13 @@ func (k *toolkit) newerThanHost(release version.Version) bool {
 }
 
 func (k *toolkit) offerCompat(m *machine.Machine) {
-	if k.usesCompat(m, gpu.CompatDir) {
-		k.tree.write(loaderConfigDir+"/"+gpu.CompatConfig, gpu.CompatDir+"\n")
+	if k.usesCompat(m, nvidia.CompatDir) {
+		k.tree.write(loaderConfigDir+"/"+nvidia.CompatConfig, nvidia.CompatDir+"\n")
 	}
 	// NVIDIA's NGC images keep the libraries aside, and their start-up script
 	// links them in if they work on that host.
-	if k.usesCompat(m, gpu.CompatDir+"/lib.real") && k.host.Device().AllowsCompat() != machine.Absent {
-		k.tree.link(gpu.CompatDir+"/lib", "lib.real")
+	if k.usesCompat(m, nvidia.CompatDir+"/lib.real") && k.host.Device().AllowsCompat() != machine.Absent {
+		k.tree.link(nvidia.CompatDir+"/lib", "lib.real")
 	}
 }
 

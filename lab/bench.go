@@ -23,29 +23,29 @@ func (l *lab) bench(only []string) {
 		torch = l.prefix("conda-torch")
 	}
 	fmt.Println(tableHead)
-	races := slices.Concat(l.treeRaces(), l.environmentRaces(torch), l.snapshotRaces(torch, scratch),
-		l.logRaces(scratch), l.solverRaces(), l.cudaRaces(scratch))
-	for _, r := range races {
+	rows := slices.Concat(l.treeRows(), l.environmentRows(torch), l.snapshotRows(torch, scratch),
+		l.logRows(scratch), l.solverRows(), l.cudaRows(scratch))
+	for _, r := range rows {
 		if len(only) == 0 || slices.ContainsFunc(only, func(word string) bool { return strings.Contains(r.work, word) }) {
 			r.print()
 		}
 	}
 }
 
-func (l *lab) treeRaces() (races []race) {
+func (l *lab) treeRows() (rows []comparison) {
 	if l.venv != "" {
 		return nil
 	}
 	for _, file := range []string{l.prefix("conda-torch") + "/lib/libtorch_cuda.so", l.prefix("cusparse") + "/lib/libcusparse.so.12"} {
-		races = append(races, race{
+		rows = append(rows, comparison{
 			"`tree " + filepath.Base(file) + "`", "`ldd -r`",
 			command(l.culprit, "tree", file), command("ldd", "-r", file), 101, []string{filepath.Dir(file)},
 		})
 	}
-	return races
+	return rows
 }
 
-func (l *lab) environmentRaces(torch string) []race {
+func (l *lab) environmentRows(torch string) []comparison {
 	python := torch + "/bin/python"
 	inputs := []string{torch}
 	collect := command(python, "-m", "torch.utils.collect_env")
@@ -57,7 +57,7 @@ func (l *lab) environmentRaces(torch string) []race {
 		}
 		return err
 	}))
-	races := []race{
+	rows := []comparison{
 		{"`check`", "`collect_env`", command(l.culprit, torch), collect, 7, inputs},
 		{"`check --gpu H100 --driver 580.65`", "`collect_env`",
 			command(l.culprit, torch, "--gpu", "H100", "--driver", "580.65"), collect, 7, inputs},
@@ -72,7 +72,7 @@ func (l *lab) environmentRaces(torch string) []race {
 		const work = "import torch; x = torch.ones(1, 3, 8, 8).cuda(); " +
 			"torch.nn.Conv2d(3, 3, 3).cuda()(x @ x).cpu(); torch.nn.LSTM(8, 16).cuda()"
 		probe := command(l.culprit, "probe", torch, "--import", "torch", "--only", "cublas,cudnn")
-		return append(races, race{"`probe`", "The same through torch", probe, command(python, "-c", work), 3, inputs})
+		return append(rows, comparison{"`probe`", "The same through torch", probe, command(python, "-c", work), 3, inputs})
 	}
 	cupy := l.prefix("conda-cupy")
 	shadowed := func(words ...string) side {
@@ -80,16 +80,16 @@ func (l *lab) environmentRaces(torch string) []race {
 		return command(append([]string{"/usr/bin/env", "LD_LIBRARY_PATH=" + old}, words...)...)
 	}
 	failing := shadowed(cupy+"/bin/python", "-c", "import cupyx.cusparse")
-	crowd := l.crowd(3000)
-	return append(races,
-		race{"`check` of a broken CuPy, with its fix simulated", "The failing import",
+	large := l.largeVenv(3000)
+	return append(rows,
+		comparison{"`check` of a broken CuPy, with its fix simulated", "The failing import",
 			shadowed(l.culprit, cupy), failing, 7, []string{cupy}},
-		race{"`fix --dry-run` of it", "", shadowed(l.culprit, "fix", "--dry-run", cupy), nil, 7, []string{cupy}},
-		race{"`check --all`, 3,000 packages", "300 packages",
-			command(l.culprit, "--all", crowd), command(l.culprit, "--all", l.crowd(300)), 11, []string{crowd}})
+		comparison{"`fix --dry-run` of it", "", shadowed(l.culprit, "fix", "--dry-run", cupy), nil, 7, []string{cupy}},
+		comparison{"`check --all`, 3,000 packages", "300 packages",
+			command(l.culprit, "--all", large), command(l.culprit, "--all", l.largeVenv(300)), 11, []string{large}})
 }
 
-func (l *lab) snapshotRaces(torch, scratch string) []race {
+func (l *lab) snapshotRows(torch, scratch string) []comparison {
 	usual := scratch + "/usual.json.gz"
 	odd := scratch + "/odd.json.gz"
 	nodes := scratch + "/nodes"
@@ -105,7 +105,7 @@ func (l *lab) snapshotRaces(torch, scratch string) []race {
 		must(err)
 		must(os.WriteFile(fmt.Sprintf("%s/node%03d.json.gz", nodes, i), data, 0o644))
 	}
-	return []race{
+	return []comparison{
 		{"`snapshot`", "`collect_env`",
 			command(l.culprit, "snapshot", torch, "-o", usual),
 			command(torch+"/bin/python", "-m", "torch.utils.collect_env"), 5, []string{torch}},
@@ -115,7 +115,7 @@ func (l *lab) snapshotRaces(torch, scratch string) []race {
 	}
 }
 
-func (l *lab) logRaces(scratch string) []race {
+func (l *lab) logRows(scratch string) []comparison {
 	const failure = "ImportError: /env/lib/libcusparse.so.12: " +
 		"undefined symbol: __nvJitLinkAddData_12_1, version libnvJitLink.so.12\n"
 	var steps strings.Builder
@@ -127,31 +127,31 @@ func (l *lab) logRaces(scratch string) []race {
 	long := scratch + "/long.log"
 	must(os.WriteFile(short, []byte(failure), 0o644))
 	must(os.WriteFile(long, []byte(steps.String()+failure), 0o644))
-	return []race{
+	return []comparison{
 		{"`explain`, one line", "", command(l.culprit, "explain", short), nil, 51, []string{short}},
 		{"`explain`, 256 MiB", "", command(l.culprit, "explain", long), nil, 3, []string{long}},
 		{"`causes`", "", command(l.culprit, "causes"), nil, 51, nil},
 	}
 }
 
-func (l *lab) solverRaces() []race {
-	races := []race{
+func (l *lab) solverRows() []comparison {
+	rows := []comparison{
 		{"`solve torch jax`", "", command(l.culprit, "solve", "torch", "jax", "--gpu", "A100", "--driver", "570.26"), nil, 51, nil},
 	}
 	if l.registry == "" {
-		return races
+		return rows
 	}
 	const release = "1.12.5"
 	l.environments["julia"] = environment{Conda: "julia=" + release}
 	pkg := command("sh", "-c", `echo Flux CUDA cuDNN | "$0" --startup-file=no lab/julia/ask-pkg.jl "$1" "$2" -`,
 		l.prefix("julia")+"/bin/julia", l.registry, release)
-	return append(races, race{"`solve Flux CUDA cuDNN`", "Pkg",
+	return append(rows, comparison{"`solve Flux CUDA cuDNN`", "Pkg",
 		command(l.culprit, "solve", "--julia", release, "--registry", l.registry, "Flux", "CUDA", "cuDNN"),
 		pkg, 3, []string{l.registry}})
 }
 
-// cudaRaces times the Go API through its smallest example. lab/gpu/check.sh times a kernel launch.
-func (l *lab) cudaRaces(scratch string) []race {
+// cudaRows times the Go API through its smallest example. lab/gpu/check.sh times a kernel launch.
+func (l *lab) cudaRows(scratch string) []comparison {
 	env := l.venv
 	example := filepath.Dir(l.culprit) + "/libraries"
 	if env == "" {
@@ -161,15 +161,15 @@ func (l *lab) cudaRaces(scratch string) []race {
 	}
 	names := []string{"cudart", "nvrtc", "cublas", "cusparse", "cudnn"}
 	pathfinder := "import sys; from cuda.pathfinder import load_nvidia_dynamic_lib as load; [load(name) for name in sys.argv[1:]]"
-	return []race{{
+	return []comparison{{
 		"`cuda.Find`, five libraries", "`cuda.pathfinder`", command(append([]string{example, "-dir", env}, names...)...),
 		command(append([]string{env + "/bin/python", "-c", pathfinder}, names...)...), 7, []string{env},
 	}}
 }
 
-// crowd makes a venv of many small packages, each with an extension module and
+// largeVenv makes a venv of many small packages, each with an extension module and
 // a library of its own, to show how the time grows.
-func (l *lab) crowd(packages int) string {
+func (l *lab) largeVenv(packages int) string {
 	dir := fmt.Sprintf("%s/crowd-%d", l.dir, packages)
 	must(exec.Command(l.prefix("python")+"/bin/python", "-m", "venv", "--without-pip", dir).Run())
 	for i := range packages {

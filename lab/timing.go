@@ -65,8 +65,8 @@ func evict(paths []string) {
 	}
 }
 
-// race is one row of the table.
-type race struct {
+// comparison is one row of the table.
+type comparison struct {
 	work, peerName string
 	ours, peer     side
 	rounds         int
@@ -79,7 +79,7 @@ const tableHead = "| Work | Warm | Cold | File calls | Peer | Warm | Cold | File
 
 // print alternates the two sides, so that both meet the same machine. The warm
 // time is a median after one run to fill the caches, and the cold one a single run.
-func (r race) print() {
+func (r comparison) print() {
 	sides := []side{r.ours, r.peer}
 	var times [2][]time.Duration
 	for round := range r.rounds + 1 {

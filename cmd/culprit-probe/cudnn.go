@@ -12,7 +12,7 @@ import (
 
 // convolve also adds a bias and sets up an RNN. Each is in another of cuDNN's
 // parts, and both have changed their form between releases.
-func convolve(b *bench) error {
+func convolve(b *stageState) error {
 	library := b.stack.Library(cuda.CuDNN)
 	address, err := library.Symbol("cudnnGetVersion")
 	if err != nil {

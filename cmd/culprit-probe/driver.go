@@ -10,9 +10,9 @@ import (
 	"github.com/culprit/culprit/internal/probe/wire"
 )
 
-// bench is what a library's stage works with. Nothing on it is freed, as the
+// stageState is what a library's stage works with. Nothing in it is freed, as the
 // process ends within seconds.
-type bench struct {
+type stageState struct {
 	stack   *cuda.Stack
 	context *cuda.Context
 	result  *wire.Result
@@ -20,7 +20,7 @@ type bench struct {
 
 // allowForFullGPU gives a library's failure the driver's code for a lack of memory, if
 // hardly any is left. The libraries' own codes do not tell: cuDNN's is "internal error".
-func (b *bench) allowForFullGPU(failure error) error {
+func (b *stageState) allowForFullGPU(failure error) error {
 	const outOfMemory, leastFree = 2, 256 << 20
 	e, ok := errors.AsType[*cuda.Error](failure)
 	if !ok || e.Code == 0 || e.Library == cuda.Driver || e.Library == cuda.NVRTC {
@@ -179,7 +179,7 @@ func runKernel(c *cuda.Context, image []byte) error {
 	return compare("the kernel", buffers[1], y)
 }
 
-func compile(b *bench) error {
+func compile(b *stageState) error {
 	image, err := b.stack.Compile(scaleSource, b.context.Device().Capability)
 	if err != nil {
 		return err

@@ -63,7 +63,7 @@ func (p *prober) run(stage wire.Stage, result *wire.Result) error {
 	case wire.Kernel:
 		return runKernel(p.first, []byte(scalePTX))
 	}
-	work := map[string]func(*bench) error{
+	work := map[string]func(*stageState) error{
 		wire.NVRTC: compile, wire.CuBLAS: multiply, wire.CuDNN: convolve, wire.CuSPARSE: multiplySparse,
 	}[stage.Name]
 	if work == nil {
@@ -82,7 +82,7 @@ func (p *prober) run(stage wire.Stage, result *wire.Result) error {
 	if err != nil {
 		return err
 	}
-	b := &bench{stack: stack, context: context, result: result}
+	b := &stageState{stack: stack, context: context, result: result}
 	return b.allowForFullGPU(work(b))
 }
 

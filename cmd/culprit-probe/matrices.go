@@ -31,7 +31,7 @@ func product(a, b []float32, rows, inner, cols int) []float32 {
 	return c
 }
 
-func multiply(b *bench) error {
+func multiply(b *stageState) error {
 	const rows, inner, cols = 48, 32, 40
 	left := sample(rows*inner, 3)
 	right := sample(inner*cols, 4)
@@ -54,7 +54,7 @@ func multiply(b *bench) error {
 
 // multiplySparse multiplies a sparse matrix by a vector, and then has nvJitLink
 // link a kernel, since cuSPARSE itself calls it only for custom operations.
-func multiplySparse(b *bench) error {
+func multiplySparse(b *stageState) error {
 	const n = 32
 	const int32Index, baseZero, float, plain, anyAlgorithm = 2, 0, 0, 0, 0
 	dense := sample(n*n, 5)
@@ -108,7 +108,7 @@ func multiplySparse(b *bench) error {
 	return err
 }
 
-func link(b *bench, linker *cuda.Library) error {
+func link(b *stageState, linker *cuda.Library) error {
 	const inputPTX, unrecognisedOption = 2, 1
 	// Before 12.3 the functions exist only under names that end in a release.
 	name := func(function string) string { return "nvJitLink" + function }

@@ -41,7 +41,7 @@ func pull(kind, reference, digest string) error {
 	}
 	repository := ref.Context()
 	options := []remote.Option{
-		remote.WithAuthFromKeychain(authn.DefaultKeychain), remote.WithTransport(impatient()), remote.WithUserAgent("culprit"),
+		remote.WithAuthFromKeychain(authn.DefaultKeychain), remote.WithTransport(transportWithDeadlines()), remote.WithUserAgent("culprit"),
 	}
 	if kind == "blob" {
 		return explain(copyBlob(repository.Digest(digest), options), repository)
@@ -88,30 +88,30 @@ func explain(err error, repository name.Repository) error {
 	case errors.Is(err, io.ErrUnexpectedEOF):
 		return fmt.Errorf("the download from %s was truncated; try again", host)
 	case errors.Is(err, os.ErrDeadlineExceeded):
-		return fmt.Errorf("%s sent nothing for %v", host, patience)
+		return fmt.Errorf("%s sent nothing for %v", host, maxSilence)
 	}
 	return fmt.Errorf("asking %s: %w", host, err)
 }
 
-// patience is how long a registry may be silent. A download may take any time.
-const patience = 30 * time.Second
+// maxSilence is how long a registry may be silent. A download may take any time.
+const maxSilence = 30 * time.Second
 
-func impatient() http.RoundTripper {
+func transportWithDeadlines() http.RoundTripper {
 	t := http.DefaultTransport.(*http.Transport).Clone()
 	t.DialContext = func(ctx context.Context, network, address string) (net.Conn, error) {
-		conn, err := (&net.Dialer{Timeout: patience}).DialContext(ctx, network, address)
+		conn, err := (&net.Dialer{Timeout: maxSilence}).DialContext(ctx, network, address)
 		if err != nil {
 			return nil, err
 		}
-		return watched{conn}, nil
+		return deadlineConn{conn}, nil
 	}
 	return t
 }
 
-type watched struct{ net.Conn }
+type deadlineConn struct{ net.Conn }
 
-func (c watched) Read(buffer []byte) (int, error) {
-	if err := c.SetReadDeadline(time.Now().Add(patience)); err != nil {
+func (c deadlineConn) Read(buffer []byte) (int, error) {
+	if err := c.SetReadDeadline(time.Now().Add(maxSilence)); err != nil {
 		return 0, err
 	}
 	return c.Conn.Read(buffer)

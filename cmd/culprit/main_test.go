@@ -52,8 +52,11 @@ func TestLinksNoGenerator(t *testing.T) {
 
 // TestImportsFlowOneWay keeps the order that docs/architecture.md gives.
 func TestImportsFlowOneWay(t *testing.T) {
-	order := strings.Fields(`parallel version shell cause finding redact datafile machine shell/play journal object loader gpu gpu/nvidia knowledge inventory discover plan solve remedy rules logs diagnose inspect
-		fix watch probe diff snapshot slurm view/snapshot view/image view report command cli`)
+	order := strings.Fields(`
+		parallel version shell cause finding redact datafile machine shell/play journal object
+		loader gpu gpu/nvidia knowledge inventory discover plan solve remedy rules logs diagnose
+		inspect fix watch probe diff snapshot slurm view/snapshot view/image view report command
+		cli`)
 	stage := func(pkg string) int {
 		name := strings.TrimPrefix(pkg, module+"/internal/")
 		top, _, _ := strings.Cut(name, "/")

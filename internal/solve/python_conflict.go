@@ -41,7 +41,7 @@ func pythonsNear(python version.Version) (pythons []version.Version) {
 // noBuild finds each of the wants and needs without which there would be a build.
 func noBuild(framework string, wants []PythonWant, needs Needs) *finding.Finding {
 	found := &finding.Finding{Cause: "package-incompatible", Severity: finding.Error, Culprit: framework}
-	found.Summary = fmt.Sprintf("no known build of %s suits %s", framework, strings.ReplaceAll(needs.String(), " · ", ", "))
+	found.Summary = fmt.Sprintf("no known build of %s suits %s", framework, strings.Join(needs.parts(), ", "))
 	runs, _ := knownRuns(framework)
 	found.Add("known", framework+" "+strings.Join(runs, ", "))
 	offer := func(format string, args ...any) {

@@ -143,7 +143,9 @@ func extend(chosen []Build, rest [][]Build) []Build {
 }
 
 // String names the machine.
-func (n Needs) String() string {
+func (n Needs) String() string { return strings.Join(n.parts(), " · ") }
+
+func (n Needs) parts() []string {
 	parts := []string{"driver " + string(n.Driver)}
 	for _, gpu := range n.GPUs {
 		parts = append(parts, gpu.String())
@@ -151,7 +153,7 @@ func (n Needs) String() string {
 	if n.Python != "" {
 		parts = append(parts, "Python "+string(n.Python))
 	}
-	return strings.Join(parts, " · ")
+	return parts
 }
 
 // PythonSet is builds that can share an environment.

@@ -56,7 +56,9 @@ type environment struct {
 }
 
 func (b *builder) build(number int) error {
-	e := &environment{dir: filepath.Join(b.dir, fmt.Sprint(number)), shared: b.shared, random: rand.New(rand.NewPCG(b.seed, uint64(number)))}
+	e := &environment{
+		dir: filepath.Join(b.dir, fmt.Sprint(number)), shared: b.shared, random: rand.New(rand.NewPCG(b.seed, uint64(number))),
+	}
 	file := filepath.Join(e.dir, "record.json")
 	if _, err := os.Stat(file); err == nil {
 		return nil
@@ -120,7 +122,8 @@ func (e *environment) pip(verb string, arguments ...string) (string, error) {
 func (e *environment) ask() error {
 	answer := filepath.Join(e.dir, "answer.json")
 	_ = os.Remove(answer) // There is none the first time.
-	_, err := run(workFolder(e.dir), e.Env, e.dir+"/env/bin/python", "-B", "-c", oracle, e.Subject.Module, answer, filepath.Join(e.shared, "bytecode"))
+	_, err := run(workFolder(e.dir), e.Env,
+		e.dir+"/env/bin/python", "-B", "-c", oracle, e.Subject.Module, answer, filepath.Join(e.shared, "bytecode"))
 	if errors.Is(err, context.DeadlineExceeded) {
 		return err
 	}

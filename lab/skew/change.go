@@ -24,7 +24,9 @@ const (
 )
 
 // changes holds each as often as it is to be drawn.
-var changes = []change{upgrade, upgrade, upgrade, downgrade, downgrade, downgrade, downgrade, uninstall, rival, strayCopy, strayCopy, strayFile}
+var changes = []change{
+	upgrade, upgrade, upgrade, downgrade, downgrade, downgrade, downgrade, uninstall, rival, strayCopy, strayCopy, strayFile,
+}
 
 // change draws changes until one can be made and has an effect.
 func (e *environment) change() error {

@@ -52,7 +52,8 @@ func score(dir, culprit string) error {
 			fmt.Printf("  Python:  %.200q\n  culprit: %.300s\n", r.Truth.Error, fmt.Sprint(v.Findings))
 		}
 	}
-	fmt.Printf("%d healthy: %d with a false error, %d with an error about GPU work, %d with status 0\n", t.healthy, t.falseErrors, t.aboutGPU, t.passed)
+	fmt.Printf("%d healthy: %d with a false error, %d with an error about GPU work, %d with status 0\n",
+		t.healthy, t.falseErrors, t.aboutGPU, t.passed)
 	fmt.Printf("%d broken by a change: the first finding names the package in %d, as an error in %d\n", t.broken, t.named, t.namedInError)
 	fmt.Printf("%d broken as installed; %d of all the broken pass without a finding\n", t.brokenAsInstalled, t.brokenAndSilent)
 	return nil

@@ -39,7 +39,7 @@ func (l *linker) link() {
 	for l.mapDependencies(); len(l.pending) > 0; l.mapDependencies() {
 		next := l.pending[0]
 		l.pending = l.pending[1:]
-		for _, procedure := range l.unsettled(next) {
+		for _, procedure := range l.unacceptWinnerd(next) {
 			l.bind(next.importer, next.provider, procedure)
 		}
 	}
@@ -51,9 +51,9 @@ type pair struct {
 	provider *object.PEFile
 }
 
-// unsettled leaves out the procedures that the provider itself defines. That is
+// unacceptWinnerd leaves out the procedures that the provider itself defines. That is
 // the same in every process, and most libraries are loaded into many.
-func (l *linker) unsettled(b binding) []object.Procedure {
+func (l *linker) unacceptWinnerd(b binding) []object.Procedure {
 	if b.provider.File == nil || len(b.procedures) == 0 {
 		return nil
 	}
@@ -152,7 +152,7 @@ func (l *linker) resolve(name string, importer *Module) *Module {
 		case l.contracts == nil, core:
 			return l.assume(name, ViaAPISet, importer)
 		case isListed:
-			return l.settle(name, nil, nil, importer)
+			return l.acceptWinner(name, nil, nil, importer)
 		}
 	}
 	switch loaded := l.byName[key(name)]; {
@@ -166,24 +166,24 @@ func (l *linker) resolve(name string, importer *Module) *Module {
 		return l.assume(name, ViaKnownDLLs, importer)
 	case l.systemDir != "" && (core || listed(knownDLLs, name)):
 		if known := l.judge(l.systemDir+"/"+name, ViaKnownDLLs); known.Outcome != Absent {
-			return l.settle(name, []Candidate{known}, &known, importer)
+			return l.acceptWinner(name, []Candidate{known}, &known, importer)
 		}
 	}
 	candidates, winner := l.search(name, l.order)
-	return l.settle(name, candidates, winner, importer)
+	return l.acceptWinner(name, candidates, winner, importer)
 }
 
 // only loads a file for which there is no search.
 func (l *linker) only(name, path string, via loader.Via, importer *Module) *Module {
 	c := l.judge(path, via)
 	if c.Outcome == Absent || c.Outcome == Foreign {
-		return l.settle(name, []Candidate{c}, nil, importer)
+		return l.acceptWinner(name, []Candidate{c}, nil, importer)
 	}
-	return l.settle(name, []Candidate{c}, &c, importer)
+	return l.acceptWinner(name, []Candidate{c}, &c, importer)
 }
 
-// settle turns the result of a search into a module or a problem.
-func (l *linker) settle(name string, candidates []Candidate, winner *Candidate, importer *Module) *Module {
+// acceptWinner turns the result of a search into a module or a problem.
+func (l *linker) acceptWinner(name string, candidates []Candidate, winner *Candidate, importer *Module) *Module {
 	problem := Problem{Kind: loader.MissingLibrary, Name: baseName(name), Module: importer, Candidates: candidates}
 	switch {
 	case winner == nil && l.Assume != nil && !isAbsolute(name) && l.Assume(name):

@@ -186,10 +186,10 @@ func (p *Process) search(name string, order []folder) (candidates []Candidate, w
 
 // judgeIn is judge for one place of a search. Every process of a check asks about the same few.
 func (p *Process) judgeIn(f folder, name string) Candidate {
-	return p.verdicts.Get(spot{f, name, p.arch}, func() Candidate { return p.judge(machine.Join(f.dir, name), f.via) })
+	return p.verdicts.Get(searchKey{f, name, p.arch}, func() Candidate { return p.judge(machine.Join(f.dir, name), f.via) })
 }
 
-type spot struct {
+type searchKey struct {
 	folder
 	name string
 	arch object.Arch

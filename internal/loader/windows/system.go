@@ -26,7 +26,7 @@ type System struct {
 	Brief bool
 
 	pairs    parallel.Memo[pair, []object.Procedure]
-	verdicts parallel.Memo[spot, Candidate]
+	verdicts parallel.Memo[searchKey, Candidate]
 	lacking  parallel.Memo[string, bool]
 }
 
@@ -34,15 +34,15 @@ type System struct {
 // of name. Drive C: is the machine's root. The error says why nothing is there.
 func Locate(m *machine.Machine, name string) (string, error) {
 	// Windows resolves ".." in the text, before it looks at the disk.
-	return respell(m, path.Clean(m.Abs(machine.FromWindows(name))))
+	return spellAsOnDisk(m, path.Clean(m.Abs(machine.FromWindows(name))))
 }
 
-func respell(m *machine.Machine, name string) (string, error) {
+func spellAsOnDisk(m *machine.Machine, name string) (string, error) {
 	_, err := m.Stat(name)
 	if !machine.IsAbsent(err) || name == "/" || m.IsWindows() {
 		return name, err
 	}
-	dir, err := respell(m, path.Dir(name))
+	dir, err := spellAsOnDisk(m, path.Dir(name))
 	base := path.Base(name)
 	var entries []machine.Entry
 	if err == nil {

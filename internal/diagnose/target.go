@@ -123,7 +123,7 @@ func locate(m *machine.Machine, name string) (string, error) {
 }
 
 func namedEnvironment(m *machine.Machine, name string) string {
-	known, _ := m.ReadText(m.Home() + "/.conda/environments.txt")
+	known, _ := m.Keeping(machine.Renamed(64 << 10)).ReadText(m.Home() + "/.conda/environments.txt")
 	for line := range strings.Lines(known) {
 		if dir := m.FromNative(strings.TrimSpace(line)); strings.HasSuffix(dir, "/envs/"+name) && m.IsDir(dir) {
 			return dir
@@ -224,9 +224,12 @@ func isTorchPlugIn(name string, file *object.File) bool {
 	return strings.Contains(name, "-packages/") && !strings.Contains(name, "-packages/torch/") && slices.Contains(file.Needed, "libc10.so")
 }
 
+// interpreterExcerpt keeps a first line that names Python, up to that name.
+const interpreterExcerpt machine.Matches = `\A#! *(?:\S*/env +)?\S*python[\w.]*`
+
 // scriptInterpreter returns the Python that a script's first line names, or "".
 func scriptInterpreter(m *machine.Machine, name string) string {
-	head, _ := m.ReadHead(name, 512)
+	head, _ := m.Keeping(interpreterExcerpt).ReadHead(name, 512)
 	line, _, _ := strings.Cut(head, "\n")
 	for word := range strings.FieldsSeq(strings.TrimPrefix(line, "#!")) {
 		if strings.HasPrefix(line, "#!") && python.IsProgramName(path.Base(word)) {

@@ -56,7 +56,7 @@ func InForce(d *diagnose.Diagnosis, entries []*journal.Entry) []finding.Variable
 		if ofCsh && familyOf(d.Machine) != shell.Csh {
 			return false
 		}
-		text, _ := d.Machine.ReadText(file.Path) // One that cannot be read makes no edits.
+		text, _ := d.Machine.Keeping(machine.Script{}).ReadText(file.Path) // One that cannot be read makes no edits.
 		return text != string(file.Content)
 	}) {
 		return nil
@@ -116,7 +116,7 @@ func (h environmentHome) scriptsFor(d dialect, edits []finding.VariableEdit) ([]
 		return condaScripts(h.Prefix, d.family.Extension(), activate, deactivate), nil
 	}
 	path := h.Prefix + "/bin/" + d.family.VenvScript()
-	script, err := h.Machine.ReadText(path)
+	script, err := h.Machine.Keeping(machine.Script{}).ReadText(path)
 	if machine.IsAbsent(err) && d.family != shell.POSIX && d.family != familyOf(h.Machine) {
 		return nil, nil
 	} else if err != nil {

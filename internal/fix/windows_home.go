@@ -11,6 +11,7 @@ import (
 	"github.com/culprit/culprit/internal/finding"
 	"github.com/culprit/culprit/internal/inventory"
 	"github.com/culprit/culprit/internal/journal"
+	"github.com/culprit/culprit/internal/machine"
 	"github.com/culprit/culprit/internal/shell"
 )
 
@@ -104,7 +105,7 @@ func (h windowsHome) Files(edits []finding.VariableEdit) (files []journal.File, 
 		if i < 0 {
 			return nil, fmt.Errorf("%s/Scripts has no %s, so a change could not be kept to this environment", h.Prefix, name)
 		}
-		script, err := h.Machine.ReadText(found[i])
+		script, err := h.Machine.Keeping(machine.Script{}).ReadText(found[i])
 		if err != nil {
 			return nil, err
 		}

@@ -90,7 +90,7 @@ var ErrBusy = errors.New("another `culprit fix` is at work on it")
 // Read returns the entries in dir without locking it.
 func Read(m *machine.Machine, dir string) (entries []*Entry, err error) {
 	for _, file := range m.Glob(dir, "[0-9]*.json") {
-		text, err := m.ReadText(file)
+		text, err := m.Keeping(entryExcerpt{}).ReadText(file)
 		if err != nil {
 			return nil, err
 		}
@@ -110,13 +110,15 @@ func Read(m *machine.Machine, dir string) (entries []*Entry, err error) {
 	return entries, nil
 }
 
-// Excerpt keeps of an entry only whether its run was left unfinished.
-func Excerpt(text string) string {
+// entryExcerpt keeps of an entry only whether its run was left unfinished.
+type entryExcerpt struct{}
+
+func (entryExcerpt) Of(file machine.Original) (string, bool) {
 	var entry Entry
-	if json.Unmarshal([]byte(text), &entry) == nil && !entry.Done {
-		return `{"format": 1, "summary": ["a fix"], "done": false}`
+	if json.Unmarshal([]byte(file.Text()), &entry) == nil && !entry.Done {
+		return `{"format": 1, "summary": ["a fix"], "done": false}`, true
 	}
-	return `{"format": 1, "done": true}`
+	return `{"format": 1, "done": true}`, true
 }
 
 // Open locks and reads the journal in dir, which it creates if need be.

@@ -4,12 +4,21 @@ import (
 	"bytes"
 	"slices"
 	"strings"
+
+	"github.com/culprit/culprit/internal/machine"
 )
 
-// ExcerptOfLoader keeps what is read from the bytes of ld.so: its default
+// ListExcerpt keeps ld.so.conf or ld.so.preload without its comments.
+const ListExcerpt machine.Matches = `(?m)^[ \t]*[^#\s][^#\n]*`
+
+// loaderExcerpt keeps what is read from the bytes of ld.so: its default
 // folders, the paths of its settings, its release and the texts of its features.
 // The paths are renamed, since a loader can be built for somebody's home.
-func ExcerptOfLoader(image []byte, rename func(string) string) string {
+type loaderExcerpt struct{}
+
+func (loaderExcerpt) Of(file machine.Original) (string, bool) {
+	image := []byte(file.Text())
+	rename := file.Rename.Path
 	var kept []string
 	for _, dir := range defaultDirs(image) {
 		kept = append(kept, rename(dir)+"/")
@@ -20,7 +29,7 @@ func ExcerptOfLoader(image []byte, rename func(string) string) string {
 	}
 	cache := rename(cachePath(image))
 	if !bytes.Contains(image, []byte(helpText)) {
-		return strings.Join(append(kept, cache), "\x00") + "\x00"
+		return strings.Join(append(kept, cache), "\x00") + "\x00", true
 	}
 	kept = append(kept, cache, helpText+cacheHelpText+cache+"\n")
 	for _, text := range featureTexts() {
@@ -28,7 +37,14 @@ func ExcerptOfLoader(image []byte, rename func(string) string) string {
 			kept = append(kept, text)
 		}
 	}
-	return strings.Join(kept, "\x00") + "\x00"
+	return strings.Join(kept, "\x00") + "\x00", true
+}
+
+// cacheExcerpt keeps all of ld.so.cache.
+type cacheExcerpt struct{}
+
+func (cacheExcerpt) Of(file machine.Original) (string, bool) {
+	return string(RenameInCache([]byte(file.Text()), file.Rename.Path)), true
 }
 
 // RenameInCache writes an ld.so.cache anew with each of its paths renamed.

@@ -22,7 +22,7 @@ func ConfiguredDirs(m *machine.Machine, file string) (dirs []string) {
 			return
 		}
 		seen[m.Real(file)] = true
-		text, _ := m.ReadHead(file, 64<<10)
+		text, _ := m.Keeping(ListExcerpt).ReadHead(file, 64<<10)
 		for line := range strings.Lines(text) {
 			line, _, _ = strings.Cut(line, "#")
 			switch words := strings.Fields(line); {

@@ -163,7 +163,7 @@ func start(m *machine.Machine, cache *Cache, main *Module, assume func(string) b
 		p.libraryPath = p.parseList(m.Getenv("LD_LIBRARY_PATH"), ":;", main)
 		p.preload(load, "LD_PRELOAD", m.Getenv("LD_PRELOAD"))
 	}
-	list, _ := m.ReadText(p.Runtime.preloadPath)
+	list, _ := m.Keeping(ListExcerpt).ReadText(p.Runtime.preloadPath)
 	p.preload(load, p.Runtime.preloadPath, withoutComments(list))
 
 	roots := slices.Clone(load.Added)

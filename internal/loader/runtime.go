@@ -46,7 +46,7 @@ type Runtime struct {
 
 func (c *Cache) runtime(m *machine.Machine, name string, file *object.File) *Runtime {
 	return c.runtimes.Get(file, func() *Runtime {
-		image, _ := m.Map(name)
+		image, _ := m.Keeping(loaderExcerpt{}).Map(name)
 		r := &Runtime{
 			Path: name, Arch: file.Arch, Version: glibcVersion(m, name, file, image), DefaultDirs: defaultDirs(image),
 			CachePath: cachePath(image), preloadPath: pathEndingIn(image, preloadEnding, usualPreloadPath),
@@ -55,7 +55,7 @@ func (c *Cache) runtime(m *machine.Machine, name string, file *object.File) *Run
 		r.Features = readFeatures(image, r.Version)
 		r.lib = libDir(r.DefaultDirs[0])
 		r.cache = sync.OnceValue(func() *libraryCache {
-			data, _ := m.Map(r.CachePath)
+			data, _ := m.Keeping(cacheExcerpt{}).Map(r.CachePath)
 			return parseLibraryCache(data)
 		})
 		return r

@@ -6,10 +6,26 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/culprit/culprit/internal/machine"
 )
 
-// SourceFacts is a regular expression for all that plans look for in the text of a framework's files.
-func SourceFacts() string {
+// sourceExcerpt keeps of a package's file what any plan looks for.
+type sourceExcerpt struct{}
+
+func (sourceExcerpt) Of(file machine.Original) (string, bool) {
+	if !file.Machine.IsWindows() {
+		return file.Found(file.Head(48<<10), sourceFacts()), true
+	}
+	excerpt := excerptOfLoadingCode(file.Head(64 << 10))
+	if facts := windowsSourceFacts(file.Path); facts != "" {
+		excerpt += file.Found(file.Head(48<<10), facts)
+	}
+	return excerpt, true
+}
+
+// sourceFacts is a regular expression for all that plans look for in the text of a framework's files.
+func sourceFacts() string {
 	// The first three make up a list of libraries in Python source.
 	facts := []string{libraryListStart, `["']lib[\w-]+\.so\.`, `(?m:^ *[\]}]$)`}
 	for _, source := range textSources(Named) {
@@ -18,8 +34,8 @@ func SourceFacts() string {
 	return strings.Join(facts, "|")
 }
 
-// WindowsSourceFacts is SourceFacts for one file of a Windows package, or "" if no plan reads it.
-func WindowsSourceFacts(file string) string {
+// windowsSourceFacts is sourceFacts for one file of a Windows package, or "" if no plan reads it.
+func windowsSourceFacts(file string) string {
 	var facts []string
 	for _, source := range textSources(OnWindows) {
 		elements := strings.Split(strings.ToLower(file), "/")
@@ -53,9 +69,9 @@ func textSources(planOf func(name string) *Plan) (sources []Source) {
 // libraryListStart begins the list in a Step's ListedIn file.
 const libraryListStart = "    cuda_libs"
 
-// ExcerptOfLoadingCode reduces a Python file of a Windows package to the words
+// excerptOfLoadingCode reduces a Python file of a Windows package to the words
 // that say which folders it has searched for DLLs, one on each line.
-func ExcerptOfLoadingCode(code string) string {
+func excerptOfLoadingCode(code string) string {
 	var kept []string
 	if name, found := vendoredFolder(code[:min(len(code), vendoringHead)]); found && !strings.ContainsAny(name, " \n=") {
 		kept = append(kept, "'"+name+"'")

@@ -229,7 +229,7 @@ func (f *Framework) read(inv *inventory.Inventory, sources []Source) version.Ver
 		for _, name := range slices.Backward(f.Files(inv, source.File)) {
 			text := strings.TrimPrefix(name, f.Site)
 			if source.Text != "" {
-				text, _ = inv.Machine.ReadHead(name, 16<<10)
+				text, _ = inv.Machine.Keeping(sourceExcerpt{}).ReadHead(name, 16<<10)
 			}
 			if source.Strings != "" {
 				text = firstString(inv.Open(name), source.Strings)

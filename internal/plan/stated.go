@@ -23,7 +23,7 @@ func (f *Framework) States(inv *inventory.Inventory, sources ...Source) bool {
 			if source.Text == "" {
 				return true
 			}
-			text, _ := inv.Machine.ReadHead(name, 16<<10)
+			text, _ := inv.Machine.Keeping(sourceExcerpt{}).ReadHead(name, 16<<10)
 			if regexp.MustCompile(source.Text).MatchString(text) {
 				return true
 			}

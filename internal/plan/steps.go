@@ -34,7 +34,7 @@ func (a *act) applies(step *Step) bool {
 		return false
 	}
 	if source := step.IfSource; source != nil {
-		code, _ := m.ReadHead(a.framework.Site+"/"+source.File, 48<<10)
+		code, _ := m.Keeping(sourceExcerpt{}).ReadHead(a.framework.Site+"/"+source.File, 48<<10)
 		return a.framework.HasCUDA && strings.Contains(code, source.Text)
 	}
 	for module := range a.process.Modules() {
@@ -256,7 +256,7 @@ func (a *act) listed(step *Step, fallback []string) (names []string) {
 		return fallback
 	}
 	for _, file := range a.framework.Files(a.Inventory, step.ListedIn) {
-		source, _ := a.Inventory.Machine.ReadHead(file, 48<<10)
+		source, _ := a.Inventory.Machine.Keeping(sourceExcerpt{}).ReadHead(file, 48<<10)
 		_, list, _ := strings.Cut(source, libraryListStart)
 		for line := range strings.Lines(list) {
 			if end := strings.TrimSpace(line); end == "]" || end == "}" {

@@ -51,7 +51,7 @@ type bundle struct {
 func (t *Theatre) bundleOf(pkg string) bundle {
 	return t.bundles.Get(pkg, func() (b bundle) {
 		m := t.Inventory.Machine
-		code, _ := m.ReadHead(pkg+"/__init__.py", vendoringHead)
+		code, _ := m.Keeping(sourceExcerpt{}).ReadHead(pkg+"/__init__.py", vendoringHead)
 		if name, found := vendoredFolder(code); found {
 			b.dirs = m.Glob(t.Inventory.Python.SiteOf(pkg), name)
 		}
@@ -83,7 +83,7 @@ func (t *Theatre) guessFolders(pkg string) (dirs []string) {
 	m := t.Inventory.Machine
 	var code strings.Builder
 	for _, file := range m.Glob(pkg, "*.py") {
-		if text, _ := m.ReadHead(file, 64<<10); loadsDLLs(text) {
+		if text, _ := m.Keeping(sourceExcerpt{}).ReadHead(file, 64<<10); loadsDLLs(text) {
 			code.WriteString(text)
 		}
 	}

@@ -31,10 +31,12 @@ func (r *recorder) Traces() *imports.Cache { return r.traces }
 type note struct {
 	node
 	id machine.FileID
-	// named is set if the path was asked about, and read if its contents were.
-	named, read, listed bool
-	entries             []machine.Entry
-	patterns            []string
+	// named is set if the path was asked about.
+	named, listed bool
+	// excerpts are what the readers of a file have declared.
+	excerpts map[machine.Excerpt]bool
+	entries  []machine.Entry
+	patterns []string
 }
 
 func (r *recorder) update(name string, change func(*note)) {
@@ -111,11 +113,17 @@ func (r *recorder) Access(name string, want machine.Permission) error {
 
 func (r *recorder) Open(name string) (machine.File, error) {
 	file, err := r.Tree.Open(name)
-	r.update(name, func(n *note) {
-		n.read = err == nil
-		n.Unreadable = failureOf(err)
-	})
+	r.update(name, func(n *note) { n.Unreadable = failureOf(err) })
 	return file, err
+}
+
+func (r *recorder) Keep(name string, excerpt machine.Excerpt) {
+	r.update(name, func(n *note) {
+		if n.excerpts == nil {
+			n.excerpts = map[machine.Excerpt]bool{}
+		}
+		n.excerpts[excerpt] = true
+	})
 }
 
 func (r *recorder) Named(name string) { r.update(name, func(n *note) { n.named = true }) }

@@ -170,18 +170,3 @@ func askWhy(d *diagnose.Diagnosis) {
 	slices.Sort(names)
 	inspect.LookForCopies(d, slices.Compact(names))
 }
-
-// readPackageRecords opens the records of all packages. A diagnosis reads only
-// a few, but another question may be about any file's owner.
-func readPackageRecords(m *machine.Machine, d *diagnose.Diagnosis) {
-	files := m.Glob(dpkgLists, "*.list")
-	if d.Conda != nil {
-		files = append(files, m.Glob(d.Conda.Dir, "conda-meta/*.json")...)
-	}
-	if d.Python != nil {
-		for _, dist := range d.Python.Distributions {
-			files = append(files, dist.Dir+"/RECORD", dist.Dir+"/INSTALLER", dist.Dir+"/WHEEL", dist.Dir+"/METADATA")
-		}
-	}
-	parallel.Each(len(files), func(i int) { _, _ = m.ReadHead(files[i], 0) })
-}

@@ -50,12 +50,12 @@ func Take(m *machine.Machine, target diagnose.Target, options diagnose.Options, 
 	}
 	d := diagnoses[0]
 	r.listSearchedFolders()
-	readPackageRecords(seen, d)
+	includePackageRecords(seen, d)
 	nodes := r.prune(importable(d))
 
 	excerpter := &excerpter{machine: m, notes: r.notes, prefix: d.Prefix}
 	for _, variant := range diagnoses {
-		excerpter.registered = append(excerpter.registered, variant.Registries.Consulted()...)
+		excerpter.juliaPackages = append(excerpter.juliaPackages, variant.Registries.Consulted()...)
 	}
 	var searched []string
 	for _, file := range opened.files {
@@ -89,13 +89,12 @@ func Take(m *machine.Machine, target diagnose.Target, options diagnose.Options, 
 
 	paths := slices.Sorted(maps.Keys(nodes))
 	ids := map[machine.FileID]uint64{}
-	excerpter.private = names
 	// The symbols take as long as all of the excerpts, so they start first.
 	parallel.Each(1+len(paths), func(i int) {
 		if i == 0 {
 			s.body.Symbols = recordSymbols(files, names)
-		} else if n := r.notes[paths[i-1]]; n.read {
-			n.setContents(excerpter.of(paths[i-1]))
+		} else if n := r.notes[paths[i-1]]; n.excerpts != nil {
+			n.setContents(excerpter.of(paths[i-1], names))
 		}
 	})
 	for _, name := range paths {

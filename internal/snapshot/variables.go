@@ -11,6 +11,7 @@ import (
 	"github.com/culprit/culprit/internal/diff"
 	"github.com/culprit/culprit/internal/gpu/nvidia"
 	"github.com/culprit/culprit/internal/inventory"
+	"github.com/culprit/culprit/internal/inventory/system"
 	"github.com/culprit/culprit/internal/machine"
 	"github.com/culprit/culprit/internal/redact"
 )
@@ -78,7 +79,7 @@ func identify(m *machine.Machine, known redact.Identity, nodes map[string]*node,
 			!machine.Within("/opt", name) && !machine.Within("/usr", name) {
 			known.Others = append(known.Others, path.Base(name))
 		}
-		if (n.Error == "" || machine.Within("/UNC:", name)) && n.Type != "f" && strings.Count(name, "/") <= deepest && !machine.Within("/usr/lib", name) && !machine.Within(dpkgLists, name) && !machine.Within("/sys", name) {
+		if (n.Error == "" || machine.Within("/UNC:", name)) && n.Type != "f" && strings.Count(name, "/") <= deepest && !machine.Within("/usr/lib", name) && !machine.Within(system.PackageListsDir, name) && !machine.Within("/sys", name) {
 			source = append(source, name+"/")
 		}
 	}

@@ -102,16 +102,16 @@ func Inspect(m *machine.Machine, whatIf WhatIf) *Host {
 }
 
 func (h *Host) inspectNative(m *machine.Machine) {
-	read := func(name string) string {
-		text, _ := m.ReadHead(name, 4096)
+	read := func(name string, excerpt machine.Excerpt) string {
+		text, _ := m.Keeping(excerpt).ReadHead(name, 4096)
 		return strings.TrimSpace(text)
 	}
 	hex := func(name string) int {
-		n, _ := strconv.ParseInt(read(name), 0, 32)
+		n, _ := strconv.ParseInt(read(name, attributeExcerpt), 0, 32)
 		return int(n)
 	}
-	if h.Module = version.Find(read("/sys/module/nvidia/version")); h.Module == "" {
-		h.Module = version.Find(read("/proc/driver/nvidia/version"))
+	if h.Module = version.Find(read("/sys/module/nvidia/version", attributeExcerpt)); h.Module == "" {
+		h.Module = version.Find(read("/proc/driver/nvidia/version", machine.FirstVersion(4096)))
 	}
 	const (
 		pciVendor   = 0x10de
@@ -140,7 +140,7 @@ func (h *Host) inspectNative(m *machine.Machine) {
 		if link := m.Readlink(dir + "/driver"); link != "" {
 			device.BoundTo = path.Base(link)
 		}
-		if device.describe(read("/proc/driver/nvidia/gpus/" + device.Address + "/information")) {
+		if device.describe(read("/proc/driver/nvidia/gpus/"+device.Address+"/information", informationExcerpt)) {
 			h.Devices = append(h.Devices, device)
 		}
 	}

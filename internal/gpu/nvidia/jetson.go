@@ -11,9 +11,9 @@ import (
 
 // inspectJetson reads a line such as "# R36 (release), REVISION: 4.3, GCID: 1".
 func (h *Host) inspectJetson(m *machine.Machine) {
-	release, _ := m.ReadHead("/etc/nv_tegra_release", 256)
-	compatible, _ := m.ReadHead("/proc/device-tree/compatible", 1024)
-	model, _ := m.ReadHead("/proc/device-tree/model", 256)
+	release, _ := m.Keeping(jetsonReleaseExcerpt).ReadHead("/etc/nv_tegra_release", 256)
+	compatible, _ := m.Keeping(attributeExcerpt).ReadHead("/proc/device-tree/compatible", 1024)
+	model, _ := m.Keeping(attributeExcerpt).ReadHead("/proc/device-tree/model", 256)
 	h.Platform = Jetson
 	capability := CapabilityOfTegra(compatible)
 	h.Devices = []Device{{Model: strings.TrimRight(model, "\x00\n"), Capability: capability, Minor: -1}}

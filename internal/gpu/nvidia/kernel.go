@@ -24,7 +24,7 @@ type DiskModule struct {
 // OnDisk looks for nvidia.ko. Only a fault needs it, since that can mean
 // reading a large file.
 func OnDisk(m *machine.Machine) DiskModule {
-	release, _ := m.ReadHead("/proc/sys/kernel/osrelease", 256)
+	release, _ := m.Keeping(attributeExcerpt).ReadHead("/proc/sys/kernel/osrelease", 256)
 	module := DiskModule{Kernel: strings.TrimSpace(release)}
 	kernels := m.Glob("/lib/modules", "*")
 	if len(kernels) == 1 && module.Kernel == "" {
@@ -67,7 +67,7 @@ func moduleVersion(m *machine.Machine, file, kernel string) version.Version {
 			}
 		}
 	}
-	opened, info, err := m.Open(file)
+	opened, info, err := m.Keeping(moduleExcerpt{}).Open(file)
 	if err != nil || !strings.HasSuffix(file, ".ko") {
 		return ""
 	}
@@ -83,7 +83,7 @@ func moduleVersion(m *machine.Machine, file, kernel string) version.Version {
 func SecureBoot(m *machine.Machine) bool {
 	for _, variable := range m.Glob("/sys/firmware/efi/efivars", "SecureBoot-*") {
 		// Four bytes of attributes precede the value.
-		value, _ := m.ReadHead(variable, 8)
+		value, _ := m.Keeping(attributeExcerpt).ReadHead(variable, 8)
 		return len(value) == 5 && value[4] == 1
 	}
 	return false
@@ -94,7 +94,7 @@ func SecureBoot(m *machine.Machine) bool {
 func FabricManagerRuns(m *machine.Machine) machine.Answer {
 	answer := machine.Undetermined
 	for _, process := range m.Glob("/proc", "[0-9]*") {
-		name, err := m.ReadHead(process+"/comm", 64)
+		name, err := m.Keeping(fabricManagerExcerpt).ReadHead(process+"/comm", 64)
 		if strings.HasPrefix(name, "nv-fabricmanage") {
 			return machine.Present
 		}

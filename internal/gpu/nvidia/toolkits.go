@@ -90,7 +90,8 @@ func OpenToolkit(m *machine.Machine, dir string) (Toolkit, bool) {
 		}
 	}
 	for _, name := range []string{"version.json", "version.txt"} {
-		if text, err := m.ReadHead(machine.Join(dir, name), 512); err == nil && toolkit.Version == "" {
+		text, err := m.Keeping(machine.FirstVersion(512)).ReadHead(machine.Join(dir, name), 512)
+		if err == nil && toolkit.Version == "" {
 			toolkit.Version = version.Find(text).Cut(2)
 		}
 	}

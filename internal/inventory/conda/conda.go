@@ -80,7 +80,7 @@ func (p *Prefix) Package(names ...string) *Package {
 // Record reads a package's channel and requirements.
 func (p *Prefix) Record(pkg *Package) Record {
 	return p.records.Get(pkg, func() (record Record) {
-		data, _ := p.machine.Map(pkg.file)
+		data, _ := p.machine.Keeping(recordExcerpt{}).Map(pkg.file)
 		// Keys are sorted, so these three come before the long lists of files.
 		if head, _, ok := bytes.Cut(data, []byte(`"files"`)); !ok || !bytes.Contains(head, []byte(`"depends"`)) ||
 			json.Unmarshal(slices.Concat(head, []byte(`"":0}`)), &record) != nil || record.Channel == "" {
@@ -119,7 +119,7 @@ func ChannelName(address string) string {
 // their hashes, which follows it, is never touched.
 func (p *Prefix) fileList(pkg *Package) []byte {
 	return p.lists.Get(pkg, func() []byte {
-		data, _ := p.machine.Map(pkg.file)
+		data, _ := p.machine.Keeping(recordExcerpt{}).Map(pkg.file)
 		_, list, _ := bytes.Cut(data, []byte(`"files":`))
 		for end := 0; ; end++ {
 			next := bytes.IndexByte(list[end:], ']')
@@ -173,7 +173,7 @@ func (p *Prefix) Manager() string {
 	if strings.Contains(p.Dir, "/.pixi/envs/") || p.machine.Exists(p.Dir+"/conda-meta/pixi") {
 		return "pixi"
 	}
-	history, _ := p.machine.ReadHead(p.Dir+"/conda-meta/history", 4096)
+	history, _ := p.machine.Keeping(historyExcerpt{}).ReadHead(p.Dir+"/conda-meta/history", 4096)
 	_, command, _ := strings.Cut(history, "# cmd:")
 	program := append(strings.Fields(command), "")[0]
 	for _, name := range []string{"micromamba", "mamba"} {
@@ -182,15 +182,4 @@ func (p *Prefix) Manager() string {
 		}
 	}
 	return "conda"
-}
-
-// WithRecord returns the package whose record has a file name, or nil.
-func (p *Prefix) WithRecord(name string) *Package {
-	if p != nil {
-		byFile := func(pkg *Package, name string) int { return strings.Compare(path.Base(pkg.file), name) }
-		if i, found := slices.BinarySearchFunc(p.Packages, name, byFile); found {
-			return p.Packages[i]
-		}
-	}
-	return nil
 }

@@ -94,7 +94,7 @@ func (e *Environment) readCaches(r *Runtime, arch string) {
 	source := below("src", RuntimeJLL+".jl")
 	for _, depot := range e.Depots {
 		for _, file := range e.Machine.Glob(depot, "compiled/v"+string(e.Version.Cut(2))+"/"+RuntimeJLL+"/*.ji") {
-			data, _ := e.Machine.Map(file)
+			data, _ := e.Machine.Keeping(cacheExcerpt{}).Map(file)
 			if !bytes.Contains(data, source) {
 				continue
 			}

@@ -183,9 +183,9 @@ func readLegacy(m *machine.Machine, dir string) *Project {
 	project := &Project{File: dir + "/REQUIRE", ManifestFile: dir + "/REQUIRE", Deps: map[string]string{}}
 	for _, source := range m.Glob(dir, "*/src") {
 		pkg := &Package{Dir: path.Dir(source), Name: path.Base(path.Dir(source))}
-		head, _ := m.ReadHead(pkg.Dir+"/.git/HEAD", 40)
+		head, _ := m.Keeping(commitExcerpt).ReadHead(pkg.Dir+"/.git/HEAD", 40)
 		for _, file := range m.Glob(dir+"/METADATA/"+pkg.Name, "versions/*/sha1") {
-			if commit, _ := m.ReadHead(file, 40); commit == head {
+			if commit, _ := m.Keeping(commitExcerpt).ReadHead(file, 40); commit == head {
 				pkg.Version = version.Version(path.Base(path.Dir(file)))
 			}
 		}

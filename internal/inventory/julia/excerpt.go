@@ -8,10 +8,23 @@ import (
 	"github.com/pelletier/go-toml/v2"
 
 	"github.com/culprit/culprit/internal/knowledge"
+	"github.com/culprit/culprit/internal/machine"
 )
 
-// SourceFacts is a regular expression for all that is ever looked for in Julia code.
-func SourceFacts() string {
+const (
+	headerExcerpt machine.Matches = `JULIA_VERSION_STRING "[^"]*"`
+	commitExcerpt machine.Matches = `^[0-9a-f]{40}`
+)
+
+// sourceExcerpt keeps of Julia code what any rule looks for.
+type sourceExcerpt struct{}
+
+func (sourceExcerpt) Of(file machine.Original) (string, bool) {
+	return file.Found(StripComments(file.Text()), sourceFacts()), true
+}
+
+// sourceFacts is a regular expression for all that is ever looked for in Julia code.
+func sourceFacts() string {
 	facts := []string{`@init_library_product\([^)]*\)`, `"lib[\w+-]*\.so[\d.]*"`, "cuda_cap_db",
 		`find_library\([\s\[]*(?:"[\w.+-]*"[\s,]*)*\]?`}
 	for _, bad := range knowledge.Julia().Bad {
@@ -29,25 +42,32 @@ func SourceFacts() string {
 	return strings.Join(facts, "|")
 }
 
-// CacheFacts is the same for a precompile cache.
-const CacheFacts = `\w{5}/src/(?:` + RuntimeJLL + `\.jl|wrappers/\w+-)`
+// cacheExcerpt keeps the names of the runtime's sources in a precompile cache.
+type cacheExcerpt struct{}
 
-// ExcerptOfTOML returns a project, manifest, preference or artifact file
-// without authors, download addresses, and the settings of packages that load
-// no library. It reports false for a file that does not parse.
-func ExcerptOfTOML(source string, arePreferences bool, clean func(string) string) (string, bool) {
+func (cacheExcerpt) Of(file machine.Original) (string, bool) {
+	sources := file.Snapshot.Regexp(`\w{5}/src/(?:` + RuntimeJLL + `\.jl|wrappers/\w+-)`)
+	return strings.Join(sources.FindAllString(file.Text(), -1), "\n"), true
+}
+
+// tomlExcerpt keeps a project, manifest, preference or artifact file without
+// authors, download addresses, and the settings of packages that load no
+// library. Of a file that does not parse it keeps nothing.
+type tomlExcerpt struct{}
+
+func (tomlExcerpt) Of(file machine.Original) (string, bool) {
 	var top table
-	if toml.Unmarshal([]byte(source), &top) != nil {
+	if toml.Unmarshal([]byte(file.Text()), &top) != nil {
 		return "", false
 	}
 	preferences, _ := top["preferences"].(table)
-	if arePreferences {
+	if strings.HasSuffix(file.Path, "LocalPreferences.toml") {
 		preferences = top
 	}
 	maps.DeleteFunc(preferences, func(pkg string, _ any) bool {
 		return !strings.HasSuffix(pkg, "_jll") && !strings.HasPrefix(strings.ToUpper(pkg), "CU")
 	})
-	data, err := toml.Marshal(cleaned(top, "", clean))
+	data, err := toml.Marshal(cleaned(top, "", file.Rename.Text))
 	return string(data), err == nil
 }
 

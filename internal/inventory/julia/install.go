@@ -61,7 +61,8 @@ func fromJuliaup(m *machine.Machine, dir string) string {
 		InstalledChannels map[string]struct{ Version, Command, Path string }
 		Overrides         []struct{ Path, Channel string }
 	}
-	if text, err := m.ReadText(home + "/juliaup.json"); err != nil || json.Unmarshal([]byte(text), &config) != nil {
+	text, err := m.Keeping(machine.Renamed(64 << 10)).ReadText(home + "/juliaup.json")
+	if err != nil || json.Unmarshal([]byte(text), &config) != nil {
 		return ""
 	}
 	name := config.Default
@@ -101,7 +102,7 @@ func OpenInstallation(m *machine.Machine, program string) Installation {
 	}
 	j := Installation{Program: m.Real(program), windows: m.IsWindows()}
 	j.Dir = path.Dir(path.Dir(j.Program))
-	header, _ := m.ReadHead(j.Dir+"/include/julia/julia_version.h", 4<<10)
+	header, _ := m.Keeping(headerExcerpt).ReadHead(j.Dir+"/include/julia/julia_version.h", 4<<10)
 	if _, rest, ok := strings.Cut(header, "JULIA_VERSION_STRING"); ok {
 		j.Version = version.Find(rest).Cut(3)
 	}

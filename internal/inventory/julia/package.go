@@ -71,7 +71,7 @@ func Slug(uuid, tree string) string {
 
 // Code returns a source file without its comments, or "".
 func Code(m *machine.Machine, file string) string {
-	source, _ := m.ReadText(file)
+	source, _ := m.Keeping(sourceExcerpt{}).ReadText(file)
 	return StripComments(source)
 }
 

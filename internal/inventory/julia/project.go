@@ -54,7 +54,7 @@ func ProjectIn(m *machine.Machine, dir string) string {
 
 // decode is as strict as Julia, which reads only UTF-8 without a byte-order mark.
 func decode[T any](m *machine.Machine, file string, into *T) error {
-	text, err := m.ReadText(file)
+	text, err := m.Keeping(tomlExcerpt{}).ReadText(file)
 	if err != nil {
 		return fmt.Errorf("cannot read %s: %s", file, machine.Reason(err))
 	}

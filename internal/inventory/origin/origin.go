@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/culprit/culprit/internal/loader"
 	"github.com/culprit/culprit/internal/machine"
 	"github.com/culprit/culprit/internal/parallel"
 	"github.com/culprit/culprit/internal/shell"
@@ -176,7 +177,7 @@ func (c *collector) text(file string) string {
 		return ""
 	}
 	c.read[file] = true
-	text, _ := c.machine.ReadHead(file, maxScriptSize)
+	text, _ := c.machine.Keeping(machine.Script{}).ReadHead(file, maxScriptSize)
 	return text
 }
 
@@ -213,7 +214,7 @@ func InScript(m *machine.Machine, script, variable string) string {
 // LoaderConfig returns the line of ld.so.conf or ld.so.conf.d that lists a folder, or nil.
 func LoaderConfig(m *machine.Machine, dir string) *Setting {
 	for _, file := range append(m.Glob("/etc/ld.so.conf.d", "*.conf"), "/etc/ld.so.conf") {
-		text, _ := m.ReadText(file)
+		text, _ := m.Keeping(loader.ListExcerpt).ReadText(file)
 		for i, line := range strings.Split(text, "\n") {
 			line, _, _ = strings.Cut(line, "#")
 			if line = strings.TrimSpace(line); strings.HasPrefix(line, "/") && m.SameFile(line, dir) {

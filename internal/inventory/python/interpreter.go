@@ -172,7 +172,7 @@ func (p *Interpreter) readVirtualConfig() map[string]string {
 		if p.machine.IsWindows() && dir != bin && !strings.EqualFold(path.Base(bin), "Scripts") {
 			continue
 		}
-		text, err := p.machine.ReadText(machine.Join(dir, "pyvenv.cfg"))
+		text, err := p.machine.Keeping(venvExcerpt).ReadText(machine.Join(dir, "pyvenv.cfg"))
 		if err != nil {
 			continue
 		}
@@ -263,7 +263,7 @@ func (p *Interpreter) addSite(dir string) bool {
 		if !strings.HasSuffix(entry.Name, ".pth") || entry.Name[0] == '.' {
 			continue
 		}
-		text, _ := p.machine.ReadText(dir + "/" + entry.Name)
+		text, _ := p.machine.Keeping(pthExcerpt{}).ReadText(dir + "/" + entry.Name)
 		for line := range strings.Lines(strings.TrimPrefix(text, "\ufeff")) {
 			line = strings.TrimRight(line, " \t\r\n")
 			p.noteAddedFolders(line)

@@ -11,7 +11,7 @@ import (
 // BuiltFor says what a wheel was built for if that is not this interpreter, as
 // "Python 3.12" or a platform such as "win32". It returns "" for one that suits.
 func (p *Interpreter) BuiltFor(d *Distribution, arch object.Arch) (other string) {
-	text, _ := p.machine.ReadHead(d.Dir+"/WHEEL", 1024)
+	text, _ := p.machine.Keeping(wheelExcerpt{}).ReadHead(d.Dir+"/WHEEL", 1024)
 	for line := range strings.Lines(text) {
 		tag, ok := strings.CutPrefix(strings.TrimSpace(line), "Tag: ")
 		parts := strings.Split(tag, "-")

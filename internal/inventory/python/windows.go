@@ -24,7 +24,7 @@ func ForWindows(m *machine.Machine, dir string) bool {
 // windowsWheelTags returns the Python tags, such as cp311, of a folder's wheels for Windows.
 func windowsWheelTags(m *machine.Machine, site string) (tags []string) {
 	for _, file := range m.Glob(site, "*.dist-info/WHEEL") {
-		text, _ := m.ReadHead(file, 1024)
+		text, _ := m.Keeping(wheelExcerpt{}).ReadHead(file, 1024)
 		_, tag, _ := strings.Cut(text, "\nTag: ")
 		if tag, _, _ = strings.Cut(tag, "\n"); strings.Contains(tag, "-win") {
 			// The second part names the release, unless it is "none".
@@ -82,7 +82,7 @@ func OpenWindows(m *machine.Machine, dir string) (*Interpreter, error) {
 	for _, site := range p.Path {
 		if site != p.Stdlib {
 			p.listDistributions(site)
-			code, _ := m.ReadHead(site+"/sitecustomize.py", 64<<10)
+			code, _ := m.Keeping(startUpExcerpt{}).ReadHead(site+"/sitecustomize.py", 64<<10)
 			p.noteAddedFolders(code)
 		}
 	}
@@ -118,7 +118,7 @@ func (p *Interpreter) addEmbeddedPath() bool {
 	if files == nil {
 		return false
 	}
-	text, _ := p.machine.ReadText(files[0])
+	text, _ := p.machine.Keeping(isolatedPathExcerpt{}).ReadText(files[0])
 	for line := range strings.Lines(text) {
 		line, _, _ = strings.Cut(line, "#")
 		if line = strings.TrimSpace(line); line == "import site" {

@@ -26,7 +26,7 @@ func Unwrap(m *machine.Machine, program string) (Launch, error) {
 	const maxDepth = 8
 	launch := Launch{Program: program, Env: map[string]*string{}}
 	for range maxDepth {
-		if head, _ := m.ReadHead(launch.Program, 2); head != "#!" {
+		if head, _ := m.Keeping(machine.Script{}).ReadHead(launch.Program, 2); head != "#!" {
 			return launch, nil
 		}
 		launch.Wrappers = append(launch.Wrappers, launch.Program)
@@ -40,7 +40,7 @@ func Unwrap(m *machine.Machine, program string) (Launch, error) {
 
 // follow returns the program that the current script hands its arguments to.
 func (l *Launch) follow(m *machine.Machine) (next string) {
-	text, _ := m.ReadHead(l.Program, 1<<20)
+	text, _ := m.Keeping(machine.Script{}).ReadHead(l.Program, 1<<20)
 	// The mark shows which command receives the script's own arguments.
 	const arguments = "\x01"
 	play.NewSurvey(m, arguments).Read(l.Program, text, func(s play.Statement) {
@@ -100,13 +100,13 @@ func pyenvProgram(m *machine.Machine, name string) string {
 	root := m.Getenv("PYENV_ROOT")
 	chosen := strings.ReplaceAll(m.Getenv("PYENV_VERSION"), ":", " ")
 	for dir := m.Cwd; chosen == ""; dir = path.Dir(dir) {
-		chosen, _ = m.ReadHead(machine.Join(dir, ".python-version"), 4096)
+		chosen, _ = m.Keeping(pyenvExcerpt).ReadHead(machine.Join(dir, ".python-version"), 4096)
 		if dir == "/" {
 			break
 		}
 	}
 	if chosen == "" {
-		chosen, _ = m.ReadHead(root+"/version", 4096)
+		chosen, _ = m.Keeping(pyenvExcerpt).ReadHead(root+"/version", 4096)
 	}
 	for _, choice := range strings.Fields(cmp.Or(chosen, "system")) {
 		if choice == "system" {

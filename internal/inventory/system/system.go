@@ -34,7 +34,7 @@ func DebianOwner(m *machine.Machine, file string) string {
 			if !ok || likely != (strings.Contains(name, stem) || strings.Contains(name, "nvidia") || strings.Contains(name, "cuda")) {
 				continue
 			}
-			list, _ := m.Map(dpkgDir + "/info/" + entry.Name)
+			list, _ := m.Keeping(listExcerpt{}).Map(dpkgDir + "/info/" + entry.Name)
 			before, _, found := bytes.Cut(list, line)
 			startsLine := len(before) == 0 || bytes.HasSuffix(before, []byte("\n")) || bytes.HasSuffix(before, []byte("\n/usr"))
 			if found && startsLine {
@@ -48,7 +48,7 @@ func DebianOwner(m *machine.Machine, file string) string {
 
 // DebianPackage returns the first installed package whose name begins with prefix.
 func DebianPackage(m *machine.Machine, prefix string) (name string, v version.Version) {
-	status, _ := m.Map(dpkgDir + "/status")
+	status, _ := m.Keeping(statusExcerpt{}).Map(dpkgDir + "/status")
 	for stanza := range bytes.SplitSeq(status, []byte("\n\n")) {
 		if !bytes.HasPrefix(stanza, []byte("Package: "+prefix)) || !bytes.Contains(stanza, []byte(" ok installed")) {
 			continue
@@ -90,7 +90,7 @@ func InstallCommand(m *machine.Machine, debian, fedora string) shell.Command {
 
 // GroupName returns the name of a group, or its number if it has none.
 func GroupName(m *machine.Machine, id string) string {
-	groups, _ := m.ReadText("/etc/group")
+	groups, _ := m.Keeping(groupsExcerpt{}).ReadText("/etc/group")
 	for line := range strings.Lines(groups) {
 		if fields := strings.Split(line, ":"); len(fields) > 2 && fields[2] == id {
 			return fields[0]

@@ -133,7 +133,7 @@ func (p *Process) exportStated(prefix string) {
 		if path.Base(path.Dir(file)) == "conda-meta" {
 			into = &state
 		}
-		text, _ := p.Base.ReadHead(file, 1<<20)
+		text, _ := p.Base.Keeping(machine.Script{}).ReadHead(file, 1<<20)
 		_ = json.Unmarshal([]byte(text), into) // Most environments have no such file.
 		p.At = file
 		for _, name := range slices.Sorted(maps.Keys(state.Variables)) {

@@ -5,6 +5,8 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"github.com/culprit/culprit/internal/machine"
 )
 
 // lookingTools change nothing, and may well fail.
@@ -58,7 +60,7 @@ func (p *Process) step(command []string) []string {
 	}
 
 	m := p.Machine()
-	head, _ := m.ReadHead(program, 512)
+	head, _ := m.Keeping(machine.Script{}).ReadHead(program, 512)
 	line, _, _ := strings.Cut(head, "\n")
 	interpreter, isScript := strings.CutPrefix(line, "#!")
 	isNative := strings.HasPrefix(head, "\x7fELF")

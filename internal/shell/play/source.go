@@ -43,7 +43,7 @@ func (p *Process) readFile(name string, arguments []string) {
 		p.giveUp()
 		return
 	}
-	code, err := p.Machine().ReadHead(name, maxText)
+	code, err := p.Machine().Keeping(machine.Script{}).ReadHead(name, maxText)
 	p.text += len(code)
 	// A shell takes a carriage return as part of a value.
 	garbled := strings.Contains(code, "\r\n") && strings.Contains(code, "LD_")
@@ -67,7 +67,7 @@ func (p *Process) asPOSIX(file, code string) string {
 	if !p.Base.Exists(stem) {
 		stem += shell.POSIX.Extension()
 	}
-	twin, _ := p.Base.ReadText(stem) // Without it, the fix is not seen.
+	twin, _ := p.Base.Keeping(machine.Script{}).ReadText(stem) // Without it, the fix is not seen.
 	block := ""
 	if start := strings.LastIndex(twin, shell.BlockStart); start >= 0 {
 		block, _, _ = strings.Cut(twin[start:], shell.BlockEnd)

@@ -20,15 +20,22 @@ func (s *Set) Consulted() []string {
 	return s.packages.Keys()
 }
 
-// Excerpt returns a file of a registry, or its whole archive, as it would be if only some packages were registered.
-func Excerpt(m *machine.Machine, file string, uuids []string) string {
-	if path.Ext(file) == ".toml" {
-		text, _ := m.ReadText(file) // One that cannot be read has no excerpt.
-		if path.Base(file) == "Registry.toml" {
-			text, _ = shortIndex(text, uuids)
-		}
-		return text
+// registryExcerpt keeps a file of a registry, or its whole archive, as it would be if only the consulted packages were registered.
+type registryExcerpt struct{}
+
+func (registryExcerpt) Of(file machine.Original) (string, bool) {
+	uuids := file.Snapshot.JuliaPackages()
+	switch {
+	case path.Base(file.Path) == "Registry.toml":
+		index, _ := shortIndex(file.Text(), uuids)
+		return index, true
+	case path.Ext(file.Path) == ".toml":
+		return file.Text(), true
 	}
+	return shortArchive(file.Machine, file.Path, uuids), true
+}
+
+func shortArchive(m *machine.Machine, file string, uuids []string) string {
 	read, err := files(m, file)
 	if err != nil {
 		return ""

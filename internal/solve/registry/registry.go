@@ -118,10 +118,10 @@ func files(m *machine.Machine, name string) (func(string) (string, error), error
 		name = path.Dir(name)
 	}
 	if m.IsDir(name) {
-		return func(file string) (string, error) { return m.ReadText(name + "/" + file) }, nil
+		return func(file string) (string, error) { return m.Keeping(registryExcerpt{}).ReadText(name + "/" + file) }, nil
 	}
 	if strings.HasSuffix(name, ".toml") {
-		stub, err := m.ReadText(name)
+		stub, err := m.Keeping(registryExcerpt{}).ReadText(name)
 		if err == nil {
 			err = scan(stub, func(_, key string, values []string) error {
 				if key == "path" && len(values) == 1 {
@@ -134,7 +134,7 @@ func files(m *machine.Machine, name string) (func(string) (string, error), error
 			return nil, err
 		}
 	}
-	file, info, err := m.Open(name)
+	file, info, err := m.Keeping(registryExcerpt{}).Open(name)
 	if err != nil {
 		return nil, err
 	}

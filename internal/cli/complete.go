@@ -77,7 +77,8 @@ func completeFlag(flag *pflag.Flag) cobra.CompletionFunc {
 // oneOf completes a word. A choice may have a description after a tab.
 func oneOf(choices []string) cobra.CompletionFunc {
 	return func(_ *cobra.Command, _ []string, word string) ([]string, cobra.ShellCompDirective) {
-		return slices.DeleteFunc(slices.Clone(choices), func(choice string) bool { return !strings.HasPrefix(choice, word) }), cobra.ShellCompDirectiveNoFileComp
+		matching := slices.DeleteFunc(slices.Clone(choices), func(choice string) bool { return !strings.HasPrefix(choice, word) })
+		return matching, cobra.ShellCompDirectiveNoFileComp
 	}
 }
 

@@ -34,7 +34,8 @@ The exit status is 1 if there is a difference that can change what loads.`,
 			if err != nil {
 				return err
 			}
-			return emit(a, report.DiffStatus(result), func(e report.Envelope) report.Diff { return report.Diff{Envelope: e, Result: result} },
+			return emit(a, report.DiffStatus(result),
+				func(e report.Envelope) report.Diff { return report.Diff{Envelope: e, Result: result} },
 				func(p *report.Printer) { p.Diff(result) })
 		},
 	}

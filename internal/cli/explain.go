@@ -77,7 +77,8 @@ nvidia-smi and pip list, pasted after the error, sharpens the answer.`,
 // isMessage reports whether the operands are an error's own words, quoted or not, in place of a file's name.
 func isMessage(args []string) bool {
 	text := strings.Join(args, " ")
-	if !strings.Contains(text, ": ") && !strings.Contains(text, "\n") && !strings.HasSuffix(text, "Error") && len(strings.Fields(text)) < 3 {
+	likeError := strings.Contains(text, ": ") || strings.Contains(text, "\n") || strings.HasSuffix(text, "Error")
+	if !likeError && len(strings.Fields(text)) < 3 {
 		return false
 	}
 	_, err := os.Stat(args[0])

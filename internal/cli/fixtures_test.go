@@ -111,7 +111,9 @@ func definitions(items []string, variables bool) (defines []elftest.Define) {
 		symbol, value, hasValue := strings.Cut(item, "=")
 		name, symbolVersion, _ := strings.Cut(symbol, "@")
 		number, _ := strconv.ParseUint(value, 0, 32)
-		defines = append(defines, elftest.Define{Name: name, Version: symbolVersion, Variable: hasValue && variables, Value: uint32(number)})
+		defines = append(defines, elftest.Define{
+			Name: name, Version: symbolVersion, Variable: hasValue && variables, Value: uint32(number),
+		})
 	}
 	return defines
 }
@@ -134,7 +136,10 @@ func gpuImages(items []string) (images []object.GPUImage) {
 // system [GLIBC] writes a loader, a C library, a compiler and Python 3.11.
 func makeSystem(ts *testscript.TestScript, _ bool, args []string) {
 	release := append(args, "2.36")[0]
-	writeELF(ts, false, []string{testenv.Loader, "versions=GLIBC_2.2.5", "string=ld.so stable release version " + release + ".", "string=/lib64/", "string=/usr/lib64/"})
+	writeELF(ts, false, []string{
+		testenv.Loader, "versions=GLIBC_2.2.5",
+		"string=ld.so stable release version " + release + ".", "string=/lib64/", "string=/usr/lib64/",
+	})
 	writeELF(ts, false, []string{"/lib64/libc.so.6", "versions=GLIBC_2.2.5,GLIBC_" + release})
 	writeELF(ts, false, []string{"/lib64/libdl.so.2"})
 	writeELF(ts, false, []string{"/usr/bin/python3.11", "program", "needs=libc.so.6", "defines=PyModule_Create2"})
@@ -205,8 +210,10 @@ func makeGPU(ts *testscript.TestScript, _ bool, args []string) {
 	if len(args) == 1 {
 		return
 	}
-	write(ts, "/proc/driver/nvidia/version", "NVRM version: NVIDIA UNIX Open Kernel Module for x86_64  "+args[1]+"  Release Build\nGCC version:  gcc version 12.2.0\n")
-	write(ts, "/proc/driver/nvidia/gpus/"+address+"/information", fmt.Sprintf("Model: \t\t %s\nGPU UUID: \t GPU-%dabc-def\nDevice Minor: \t %[2]d\n", args[2], len(existing)))
+	write(ts, "/proc/driver/nvidia/version",
+		"NVRM version: NVIDIA UNIX Open Kernel Module for x86_64  "+args[1]+"  Release Build\nGCC version:  gcc version 12.2.0\n")
+	write(ts, "/proc/driver/nvidia/gpus/"+address+"/information",
+		fmt.Sprintf("Model: \t\t %s\nGPU UUID: \t GPU-%dabc-def\nDevice Minor: \t %[2]d\n", args[2], len(existing)))
 	for _, node := range []string{"ctl", "-uvm", strconv.Itoa(len(existing))} {
 		write(ts, "/dev/nvidia"+node, "")
 	}
@@ -247,7 +254,8 @@ func makeTorch(ts *testscript.TestScript, _ bool, args []string) {
 	library("torch/_C.cpython-311-x86_64-linux-gnu.so", rpath, "needs=libtorch_cuda.so")
 	makeWheel(ts, false, []string{"nvidia-cuda-runtime-cu" + string(major), args[1] + ".1", "nvidia/cuda_runtime"})
 	makeWheel(ts, false, []string{"nvidia-cudnn-cu" + string(major), "9.1.0.70", "nvidia/cudnn"})
-	makeWheel(ts, false, []string{"torch", args[0], "torch", "--", "nvidia-cudnn-cu" + string(major) + `==9.1.0.70; platform_system == "Linux"`})
+	requirement := "nvidia-cudnn-cu" + string(major) + `==9.1.0.70; platform_system == "Linux"`
+	makeWheel(ts, false, []string{"torch", args[0], "torch", "--", requirement})
 }
 
 // chain DIR N writes lib0.so, which needs lib1.so, and so on up to a libN.so that it leaves out.

@@ -36,7 +36,8 @@ func TestJulia(t *testing.T) {
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			"inside": inside, "causes": causes, "elf": writeELF, "put": put, "system": makeSystem, "gpu": makeGPU,
-			"julia": makeJulia, "package": makeJuliaPackage, "project": makeProject, "artifact": makeArtifact, "register": register, "pack": pack, "age": age,
+			"julia": makeJulia, "package": makeJuliaPackage, "project": makeProject, "artifact": makeArtifact,
+			"register": register, "pack": pack, "age": age,
 			"unescape": unescape, "dll": writeDLL,
 		},
 	})
@@ -87,16 +88,20 @@ func makeProject(ts *testscript.TestScript, _ bool, args []string) {
 	for _, name := range args[1:] {
 		appendTo(ts, args[0]+"/Project.toml", fmt.Sprintf("%s = %q\n", name, uuidOf(name)))
 	}
-	write(ts, args[0]+"/Manifest.toml", "manifest_format = \"2.0\"\n"+strings.Join(slices.Sorted(maps.Values(ts.Value(manifestKey{}).(map[string]string))), ""))
+	entries := slices.Sorted(maps.Values(ts.Value(manifestKey{}).(map[string]string)))
+	write(ts, args[0]+"/Manifest.toml", "manifest_format = \"2.0\"\n"+strings.Join(entries, ""))
 }
 
 // artifact VARIABLE JLL CUDA LIBRARY... lists a lazy artifact and its wrapper, and sets $VARIABLE to its folder.
 func makeArtifact(ts *testscript.TestScript, _ bool, args []string) {
 	dir := ts.Getenv(args[1])
 	tree := hashOf(args[0])
-	appendTo(ts, dir+"/Artifacts.toml", fmt.Sprintf("[[%s]]\narch = \"x86_64\"\nos = \"linux\"\nlibc = \"glibc\"\nlazy = true\ncuda = %q\ngit-tree-sha1 = %q\n", strings.TrimSuffix(args[1], "_jll"), args[2], tree))
+	appendTo(ts, dir+"/Artifacts.toml",
+		fmt.Sprintf("[[%s]]\narch = \"x86_64\"\nos = \"linux\"\nlibc = \"glibc\"\nlazy = true\ncuda = %q\ngit-tree-sha1 = %q\n",
+			strings.TrimSuffix(args[1], "_jll"), args[2], tree))
 	for _, library := range args[3:] {
-		appendTo(ts, dir+"/src/wrappers/x86_64-linux-gnu-cuda+"+args[2]+".jl", fmt.Sprintf("JLLWrappers.@init_library_product(\n %s,\n \"lib/%[1]s.so\",\n RTLD_LAZY | RTLD_DEEPBIND,\n)\n", library))
+		appendTo(ts, dir+"/src/wrappers/x86_64-linux-gnu-cuda+"+args[2]+".jl",
+			fmt.Sprintf("JLLWrappers.@init_library_product(\n %s,\n \"lib/%[1]s.so\",\n RTLD_LAZY | RTLD_DEEPBIND,\n)\n", library))
 	}
 	ts.Setenv(args[0], depot+"/artifacts/"+tree)
 	ts.Setenv(args[0]+"_TREE", tree)
@@ -118,7 +123,10 @@ func register(ts *testscript.TestScript, _ bool, args []string) {
 	for _, dependency := range args[2:] {
 		dependency, weak := strings.CutPrefix(dependency, "?")
 		dependency, bound, bounded := strings.Cut(dependency, "=")
-		kind := map[bool]string{true: "Weak"}[weak]
+		kind := ""
+		if weak {
+			kind = "Weak"
+		}
 		if dependency != "julia" {
 			tables[kind+"Deps"] += fmt.Sprintf("%s = %q\n", dependency, uuidOf(dependency))
 		}

@@ -21,11 +21,17 @@ func (a *app) markdownFlag(cmd *cobra.Command) {
 
 // emitMarkdown writes a report without the names of this user, this host and those in the log, and sets the status.
 // The log is nil for a report on this machine alone.
-func (a *app) emitMarkdown(command string, status report.Status, findings []finding.Finding, log *logs.Explanation, text func(*report.Printer)) error {
+func (a *app) emitMarkdown(command string, status report.Status, findings []finding.Finding,
+	log *logs.Explanation, text func(*report.Printer),
+) error {
 	a.status = int(status)
 	host, _ := os.Hostname() // A host without a name has none to hide.
-	private := redact.Identity{Home: machine.Live().Home(), Users: []string{os.Getenv("USER"), os.Getenv("LOGNAME"), os.Getenv("USERNAME")}, Hosts: []string{host}}
-	private.Domains = searchDomains()
+	private := redact.Identity{
+		Home:    machine.Live().Home(),
+		Users:   []string{os.Getenv("USER"), os.Getenv("LOGNAME"), os.Getenv("USERNAME")},
+		Hosts:   []string{host},
+		Domains: searchDomains(),
+	}
 	if log != nil {
 		private.Users = append(private.Users, log.People...)
 		private.Source = log.Sample

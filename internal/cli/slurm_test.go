@@ -109,7 +109,8 @@ PartitionName=all Nodes=n[1-5]
 			}
 		}
 	}
-	start(testenv.Tool(t, "munged"), "--foreground", "--force", "--socket="+dir+"/munge.socket", "--key-file="+dir+"/munge.key", "--pid-file="+dir+"/munge.pid", "--seed-file="+dir+"/seed")
+	start(testenv.Tool(t, "munged"), "--foreground", "--force", "--socket="+dir+"/munge.socket",
+		"--key-file="+dir+"/munge.key", "--pid-file="+dir+"/munge.pid", "--seed-file="+dir+"/seed")
 	await("munged", func() bool { return exec.Command("munge", "-n", "-S", dir+"/munge.socket").Run() == nil })
 	start(testenv.Tool(t, "slurmctld"), "-D", "-c")
 	for i, limit := range []string{"unlimited", "unlimited", "unlimited", fmt.Sprint(3 << 30)} {

@@ -12,7 +12,8 @@ import (
 // question as the folder does. So every transcript also tests snapshots.
 func sameFromSnapshot(ts *testscript.TestScript, args []string) {
 	command := "check"
-	if len(args) > 0 && slices.Contains([]string{"check", "why", "list", "tree", "fix", "probe", "solve", "explain", "snapshot", "run"}, args[0]) {
+	commands := []string{"check", "why", "list", "tree", "fix", "probe", "solve", "explain", "snapshot", "run"}
+	if len(args) > 0 && slices.Contains(commands, args[0]) {
 		command = args[0]
 		args = args[1:]
 	}
@@ -61,7 +62,8 @@ func sameFromSnapshot(ts *testscript.TestScript, args []string) {
 		recorded = slices.Delete(recorded, i, i+2)
 	}
 	replayed := answer([]string{command}, subject, recorded, asked, []string{"--root", file})
-	if diff := cmp.Diff(strings.NewReplacer("/home/user", "/home/USER", `\\home\\user`, `\\home\\USER`, `\\Users\\ada`, `\\Users\\USER`).Replace(live), replayed); diff != "" {
+	withoutNames := strings.NewReplacer("/home/user", "/home/USER", `\\home\\user`, `\\home\\USER`, `\\Users\\ada`, `\\Users\\USER`)
+	if diff := cmp.Diff(withoutNames.Replace(live), replayed); diff != "" {
 		ts.Fatalf("the snapshot answers otherwise (-live +snapshot):\n%s", diff)
 	}
 }

@@ -12,7 +12,7 @@ import (
 	"github.com/culprit/culprit/internal/cli"
 )
 
-// TestWording runs the transcripts about width and slips. In them, every run of culprit is held to $COLUMNS.
+// TestWording runs the transcripts about width and mistyped commands. In them, every run of culprit is held to $COLUMNS.
 func TestWording(t *testing.T) {
 	fitting := func(run func(*testscript.TestScript, bool, []string)) func(*testscript.TestScript, bool, []string) {
 		return func(ts *testscript.TestScript, negated bool, args []string) {

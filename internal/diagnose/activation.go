@@ -85,7 +85,8 @@ func (d *Diagnosis) qualifyActivation() {
 	for _, set := range d.Options.Activated {
 		mayMend := set.Unknown && d.Soften("activation does not mend it through "+set.Name, RestsOn(set.Name))
 		if mayMend || (set.Unknown && slices.Contains(play.LoaderVariables, set.Name)) {
-			d.Ask("what "+set.At+" makes of "+set.Name+", which only running it would show", "activate the environment, and run culprit there")
+			d.Ask("what "+set.At+" makes of "+set.Name+", which only running it would show",
+				"activate the environment, and run culprit there")
 		}
 	}
 }

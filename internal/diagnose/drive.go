@@ -88,8 +88,11 @@ func AsWindows(m *machine.Machine, target Target) (*machine.Machine, Target) {
 		view := drives{m, c}
 		m = machine.Over(view)
 		inside = view.inside
-		m.Root, m.Cwd = outer.Root+c, cmp.Or(inside(outer.Cwd), "/")
-		target.Path, target.Prefix, target.Host = inside(target.Path), inside(target.Prefix), inside(target.Host)
+		m.Root = outer.Root + c
+		m.Cwd = cmp.Or(inside(outer.Cwd), "/")
+		target.Path = inside(target.Path)
+		target.Prefix = inside(target.Prefix)
+		target.Host = inside(target.Host)
 	}
 	m = m.AsWindows(nil)
 	return withInstallerDefaults(m.WithOnlyEnv(windowsVariables(outer, m, inside)), target), target

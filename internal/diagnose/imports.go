@@ -95,7 +95,8 @@ func (d *Diagnosis) isAbsent(followed *plan.Followed) bool {
 		return d.Python.Find(top) == nil && d.Python.Find(top+".*") == nil && d.Machine.Glob(d.Python.Stdlib, top+"*") == nil
 	}
 	fault := followed.Trace.Fault
-	return fault != nil && fault.Kind == imports.MissingModule && fault.Chain == nil && fault.File == "" && d.Python.Recorders(fault.Module) == nil
+	return fault != nil && fault.Kind == imports.MissingModule && fault.Chain == nil && fault.File == "" &&
+		d.Python.Recorders(fault.Module) == nil
 }
 
 // firstFolder returns the first entry of sys.path.

@@ -41,7 +41,8 @@ func RunObserved(m *machine.Machine, cache *loader.Cache, target Target, options
 		return modelled, err
 	}
 	adopting := seen
-	adopting.adopt, options.Observed = true, &adopting
+	adopting.adopt = true
+	options.Observed = &adopting
 	actual, err := Run(m, cache, target, options)
 	if err != nil {
 		return nil, err
@@ -86,7 +87,8 @@ func (d *Diagnosis) chooseObserved() {
 	for _, name := range imports {
 		// Packages import others by themselves, which is no sign that the user needs them.
 		if f := t.ForImport(name); f != nil && !slices.Contains(d.Subjects, f) {
-			f.Wanted, d.Subjects = !f.Incidental && !f.CPUIsCommon, append(d.Subjects, f)
+			f.Wanted = !f.Incidental && !f.CPUIsCommon
+			d.Subjects = append(d.Subjects, f)
 		}
 	}
 	if len(d.Subjects) > 1 && !seen.adopt {

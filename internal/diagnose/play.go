@@ -58,7 +58,8 @@ func (d *Diagnosis) playSubjects() {
 	d.Outcomes = slices.Concat(outcomes...)
 	d.setAbsentAside()
 	d.playFollowed()
-	if d.ordered = slices.DeleteFunc(d.ordered, func(f *plan.Framework) bool { return !slices.Contains(d.Subjects, f) }); len(d.ordered) > 1 {
+	d.ordered = slices.DeleteFunc(d.ordered, func(f *plan.Framework) bool { return !slices.Contains(d.Subjects, f) })
+	if len(d.ordered) > 1 {
 		d.Sequence = d.Theatre.Play(d.ordered...)
 	}
 	// An earlier import can supply what a later one lacks, and then the order decides.

@@ -34,7 +34,8 @@ func (d *Diagnosis) collectQuestions() {
 	}
 	d.Questions = append(d.Questions, d.Options.Open...)
 	d.unread = len(d.Questions)
-	if len(d.Subjects) == 0 && len(d.Absent) == 0 && d.Theatre != nil && (d.Survey == nil || d.Survey.Files == 0) && (d.Julia == nil || d.unread == 0) {
+	nothingFound := len(d.Subjects) == 0 && len(d.Absent) == 0 && (d.Survey == nil || d.Survey.Files == 0)
+	if nothingFound && d.Theatre != nil && (d.Julia == nil || d.unread == 0) {
 		settle := "name another environment, a program or a library"
 		if !d.Options.All && d.Julia == nil {
 			settle += ", or use --all to check every native file"

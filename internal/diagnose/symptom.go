@@ -32,15 +32,16 @@ func (d *Diagnosis) Observe(symptom rules.Symptom) *finding.Finding {
 // whatever causes the log suggested. That finding is made an error, and put first.
 func (d *Diagnosis) Reproduce(e *logs.Explanation) bool {
 	s := e.Symptom
+	lacking := func(p loader.Problem) bool { return s.Lacks != "" && strings.EqualFold(path.Base(p.Name), s.Lacks) }
 	sameRefusal := func(f finding.Finding) bool {
 		return slices.ContainsFunc(d.Outcomes, func(o *plan.Outcome) bool {
-			return o.Failed != nil && slices.Contains(f.Breaks, o.Consequence()) &&
-				slices.ContainsFunc(o.Failed.Problems, func(p loader.Problem) bool { return s.Lacks != "" && strings.EqualFold(path.Base(p.Name), s.Lacks) })
+			return o.Failed != nil && slices.Contains(f.Breaks, o.Consequence()) && slices.ContainsFunc(o.Failed.Problems, lacking)
 		})
 	}
 	likely := func(f finding.Finding) bool { return slices.Contains(s.Likely, f.Cause) && mentions(f, s.About) }
 	possible := func(f finding.Finding) bool {
-		return f.Severity == finding.Error && (slices.Contains(s.Possible, f.Cause) && mentions(f, s.About) || s.GPUUnused && d.BreaksAt(f, plan.Fallback))
+		return f.Severity == finding.Error &&
+			(slices.Contains(s.Possible, f.Cause) && mentions(f, s.About) || s.GPUUnused && d.BreaksAt(f, plan.Fallback))
 	}
 	for _, fits := range []func(finding.Finding) bool{sameRefusal, possible, likely} {
 		if i := slices.IndexFunc(d.Findings, func(f finding.Finding) bool { return f.Severity != finding.Note && fits(f) }); i >= 0 {

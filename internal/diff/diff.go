@@ -57,9 +57,11 @@ type Difference struct {
 // Differs reports whether there is a difference that can change what loads.
 func (r *Result) Differs() bool {
 	return slices.ContainsFunc(r.Groups, func(g *Group) bool {
-		return slices.ContainsFunc(g.Differences, func(d Difference) bool { return d.Kind != Place && d.Kind != Undetermined })
+		return slices.ContainsFunc(g.Differences, Difference.matters)
 	})
 }
+
+func (d Difference) matters() bool { return d.Kind != Place && d.Kind != Undetermined }
 
 // maxExplained bounds the groups that are diagnosed again. Of the others, only the differences are listed.
 const maxExplained = 20
@@ -121,7 +123,8 @@ func (g *Group) mark(d Difference, againstFirst bool) {
 	i := slices.IndexFunc(g.Differences, func(known Difference) bool { return known.Kind == d.Kind && known.Name == d.Name })
 	if i >= 0 {
 		g.Differences[i].Explains = true
-	} else if d.Explains = true; againstFirst {
+	} else if againstFirst {
+		d.Explains = true
 		g.Differences = append(g.Differences, d)
 	}
 	slices.SortStableFunc(g.Differences, func(a, b Difference) int { return rank(a.Explains) - rank(b.Explains) })
@@ -156,7 +159,7 @@ func rank(first bool) int {
 func group(sides []Side) (groups []*Group) {
 	byProfile := map[string]*Group{}
 	for _, side := range sides {
-		side.Profile = side.Profile.evened()
+		side.Profile = side.Profile.normalised()
 		key := fmt.Sprintf("%q", slices.SortedFunc(slices.Values(side.Profile), compareFacts))
 		g := byProfile[key]
 		if g == nil {
@@ -189,7 +192,7 @@ func differences(first, this Profile) []Difference {
 		// An import that fails never gets to its later libraries.
 		unreached := d.Kind == Library && ((d.First == "" && first.Fails()) || (d.This == "" && this.Fails()))
 		// Where the program does not even start, nothing is known of what it would have had.
-		unknown := slices.Contains([]Kind{System, Package, Library}, d.Kind) && (first.value(System, processorFact) == "" || this.value(System, processorFact) == "")
+		unknown := slices.Contains([]Kind{System, Package, Library}, d.Kind) && (!first.starts() || !this.starts())
 		// An error that only one side has is a difference already.
 		unshared := d.Kind == Culprit && (d.First == "" || d.This == "")
 		if d.First != d.This && !unreached && !unknown && !unshared && (d.Kind != Place || len(found) == 0 || found[0].Kind == Place) {
@@ -211,11 +214,28 @@ func (g *Group) Label() string {
 	return fmt.Sprintf("%s and %d more", g.Members[0], len(g.Members)-1)
 }
 
+// absence is the word for a fact of this kind that a side lacks.
+func (k Kind) absence() string {
+	switch k {
+	case Variable:
+		return "unset"
+	case Limit:
+		return "unlimited"
+	case Library:
+		return "not loaded"
+	case Package:
+		return "not installed"
+	case Undetermined:
+		return "known"
+	default:
+		return "none"
+	}
+}
+
 // Values returns the two values as people read them. Of long lists, that is the entries that only one has.
 func (d Difference) Values() (first, this string) {
-	none := map[Kind]string{Variable: "unset", Limit: "unlimited", Library: "not loaded", Package: "not installed", Undetermined: "known"}[d.Kind]
-	first = cmp.Or(d.First, none, "none")
-	this = cmp.Or(d.This, none, "none")
+	first = cmp.Or(d.First, d.Kind.absence())
+	this = cmp.Or(d.This, d.Kind.absence())
 	separator := ":"
 	if strings.ContainsAny(d.First+d.This, `;\`) {
 		separator = ";"
@@ -223,10 +243,13 @@ func (d Difference) Values() (first, this string) {
 	a := strings.Split(d.First, separator)
 	b := strings.Split(d.This, separator)
 	only := func(own, other []string) string {
-		return strings.Join(slices.DeleteFunc(slices.Clone(own), func(entry string) bool { return slices.Contains(other, entry) }), separator)
+		extra := slices.DeleteFunc(slices.Clone(own), func(entry string) bool { return slices.Contains(other, entry) })
+		return strings.Join(extra, separator)
 	}
 	const short = 60
-	switch extraA, extraB := only(a, b), only(b, a); {
+	extraA := only(a, b)
+	extraB := only(b, a)
+	switch {
 	case len(d.First)+len(d.This) <= short, extraA == d.First, extraB == d.This, extraA+extraB == "":
 		return first, this
 	case extraA == "":

@@ -28,7 +28,7 @@ func (g *Group) diagnose() (err error) {
 // differences behind them, with good's values first.
 func explain(good, bad *Group) (findings []finding.Finding, blamed []Difference, err error) {
 	between := differences(good.side.Profile, bad.side.Profile)
-	if !slices.ContainsFunc(between, func(d Difference) bool { return d.Kind != Place && d.Kind != Undetermined }) {
+	if !slices.ContainsFunc(between, Difference.matters) {
 		return nil, nil, nil
 	}
 	for _, g := range []*Group{good, bad} {
@@ -50,7 +50,10 @@ func explain(good, bad *Group) (findings []finding.Finding, blamed []Difference,
 		where := "on " + bad.Label()
 		role := "other"
 		if len(good.Errors) == 0 && (bad.NoGPU || !good.NoGPU) {
-			where = where + map[bool]string{true: ","}[len(bad.Members) > 1] + " and not on " + good.Label()
+			if len(bad.Members) > 1 {
+				where += ","
+			}
+			where += " and not on " + good.Label()
 			role = "works"
 		}
 		effect := restated.Summary
@@ -126,37 +129,21 @@ func (c comparison) isShared() bool {
 // behind returns the difference that causes the error, or nil, and what a
 // simulation showed. A difference that only happens to be there is not named.
 func (c comparison) behind() (*Difference, string) {
-	find := func(matches func(Difference) bool) *Difference {
-		if i := slices.IndexFunc(c.between, matches); i >= 0 {
-			return &c.between[i]
-		}
-		return nil
+	other := "the working"
+	if c.good.Has(finding.Error) {
+		other = "the other side's"
 	}
-	other := map[bool]string{true: "the other side's", false: "the working"}[c.good.Has(finding.Error)]
-	// Profiles leave out a variable that does not tell nodes apart, such as CUDA_VISIBLE_DEVICES.
-	ofVariable := func(name string) *Difference {
-		known := find(func(d Difference) bool { return d.Kind == Variable && d.Name == name })
-		return cmp.Or(known, &Difference{Kind: Variable, Name: name, First: variable(c.good, name), This: variable(c.bad, name)})
-	}
-	// One system's values mean nothing on the other.
-	differing := slices.DeleteFunc(diagnose.Variables(), func(name string) bool {
-		return c.good.OnWindows() != c.bad.OnWindows() || variable(c.good, name) == variable(c.bad, name)
-	})
-	if ample, short := c.good.Machine.Limits.Data, c.bad.Machine.Limits.Data; c.found.Culprit == commitFact && c.good.OnWindows() && ample > short {
-		c.between = append(slices.Clip(c.between), Difference{Kind: Limit, Name: commitFact, First: finding.Size(ample) + " left", This: finding.Size(short) + " left"})
-	}
-
 	var untried []string
-	for _, name := range slices.DeleteFunc(differing, func(name string) bool { return !c.concerns(name) }) {
+	for _, name := range c.suspectVariables() {
 		switch c.cureBy(c.withVariable(name)) {
 		case machine.Present:
-			return ofVariable(name), "simulated with " + other + " value, the error is gone"
+			return c.ofVariable(name), "simulated with " + other + " value, the error is gone"
 		case machine.Undetermined:
 			untried = append(untried, name)
 		case machine.Absent:
 		}
 	}
-	if d := find(func(d Difference) bool { return d.Name == c.found.Culprit && d.Kind == Limit }); d != nil {
+	if d := c.ofLimit(); d != nil {
 		lifted := *c.bad.Machine
 		lifted.Limits = c.good.Machine.Limits
 		if c.cureBy(&lifted) == machine.Present {
@@ -167,15 +154,49 @@ func (c comparison) behind() (*Difference, string) {
 	// The working value may name folders that the failing side's snapshot does not hold.
 	for _, name := range untried {
 		if c.fixAgreesWithGood(name) {
-			return ofVariable(name), "the simulated fix makes the same change as " + other + " value"
+			return c.ofVariable(name), "the simulated fix makes the same change as " + other + " value"
 		}
 	}
 	for _, name := range []string{decidingFact(c.found.Cause), c.found.Culprit, path.Base(c.found.Culprit)} {
-		if d := find(func(d Difference) bool { return d.Name == name && d.Kind != Verdict && d.Kind != Culprit }); d != nil {
+		if d := c.find(func(d Difference) bool { return d.Name == name && d.Kind != Verdict && d.Kind != Culprit }); d != nil {
 			return d, ""
 		}
 	}
-	return find(func(d Difference) bool { return d.Kind == Package && c.mentions(d.Name) }), ""
+	return c.find(func(d Difference) bool { return d.Kind == Package && c.mentions(d.Name) }), ""
+}
+
+func (c comparison) find(matches func(Difference) bool) *Difference {
+	if i := slices.IndexFunc(c.between, matches); i >= 0 {
+		return &c.between[i]
+	}
+	return nil
+}
+
+// suspectVariables lists those that differ and could have caused the error.
+func (c comparison) suspectVariables() []string {
+	// One system's values mean nothing on the other.
+	if c.good.OnWindows() != c.bad.OnWindows() {
+		return nil
+	}
+	return slices.DeleteFunc(diagnose.Variables(), func(name string) bool {
+		return variable(c.good, name) == variable(c.bad, name) || !c.concerns(name)
+	})
+}
+
+// ofVariable also serves for one that profiles leave out because it does not tell nodes apart, such as CUDA_VISIBLE_DEVICES.
+func (c comparison) ofVariable(name string) *Difference {
+	known := c.find(func(d Difference) bool { return d.Kind == Variable && d.Name == name })
+	return cmp.Or(known, &Difference{Kind: Variable, Name: name, First: variable(c.good, name), This: variable(c.bad, name)})
+}
+
+// ofLimit returns the difference in the limit that is the error's culprit, or nil. Profiles leave out Windows' commit.
+func (c comparison) ofLimit() *Difference {
+	ample := c.good.Machine.Limits.Data
+	short := c.bad.Machine.Limits.Data
+	if c.found.Culprit == commitFact && c.good.OnWindows() && ample > short {
+		return &Difference{Kind: Limit, Name: commitFact, First: finding.Size(ample) + " left", This: finding.Size(short) + " left"}
+	}
+	return c.find(func(d Difference) bool { return d.Kind == Limit && d.Name == c.found.Culprit })
 }
 
 // decidingFact names the fact of a machine on which a cause depends, or returns "".
@@ -193,7 +214,8 @@ func decidingFact(id cause.ID) string {
 
 // concerns spares the simulation of variables that cannot have caused the error.
 func (c comparison) concerns(name string) bool {
-	return slices.Contains(diagnose.SteeringVariables(), name) || (name == "PATH" && c.bad.OnWindows()) || c.found.Culprit == name || c.fixedThrough(name)
+	steers := slices.Contains(diagnose.SteeringVariables(), name) || (name == "PATH" && c.bad.OnWindows())
+	return steers || c.found.Culprit == name || c.fixedThrough(name)
 }
 
 func (c comparison) fixedThrough(name string) bool {
@@ -208,10 +230,11 @@ func (c comparison) fixedThrough(name string) bool {
 func (c comparison) fixAgreesWithGood(name string) bool {
 	working := c.withVariable(name).PathList(name)
 	has := func(entry string) bool { return slices.Contains(working, entry) }
+	lacks := func(entry string) bool { return !has(entry) }
 	return slices.ContainsFunc(c.found.Fixes, func(fix finding.Fix) bool {
 		edits := fix.Remedy.Variables
 		return fix.Proof == finding.Simulated && len(edits) == 1 && edits[0].Name == name && edits[0].EditsList() &&
-			!slices.ContainsFunc(edits[0].Drop, has) && !slices.ContainsFunc(edits[0].Prepend, func(entry string) bool { return !has(entry) })
+			!slices.ContainsFunc(edits[0].Drop, has) && !slices.ContainsFunc(edits[0].Prepend, lacks)
 	})
 }
 

@@ -5,6 +5,7 @@ package diff
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -61,47 +62,64 @@ const (
 )
 
 // ProfileOf describes a diagnosed machine.
-func ProfileOf(d *diagnose.Diagnosis) (profile Profile) {
+func ProfileOf(d *diagnose.Diagnosis) (p Profile) {
 	m := d.Inventory.Machine
 	overview := inspect.Overview(d)
-	add := func(kind Kind, name, value string) {
-		if value != "" && !slices.ContainsFunc(profile, func(f Fact) bool { return f.Kind == kind && f.Name == name }) {
-			profile = append(profile, Fact{kind, name, value})
-		}
-	}
-	for _, found := range d.Findings {
-		// The hardware says that already.
-		if found.Severity == finding.Error || (found.Severity == finding.Warning && !found.Cause.Is(cause.NoFault)) {
-			add(Verdict, string(found.Cause), string(found.Severity))
-		}
-		if found.Severity == finding.Error {
-			add(Culprit, string(found.Cause), culpritOf(d, found))
-		}
-	}
+	p.addFindings(d)
 	for _, name := range diagnose.SteeringVariables() {
-		add(Variable, name, variable(d, name))
+		p.add(Variable, name, variable(d, name))
 	}
 	if m.IsWindows() {
 		// The commit that is left changes by the second, so it tells no two machines apart.
-		add(Variable, "PATH", list(d, dllFolders(d)))
-		add(System, "system", "Windows")
+		p.add(Variable, "PATH", list(d, dllFolders(d)))
+		p.add(System, "system", "Windows")
 	} else {
-		add(Limit, addressLimitFact, limit(m.Limits.AddressSpace))
-		add(Limit, dataLimitFact, limit(m.Limits.Data))
+		p.add(Limit, addressLimitFact, limit(m.Limits.AddressSpace))
+		p.add(Limit, dataLimitFact, limit(m.Limits.Data))
 	}
 	if overview.Driver != nil {
-		add(Hardware, driverFact, string(overview.Driver.Version))
+		p.add(Hardware, driverFact, string(overview.Driver.Version))
 	}
-	add(Hardware, gpuFact, describeGPUs(overview.GPUs))
+	p.add(Hardware, gpuFact, describeGPUs(overview.GPUs))
 	if d.Theatre != nil {
-		add(System, processorFact, string(d.Theatre.Host.Runtime.Arch))
-		add(System, glibcFact, string(d.Theatre.Host.Runtime.Version))
+		p.add(System, processorFact, string(d.Theatre.Host.Runtime.Arch))
+		p.add(System, glibcFact, string(d.Theatre.Host.Runtime.Version))
 	}
-	add(System, "Python", string(overview.Python))
+	p.add(System, "Python", string(overview.Python))
 	if d.Julia != nil {
-		add(System, "Julia", string(d.Julia.Version))
+		p.add(System, "Julia", string(d.Julia.Version))
 	}
-	for _, f := range overview.Frameworks {
+	p.addFrameworks(overview.Frameworks)
+	p.addLibraries(d)
+	for _, question := range d.Questions {
+		p.add(Undetermined, question.What, "undetermined")
+	}
+	p.add(Place, "target", m.Native(strings.Replace(d.Target.Path, cmp.Or(m.Home(), "\x00"), "~", 1)))
+	p.add(Place, "PATH", variable(d, "PATH"))
+	return p
+}
+
+// add keeps the first value of each fact.
+func (p *Profile) add(kind Kind, name, value string) {
+	if value != "" && p.value(kind, name) == "" {
+		*p = append(*p, Fact{kind, name, value})
+	}
+}
+
+func (p *Profile) addFindings(d *diagnose.Diagnosis) {
+	for _, found := range d.Findings {
+		// The lack of a GPU is among the facts of the hardware already.
+		if found.Severity == finding.Error || (found.Severity == finding.Warning && !found.Cause.Is(cause.NoFault)) {
+			p.add(Verdict, string(found.Cause), string(found.Severity))
+		}
+		if found.Severity == finding.Error {
+			p.add(Culprit, string(found.Cause), culpritOf(d, found))
+		}
+	}
+}
+
+func (p *Profile) addFrameworks(frameworks []inspect.Framework) {
+	for _, f := range frameworks {
 		build := ""
 		if f.CUDA != "" {
 			build = " for CUDA " + string(f.CUDA)
@@ -109,31 +127,29 @@ func ProfileOf(d *diagnose.Diagnosis) (profile Profile) {
 			build = " for the CPU"
 		}
 		if f.Version != "" {
-			add(Package, f.Name, string(f.Version.Public())+build)
+			p.add(Package, f.Name, string(f.Version.Public())+build)
 		}
 	}
+}
+
+func (p *Profile) addLibraries(d *diagnose.Diagnosis) {
+	m := d.Inventory.Machine
 	for _, file := range filesInUse(d) {
 		name := cmp.Or(d.Open(file).Soname, path.Base(file))
 		if m.IsWindows() {
 			name = strings.ToLower(name)
 		}
 		if release := d.Release(file); d.Holds(file) && release.Fields() > 1 {
-			add(Library, name, string(release))
+			p.add(Library, name, string(release))
 		} else {
 			dir := portable(d, path.Dir(m.Tidy(file)))
 			// Windows spells a folder as it was asked for.
 			if d.OnWindows() {
 				dir = strings.ToLower(dir)
 			}
-			add(Library, name, strings.TrimSpace(string(release)+" in "+dir))
+			p.add(Library, name, strings.TrimSpace(string(release)+" in "+dir))
 		}
 	}
-	for _, question := range d.Questions {
-		add(Undetermined, question.What, "undetermined")
-	}
-	add(Place, "target", m.Native(strings.Replace(d.Target.Path, cmp.Or(m.Home(), "\x00"), "~", 1)))
-	add(Place, "PATH", variable(d, "PATH"))
-	return profile
 }
 
 // culpritOf reads the same on all machines that have one fault.
@@ -157,7 +173,8 @@ func filesInUse(d *diagnose.Diagnosis) (used []string) {
 			for i := 0; load != nil && i < len(load.Added); i++ {
 				module := load.Added[i]
 				base := path.Base(module.Path)
-				if !module.Assumed() && (isCUDALibrary(base) || strings.HasPrefix(base, "libstdc++") || strings.EqualFold(base, "msvcp140.dll")) {
+				cxxRuntime := strings.HasPrefix(base, "libstdc++") || strings.EqualFold(base, "msvcp140.dll")
+				if !module.Assumed() && (isCUDALibrary(base) || cxxRuntime) {
 					used = append(used, module.Path)
 				}
 			}
@@ -204,7 +221,10 @@ func list(d *diagnose.Diagnosis, entries []string) string {
 	for i, entry := range entries {
 		entries[i] = portable(d, entry)
 	}
-	return strings.Join(entries, map[bool]string{true: ";", false: ":"}[d.OnWindows()])
+	if d.OnWindows() {
+		return strings.Join(entries, ";")
+	}
+	return strings.Join(entries, ":")
 }
 
 // portable writes a path so that it reads the same for the same thing on another machine.
@@ -230,22 +250,27 @@ func limit(bytes int64) string {
 	return fmt.Sprintf("%d (%s)", bytes>>10, finding.Size(bytes))
 }
 
+// describeGPUs counts those of one model together, as in "4 x A100 (sm_80)".
 func describeGPUs(gpus []inspect.GPU) string {
-	var names, parts []string
+	counts := map[string]int{}
 	for _, gpu := range gpus {
-		names = append(names, strings.TrimSuffix(gpu.Name+" ("+gpu.Capability+")", " ()"))
+		name := gpu.Name
+		if gpu.Capability != "" {
+			name += " (" + gpu.Capability + ")"
+		}
+		counts[name]++
 	}
-	slices.Sort(names)
-	for len(names) > 0 {
-		n := len(names) - len(slices.DeleteFunc(slices.Clone(names), func(name string) bool { return name == names[0] }))
-		parts = append(parts, strings.TrimPrefix(fmt.Sprintf("%d x %s", n, names[0]), "1 x "))
-		names = names[n:]
+	names := slices.Sorted(maps.Keys(counts))
+	for i, name := range names {
+		if counts[name] > 1 {
+			names[i] = fmt.Sprintf("%d x %s", counts[name], name)
+		}
 	}
-	return strings.Join(parts, ", ")
+	return strings.Join(names, ", ")
 }
 
-// evened returns the profile without the spellings that change nothing.
-func (p Profile) evened() Profile {
+// normalised returns the profile without the spellings that change nothing.
+func (p Profile) normalised() Profile {
 	p = slices.Clone(p)
 	for i, fact := range p {
 		switch {
@@ -271,6 +296,9 @@ func (p Profile) evened() Profile {
 func (p Profile) Fails() bool {
 	return slices.ContainsFunc(p, func(f Fact) bool { return f.Kind == Verdict && f.Value == string(finding.Error) })
 }
+
+// starts reports whether the target's program starts, which is when its processor is known.
+func (p Profile) starts() bool { return p.value(System, processorFact) != "" }
 
 func (p Profile) value(kind Kind, name string) string {
 	if i := slices.IndexFunc(p, func(f Fact) bool { return f.Kind == kind && f.Name == name }); i >= 0 {

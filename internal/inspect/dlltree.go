@@ -75,7 +75,8 @@ func WindowsTreeOf(m *machine.Machine, cache *loader.Cache, target diagnose.Targ
 	} else if dir, err := windows.Locate(m, "/Windows/System32"); err == nil {
 		t.system.Dir = path.Dir(dir)
 	} else {
-		return nil, nil, fmt.Errorf("cannot open Windows/System32 in %s: %s; for a Windows file, --root is the folder of drive C", m.Root, machine.Reason(err))
+		return nil, nil, fmt.Errorf("cannot open Windows/System32 in %s: %s; for a Windows file, --root is the folder of drive C",
+			m.Root, machine.Reason(err))
 	}
 	process, load, err := t.start()
 	if err != nil {
@@ -109,7 +110,8 @@ func (t *windowsTree) start() (*windows.Process, *windows.Load, error) {
 	case err != nil:
 		return nil, nil, fmt.Errorf("cannot read %s: %s", first, machine.Reason(err))
 	case t.Target.Host != "" && file.Kind != object.Program:
-		return nil, nil, fmt.Errorf("--host takes a Windows program for a Windows file, and %s is %s", first, cmp.Or(file.Defect.String(), "a DLL"))
+		return nil, nil, fmt.Errorf("--host takes a Windows program for a Windows file, and %s is %s",
+			first, cmp.Or(file.Defect.String(), "a DLL"))
 	case file.Kind == object.Program:
 		if t.Target.Host == "" {
 			t.Target.Kind = diagnose.Program
@@ -165,7 +167,9 @@ func (t *windowsTree) add(module *windows.Module, inHost, delayed bool) {
 		rule += ", at first call"
 	}
 	t.AddressSpace += module.File.Span
-	t.Objects = append(t.Objects, Object{Name: module.Name, Path: module.Path, Via: module.Via, Rule: rule, NeededBy: pathOf(module.NeededBy), InHost: inHost})
+	t.Objects = append(t.Objects, Object{
+		Name: module.Name, Path: module.Path, Via: module.Via, Rule: rule, NeededBy: pathOf(module.NeededBy), InHost: inHost,
+	})
 	t.Files = append(t.Files, DLL{module.Path, module.File.Version(), gpuTargets(module.File), delayed, places(module.Candidates)})
 	// Windows delays hundreds of its own optional parts, which would bury the rest.
 	if !machine.Within(t.system.Dir, module.Path) || len(t.modules) == 0 {
@@ -173,13 +177,16 @@ func (t *windowsTree) add(module *windows.Module, inHost, delayed bool) {
 	}
 	if i := slices.IndexFunc(module.Candidates, func(c windows.Candidate) bool { return c.Outcome == windows.Unordered }); i >= 0 {
 		t.Undetermined = append(t.Undetermined, finding.Question{
-			What: fmt.Sprintf("whether %s or %s is loaded: Windows promises no order among added folders", module.Path, module.Candidates[i].Path),
+			What: fmt.Sprintf("whether %s or %s is loaded: Windows promises no order among added folders",
+				module.Path, module.Candidates[i].Path),
 		})
 	}
 }
 
 func (t *windowsTree) describe(problem windows.Problem, when loader.When) Problem {
-	described := Problem{Kind: problem.Kind, Name: problem.Name, Object: pathOf(problem.Module), When: when, File: problem.Path, Detail: problem.Defect.String()}
+	described := Problem{
+		Kind: problem.Kind, Name: problem.Name, Object: pathOf(problem.Module), When: when, File: problem.Path, Detail: problem.Defect.String(),
+	}
 	if problem.Kind == loader.UndefinedSymbol {
 		if file, err := t.system.Store.OpenPE(t.system.Machine, problem.Path); err == nil && file.Version() != "" {
 			described.Detail = "version " + string(file.Version())

@@ -75,7 +75,9 @@ type LibraryFile struct {
 // Overview lists the driver, GPUs and frameworks, which costs almost nothing more.
 func Overview(d *diagnose.Diagnosis) *Listing {
 	host := d.GPU()
-	listing := &Listing{Target: d.Target, GPUs: []GPU{}, Toolkits: []nvidia.Toolkit{}, Frameworks: []Framework{}, Libraries: []LibraryFile{}}
+	listing := &Listing{
+		Target: d.Target, GPUs: []GPU{}, Toolkits: []nvidia.Toolkit{}, Frameworks: []Framework{}, Libraries: []LibraryFile{},
+	}
 	if d.Python != nil {
 		listing.Python = d.Python.Version
 		listing.Target.Prefix = d.Prefix
@@ -97,7 +99,9 @@ func Overview(d *diagnose.Diagnosis) *Listing {
 		listing.GPUs = append(listing.GPUs, described)
 	}
 	for _, subject := range d.Subjects {
-		f := Framework{Name: subject.Name, Version: subject.Version, HasCUDA: subject.HasCUDA, CUDA: subject.CUDAVersion, Package: subject.Package}
+		f := Framework{
+			Name: subject.Name, Version: subject.Version, HasCUDA: subject.HasCUDA, CUDA: subject.CUDAVersion, Package: subject.Package,
+		}
 		// A plan that is made from a package's files leaves out those that cannot be read.
 		f.Loads = subject.Marker != "" || !slices.ContainsFunc(d.Unread(), func(question finding.Question) bool {
 			return strings.Contains(question.What, "-packages/"+strings.ReplaceAll(subject.Name, ".", "/")+"/")
@@ -143,7 +147,13 @@ func indexOf(d *diagnose.Diagnosis, libraries *[]LibraryFile, name string) int {
 	if i := slices.IndexFunc(*libraries, func(l LibraryFile) bool { return l.RealPath == actual }); i >= 0 {
 		return i
 	}
-	file := LibraryFile{Name: cmp.Or(d.Open(name).Soname, path.Base(name)), Path: m.Tidy(name), RealPath: actual, Version: d.Release(name), LoadedBy: []string{}}
+	file := LibraryFile{
+		Name:     cmp.Or(d.Open(name).Soname, path.Base(name)),
+		Path:     m.Tidy(name),
+		RealPath: actual,
+		Version:  d.Release(name),
+		LoadedBy: []string{},
+	}
 	// Finding the system's owner of a file reads every package list, so only List does.
 	if d.Holds(name) {
 		file.Package = d.Owner(name)
@@ -177,6 +187,8 @@ func List(d *diagnose.Diagnosis) *Listing {
 		}
 	}
 	parallel.Each(len(listing.Libraries), func(i int) { listing.Libraries[i].Package = d.Owner(listing.Libraries[i].Path) })
-	slices.SortStableFunc(listing.Libraries, func(a, b LibraryFile) int { return strings.Compare(strings.ToLower(a.Name), strings.ToLower(b.Name)) })
+	slices.SortStableFunc(listing.Libraries, func(a, b LibraryFile) int {
+		return strings.Compare(strings.ToLower(a.Name), strings.ToLower(b.Name))
+	})
 	return listing
 }

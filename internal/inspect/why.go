@@ -38,47 +38,56 @@ type Copy struct {
 
 // Why lists each search for a library that the diagnosis involved. The name may
 // be a soname or a stem such as "cudnn". If nothing asks for it, the host does.
-func Why(d *diagnose.Diagnosis, name string) (contests []Contest) {
-	if d.Theatre == nil && len(d.Outcomes) == 0 {
-		return nil
-	}
-	matches := nameMatcher(name)
-	seen := map[*loader.Module]bool{}
-	enter := func(outcome *plan.Outcome, wanted string, from, winner *loader.Module) {
-		contest := contest(d, outcome.Process, wanted, from, winner)
-		i := slices.IndexFunc(contests, func(c Contest) bool {
-			return c.NeededBy == contest.NeededBy && slices.Equal(c.Copies, contest.Copies) && c.Name == contest.Name
-		})
-		if i < 0 {
-			i = len(contests)
-			contests = append(contests, contest)
-		}
-		if action := cmp.Or(outcome.Stage.Action, "starting "+outcome.Framework.Title+" on the GPU"); !slices.Contains(contests[i].During, action) {
-			contests[i].During = append(contests[i].During, action)
-		}
-	}
+func Why(d *diagnose.Diagnosis, name string) []Contest {
+	s := searches{diagnosis: d, matches: nameMatcher(name), seen: map[*loader.Module]bool{}}
 	for _, outcome := range d.Outcomes {
 		for _, load := range append(slices.Clip(outcome.Loads), outcome.Failed) {
-			if load == nil || outcome.Process == nil {
-				continue
-			}
-			for _, module := range load.Added {
-				if !seen[module] && module.NeededBy != nil && (matches(module.Name) || matches(module.File.Soname)) {
-					seen[module] = true
-					enter(outcome, contestedName(module), module.NeededBy, module)
-				}
-			}
-			for _, problem := range load.Problems {
-				if (problem.Kind == loader.MissingLibrary || problem.Kind == loader.BadFile) && matches(problem.Name) {
-					enter(outcome, path.Base(problem.Name), problem.Module, nil)
-				}
+			if load != nil && outcome.Process != nil {
+				s.addLoad(outcome, load)
 			}
 		}
 	}
-	if contests == nil && d.Theatre != nil {
-		return unasked(d, name, matches)
+	if s.contests == nil && d.Theatre != nil {
+		return unasked(d, name, s.matches)
 	}
-	return contests
+	return s.contests
+}
+
+// searches gathers the contests for one library.
+type searches struct {
+	diagnosis *diagnose.Diagnosis
+	matches   func(name string) bool
+	seen      map[*loader.Module]bool
+	contests  []Contest
+}
+
+func (s *searches) addLoad(outcome *plan.Outcome, load *loader.Load) {
+	for _, module := range load.Added {
+		if !s.seen[module] && module.NeededBy != nil && (s.matches(module.Name) || s.matches(module.File.Soname)) {
+			s.seen[module] = true
+			s.add(outcome, contest(s.diagnosis, outcome.Process, contestedName(module), module.NeededBy, module))
+		}
+	}
+	for _, problem := range load.Problems {
+		if (problem.Kind == loader.MissingLibrary || problem.Kind == loader.BadFile) && s.matches(problem.Name) {
+			s.add(outcome, contest(s.diagnosis, outcome.Process, path.Base(problem.Name), problem.Module, nil))
+		}
+	}
+}
+
+// add lists a contest once, with each thing that the user is doing when it takes place.
+func (s *searches) add(outcome *plan.Outcome, next Contest) {
+	i := slices.IndexFunc(s.contests, func(c Contest) bool {
+		return c.NeededBy == next.NeededBy && slices.Equal(c.Copies, next.Copies) && c.Name == next.Name
+	})
+	if i < 0 {
+		i = len(s.contests)
+		s.contests = append(s.contests, next)
+	}
+	action := cmp.Or(outcome.Stage.Action, "starting "+outcome.Framework.Title+" on the GPU")
+	if !slices.Contains(s.contests[i].During, action) {
+		s.contests[i].During = append(s.contests[i].During, action)
+	}
 }
 
 // contestedName is the name under which other copies compete with a module. That is
@@ -106,7 +115,8 @@ func nameMatcher(name string) func(string) bool {
 	stem, suffix := knowledge.SplitName(name)
 	return func(other string) bool {
 		otherStem, otherSuffix := knowledge.SplitName(other)
-		return other != "" && (strings.EqualFold(stem, otherStem) || (name == "cudnn" && strings.HasPrefix(otherStem, "cudnn_"))) && otherSuffix.StartsWith(suffix.Cut(1))
+		sameLibrary := strings.EqualFold(stem, otherStem) || (name == "cudnn" && strings.HasPrefix(otherStem, "cudnn_"))
+		return other != "" && sameLibrary && otherSuffix.StartsWith(suffix.Cut(1))
 	}
 }
 

@@ -28,7 +28,8 @@ func FindChild() (string, error) {
 			return filepath.Abs(found)
 		}
 	}
-	return "", fmt.Errorf("probe needs its helper %s, which is neither in %s nor on PATH; in a clone of culprit, `CGO_ENABLED=0 go install ./cmd/...` builds both",
+	return "", fmt.Errorf("probe needs its helper %s, which is neither in %s nor on PATH; "+
+		"in a clone of culprit, `CGO_ENABLED=0 go install ./cmd/...` builds both",
 		childName, filepath.Dir(self))
 }
 
@@ -50,7 +51,8 @@ func runChild(options Options, environ []string, stages []wire.Stage) (reports [
 	defer results.Close()
 	var output printed
 	child := exec.Command(options.Child, "--child")
-	request, _ := json.Marshal(wire.Request{Version: wire.Version, Results: attach(child, resultsEnd), Stages: onHost(stages)}) // It is all text and numbers.
+	// It is all text and numbers, so encoding cannot fail.
+	request, _ := json.Marshal(wire.Request{Version: wire.Version, Results: attach(child, resultsEnd), Stages: onHost(stages)})
 	child.Env = environ
 	child.Stdin = bytes.NewReader(request)
 	child.Stdout = &output
@@ -69,16 +71,20 @@ func runChild(options Options, environ []string, stages []wire.Stage) (reports [
 		next.Result, err = receive(decoder, options.Timeout)
 		next.took = time.Since(started)
 		if err != nil || next.Stage != stages[0].Name {
-			ending := stop(child, errors.Is(err, io.EOF))
+			ended := stop(child, errors.Is(err, io.EOF))
 			// A child that has reported a failure leaves the rest to another.
-			if len(reports) > 0 && reports[len(reports)-1].outcome == Failed && ending == "exit status 0" {
+			if len(reports) > 0 && reports[len(reports)-1].outcome == Failed && ended != nil && ended.Success() {
 				return reports, nil
 			}
 			signal, lastWords := output.read()
 			if len(lastWords) == 1 && strings.HasPrefix(lastWords[0], childName+": ") {
 				return nil, errors.New(lastWords[0])
 			}
-			next.Result = wire.Result{Stage: stages[0].Name, Error: cmp.Or(signal, ending, "it stopped making sense")}
+			ending := "it stopped making sense"
+			if ended != nil {
+				ending = ended.String()
+			}
+			next.Result = wire.Result{Stage: stages[0].Name, Error: cmp.Or(signal, ending)}
 			next.outcome = Crashed
 			next.lastWords = lastWords
 			if errors.Is(err, os.ErrDeadlineExceeded) {
@@ -131,14 +137,14 @@ func receive(decoder *json.Decoder, timeout time.Duration) (wire.Result, error) 
 	}
 }
 
-// stop ends the child, and says how it ended. One that is stuck inside the
+// stop ends the child, and returns its state if it ended by itself. One that is stuck inside the
 // kernel outlives even a kill, and is not waited for.
-func stop(child *exec.Cmd, leaving bool) string {
+func stop(child *exec.Cmd, leaving bool) *os.ProcessState {
 	const patience = 3 * time.Second
-	ended := make(chan string, 1)
+	ended := make(chan *os.ProcessState, 1)
 	go func() {
 		_ = child.Wait() // The state says the same.
-		ended <- child.ProcessState.String()
+		ended <- child.ProcessState
 	}()
 	if leaving {
 		select {
@@ -152,7 +158,7 @@ func stop(child *exec.Cmd, leaving bool) string {
 	case <-ended:
 	case <-time.After(patience):
 	}
-	return ""
+	return nil
 }
 
 // printed keeps the end of what the child prints.
@@ -179,7 +185,8 @@ func (p *printed) read() (signal string, lastWords []string) {
 	for line := range strings.Lines(string(p.text)) {
 		line = strings.TrimSpace(line[:min(len(line), maxLength)])
 		name, _, _ := strings.Cut(line, ": ")
-		if (strings.HasPrefix(name, "SIG") && name == strings.ToUpper(name)) || strings.HasPrefix(line, "Exception 0x") || name == "fatal error" || name == "panic" {
+		isSignal := strings.HasPrefix(name, "SIG") && name == strings.ToUpper(name)
+		if isSignal || strings.HasPrefix(line, "Exception 0x") || name == "fatal error" || name == "panic" {
 			// Windows' exception has its arguments and an address after the code.
 			signal = line
 			if strings.HasPrefix(line, "Exception ") {

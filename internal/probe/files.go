@@ -53,7 +53,8 @@ func fileSets(d *diagnose.Diagnosis, only []string) (sets []fileSet) {
 func covers(all, some []wire.Stage) bool {
 	return !slices.ContainsFunc(some, func(stage wire.Stage) bool {
 		return !slices.ContainsFunc(all, func(other wire.Stage) bool {
-			return other.Name == stage.Name && !slices.ContainsFunc(stage.Files, func(file string) bool { return !slices.Contains(other.Files, file) })
+			extra := func(file string) bool { return !slices.Contains(other.Files, file) }
+			return other.Name == stage.Name && !slices.ContainsFunc(stage.Files, extra)
 		})
 	})
 }

@@ -80,7 +80,7 @@ func Probe(d *diagnose.Diagnosis, options Options) ([]Run, error) {
 			return nil, err
 		}
 		// A driver that does not start has the same to say to every framework.
-		if first := p.run.Stages[0]; first.Result != Passed && len(runs) > 0 && runs[0].Stages[0].Result != Passed && runs[0].Stages[0].File == first.File {
+		if len(runs) > 0 && sameDriverFails(runs[0], p.run) {
 			continue
 		}
 		runs = append(runs, p.run)
@@ -94,6 +94,10 @@ func Probe(d *diagnose.Diagnosis, options Options) ([]Run, error) {
 	}
 	slices.SortStableFunc(d.Findings, func(a, b finding.Finding) int { return a.Severity.Rank() - b.Severity.Rank() })
 	return runs, nil
+}
+
+func sameDriverFails(a, b Run) bool {
+	return a.Stages[0].Result != Passed && b.Stages[0].Result != Passed && a.Stages[0].File == b.Stages[0].File
 }
 
 type prober struct {
@@ -162,13 +166,16 @@ func (p *prober) record(stage wire.Stage, report report) {
 	case row.Result != Passed:
 		p.blame(stage, row, report)
 	case stage.Name == wire.Driver:
-		// A sandbox can hide the hardware from the files, and a driver that starts settles it.
+		// A sandbox can hide the hardware from the files, and a driver that starts proves that it is there.
 		p.Findings = slices.DeleteFunc(p.Findings, func(f finding.Finding) bool { return f.Cause == cause.NoDevice })
 	default:
 		for i, found := range p.Findings {
-			if library := knowledge.LibraryOf(found.Culprit); found.Cause == cause.MixedLibraryVersions && slices.Contains(stage.Files, found.Culprit) && library != nil && library.Family == stage.Name {
+			library := knowledge.LibraryOf(found.Culprit)
+			ofStage := slices.Contains(stage.Files, found.Culprit) && library != nil && library.Family == stage.Name
+			if found.Cause == cause.MixedLibraryVersions && ofStage {
 				row.Result = Mixed
-				p.Findings[i].Add("probe", "the "+stage.Name+" stage gives right numbers all the same: its few calls exist in both releases")
+				p.Findings[i].Add("probe", "the "+stage.Name+" stage gives right numbers all the same: "+
+					"its few calls exist in both releases")
 			}
 		}
 	}
@@ -176,7 +183,12 @@ func (p *prober) record(stage wire.Stage, report report) {
 }
 
 func (p *prober) blame(stage wire.Stage, row Row, report report) {
-	symptom := rules.Symptom{What: fmt.Sprintf("%s %s", title(stage.Name), row.Result), Files: slices.Concat(stage.Files, p.culpritsNamed(report)), Call: report.Call, Code: report.Code}
+	symptom := rules.Symptom{
+		What:  fmt.Sprintf("%s %s", title(stage.Name), row.Result),
+		Files: slices.Concat(stage.Files, p.culpritsNamed(report)),
+		Call:  report.Call,
+		Code:  report.Code,
+	}
 	if stage.Name == wire.Driver && row.Result == Failed {
 		symptom.What = "CUDA does not start"
 	}
@@ -190,11 +202,13 @@ func (p *prober) blame(stage wire.Stage, row Row, report report) {
 	}
 	found := p.Observe(symptom)
 	where := stage.Name + " stage"
+	with := ""
 	if row.File != "" {
+		with = ", with " + row.File
 		where += " (" + path.Base(row.File) + ")"
 	}
 	if strings.Contains(found.Summary, report.Error) {
-		found.Add("probe", strings.TrimSuffix("the "+stage.Name+" stage, with "+row.File, ", with "))
+		found.Add("probe", "the "+stage.Name+" stage"+with)
 	} else {
 		found.Add("probe", fmt.Sprintf("the %s %s: %s", where, row.Result, report.Error))
 	}
@@ -206,7 +220,8 @@ func (p *prober) blame(stage wire.Stage, row Row, report report) {
 // culpritsNamed returns the culprits of the findings about a library that a failure
 // asks for by name. A file that was never found is in no stage's list.
 func (p *prober) culpritsNamed(report report) (culprits []string) {
-	words := strings.FieldsFunc(report.Error+" "+strings.Join(report.lastWords, " "), func(r rune) bool { return strings.ContainsRune(" :,{}", r) })
+	printed := report.Error + " " + strings.Join(report.lastWords, " ")
+	words := strings.FieldsFunc(printed, func(r rune) bool { return strings.ContainsRune(" :,{}", r) })
 	named := func(name string) bool {
 		return (strings.Contains(name, ".so") || path.Ext(name) == ".dll") && slices.Contains(words, name)
 	}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/fatih/color"
 
+	"github.com/culprit/culprit/internal/cause"
 	"github.com/culprit/culprit/internal/diagnose"
 	"github.com/culprit/culprit/internal/finding"
 	"github.com/culprit/culprit/internal/inspect"
@@ -80,7 +81,8 @@ func NewCheck(diagnoses []*diagnose.Diagnosis, verdict Verdict) (*Check, Status)
 				found.Target = d.Target.Path
 			}
 			// The machine has one lack of a GPU, however many targets are on it.
-			if found.Cause != "no-device" || found.Severity == finding.Error || !slices.ContainsFunc(check.Findings, func(f finding.Finding) bool { return f.Cause == found.Cause }) {
+			told := slices.ContainsFunc(check.Findings, func(f finding.Finding) bool { return f.Cause == cause.NoDevice })
+			if found.Cause != cause.NoDevice || found.Severity == finding.Error || !told {
 				check.Findings = append(check.Findings, found)
 			}
 		}
@@ -219,7 +221,13 @@ func describeDriver(driver *inspect.Driver) string {
 }
 
 func (p *Printer) headline(found *finding.Finding) {
-	hue := map[finding.Severity]color.Attribute{finding.Error: color.FgRed, finding.Warning: color.FgYellow, finding.Note: color.FgCyan}[found.Severity]
+	hue := color.FgCyan
+	switch found.Severity {
+	case finding.Error:
+		hue = color.FgRed
+	case finding.Warning:
+		hue = color.FgYellow
+	}
 	p.tagged(fmt.Sprintf("%s[%s]", found.Severity, found.Cause), hue, p.prose(found.Summary), color.Bold)
 }
 
@@ -227,10 +235,11 @@ func (p *Printer) headline(found *finding.Finding) {
 func (p *Printer) Finding(found *finding.Finding) {
 	p.headline(found)
 	// A login node is no fault of the environment, and one line says so.
-	if found.Cause == "no-device" && found.Severity != finding.Error && len(found.Evidence) == 0 {
+	if found.Cause == cause.NoDevice && found.Severity != finding.Error && len(found.Evidence) == 0 {
 		return
 	}
-	if len(found.Evidence)+len(found.Others)+len(found.Fixes) > 0 || len(found.Breaks) > 1 || (found.Avoid != "" && found.Severity != finding.Note) {
+	showAvoid := found.Avoid != "" && found.Severity != finding.Note
+	if len(found.Evidence)+len(found.Others)+len(found.Fixes) > 0 || len(found.Breaks) > 1 || showAvoid {
 		p.Blank()
 	}
 	for _, evidence := range found.Evidence {
@@ -245,10 +254,12 @@ func (p *Printer) Finding(found *finding.Finding) {
 	if len(found.Evidence) > 0 && len(found.Fixes) > 0 {
 		p.Blank()
 	}
+	label := "fix"
 	for i := range found.Fixes {
-		p.Fix(map[bool]string{true: "fix", false: "or"}[i == 0], &found.Fixes[i])
+		p.Fix(label, &found.Fixes[i])
+		label = "or"
 	}
-	if found.Avoid != "" && found.Severity != finding.Note {
+	if showAvoid {
 		p.Field("avoid", found.Avoid)
 	}
 }
@@ -299,10 +310,11 @@ func (v Verdict) Sentence(findings []finding.Finding, questions []finding.Questi
 	counts := map[finding.Severity]int{}
 	noDevice := false
 	mendable := false
+	automatic := func(fix finding.Fix) bool { return fix.Remedy.Automatic() && !fix.Manual }
 	for _, found := range findings {
 		counts[found.Severity]++
-		noDevice = noDevice || found.Cause == "no-device"
-		mendable = mendable || (found.Severity == finding.Error && slices.ContainsFunc(found.Fixes, func(fix finding.Fix) bool { return fix.Remedy.Automatic() && !fix.Manual }))
+		noDevice = noDevice || found.Cause == cause.NoDevice
+		mendable = mendable || (found.Severity == finding.Error && slices.ContainsFunc(found.Fixes, automatic))
 	}
 	text := "No error found"
 	switch {

@@ -23,7 +23,10 @@ func NewCluster(r *diff.Result, nodes []*slurm.Reply, folder string) (*Cluster, 
 	var silent []finding.Question
 	for _, node := range nodes {
 		if node.State != slurm.Answered {
-			silent = append(silent, finding.Question{What: fmt.Sprintf("%s gave no snapshot (%s): %s", node.Node, node.State, node.Detail), Settle: settle[node.State]})
+			silent = append(silent, finding.Question{
+				What:   fmt.Sprintf("%s gave no snapshot (%s): %s", node.Node, node.State, node.Detail),
+				Settle: settle[node.State],
+			})
 		}
 	}
 	r.Undetermined = append(append([]finding.Question{}, silent...), r.Undetermined...)

@@ -67,7 +67,8 @@ func (p *Printer) groups(groups []*diff.Group, sides int) {
 		} else if g.NoGPU && slices.ContainsFunc(groups, func(other *diff.Group) bool { return !other.NoGPU }) {
 			state = "no GPU"
 		}
-		if i := slices.IndexFunc(g.Differences, func(d diff.Difference) bool { return d.Kind != diff.Verdict && d.Kind != diff.Culprit }); i >= 0 {
+		ofMachine := func(d diff.Difference) bool { return d.Kind != diff.Verdict && d.Kind != diff.Culprit }
+		if i := slices.IndexFunc(g.Differences, ofMachine); i >= 0 {
 			state += "; differs in " + g.Differences[i].Name
 		}
 		rows = append(rows, []string{fmt.Sprint(len(g.Members)), g.Label(), state})
@@ -88,7 +89,8 @@ func causes(errors []finding.Cause) string {
 func (p *Printer) differences(first, g *diff.Group, explained bool) {
 	const most = 12
 	others := slices.DeleteFunc(slices.Clone(g.Differences), func(d diff.Difference) bool {
-		return d.Explains || d.Kind == diff.Undetermined || (explained && (d.Kind == diff.Culprit || (d.Kind == diff.Verdict && d.First+d.This == string(finding.Error))))
+		aboutError := d.Kind == diff.Culprit || (d.Kind == diff.Verdict && d.First+d.This == string(finding.Error))
+		return d.Explains || d.Kind == diff.Undetermined || (explained && aboutError)
 	})
 	if len(others) == 0 {
 		return
@@ -116,7 +118,10 @@ func diffSentence(r *diff.Result, sides int) string {
 			failing += len(g.Members)
 		}
 	}
-	all := map[bool]string{true: "Both", false: fmt.Sprint("All ", sides)}[sides == 2]
+	all := fmt.Sprint("All ", sides)
+	if sides == 2 {
+		all = "Both"
+	}
 	switch alike := !r.Differs(); {
 	case sides == 1 && failing > 0:
 		return fmt.Sprintf("%s fails with %s; `culprit check` on its snapshot says why.", r.Groups[0].Label(), causes(r.Groups[0].Errors))
@@ -131,11 +136,14 @@ func diffSentence(r *diff.Result, sides int) string {
 	case failing == 0:
 		return "They differ, but no error was found on any."
 	case failing == sides && !explains(r):
-		return fmt.Sprintf("%s fail with %s, and none of these differences was found to be why; `culprit check` on one says what is.", all, causes(r.Groups[0].Errors))
+		return fmt.Sprintf("%s fail with %s, and none of these differences was found to be why; `culprit check` on one says what is.",
+			all, causes(r.Groups[0].Errors))
 	case failing == sides:
 		return all + " fail."
+	case failing == 1:
+		return fmt.Sprintf("1 of %d fails.", sides)
 	}
-	return fmt.Sprintf("%d of %d %s.", failing, sides, map[bool]string{true: "fails", false: "fail"}[failing == 1])
+	return fmt.Sprintf("%d of %d fail.", failing, sides)
 }
 
 // Recorded is the document of `culprit snapshot`.

@@ -40,9 +40,12 @@ func foldPATH(problems []inspect.Problem) []inspect.Problem {
 	absent := string(windows.Absent)
 	problems = slices.Clone(problems)
 	for i, problem := range problems {
-		kept := slices.DeleteFunc(slices.Clone(problem.Searched), func(place inspect.Place) bool { return place.AbsentFromPATH })
+		kept := slices.DeleteFunc(slices.Clone(problem.Searched), func(place inspect.Place) bool {
+			return place.AbsentFromPATH
+		})
 		if count := len(problem.Searched) - len(kept); count > mostListed {
-			problems[i].Searched = append(kept, inspect.Place{Path: finding.Count(count, "folder") + "/" + problem.Name, Rule: rule, Outcome: absent})
+			folded := inspect.Place{Path: finding.Count(count, "folder") + "/" + problem.Name, Rule: rule, Outcome: absent}
+			problems[i].Searched = append(kept, folded)
 		}
 	}
 	return problems

@@ -46,7 +46,8 @@ func (p *Printer) Dot(tree *inspect.Tree, windows *inspect.WindowsLoad) {
 			continue
 		}
 		d.node(object.Path, "", object.Name, path.Dir(object.Path))
-		if e := (edge{object.NeededBy, object.Path}); i > 0 {
+		if i > 0 {
+			e := edge{object.NeededBy, object.Path}
 			rules[e] = object.Rule
 			edges = append(edges, e)
 		}

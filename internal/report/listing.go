@@ -117,7 +117,8 @@ func (p *Printer) Why(name string, contests []inspect.Contest) {
 		if i > 0 {
 			p.Blank()
 		}
-		if title := contest.Name + ", for " + path.Base(contest.NeededBy); len(contest.During) > 0 {
+		title := contest.Name + ", for " + path.Base(contest.NeededBy)
+		if len(contest.During) > 0 {
 			p.title(title)
 			p.Field("used for", shorten(contest.During))
 		} else {

@@ -22,7 +22,9 @@ type Solution struct {
 
 // NewSolution returns an empty one, whose lists are not null in JSON.
 func NewSolution(purpose string) *Solution {
-	return &Solution{For: purpose, Versions: map[string]version.Version{}, Choices: []string{}, Commands: []string{}, Findings: []finding.Finding{}}
+	return &Solution{
+		For: purpose, Versions: map[string]version.Version{}, Choices: []string{}, Commands: []string{}, Findings: []finding.Finding{},
+	}
 }
 
 // Solution writes the versions and the command, or the reason that there are none.

@@ -30,7 +30,8 @@ func JuliaGPUNotes(q solve.Julia, answer *solve.Answer, lacks []solve.Lack) (not
 	}
 	switch {
 	case q.Driver == "" && len(q.GPUs) == 0:
-		notes = append(notes, "CUDA.jl's releases differ in the drivers and GPUs that they suit, and neither is known; give --driver and --gpu.")
+		notes = append(notes, "CUDA.jl's releases differ in the drivers and GPUs that they suit, and neither is known; "+
+			"give --driver and --gpu.")
 	case q.Driver == "":
 		notes = append(notes, "The driver is not known, and may rule these releases out; give --driver.")
 	case len(q.GPUs) == 0:

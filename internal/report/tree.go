@@ -182,14 +182,18 @@ func (p *Printer) problems(problems []inspect.Problem, ignored string) {
 			p.Field("file", problem.File)
 		}
 		p.searched(problem, searches)
-		if note := map[loader.When]string{loader.AtCall: "it starts, and dies at the first call", loader.Ignored: ignored}[problem.When]; note != "" {
-			p.Field("when", note)
+		switch problem.When {
+		case loader.AtCall:
+			p.Field("when", "it starts, and dies at the first call")
+		case loader.Ignored:
+			p.Field("when", ignored)
 		}
 	}
 	for _, object := range slices.Sorted(maps.Keys(symbols)) {
 		if more := symbols[object] - mostSymbols; more > 0 {
 			p.Blank()
-			p.Paragraph(fmt.Sprintf("... and %s for %s, which --json lists.", finding.Count(more, "more undefined symbol"), path.Base(object)))
+			p.Paragraph(fmt.Sprintf("... and %s for %s, which --json lists.",
+				finding.Count(more, "more undefined symbol"), path.Base(object)))
 		}
 	}
 }

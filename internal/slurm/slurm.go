@@ -120,9 +120,12 @@ func parseNodes(table string) (nodes []*Reply) {
 		case strings.HasSuffix(state, "*"), state == "unknown":
 			node.State = Down
 			node.Detail = "it does not respond"
-		case slices.ContainsFunc([]string{"down", "drain", "fail", "maint", "future", "inval"}, func(bad string) bool { return strings.HasPrefix(state, bad) }):
+		case takesNoJobs(state):
 			node.State = Down
-			node.Detail = strings.TrimSuffix("it is "+state+": "+fields[4], ": none")
+			node.Detail = "it is " + state
+			if reason := fields[4]; reason != "none" {
+				node.Detail += ": " + reason
+			}
 		}
 		if known := byName[node.Node]; known == nil {
 			byName[node.Node] = node
@@ -132,6 +135,11 @@ func parseNodes(table string) (nodes []*Reply) {
 		}
 	}
 	return nodes
+}
+
+func takesNoJobs(state string) bool {
+	unusable := []string{"down", "drain", "fail", "maint", "future", "inval"}
+	return slices.ContainsFunc(unusable, func(prefix string) bool { return strings.HasPrefix(state, prefix) })
 }
 
 // Run runs the command on each node that is not Down, and calls done as each ends.
@@ -177,14 +185,22 @@ func (n *Reply) run(ctx context.Context, r Request) {
 	case err == nil:
 		n.State = Answered
 		n.Output = stdout.data
-	case strings.Contains(message, "Unable to allocate resources") && (strings.Contains(message, "busy") || strings.Contains(message, "timed out") || strings.Contains(message, "Immediate")),
-		strings.Contains(message, "Unable to create step") && strings.Contains(message, "busy"):
+	case stayedQueued(message):
 		n.State = Queued
 		n.Detail = "its job did not start within " + r.Wait.String()
 	default:
 		n.State = Failed
 		n.Detail = cmp.Or(message, err.Error())
 	}
+}
+
+// stayedQueued recognises srun's words for a job that --immediate gave up on.
+func stayedQueued(message string) bool {
+	says := func(words string) bool { return strings.Contains(message, words) }
+	if says("Unable to allocate resources") && (says("busy") || says("timed out") || says("Immediate")) {
+		return true
+	}
+	return says("Unable to create step") && says("busy")
 }
 
 // account joins what srun and the command said, without srun's account of the queue.
@@ -195,7 +211,8 @@ func account(text []byte) string {
 			lines = append(lines, line[:min(len(line), 300)])
 		}
 	}
-	if others := slices.DeleteFunc(slices.Clone(lines), func(line string) bool { return strings.Contains(line, "Exited with exit code") }); len(others) > 0 {
+	others := slices.DeleteFunc(slices.Clone(lines), func(line string) bool { return strings.Contains(line, "Exited with exit code") })
+	if len(others) > 0 {
 		lines = others
 	}
 	// Of a crash, the first lines name the cause.

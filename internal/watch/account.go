@@ -105,14 +105,21 @@ func (r *Result) doubt(program string) *finding.Question {
 
 func (r *Result) doubtOfSignal() *finding.Question {
 	if r.killedBy() == syscall.SIGKILL {
-		return &finding.Question{What: "what killed it", Settle: "that is mostly a lack of memory, which `dmesg` or the scheduler's log shows"}
+		return &finding.Question{
+			What:   "what killed it",
+			Settle: "that is mostly a lack of memory, which `dmesg` or the scheduler's log shows",
+		}
 	}
-	return &finding.Question{What: "where it crashed", Settle: "PYTHONFAULTHANDLER=1 makes Python print the place, and `gdb --args` shows it for any program"}
+	return &finding.Question{
+		What:   "where it crashed",
+		Settle: "PYTHONFAULTHANDLER=1 makes Python print the place, and `gdb --args` shows it for any program",
+	}
 }
 
 // killedBy returns the signal that ended the command, or the one that a shell reports of its child. It is 0 if there was none.
 func (r *Result) killedBy() syscall.Signal {
-	if signal := syscall.Signal(r.Status - 128); slices.Contains([]syscall.Signal{syscall.SIGSEGV, syscall.SIGABRT, syscall.SIGBUS, syscall.SIGILL, syscall.SIGFPE, syscall.SIGKILL}, signal) {
+	fatal := []syscall.Signal{syscall.SIGSEGV, syscall.SIGABRT, syscall.SIGBUS, syscall.SIGILL, syscall.SIGFPE, syscall.SIGKILL}
+	if signal := syscall.Signal(r.Status - 128); slices.Contains(fatal, signal) {
 		return signal
 	}
 	return r.Signal

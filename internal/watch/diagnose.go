@@ -21,7 +21,8 @@ const maxExamined = 4
 // Interrupted reports whether someone ended the command on purpose.
 func (r *Result) Interrupted() bool {
 	const windowsCtrlC = 0xC000013A
-	return uint32(r.Status) == windowsCtrlC || slices.Contains([]syscall.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGPIPE}, r.Signal)
+	deliberate := []syscall.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGPIPE}
+	return uint32(r.Status) == windowsCtrlC || slices.Contains(deliberate, r.Signal)
 }
 
 // diagnose returns the diagnosis of the first process that has a fault, or nil.
@@ -57,7 +58,14 @@ func (r *Result) diagnose(m *machine.Machine, program string, logged *logs.Expla
 	if r.Status == 0 {
 		return nil
 	}
-	// A native program that cannot start is gone before it can be seen.
+	if d := r.diagnoseUnseen(m, cache, program); d != nil {
+		return d
+	}
+	return cmp.Or(r.diagnoseUnhooked(m, cache, logged), doubtful)
+}
+
+// diagnoseUnseen asks the model about native programs, since one that cannot start is gone before it can be seen.
+func (r *Result) diagnoseUnseen(m *machine.Machine, cache *loader.Cache, program string) *diagnose.Diagnosis {
 	for _, name := range append(r.FailedPrograms(), program) {
 		target, err := diagnose.Resolve(m, cache, name, "")
 		if err != nil || (target.Kind == diagnose.Environment && (r.Sightings != nil || name == program)) {
@@ -66,22 +74,29 @@ func (r *Result) diagnose(m *machine.Machine, program string, logged *logs.Expla
 		if target.Kind == diagnose.JuliaProject && !r.mayBeJuliaLoadFailure() {
 			continue
 		}
-		if d, err := diagnose.Run(m, cache, target, diagnose.Options{}); err == nil && d.Has(finding.Error) && (d.Theatre == nil || loaderStatus(r.Status) != "" || d.Subjects[0].HasCUDA || d.Findings[0].Breaks != nil) {
+		d, err := diagnose.Run(m, cache, target, diagnose.Options{})
+		if err != nil || !d.Has(finding.Error) {
+			continue
+		}
+		if d.Theatre == nil || loaderStatus(r.Status) != "" || d.Subjects[0].HasCUDA || d.Findings[0].Breaks != nil {
 			return d
 		}
 	}
-	return cmp.Or(r.diagnoseUnhooked(m, cache, logged), doubtful)
+	return nil
 }
 
 // mayBeLoadFailure is false for an exception that is plainly the program's own.
 func (s *Sighting) mayBeLoadFailure() bool {
-	return !slices.Contains([]string{"NameError", "TypeError", "KeyError", "IndexError", "ZeroDivisionError", "SyntaxError", "FileNotFoundError", "KeyboardInterrupt"}, s.Error)
+	return !slices.Contains([]string{
+		"NameError", "TypeError", "KeyError", "IndexError", "ZeroDivisionError", "SyntaxError", "FileNotFoundError", "KeyboardInterrupt",
+	}, s.Error)
 }
 
 // mentionsGPU gives error output that could not be read the benefit of the doubt.
 func (r *Result) mentionsGPU() bool {
 	text := bytes.ToLower(r.Errors)
-	return len(text) == 0 || bytes.Contains(text, []byte("cuda")) || bytes.Contains(text, []byte("nvidia")) || bytes.Contains(text, []byte("gpu"))
+	mentions := func(word string) bool { return bytes.Contains(text, []byte(word)) }
+	return len(text) == 0 || slices.ContainsFunc([]string{"cuda", "nvidia", "gpu"}, mentions)
 }
 
 // fallbacks keeps, for a process that did not fail to load, only the errors that

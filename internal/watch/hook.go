@@ -18,7 +18,8 @@ var hook string
 // withHook returns the command's machine with the hook on PYTHONPATH, unless that would alter the command.
 func withHook(command Command, scratch string) *machine.Machine {
 	m := command.Machine
-	if scratch == "" || strings.ContainsRune(machine.HostPath(scratch), os.PathListSeparator) || (m.Getenv("PYTHONPATH") == "" && asksIfPathIsSet(command)) {
+	usable := scratch != "" && !strings.ContainsRune(machine.HostPath(scratch), os.PathListSeparator)
+	if !usable || (m.Getenv("PYTHONPATH") == "" && asksIfPathIsSet(command)) {
 		return m
 	}
 	code := strings.Replace(hook, "@WATCHED@", strings.Join(command.Modules, " "), 1)
@@ -31,7 +32,8 @@ func withHook(command Command, scratch string) *machine.Machine {
 // asksIfPathIsSet looks in the command line, and in the files that it names, for
 // the ways in which shell, make and Python give PYTHONPATH a default.
 func asksIfPathIsSet(command Command) bool {
-	asks := regexp.MustCompile(`\$\{PYTHONPATH:?[-=?]|-[znv] +"?\$?\{?PYTHONPATH\b|\bPYTHONPATH *\?=|setdefault\(.PYTHONPATH|PYTHONPATH. not in`)
+	asks := regexp.MustCompile(`\$\{PYTHONPATH:?[-=?]|-[znv] +"?\$?\{?PYTHONPATH\b|` +
+		`\bPYTHONPATH *\?=|setdefault\(.PYTHONPATH|PYTHONPATH. not in`)
 	line := strings.Join(command.Args, " ")
 	words := slices.Concat([]string{command.Path}, command.Args, strings.Fields(line))
 	return asks.MatchString(line) || slices.ContainsFunc(words[:min(len(words), maxLaunches)], func(word string) bool {

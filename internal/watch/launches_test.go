@@ -7,7 +7,10 @@ import (
 )
 
 func FuzzLaunches(f *testing.F) {
-	for _, script := range []string{"A=1 timeout 5 python3 -I x.py", "export A=${A:=b} B=; cd; env -u", `exec sh -c "$(x) <(y) $((1/0))"`, "cat <(true) ${!A}"} {
+	for _, script := range []string{
+		"A=1 timeout 5 python3 -I x.py", "export A=${A:=b} B=; cd; env -u",
+		`exec sh -c "$(x) <(y) $((1/0))"`, "cat <(true) ${!A}",
+	} {
 		f.Add(script)
 	}
 	m := machine.Live()

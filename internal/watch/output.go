@@ -57,7 +57,9 @@ func (t *tap) startRelay(file string) {
 		return
 	}
 	defer reader.Close()
-	relay := &exec.Cmd{Path: self, Args: []string{os.Args[0], RelayArgument, file}, Stdin: reader, Stdout: os.Stderr, Dir: "/", SysProcAttr: detached()}
+	relay := &exec.Cmd{
+		Path: self, Args: []string{os.Args[0], RelayArgument, file}, Stdin: reader, Stdout: os.Stderr, Dir: "/", SysProcAttr: detached(),
+	}
 	if relay.Start() != nil {
 		writer.Close()
 		return

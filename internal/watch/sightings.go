@@ -34,6 +34,11 @@ func (s *Sighting) UsedGPU() bool {
 	return slices.ContainsFunc(s.Mapped, func(name string) bool { return name == "/dev/nvidia-uvm" || name == "/dev/dxg" })
 }
 
+func (s *Sighting) isLike(other *Sighting) bool {
+	return s.Program == other.Program && s.Failed == other.Failed && s.Error == other.Error && s.complete == other.complete &&
+		slices.Equal(s.Imports, other.Imports) && maps.Equal(s.Env, other.Env) && reflect.DeepEqual(s.Set, other.Set)
+}
+
 // maxSightings bounds memory, however many processes a job starts.
 const maxSightings = 32
 
@@ -50,8 +55,7 @@ func (s *sightings) add(next *Sighting) {
 		if old.pid == next.pid && old.Program == next.Program && next.Mapped == nil {
 			next.Mapped = old.Mapped
 		}
-		return old.pid == next.pid || (old.Program == next.Program && old.Failed == next.Failed && old.Error == next.Error && old.complete == next.complete &&
-			slices.Equal(old.Imports, next.Imports) && maps.Equal(old.Env, next.Env) && reflect.DeepEqual(old.Set, next.Set))
+		return old.pid == next.pid || old.isLike(next)
 	})
 	if len(s.all) == maxSightings {
 		// One that failed is worth more than any that did not.
@@ -99,8 +103,13 @@ func parseReport(text, scratch string) *Sighting {
 	one := func(key string) string { return strings.Join(fields[key], "") }
 	s := &Sighting{Error: one("error"), Raised: one("raised"), complete: fields["final"] != nil}
 	file := func(key string) string { return machine.FromHost(one(key)) }
-	s.Program, s.Cwd, s.Env, s.Limits = file("program"), file("cwd"), machine.ParseEnviron(fields["start"]), machine.ParseLimits(one("limits"))
-	s.Script, s.Failed, s.Mapped = file("script"), file("failed"), machine.ParseMaps(one("maps"))
+	s.Program = file("program")
+	s.Cwd = file("cwd")
+	s.Env = machine.ParseEnviron(fields["start"])
+	s.Limits = machine.ParseLimits(one("limits"))
+	s.Script = file("script")
+	s.Failed = file("failed")
+	s.Mapped = machine.ParseMaps(one("maps"))
 	for _, module := range fields["module"] {
 		s.Mapped = append(s.Mapped, machine.FromHost(module))
 	}
@@ -140,7 +149,8 @@ func (s *sightings) poll(root int) {
 		return
 	}
 	m := machine.Live()
-	for tree, i := []int{root}, 0; i < min(len(tree), maxProcesses); i++ {
+	tree := []int{root}
+	for i := 0; i < min(len(tree), maxProcesses); i++ {
 		pid := tree[i]
 		tree = append(tree, m.Children(pid)...)
 		process, err := m.Process(pid)

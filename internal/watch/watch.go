@@ -88,7 +88,13 @@ func Run(command Command) (*Result, error) {
 			pause = min(pause*3/2, longestPause)
 		case state := <-ended:
 			seen.collect()
-			result := &Result{Status: state.ExitCode(), Sightings: seen.latestFirst(), Errors: output.tail(), errorsUnread: output.file == "", unhooked: seen.unhooked}
+			result := &Result{
+				Status:       state.ExitCode(),
+				Sightings:    seen.latestFirst(),
+				Errors:       output.tail(),
+				errorsUnread: output.file == "",
+				unhooked:     seen.unhooked,
+			}
 			if status, ok := state.Sys().(syscall.WaitStatus); ok && status.Signaled() {
 				result.Signal = status.Signal()
 				result.Status = 128 + int(status.Signal())

@@ -88,7 +88,8 @@ func (n *Node) supposeGPU(options *diagnose.Options) error {
 	case len(devices) == 0:
 		return fmt.Errorf("--on: %s shows no GPU; %s, or give --gpu", n.file, takeOnGPU)
 	case len(capabilities) > 1:
-		return fmt.Errorf("--on: %s has GPUs of several kinds, %v; choose one with --gpu", n.file, slices.Sorted(slices.Values(capabilities)))
+		return fmt.Errorf("--on: %s has GPUs of several kinds, %v; choose one with --gpu",
+			n.file, slices.Sorted(slices.Values(capabilities)))
 	case len(capabilities) == 0:
 		options.Open = []finding.Question{{
 			What:   "whether there is code for the GPU of " + n.file + ", whose generation is not known",

@@ -92,7 +92,8 @@ func merge(e *logs.Explanation, d *diagnose.Diagnosis) {
 		local[0].Evidence = slices.Concat(e.Findings[0].Evidence[:1], local[0].Evidence)
 		// Errors after the first are separate failures, which this may not have explained.
 		rest := slices.DeleteFunc(e.Findings[1:], func(f finding.Finding) bool {
-			return f.Severity != finding.Error || slices.ContainsFunc(local, func(here finding.Finding) bool { return here.Cause == f.Cause })
+			return f.Severity != finding.Error ||
+				slices.ContainsFunc(local, func(here finding.Finding) bool { return here.Cause == f.Cause })
 		})
 		e.Findings = slices.Concat(local, rest)
 		e.Questions = []finding.Question{}

@@ -40,7 +40,8 @@ func (r Request) juliaQuestion(v *view.View) (q solve.Julia, env *julia.Environm
 		}
 	}
 	if installation.Version = cmp.Or(release, installation.Version); installation.Version.Major() != 1 {
-		return q, nil, fmt.Errorf("no Julia 1.x is on PATH; give --julia VERSION, or for Python name one of %s", strings.Join(solve.PythonFrameworks(), ", "))
+		return q, nil, fmt.Errorf("no Julia 1.x is on PATH; give --julia VERSION, or for Python name one of %s",
+			strings.Join(solve.PythonFrameworks(), ", "))
 	}
 	paths := r.Registries
 	if paths == nil {
@@ -123,7 +124,8 @@ func Julia(v *view.View, r Request) (*report.Solution, error) {
 		setCommand(solution, m, fix.PkgCommand(program, project, change))
 		solution.Notes = append(solution.Notes, "The whole set has "+finding.Count(len(answer.Versions), "package")+", which --json lists.")
 		if env != nil && env.Version != "" && env.Version.Cut(2) != q.Release.Cut(2) {
-			solution.Notes = append(solution.Notes, fmt.Sprintf("Run the command with Julia %s; the project's is now %s.", q.Release, env.Version))
+			solution.Notes = append(solution.Notes,
+				fmt.Sprintf("Run the command with Julia %s; the project's is now %s.", q.Release, env.Version))
 		}
 	} else {
 		solution.Notes = []string{"Nothing needs to change."}

@@ -42,7 +42,8 @@ func pythonWant(spec string) (solve.PythonWant, error) {
 	want := solve.PythonWant{Name: PythonName(spec), Text: spec}
 	bounds := strings.ReplaceAll(spec[at:], " ", "")
 	if frameworkOf(want.Name) == "" {
-		return want, fmt.Errorf("no builds of %q are known; there are those of %s", want.Name, strings.Join(append(solve.PythonFrameworks(), solve.TorchExtensions()...), ", "))
+		return want, fmt.Errorf("no builds of %q are known; there are those of %s",
+			want.Name, strings.Join(append(solve.PythonFrameworks(), solve.TorchExtensions()...), ", "))
 	}
 	if release, ok := strings.CutPrefix(bounds, "@"); ok {
 		bounds = "==" + release + ".*"
@@ -50,10 +51,13 @@ func pythonWant(spec string) (solve.PythonWant, error) {
 	const clause = `([<>=]=?|[!~]=)\d+(\.\d+)*((a|b|rc|\.post|\.dev)\d+|\.\*)?`
 	parts := regexp.MustCompile(`^(` + clause + `(,` + clause + `)*)?(\+cu(\d\d)(\d))?$`).FindStringSubmatch(bounds)
 	if parts == nil {
-		return want, fmt.Errorf("cannot read the bounds of %q; write them as in %s==2.5.1 or '%[2]s>=2.5,<2.8', for a CUDA build", spec, want.Name)
+		return want, fmt.Errorf("cannot read the bounds of %q; write them as in %s==2.5.1 or '%[2]s>=2.5,<2.8', for a CUDA build",
+			spec, want.Name)
 	}
 	want.Spec = version.Spec(parts[1])
-	if major, minor := parts[len(parts)-2], parts[len(parts)-1]; major != "" {
+	major := parts[len(parts)-2]
+	minor := parts[len(parts)-1]
+	if major != "" {
 		want.CUDA = version.Version(major + "." + minor)
 	} else if named := regexp.MustCompile(`cuda(\d\d)`).FindStringSubmatch(strings.ToLower(spec[:at])); named != nil {
 		want.CUDA = version.Version(named[1])
@@ -101,7 +105,8 @@ func Python(v *view.View, r Request) (*report.Solution, error) {
 	host := nvidia.Inspect(m, options.WhatIf)
 	needs := solve.Needs{Driver: host.Module, GPUs: nvidia.Capabilities(host.Devices), Python: python, Windows: m.IsWindows()}
 	if needs.Driver == "" || len(needs.GPUs) == 0 {
-		return nil, errors.New("the right builds depend on the driver and GPU, and not both are known; give --driver and --gpu what `nvidia-smi --query-gpu=driver_version,compute_cap --format=csv` prints there")
+		return nil, errors.New("the right builds depend on the driver and GPU, and not both are known; " +
+			"give --driver and --gpu what `nvidia-smi --query-gpu=driver_version,compute_cap --format=csv` prints there")
 	}
 	solution := report.NewSolution(needs.String())
 	set, conflict := solve.Python(frameworks, wants, needs, r.PyPI)
@@ -119,10 +124,12 @@ func Python(v *view.View, r Request) (*report.Solution, error) {
 		setCommand(solution, m, fix.InstallCommand(r.Manager, set, host.Supposed.Driver))
 		solution.Notes = set.Notes
 		if r.Manager == "conda" {
-			solution.Notes = []string{"Those releases are upper bounds: conda takes the newest that conda-forge has built, which may be for another minor of CUDA."}
+			solution.Notes = []string{"Those releases are upper bounds: conda takes the newest that conda-forge has built, " +
+				"which may be for another minor of CUDA."}
 		}
 	}
 	releases := knowledge.TorchReleases()
-	solution.Notes = append(solution.Notes, fmt.Sprintf("This comes from tables of %s, which end at torch %s, and has not been run.", knowledge.Sharing().Compiled, releases[len(releases)-1].Version))
+	solution.Notes = append(solution.Notes, fmt.Sprintf("This comes from tables of %s, which end at torch %s, and has not been run.",
+		knowledge.Sharing().Compiled, releases[len(releases)-1].Version))
 	return solution, nil
 }

@@ -29,7 +29,9 @@ const underAnyLimit = `limit=$(ulimit -v); ulimit -S -v "$(ulimit -H -v)"
 exec "$0" snapshot --address-limit="$limit" "$@"`
 
 // Cluster has each node record itself into a folder, and compares those that answer. Progress gets a line for each.
-func Cluster(ctx context.Context, q check.Question, request slurm.Request, dir string, progress io.Writer) (*report.Cluster, report.Status, error) {
+func Cluster(ctx context.Context, q check.Question, request slurm.Request, dir string,
+	progress io.Writer,
+) (*report.Cluster, report.Status, error) {
 	var err error
 	request.MaxOutput = snapshot.MaxSize
 	if request.Command, err = nodeCommand(q); err != nil {

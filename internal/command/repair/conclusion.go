@@ -22,9 +22,10 @@ func (t *transaction) conclude(activated *diagnose.Diagnosis, plan *fix.Plan, ve
 		}
 		fix.Choose(now, finding.Error)
 	}
-	// These errors are mended by the activation scripts, which have not had the last word in this shell.
+	// These errors are mended by the activation scripts, which this shell has not run since.
+	stillThere := withSeverity(activated.Findings, finding.Error)
 	pending := slices.DeleteFunc(withSeverity(now.Findings, finding.Error), func(f finding.Finding) bool {
-		return slices.ContainsFunc(withSeverity(activated.Findings, finding.Error), func(other finding.Finding) bool { return other.Same(&f) })
+		return slices.ContainsFunc(stillThere, func(other finding.Finding) bool { return other.Same(&f) })
 	})
 	t.reportLeft(now, plan)
 	t.result.Findings = append(t.result.Findings, pending...)

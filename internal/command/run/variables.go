@@ -41,7 +41,8 @@ func mendVariables(m *machine.Machine, printer *report.Printer) *machine.Machine
 	switch {
 	case fixes.edits != nil:
 	case fixes.checked == nil:
-		printer.Paragraph("culprit: no variable was changed, since it is not known which environment the command will use; activate it first")
+		printer.Paragraph("culprit: no variable was changed, since it is not known which environment the command will use; " +
+			"activate it first")
 	default:
 		printer.Paragraph("culprit: no variable needs mending for " + strings.Join(fixes.checked, " or "))
 	}
@@ -65,7 +66,8 @@ func (f *variableFixes) add(launch watch.Launch) {
 	}
 	for _, edit := range plan.Variables {
 		if launch.Machine.Getenv(edit.Name) != f.machine.Getenv(edit.Name) {
-			f.printer.Paragraph(fmt.Sprintf("culprit: but the command sets %s itself, which may undo that; make the change there", edit.Name))
+			f.printer.Paragraph(fmt.Sprintf("culprit: but the command sets %s itself, which may undo that; "+
+				"make the change there", edit.Name))
 		}
 	}
 	f.edits = append(f.edits, plan.Variables...)

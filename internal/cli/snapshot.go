@@ -12,7 +12,7 @@ import (
 	"github.com/culprit/culprit/internal/command/record"
 	"github.com/culprit/culprit/internal/finding"
 	"github.com/culprit/culprit/internal/report"
-	"github.com/culprit/culprit/internal/snapshot"
+	"github.com/culprit/culprit/internal/view/snapshot"
 )
 
 func (a *app) snapshotCommand() *cobra.Command {

@@ -13,9 +13,9 @@ import (
 	"github.com/culprit/culprit/internal/loader"
 	"github.com/culprit/culprit/internal/machine"
 	"github.com/culprit/culprit/internal/redact"
-	"github.com/culprit/culprit/internal/snapshot"
 	"github.com/culprit/culprit/internal/testing/elftest"
 	"github.com/culprit/culprit/internal/testing/testenv"
+	"github.com/culprit/culprit/internal/view/snapshot"
 )
 
 // FuzzTextFiles puts one text in the place of every text file that a diagnosis

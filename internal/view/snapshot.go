@@ -12,7 +12,7 @@ import (
 
 	"github.com/culprit/culprit/internal/machine"
 	"github.com/culprit/culprit/internal/parallel"
-	"github.com/culprit/culprit/internal/snapshot"
+	"github.com/culprit/culprit/internal/view/snapshot"
 )
 
 // SnapshotEnding ends the names of the snapshots that culprit names itself.

@@ -10,8 +10,8 @@ import (
 	"github.com/culprit/culprit/internal/inventory/jupyter"
 	"github.com/culprit/culprit/internal/loader"
 	"github.com/culprit/culprit/internal/machine"
-	"github.com/culprit/culprit/internal/snapshot"
 	"github.com/culprit/culprit/internal/view/image"
+	"github.com/culprit/culprit/internal/view/snapshot"
 )
 
 // Source says which view to open. The zero value is this machine.

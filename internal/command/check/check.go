@@ -5,8 +5,8 @@ import (
 	"github.com/culprit/culprit/internal/fix"
 	"github.com/culprit/culprit/internal/loader"
 	"github.com/culprit/culprit/internal/report"
-	"github.com/culprit/culprit/internal/snapshot"
 	"github.com/culprit/culprit/internal/view"
+	"github.com/culprit/culprit/internal/view/snapshot"
 )
 
 // Result is what a check found, with the fixes chosen.

@@ -8,8 +8,8 @@ import (
 	"github.com/culprit/culprit/internal/finding"
 	"github.com/culprit/culprit/internal/gpu/nvidia"
 	"github.com/culprit/culprit/internal/shell"
-	"github.com/culprit/culprit/internal/snapshot"
 	"github.com/culprit/culprit/internal/view"
+	"github.com/culprit/culprit/internal/view/snapshot"
 )
 
 // Node is the snapshot of --on: another machine, on whose hardware and limits a target is judged.

@@ -16,8 +16,8 @@ import (
 	"github.com/culprit/culprit/internal/loader"
 	"github.com/culprit/culprit/internal/machine"
 	"github.com/culprit/culprit/internal/parallel"
-	"github.com/culprit/culprit/internal/snapshot"
 	"github.com/culprit/culprit/internal/view"
+	"github.com/culprit/culprit/internal/view/snapshot"
 )
 
 // Run compares snapshots and targets on this machine.

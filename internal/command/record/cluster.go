@@ -16,8 +16,8 @@ import (
 	"github.com/culprit/culprit/internal/machine"
 	"github.com/culprit/culprit/internal/report"
 	"github.com/culprit/culprit/internal/slurm"
-	"github.com/culprit/culprit/internal/snapshot"
 	"github.com/culprit/culprit/internal/view"
+	"github.com/culprit/culprit/internal/view/snapshot"
 )
 
 // underAnyLimit starts `snapshot` as well as a job's address-space limit allows.

@@ -11,8 +11,8 @@ import (
 	"github.com/culprit/culprit/internal/command/check"
 	"github.com/culprit/culprit/internal/machine"
 	"github.com/culprit/culprit/internal/redact"
-	"github.com/culprit/culprit/internal/snapshot"
 	"github.com/culprit/culprit/internal/view"
+	"github.com/culprit/culprit/internal/view/snapshot"
 )
 
 // Take returns the contents of a snapshot of the subject.

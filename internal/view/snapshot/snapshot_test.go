@@ -16,7 +16,7 @@ import (
 	"github.com/culprit/culprit/internal/finding"
 	"github.com/culprit/culprit/internal/fix"
 	"github.com/culprit/culprit/internal/inspect"
-	"github.com/culprit/culprit/internal/snapshot"
+	"github.com/culprit/culprit/internal/view/snapshot"
 )
 
 // stored returns a file that a release wrote. It is never written anew.
@@ -86,7 +86,7 @@ func TestKeepsEveryVariableThatIsRead(t *testing.T) {
 	withoutValue := []string{"KUBERNETES_SERVICE_HOST", "WINEPATH", "WSL_DISTRO_NAME"}
 	found := 0
 	for _, stage := range []string{"loader", "inventory", "plan", "rules", "diagnose", "fix"} {
-		err := filepath.WalkDir("../"+stage, func(name string, entry fs.DirEntry, err error) error {
+		err := filepath.WalkDir("../../"+stage, func(name string, entry fs.DirEntry, err error) error {
 			if err != nil || entry.IsDir() || strings.HasSuffix(name, "_test.go") {
 				return err
 			}

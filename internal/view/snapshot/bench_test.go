@@ -9,7 +9,7 @@ import (
 	"github.com/culprit/culprit/internal/loader"
 	"github.com/culprit/culprit/internal/machine"
 	"github.com/culprit/culprit/internal/redact"
-	"github.com/culprit/culprit/internal/snapshot"
+	"github.com/culprit/culprit/internal/view/snapshot"
 )
 
 var env = flag.String("env", "", "the environment to record")

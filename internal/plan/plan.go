@@ -102,7 +102,11 @@ type Clash struct {
 // Source finds a version: the groups of a regular expression, joined by dots,
 // in a file's Text or its Path; or the number that ends the first of a
 // library's Strings with the given beginning.
-type Source struct{ File, Text, Path, Strings string }
+type Source struct {
+	File, Text, Path, Strings string
+	// Seen gives the releases whose File has the Text. It counts only where File cannot be read, as in an older snapshot.
+	Seen Releases
+}
 
 // When says how much a stage's failure matters.
 type When string

@@ -2,18 +2,22 @@ package plan
 
 import (
 	"cmp"
+	"errors"
 	"regexp"
 	"slices"
 
 	"github.com/culprit/culprit/internal/gpu/nvidia"
 	"github.com/culprit/culprit/internal/inventory"
 	"github.com/culprit/culprit/internal/inventory/python"
+	"github.com/culprit/culprit/internal/machine"
 	"github.com/culprit/culprit/internal/version"
 )
 
 // Covers reports whether the plan was seen to hold for a release. One of unknown version never was.
-func (p *Plan) Covers(release version.Version) bool {
-	return p.Seen.From != "" && release != "" && !release.Before(p.Seen.From) && !p.Seen.To.Before(release)
+func (p *Plan) Covers(release version.Version) bool { return p.Seen.include(release) }
+
+func (r Releases) include(release version.Version) bool {
+	return r.From != "" && release != "" && !release.Before(r.From) && !r.To.Before(release)
 }
 
 // States reports whether an installed file holds the Text of one of the sources. Without a Text, the file is enough.
@@ -28,8 +32,16 @@ func (f *Framework) States(inv *inventory.Inventory, sources ...Source) bool {
 				return true
 			}
 		}
+		if source.Seen.include(f.Version) && f.cannotRead(inv, source.File) {
+			return true
+		}
 	}
 	return false
+}
+
+func (f *Framework) cannotRead(inv *inventory.Inventory, file string) bool {
+	_, err := inv.Machine.Keeping(sourceExcerpt{}).ReadHead(f.Site+"/"+file, 0)
+	return errors.Is(err, machine.ErrUndetermined)
 }
 
 // CuDNNCompiledWith returns the release of cuDNN that the build names, or "".

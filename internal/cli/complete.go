@@ -8,13 +8,13 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/culprit/culprit/internal/cause"
 	"github.com/culprit/culprit/internal/gpu/nvidia"
 	"github.com/culprit/culprit/internal/inventory/jupyter"
 	"github.com/culprit/culprit/internal/machine"
 	"github.com/culprit/culprit/internal/plan"
 	"github.com/culprit/culprit/internal/probe"
 	"github.com/culprit/culprit/internal/report"
-	"github.com/culprit/culprit/internal/rules"
 )
 
 // offerValues teaches the commands what their flags and operands take, if it is a shell that asks.
@@ -97,8 +97,8 @@ func listOf(choices []string) cobra.CompletionFunc {
 }
 
 func causeNames() (choices []string) {
-	for _, rule := range rules.All() {
-		choices = append(choices, cobra.CompletionWithDesc(string(rule.Cause), rule.Title))
+	for _, entry := range cause.All() {
+		choices = append(choices, cobra.CompletionWithDesc(string(entry.ID), entry.Title))
 	}
 	return choices
 }

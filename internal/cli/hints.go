@@ -8,13 +8,12 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/culprit/culprit/internal/cause"
 	"github.com/culprit/culprit/internal/command/recommend"
-	"github.com/culprit/culprit/internal/finding"
 	"github.com/culprit/culprit/internal/gpu/nvidia"
 	"github.com/culprit/culprit/internal/machine"
 	"github.com/culprit/culprit/internal/plan"
 	"github.com/culprit/culprit/internal/remedy"
-	"github.com/culprit/culprit/internal/rules"
 	"github.com/culprit/culprit/internal/shell"
 	"github.com/culprit/culprit/internal/view"
 )
@@ -54,7 +53,7 @@ func meantCommand(cmd *cobra.Command, word string) string {
 		return "culprit explain -"
 	case cmd.HasParent() && word == "help":
 		return cmd.CommandPath() + " --help"
-	case rules.Named(finding.Cause(word)) != nil:
+	case cause.ID(word).Known():
 		return "culprit causes " + word
 	case slices.Contains(plan.Names(), module):
 		if cmd.Flags().Lookup("import") == nil || cmd.Name() == "why" {
@@ -73,9 +72,9 @@ func meantCommand(cmd *cobra.Command, word string) string {
 
 func unknownCause(name string) error {
 	var similar []string
-	for _, rule := range rules.All() {
-		if strings.Contains(string(rule.Cause), strings.ToLower(name)) {
-			similar = append(similar, string(rule.Cause))
+	for _, entry := range cause.All() {
+		if strings.Contains(string(entry.ID), strings.ToLower(name)) {
+			similar = append(similar, string(entry.ID))
 		}
 	}
 	if similar != nil && name != "" {

@@ -9,11 +9,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/culprit/culprit/internal/cause"
 	"github.com/culprit/culprit/internal/command/check"
 	"github.com/culprit/culprit/internal/diagnose"
-	"github.com/culprit/culprit/internal/finding"
 	"github.com/culprit/culprit/internal/gpu/nvidia"
-	"github.com/culprit/culprit/internal/rules"
 	"github.com/culprit/culprit/internal/version"
 	"github.com/culprit/culprit/internal/view"
 )
@@ -84,10 +83,10 @@ func (q *questionFlags) options() (options diagnose.Options, err error) {
 		}
 	}
 	for _, name := range q.ignore {
-		if rules.Named(finding.Cause(name)) == nil {
+		if !cause.ID(name).Known() {
 			return options, unknownCause(name)
 		}
-		options.Ignore = append(options.Ignore, finding.Cause(name))
+		options.Ignore = append(options.Ignore, cause.ID(name))
 	}
 	if options.WhatIf, err = q.whatIf(); err != nil {
 		return options, err

@@ -22,6 +22,7 @@ import (
 	"github.com/culprit/culprit/internal/machine"
 	"github.com/culprit/culprit/internal/plan"
 	"github.com/culprit/culprit/internal/rules"
+	"github.com/culprit/culprit/internal/rules/rule"
 	"github.com/culprit/culprit/internal/shell"
 )
 
@@ -60,8 +61,10 @@ type Diagnosis struct {
 	Options Options
 	// Machine is the one that was asked about, before wrappers and what-ifs.
 	Machine *machine.Machine
-	*rules.Facts
+	*rule.Facts
 	Findings []finding.Finding
+	// Questions are what could not be determined.
+	Questions []finding.Question
 	// Ignored counts the findings that Options.Ignore left out.
 	Ignored int
 	// Survey is set by Options.All.
@@ -85,7 +88,10 @@ func Run(m *machine.Machine, cache *loader.Cache, target Target, options Options
 			return nil, err
 		}
 	}
-	all := rules.Evaluate(d.Facts)
+	all, questions := rules.Evaluate(d.Facts)
+	for _, question := range questions {
+		d.Ask(question.What, question.Settle)
+	}
 	d.Findings = slices.DeleteFunc(all, func(f finding.Finding) bool { return slices.Contains(options.Ignore, f.Cause) })
 	d.Ignored = len(all) - len(d.Findings)
 	d.qualifyActivation()
@@ -104,7 +110,7 @@ func prepare(m *machine.Machine, cache *loader.Cache, target Target, options Opt
 	if target.Windows {
 		m, target = AsWindows(m, target)
 	}
-	d := &Diagnosis{Target: target, Options: options, Machine: m, Facts: &rules.Facts{Notes: options.Notes}}
+	d := &Diagnosis{Target: target, Options: options, Machine: m, Facts: &rule.Facts{Notes: options.Notes}}
 	d.Facts.ActivatedAt = d.ActivatedAt
 	if options.Kernel != nil {
 		d.Kernel = options.Kernel.File
@@ -191,6 +197,13 @@ func (d *Diagnosis) stage(host string, process *loader.Process) {
 	}
 	if !d.start.Failed() {
 		d.Theatre = plan.NewTheatre(d.Inventory, plan.Installed(d.Inventory), process)
+	}
+}
+
+// Ask records an open question, once.
+func (d *Diagnosis) Ask(what, settle string) {
+	if question := finding.Ask(what, settle); !slices.Contains(d.Questions, question) {
+		d.Questions = append(d.Questions, question)
 	}
 }
 

@@ -38,7 +38,7 @@ func (d *Diagnosis) playGoProgram() []*plan.Outcome {
 	has := func(module string) bool { return listsModule(info, module) }
 	if has(goNVML) {
 		step := plan.Step{Names: []string{nvidia.LibraryNamed("nvidia-ml").Soname(0)}, Global: true, Lazy: true}
-		f.Stages = append(f.Stages, &plan.Stage{When: plan.Use, CPU: true, Action: "`nvml.Init` in " + f.Title, Steps: []plan.Step{step}})
+		f.Stages = append(f.Stages, &plan.Stage{Name: "nvml", When: plan.Use, CPU: true, Action: "`nvml.Init` in " + f.Title, Steps: []plan.Step{step}})
 	}
 	// Of this module's packages, only cuda brings in purego.
 	if has(goCulprit) && has(goPure) {
@@ -69,7 +69,7 @@ func (d *Diagnosis) addCUDAStages(f *plan.Framework, program *object.File) {
 				f.CUDAVersion = version.Of(set.CUDA)
 			}
 			f.Stages = append(f.Stages, &plan.Stage{
-				When: plan.Feature, Action: nvidia.LibraryNamed(name).Title + " in " + f.Title,
+				Name: name, When: plan.Feature, Action: nvidia.LibraryNamed(name).Title + " in " + f.Title,
 				Steps: []plan.Step{{Files: files}, {Exercise: []string{"cudnn", "nvrtc"}}},
 			})
 		}

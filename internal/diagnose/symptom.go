@@ -18,7 +18,7 @@ import (
 func (d *Diagnosis) Observe(symptom rules.Symptom) *finding.Finding {
 	i := rules.Account(d.Findings, symptom)
 	if i < 0 {
-		found := d.Unaccounted(symptom)
+		found := rules.Unaccounted(d.Facts, symptom)
 		if i = slices.IndexFunc(d.Findings, func(f finding.Finding) bool { return f.Same(&found) }); i < 0 {
 			i = len(d.Findings)
 			d.Findings = append(d.Findings, found)
@@ -35,7 +35,7 @@ func (d *Diagnosis) Reproduce(e *logs.Explanation) bool {
 	lacking := func(p loader.Problem) bool { return s.Lacks != "" && strings.EqualFold(path.Base(p.Name), s.Lacks) }
 	sameRefusal := func(f finding.Finding) bool {
 		return slices.ContainsFunc(d.Outcomes, func(o *plan.Outcome) bool {
-			return o.Failed != nil && slices.Contains(f.Breaks, o.Consequence()) && slices.ContainsFunc(o.Failed.Problems, lacking)
+			return o.Failed != nil && f.Fails(o.ID()) && slices.ContainsFunc(o.Failed.Problems, lacking)
 		})
 	}
 	likely := func(f finding.Finding) bool { return slices.Contains(s.Likely, f.Cause) && mentions(f, s.About) }
@@ -64,5 +64,5 @@ func mentions(f finding.Finding, name string) bool {
 
 // BreaksAt reports whether a finding makes a stage of this kind fail.
 func (d *Diagnosis) BreaksAt(f finding.Finding, when plan.When) bool {
-	return slices.ContainsFunc(d.Outcomes, func(o *plan.Outcome) bool { return o.Stage.When == when && slices.Contains(f.Breaks, o.Consequence()) })
+	return slices.ContainsFunc(d.Outcomes, func(o *plan.Outcome) bool { return o.Stage.When == when && f.Fails(o.ID()) })
 }

@@ -3,6 +3,7 @@
 package finding
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -62,8 +63,39 @@ type Finding struct {
 	Root string `json:"-"`
 	// Damage marks a fault in what was installed, as opposed to something left out.
 	Damage bool `json:"-"`
+	// Stages are those that fail for this cause. Breaks has them in words.
+	Stages []Stage `json:"-"`
+	// Unmet marks a finding about something that is needed. Several such culprits can share a root, and one fix.
+	Unmet bool `json:"-"`
+	// Involves lists the files and packages that take part in the fault, besides the culprit.
+	Involves []string `json:"-"`
 	// Remedies are what a rule proposes. Those that hold up become Fixes.
 	Remedies []Remedy `json:"-"`
+}
+
+// Stage identifies something that a user does with a subject. It is the same in every diagnosis of a target.
+type Stage struct {
+	Subject, Name string
+	// Module is the import that triggers it, if that is not the subject's own.
+	Module string
+}
+
+// Break records that a stage fails, and the words for that.
+func (f *Finding) Break(stage Stage, effect string) {
+	f.Stages = append(f.Stages, stage)
+	f.Breaks = append(f.Breaks, effect)
+}
+
+// Fails reports whether the finding makes a stage fail.
+func (f *Finding) Fails(stage Stage) bool { return slices.Contains(f.Stages, stage) }
+
+// Attribute gives the finding a cause unless it has one, with that cause's usual wrong fix.
+// A finding that names another cause than the given one has said itself what to avoid.
+func (f *Finding) Attribute(id cause.ID) {
+	f.Cause = cmp.Or(f.Cause, id)
+	if id == "" || id == f.Cause {
+		f.Avoid = cmp.Or(f.Avoid, f.Cause.Entry().Avoid)
+	}
 }
 
 // Same reports whether two findings, perhaps of two diagnoses, are about one thing.
@@ -91,6 +123,18 @@ func (f *Finding) Add(label, text string) {
 	}
 }
 
+// Needs adds the evidence of what is asked for and not supplied.
+func (f *Finding) Needs(what string) {
+	f.Unmet = true
+	f.Add("needs", what)
+}
+
+// NeedsFirst is Needs, ahead of the evidence so far.
+func (f *Finding) NeedsFirst(what string) {
+	f.Unmet = true
+	f.Evidence = slices.Insert(f.Evidence, 0, Evidence{"needs", what})
+}
+
 // Propose appends remedies, in order of preference.
 func (f *Finding) Propose(remedies ...Remedy) { f.Remedies = append(f.Remedies, remedies...) }
 
@@ -105,6 +149,9 @@ type Question struct {
 	// Settle is how to find out, if there is a way.
 	Settle string `json:"settle,omitempty"`
 }
+
+// Ask returns a question, with the way to find out.
+func Ask(what, settle string) Question { return Question{What: what, Settle: settle} }
 
 // Size writes a number of bytes as people read it.
 func Size(bytes int64) string {

@@ -49,6 +49,8 @@ type Remedy struct {
 	Packages  *PackageChange
 	// Link is a symbolic link to create.
 	Link *Link
+	// Corrects is a variable whose value is malformed, and has to be corrected by hand where it is set.
+	Corrects string
 	// LiftLimits simulates the remedy as the removal of the memory limits.
 	LiftLimits bool
 	// Simulated marks advice that the rule itself has played through.

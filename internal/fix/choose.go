@@ -180,14 +180,14 @@ func (t *trial) harms(before, after *diagnose.Diagnosis) bool {
 	if before == nil || after == nil {
 		return true
 	}
-	worked := map[string]bool{}
+	worked := map[finding.Stage]bool{}
 	blocked := false
 	for _, outcome := range before.Outcomes {
-		worked[outcome.Consequence()] = outcome.Failed == nil
+		worked[outcome.ID()] = outcome.Failed == nil
 		blocked = blocked || (outcome.Failed != nil && outcome.Stage.When != plan.Optional && outcome.Stage.When != plan.Scan)
 	}
 	for _, outcome := range after.Outcomes {
-		if outcome.Failed != nil && (worked[outcome.Consequence()] || (outcome.Stage.When == plan.Scan && before.Survey.Loaded[outcome.Framework.Code[0]])) {
+		if outcome.Failed != nil && (worked[outcome.ID()] || (outcome.Stage.When == plan.Scan && before.Survey.Loaded[outcome.Framework.Code[0]])) {
 			return true
 		}
 	}
@@ -195,7 +195,7 @@ func (t *trial) harms(before, after *diagnose.Diagnosis) bool {
 		known := slices.ContainsFunc(before.Findings, func(old finding.Finding) bool {
 			return old.Same(&found) && old.Severity.Rank() <= found.Severity.Rank()
 		})
-		brokeSomething := slices.ContainsFunc(found.Breaks, func(effect string) bool { return worked[effect] })
+		brokeSomething := slices.ContainsFunc(found.Stages, func(stage finding.Stage) bool { return worked[stage] })
 		if found.Severity == finding.Error && !known && (!blocked || brokeSomething) {
 			return true
 		}

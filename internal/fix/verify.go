@@ -124,7 +124,7 @@ func stepsFor(d *diagnose.Diagnosis, name string, steps []Step) (meant []Step) {
 // concerns reports whether a finding says that a stage fails, or may mean that its framework's import does.
 func concerns(found *finding.Finding, o *plan.Outcome) bool {
 	ofFramework := found.Breaks == nil && o.Stage.When == plan.Import && (found.Culprit == o.Framework.Name || found.Root == o.Framework.Name)
-	return found.Severity != finding.Note && (ofFramework || slices.Contains(found.Breaks, o.Consequence()))
+	return found.Severity != finding.Note && (ofFramework || found.Fails(o.ID()))
 }
 
 // trialName returns the module or library by which a stage can be tried, or "".
@@ -219,7 +219,7 @@ func works(d *diagnose.Diagnosis, o *plan.Outcome) bool {
 func hadFault(before *diagnose.Diagnosis, now *plan.Outcome) bool {
 	return slices.ContainsFunc(before.Outcomes, func(o *plan.Outcome) bool {
 		faulty := (o.Failed != nil && o.Stage.When != plan.Optional) || slices.ContainsFunc(before.Findings, func(f finding.Finding) bool {
-			return f.Severity != finding.Note && (f.Culprit == o.Framework.Name || slices.Contains(f.Breaks, o.Consequence()))
+			return f.Severity != finding.Note && (f.Culprit == o.Framework.Name || f.Fails(o.ID()))
 		})
 		return faulty && o.Framework.Name == now.Framework.Name && (o.Stage == now.Stage || now.Stage.When == plan.Import)
 	})

@@ -166,7 +166,7 @@ func indexOf(d *diagnose.Diagnosis, libraries *[]LibraryFile, name string) int {
 func Stops(d *diagnose.Diagnosis) (stops []finding.Finding) {
 	for _, found := range d.Findings {
 		if found.Severity != finding.Note && slices.ContainsFunc(d.Outcomes, func(outcome *plan.Outcome) bool {
-			return outcome.Failed != nil && slices.Contains(found.Breaks, outcome.Consequence())
+			return outcome.Failed != nil && found.Fails(outcome.ID())
 		}) {
 			stops = append(stops, found)
 		}

@@ -104,9 +104,7 @@ func contestedName(module *loader.Module) string {
 func LookForCopies(d *diagnose.Diagnosis, names []string) {
 	parallel.Each(len(names), func(i int) {
 		own := *d
-		facts := *d.Facts
-		own.Facts = &facts
-		facts.Questions = nil
+		own.Questions = nil
 		Why(&own, names[i])
 	})
 }

@@ -9,7 +9,7 @@ import (
 
 	"github.com/culprit/culprit/internal/cause"
 	"github.com/culprit/culprit/internal/knowledge"
-	"github.com/culprit/culprit/internal/rules"
+	"github.com/culprit/culprit/internal/rules/rule"
 	"github.com/culprit/culprit/internal/version"
 )
 
@@ -27,7 +27,7 @@ func absent(q *inquiry) {
 		q.suppose(odds{cause.FilePermission, 1})
 	case library != nil && library.Driver:
 		driverAbsent(q, name)
-	case rules.IsTorchLibrary(name):
+	case rule.IsTorchLibrary(name):
 		torchAbsent(q, name)
 	case strings.HasPrefix(name, "libnvinfer") && containsAny(q.quote, "load dynamic library", "dlerror"):
 		q.strength = noise

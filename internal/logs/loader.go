@@ -8,7 +8,7 @@ import (
 	"github.com/culprit/culprit/internal/cause"
 	"github.com/culprit/culprit/internal/gpu/nvidia"
 	"github.com/culprit/culprit/internal/knowledge"
-	"github.com/culprit/culprit/internal/rules"
+	"github.com/culprit/culprit/internal/rules/rule"
 	"github.com/culprit/culprit/internal/version"
 )
 
@@ -63,7 +63,7 @@ func unmapped(q *inquiry) {
 		q.favour(cause.NoExecMount, 200, "it lies in a folder for temporary files, and those are often mounted noexec")
 	case containsAny(q.path, "global_deps"):
 		q.favour(cause.NoExecMount, 60, "this file is small and is loaded first, so it is not room that is short")
-	case knowledge.LibraryOf(q.path) != nil || rules.IsTorchLibrary(base(q.path)):
+	case knowledge.LibraryOf(q.path) != nil || rule.IsTorchLibrary(base(q.path)):
 		q.favour(cause.AddressSpaceLimit, 80, "a limit such as `ulimit -v` leaves no room for so large a library")
 	default:
 		q.suppose(odds{cause.NoExecMount, 30})

@@ -9,7 +9,7 @@ import (
 	"github.com/culprit/culprit/internal/cause"
 	"github.com/culprit/culprit/internal/gpu/nvidia"
 	"github.com/culprit/culprit/internal/knowledge"
-	"github.com/culprit/culprit/internal/rules"
+	"github.com/culprit/culprit/internal/rules/rule"
 	"github.com/culprit/culprit/internal/shell"
 	"github.com/culprit/culprit/internal/version"
 )
@@ -23,9 +23,9 @@ func undefined(q *inquiry) {
 	holder := knowledge.LibraryOf(q.path)
 	q.lacks = q.name
 	q.about = extensionIn(q.path)
-	q.what = rules.ShortSymbol(q.name) + " is not found"
+	q.what = rule.ShortSymbol(q.name) + " is not found"
 	if q.path != "" && holder != q.library {
-		q.what = fmt.Sprintf("%s needs %s", base(q.path), rules.ShortSymbol(q.name))
+		q.what = fmt.Sprintf("%s needs %s", base(q.path), rule.ShortSymbol(q.name))
 	}
 	switch removal := knowledge.RemovalOf(q.name); {
 	case removal != nil:
@@ -53,9 +53,9 @@ func undefined(q *inquiry) {
 		}
 	case q.library != nil:
 		nvidiaSymbol(q, holder)
-	case rules.IsTorchSymbol(q.name):
+	case rule.IsTorchSymbol(q.name):
 		torchSymbol(q)
-	case strings.HasPrefix(q.want, "GLIBCXX") || strings.HasPrefix(q.want, "CXXABI") || rules.IsStandardCxx(q.name):
+	case strings.HasPrefix(q.want, "GLIBCXX") || strings.HasPrefix(q.want, "CXXABI") || rule.IsStandardCxx(q.name):
 		q.suppose(odds{cause.CxxRuntimeOld, 70}, odds{cause.ABIMismatch, 25})
 	case strings.HasPrefix(q.want, "GLIBC"):
 		q.suppose(odds{cause.GlibcOld, 60}, odds{cause.LibraryShadowed, 40})
@@ -72,7 +72,7 @@ func undefined(q *inquiry) {
 
 func torchSymbol(q *inquiry) {
 	name := extensionIn(q.path)
-	if name == "torch" || rules.IsTorchLibrary(base(q.path)) && name == "" {
+	if name == "torch" || rule.IsTorchLibrary(base(q.path)) && name == "" {
 		q.favour(cause.LibraryShadowed, 60, "PyTorch's own libraries come from two installations")
 		q.suppose(odds{cause.DuplicatePackages, 30}, odds{cause.MixedLibraryVersions, 20})
 		return

@@ -35,7 +35,7 @@ func (t *Theatre) ForFile(name string, imports bool) *Framework {
 		f.Code = nil
 		steps = append(steps, Step{Names: []string{name}})
 	}
-	f.Stages = []*Stage{{When: Import, Action: action, Steps: steps}}
+	f.Stages = []*Stage{{Name: name, When: Import, Action: action, Steps: steps}}
 	return f
 }
 
@@ -135,8 +135,8 @@ func (t *Theatre) PlayFirstUse(opened *Outcome) (outcomes []*Outcome) {
 	}
 	for _, stage := range []*Stage{
 		{When: Use, Action: "GPU work in " + f.Title, Steps: []Step{{Driver: true}}},
-		{When: Use, Action: "the first call into cuDNN", Steps: []Step{{Exercise: []string{"cudnn"}}}},
-		{When: Use, Action: "compiling a kernel with NVRTC", Steps: []Step{{Exercise: []string{"nvrtc"}}}},
+		{Name: "cudnn", When: Use, Action: "the first call into cuDNN", Steps: []Step{{Exercise: []string{"cudnn"}}}},
+		{Name: "nvrtc", When: Use, Action: "compiling a kernel with NVRTC", Steps: []Step{{Exercise: []string{"nvrtc"}}}},
 	} {
 		s := &scene{t, opened.Process.Fork(), map[*Framework][]*loader.Module{f: roots}}
 		outcomes = append(outcomes, s.play(f, stage))

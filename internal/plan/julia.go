@@ -162,7 +162,7 @@ func (j *Julia) planArtifacts(f *Framework, closure []*julia.Package, gpus []nvi
 		}
 	}
 	if cudnn {
-		f.Stages = append(f.Stages, &Stage{When: Use, Action: "the first call into cuDNN", Steps: []Step{{Exercise: []string{"cudnn"}}}})
+		f.Stages = append(f.Stages, &Stage{Name: "cudnn", When: Use, Action: "the first call into cuDNN", Steps: []Step{{Exercise: []string{"cudnn"}}}})
 	}
 }
 

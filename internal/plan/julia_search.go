@@ -18,7 +18,7 @@ func (j *Julia) byName(name string) Step {
 
 // planMocha follows src/cuda in Mocha, which is used only if MOCHA_USE_CUDA is set.
 func (j *Julia) planMocha(f *Framework) {
-	stage := &Stage{When: Feature, Action: "Mocha's GPU backend", Steps: []Step{j.byName("libcuda"), j.byName("libcublas"), j.byName("libcudnn")}}
+	stage := &Stage{Name: "mocha", When: Feature, Action: "Mocha's GPU backend", Steps: []Step{j.byName("libcuda"), j.byName("libcublas"), j.byName("libcudnn")}}
 	if mocha := julia.Find(j.Packages[f].Closure(), "Mocha"); j.inv.OnWindows() {
 		stage.Steps = nil
 		for _, source := range []string{"cuda", "cublas", "cudnn"} {
@@ -101,7 +101,7 @@ func (j *Julia) planLocal(f *Framework, cudnn bool) {
 		work.Steps = append(work.Steps, j.discovered(name, dirs))
 	}
 	if cudnn {
-		f.Stages = append(f.Stages, &Stage{When: Use, Action: "the first call into cuDNN", Steps: []Step{j.discovered("libcudnn", dirs), {Exercise: []string{"cudnn"}}}})
+		f.Stages = append(f.Stages, &Stage{Name: "cudnn", When: Use, Action: "the first call into cuDNN", Steps: []Step{j.discovered("libcudnn", dirs), {Exercise: []string{"cudnn"}}}})
 	}
 }
 
@@ -127,12 +127,12 @@ func (j *Julia) planDiscovery(f *Framework, closure []*julia.Package) {
 	f.HasCUDA = true
 	f.Stages = append(f.Stages, &Stage{When: Use, Action: "GPU work in " + f.Title, Steps: []Step{{Driver: true}}})
 	if dirs != nil || !lazy {
-		f.Stages = append(f.Stages, &Stage{When: Feature, Action: "the first call into cuDNN", Steps: []Step{j.discovered("libcudnn", dirs)}})
+		f.Stages = append(f.Stages, &Stage{Name: "cudnn", When: Feature, Action: "the first call into cuDNN", Steps: []Step{j.discovered("libcudnn", dirs)}})
 	}
 	if knet := julia.Find(closure, "Knet"); knet != nil {
 		if artifact := j.use(knet, "libknet8"); artifact != nil {
 			kernels := Step{Files: []string{artifact.Dir + "/libknet8" + python.Endings(j.Machine)[0]}, Lazy: true, DeepBind: true}
-			f.Stages = append(f.Stages, &Stage{When: Use, Action: "Knet's GPU kernels", Steps: []Step{kernels}})
+			f.Stages = append(f.Stages, &Stage{Name: KnetKernels, When: Use, Action: "Knet's GPU kernels", Steps: []Step{kernels}})
 		}
 	}
 }

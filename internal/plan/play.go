@@ -44,7 +44,7 @@ type Outcome struct {
 	CuDNN []*loader.Module
 }
 
-// Consequence says what the stage's failure would mean to the user.
+// Consequence says what the stage's failure would mean to the user. ID tells stages apart.
 func (o *Outcome) Consequence() string {
 	if o.Stage.When == Fallback {
 		return o.Framework.Title + " will fall back to the CPU"

@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/culprit/culprit/internal/cause"
 	"github.com/culprit/culprit/internal/cli"
 )
 
@@ -72,12 +73,12 @@ func causesPage(date time.Time) []byte {
 	page.section("DESCRIPTION")
 	page.text(aboutCauses)
 	page.section("CAUSES")
-	for _, rule := range sortedRules() {
-		page.macro("SS " + escapeRoff(string(rule.Cause)))
-		page.paragraphs("In short: " + rule.Title + ".\n\n" + rule.Help)
-		if rule.Avoid != "" {
+	for _, entry := range cause.All() {
+		page.macro("SS " + escapeRoff(string(entry.ID)))
+		page.paragraphs("In short: " + entry.Title + ".\n\n" + entry.Help)
+		if entry.Avoid != "" {
 			page.macro("PP")
-			page.text("`Avoid` " + rule.Avoid + ".")
+			page.text("`Avoid` " + entry.Avoid + ".")
 		}
 	}
 	page.section("SEE ALSO")

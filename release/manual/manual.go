@@ -3,32 +3,26 @@
 package manual
 
 import (
-	"cmp"
 	"fmt"
-	"slices"
 	"strings"
 
-	"github.com/culprit/culprit/internal/rules"
+	"github.com/culprit/culprit/internal/cause"
 )
 
 const aboutCauses = "Every finding names one of these causes. The names are stable: they appear in JSON, and `--ignore` takes them. " +
 	"`culprit causes NAME` prints one."
 
-func sortedRules() []*rules.Rule {
-	return slices.SortedFunc(slices.Values(rules.All()), func(a, b *rules.Rule) int { return cmp.Compare(a.Cause, b.Cause) })
-}
-
 // Causes returns docs/causes.md.
 func Causes() []byte {
-	page := fmt.Appendf(nil, "# Causes\n\n<!-- Generated from internal/rules by `go test ./release/manual -update`. -->\n\n"+
+	page := fmt.Appendf(nil, "# Causes\n\n<!-- Generated from internal/cause by `go test ./release/manual -update`. -->\n\n"+
 		"%s\n\n| Cause | Meaning |\n|---|---|\n", aboutCauses)
-	for _, rule := range sortedRules() {
-		page = fmt.Appendf(page, "| [`%s`](#%[1]s) | %s |\n", rule.Cause, markdown(rule.Title))
+	for _, entry := range cause.All() {
+		page = fmt.Appendf(page, "| [`%s`](#%[1]s) | %s |\n", entry.ID, markdown(entry.Title))
 	}
-	for _, rule := range sortedRules() {
-		page = fmt.Appendf(page, "\n## %s\n\n%s\n", rule.Cause, markdown(rule.Help))
-		if rule.Avoid != "" {
-			page = fmt.Appendf(page, "\n**Avoid** %s.\n", markdown(rule.Avoid))
+	for _, entry := range cause.All() {
+		page = fmt.Appendf(page, "\n## %s\n\n%s\n", entry.ID, markdown(entry.Help))
+		if entry.Avoid != "" {
+			page = fmt.Appendf(page, "\n**Avoid** %s.\n", markdown(entry.Avoid))
 		}
 	}
 	return page

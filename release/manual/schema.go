@@ -12,6 +12,7 @@ import (
 
 	"github.com/google/jsonschema-go/jsonschema"
 
+	"github.com/culprit/culprit/internal/cause"
 	"github.com/culprit/culprit/internal/cli"
 	"github.com/culprit/culprit/internal/report"
 )
@@ -46,10 +47,10 @@ func Schema(checkout string) ([]byte, error) {
 		return nil, err
 	}
 	var causes []string
-	for _, rule := range sortedRules() {
-		causes = append(causes, string(rule.Cause))
+	for _, entry := range cause.All() {
+		causes = append(causes, string(entry.ID))
 	}
-	source.constants["finding.Cause"] = causes
+	source.constants["cause.ID"] = causes
 	b := &schemaBuilder{source: source, definitions: map[string]*jsonschema.Schema{}}
 	schema := &jsonschema.Schema{
 		Schema: "https://json-schema.org/draft/2020-12/schema", Title: "culprit's JSON", Defs: b.definitions,

@@ -21,8 +21,8 @@ func (c *Container) Recast(d *diagnose.Diagnosis) {
 			recastLimit(found, c.limitedAt(d, found))
 		}
 		for j := range found.Fixes {
-			if _, given := c.given[found.Culprit]; given {
-				found.Fixes[j].Summary = strings.Replace(found.Fixes[j].Summary, "the ENV line", "the --env", 1)
+			if _, given := c.given[found.Fixes[j].Remedy.Corrects]; given {
+				found.Fixes[j].Summary = "correct the --env that sets it"
 			}
 			c.recast(d, &found.Fixes[j])
 		}

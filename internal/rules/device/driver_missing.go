@@ -1,0 +1,145 @@
+package device
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/culprit/culprit/internal/cause"
+	"github.com/culprit/culprit/internal/finding"
+	"github.com/culprit/culprit/internal/gpu/nvidia"
+	"github.com/culprit/culprit/internal/inventory"
+	"github.com/culprit/culprit/internal/inventory/system"
+	"github.com/culprit/culprit/internal/loader"
+	"github.com/culprit/culprit/internal/machine"
+	"github.com/culprit/culprit/internal/rules/loading"
+	"github.com/culprit/culprit/internal/rules/rule"
+	"github.com/culprit/culprit/internal/shell"
+)
+
+// DriverMissing finds that there is a GPU, but no working driver for it.
+var DriverMissing = rule.Rule{
+	Cause:   cause.DriverMissing,
+	Applies: rule.OnLinux,
+	Check:   checkDriverMissing,
+}
+
+func checkDriverMissing(f *rule.Facts) []finding.Finding {
+	host := f.GPU()
+	if !f.LocalGPU() {
+		return nil
+	}
+	// Sandboxes hide the module's files, and then a working library is the only sign of it.
+	if host.Platform == nvidia.Native && host.Module == "" && (host.Devices[0].Address != "" || !f.Machine.Exists("/dev/nvidiactl")) && host.Devices[0].BoundTo != "nvidia" {
+		return []finding.Finding{kernelModuleMissing(f)}
+	}
+	for _, used := range assumedDrivers(f) {
+		if found := driverLibraryMissing(f, used); found != nil {
+			return []finding.Finding{*found}
+		}
+	}
+	if host.Platform == nvidia.Native && system.Container(f.Machine) == "" && missingNode(f) != "" && f.Machine.UID != 0 && f.Machine.LookPath("nvidia-modprobe") == "" && !f.Machine.Exists("/usr/bin/nvidia-modprobe") {
+		found := finding.Finding{Severity: finding.Error, Culprit: missingNode(f), Summary: "CUDA will not start: " + missingNode(f) + " does not exist, and only root can create it"}
+		found.Advise("as root, install the helper that creates the device files", system.InstallCommand(f.Machine, "nvidia-modprobe", "nvidia-modprobe"))
+		return []finding.Finding{found}
+	}
+	return nil
+}
+
+func kernelModuleMissing(f *rule.Facts) finding.Finding {
+	m := f.Machine
+	device := f.GPU().Devices[0]
+	disk := nvidia.OnDisk(f.Machine)
+	found := finding.Finding{Severity: finding.Error, Culprit: "nvidia kernel module"}
+	found.Add("gpu", device.String()+" at "+device.Address)
+	reason := "NVIDIA's kernel module is not loaded"
+	switch {
+	case system.Container(m) != "":
+		reason += " on the host"
+		found.Advise("install or load the driver on the host, not in this container")
+	case device.BoundTo == "nouveau":
+		reason = "nouveau holds the GPU, in place of NVIDIA's driver"
+		found.Advise("as root, install NVIDIA's driver if it is not, keep nouveau from loading, rebuild the initramfs and reboot",
+			shell.Run("echo", "blacklist nouveau").WithCode("| sudo tee /etc/modprobe.d/blacklist-nouveau.conf"))
+	case device.BoundTo != "" && device.BoundTo != "nvidia":
+		reason = device.BoundTo + " holds the GPU, in place of NVIDIA's driver"
+		found.Advise("as root, release the GPU from " + device.BoundTo + ", which keeps it for virtual machines")
+	case disk.Path == "" && disk.OtherKernels != nil:
+		reason = "NVIDIA's module was not built for the running kernel"
+		found.Add("kernel", disk.Kernel+" has none; "+rule.List(disk.OtherKernels)+" has one")
+		found.Advise("as root, build it for this kernel and load it",
+			system.InstallCommand(m, "linux-headers-"+disk.Kernel, "kernel-devel-"+disk.Kernel),
+			shell.Run("sudo", "dkms", "autoinstall"), shell.Run("sudo", "modprobe", "nvidia"))
+	case disk.Path == "":
+		reason = "NVIDIA's driver is not installed"
+		found.Advise("as root, install your distribution's NVIDIA driver, then reboot")
+	case nvidia.SecureBoot(m):
+		reason += ", and Secure Boot is on"
+		found.Add("module", disk.Path)
+		found.Advise("as root, load it; if the key is rejected, enrol the key that signs the module and reboot", shell.Run("sudo", "modprobe", "nvidia"), shell.Run("sudo", "mokutil", "--import", "/var/lib/dkms/mok.pub"))
+	default:
+		found.Add("module", disk.Path)
+		found.Advise("as root, load it; the kernel's log says why if that fails", shell.Run("sudo", "modprobe", "nvidia"))
+	}
+	found.Summary = "CUDA will find no GPU: " + reason
+	return found
+}
+
+// driverLibraryMissing also covers a driver library that is merely out of
+// reach, or only there for another architecture.
+func driverLibraryMissing(f *rule.Facts, used rule.Use) *finding.Finding {
+	name := used.Module.Name
+	copies := f.Copies(name, used.Process, used.Module.NeededBy)
+	fits := slices.DeleteFunc(slices.Clone(copies), func(file string) bool {
+		return !f.Loadable(used.Process, file) || f.Release(file).Before(f.GPU().Module) || f.GPU().Module.Before(f.Release(file))
+	})
+	effect := "CUDA will not start (error 35): "
+	if name != nvidia.DriverSoname {
+		effect = used.Consequence() + ": "
+	}
+	found := &finding.Finding{Culprit: name, Summary: "the driver's " + name + " is not installed"}
+	switch actual := used.Process.Fork().Open(nvidia.DriverSoname, used.Module.NeededBy, loader.Mode{}).Root; {
+	case len(fits) > 0:
+		found = loading.NotOnPath(f, name, fits)
+		found.Cause = cause.LibraryNotOnPath
+		found.Root = "driver"
+	case name == "libcuda.so" && actual != nil && !actual.Assumed():
+		found.Summary = "it asks for the driver by its link-time name, libcuda.so, which is not installed"
+		found.Cause = cause.LibraryMissing
+		if len(copies) > 0 {
+			found.Cause = cause.WrongArchitecture
+			found.Add("found", copies[0]+", which is for another architecture")
+		}
+		dir := f.Prefix + "/lib/culprit"
+		found.Propose(finding.Remedy{
+			Summary: "link that name to the driver", Link: &finding.Link{Path: dir + "/" + name, Target: actual.Path},
+			Variables: []finding.VariableEdit{{Name: inventory.LibraryPath, Prepend: []string{dir}}},
+		})
+	case f.Copies(strings.TrimSuffix(name, "1")+string(f.GPU().Module), used.Process, used.Module.NeededBy) != nil:
+		found.Summary = "the driver is installed, but its link " + name + " is missing"
+		found.Add("found", f.Copies(strings.TrimSuffix(name, "1")+string(f.GPU().Module), used.Process, used.Module.NeededBy)[0])
+		found.Advise("as root, have the links made again", shell.Run("sudo", "ldconfig"))
+	case system.Container(f.Machine) != "":
+		return nil
+	default:
+		found.Add("kernel", "runs driver "+string(f.GPU().Module))
+		branch := strconv.Itoa(f.GPU().Module.Major())
+		found.Advise("as root, install the libraries of that driver", system.InstallCommand(f.Machine, "libnvidia-compute-"+branch, "nvidia-driver-cuda-libs"))
+	}
+	found.Severity = finding.Error
+	found.Summary = effect + found.Summary
+	return found
+}
+
+// missingNode returns a device file that CUDA needs and that is absent, or "".
+func missingNode(f *rule.Facts) string {
+	for _, node := range []string{"/dev/nvidiactl", "/dev/nvidia-uvm"} {
+		if _, err := f.Machine.Stat(node); machine.IsAbsent(err) {
+			return node
+		}
+	}
+	if f.Machine.Glob("/dev", "nvidia[0-9]*") == nil {
+		return "/dev/nvidia0"
+	}
+	return ""
+}

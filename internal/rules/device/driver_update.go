@@ -1,0 +1,65 @@
+package device
+
+import (
+	"fmt"
+
+	"github.com/culprit/culprit/internal/gpu/nvidia"
+	"github.com/culprit/culprit/internal/plan"
+	"github.com/culprit/culprit/internal/rules/propose"
+	"github.com/culprit/culprit/internal/rules/rule"
+	"github.com/culprit/culprit/internal/version"
+)
+
+// nameDriver names a driver. A Jetson's has no number that its owner would know, and goes by its CUDA release.
+func nameDriver(f *rule.Facts, driver version.Version) string {
+	if level, _ := nvidia.DriverLevel(driver); f.GPU().IsJetson() {
+		return "a JetPack with CUDA " + string(level.CUDA)
+	}
+	return "driver " + string(driver)
+}
+
+// updateDriver says how to get a driver that is at least as new as the given one.
+func updateDriver(f *rule.Facts, driver version.Version) string {
+	if f.GPU().IsJetson() {
+		return fmt.Sprintf("move to %s or later, if there is one for this module", nameDriver(f, driver))
+	}
+	return propose.AsRoot(f, fmt.Sprintf("update the driver to %s or later", driver))
+}
+
+// orUpdateDriver is updateDriver as the alternative to another fix.
+func orUpdateDriver(f *rule.Facts, driver version.Version) string {
+	if f.OnWindows() {
+		return "or " + updateDriver(f, driver)
+	}
+	return "or, " + updateDriver(f, driver)
+}
+
+// driverFloor returns the oldest driver of a subject's CUDA major, or "".
+func driverFloor(f *rule.Facts, subject *plan.Framework) version.Version {
+	switch {
+	case subject.CUDAVersion == "":
+		return ""
+	case f.OnWindows():
+		return nvidia.WindowsDriverFloor(subject.CUDAVersion)
+	}
+	return nvidia.DriverFloor(subject.CUDAVersion)
+}
+
+// belowFloor reports whether the driver is of an older CUDA major than the subject.
+func belowFloor(f *rule.Facts, subject *plan.Framework) bool {
+	// --driver 525 means the branch, so only the fields that were given are compared.
+	driver := f.DriverVersion()
+	return driver.Before(driverFloor(f, subject).Cut(driver.Fields()))
+}
+
+// driverThatRuns returns the oldest driver that takes both a subject's CUDA major and all the code for these GPUs,
+// so that one update is enough.
+func driverThatRuns(f *rule.Facts, subject *plan.Framework) version.Version {
+	needed := driverFloor(f, subject)
+	for _, gap := range uncoveredCode(f) {
+		if gap.obstacle.kind != noCode && needed.Before(gap.obstacle.driver()) {
+			needed = gap.obstacle.driver()
+		}
+	}
+	return needed
+}

@@ -1,0 +1,69 @@
+package device
+
+import (
+	"fmt"
+
+	"github.com/culprit/culprit/internal/cause"
+	"github.com/culprit/culprit/internal/finding"
+	"github.com/culprit/culprit/internal/gpu/nvidia"
+	"github.com/culprit/culprit/internal/knowledge"
+	"github.com/culprit/culprit/internal/loader"
+	"github.com/culprit/culprit/internal/plan"
+	"github.com/culprit/culprit/internal/rules/rule"
+)
+
+// NoDevice finds that this machine has no NVIDIA GPU.
+var NoDevice = rule.Rule{
+	Cause: cause.NoDevice,
+	Place: rule.Last,
+	Ask:   askAboutOtherMachine,
+	Check: checkNoDevice,
+}
+
+func checkNoDevice(f *rule.Facts) []finding.Finding {
+	if f.HasGPU() {
+		return nil
+	}
+	found := finding.Finding{Severity: finding.Warning, Culprit: "gpu", Summary: "nothing can run on a GPU here: this machine has no NVIDIA device"}
+	for _, used := range assumedDrivers(f) {
+		// A stage's process also holds what the import before it loaded, so the first to have it asked for it.
+		if used.Stage.When == plan.Import || used.Framework.Asks(used.Stage) {
+			found.Severity = finding.Error
+			found.Summary = fmt.Sprintf("%s: it links to the driver's %s, and this machine has no NVIDIA device", used.Consequence(), used.Module.Name)
+			found.Needs(used.Module.Name + ", for " + f.DescribeConsumer(used.Module.NeededBy))
+			break
+		}
+	}
+	if f.GPU().Platform == nvidia.WSL {
+		found.Add("wsl", "Windows provides no libcuda in "+nvidia.WSLLibraries+"; if it has an NVIDIA GPU, update its driver there")
+	}
+	found.Advise("use a machine with a GPU; --gpu and --driver check for one from here")
+	return []finding.Finding{found}
+}
+
+// assumedDrivers lists the driver libraries that were asked for and not found.
+func assumedDrivers(f *rule.Facts) []rule.Use {
+	return f.Uses(func(m *loader.Module) bool { return m.Assumed() && knowledge.IsDriverLibrary(m.Name) })
+}
+
+func askAboutOtherMachine(f *rule.Facts) (questions []finding.Question) {
+	if f.InImage() {
+		questions = askForHost(f)
+	}
+	if f.GPU().Supposed.Any() {
+		questions = append(questions, askWhetherDriverIsReached(f)...)
+	}
+	return questions
+}
+
+// askForHost keeps an image from passing on what was not checked.
+func askForHost(f *rule.Facts) (questions []finding.Question) {
+	host := f.GPU().Supposed
+	if host.Driver == "" {
+		questions = append(questions, finding.Ask("whether the host's driver suits this image", "give --driver the version that `nvidia-smi` shows there"))
+	}
+	if host.Capability == 0 {
+		questions = append(questions, finding.Ask("whether the image has code for the host's GPU", "give --gpu its name or compute capability, such as A100 or sm_80"))
+	}
+	return questions
+}

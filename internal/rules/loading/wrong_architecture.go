@@ -1,0 +1,50 @@
+package loading
+
+import (
+	"fmt"
+	"path"
+	"strings"
+
+	"github.com/culprit/culprit/internal/cause"
+	"github.com/culprit/culprit/internal/finding"
+	"github.com/culprit/culprit/internal/loader"
+	"github.com/culprit/culprit/internal/rules/rule"
+)
+
+// WrongArchitecture finds that a file is built for another processor or operating system.
+var WrongArchitecture = rule.Rule{
+	Cause:   cause.WrongArchitecture,
+	Explain: explainWrongArchitecture,
+	Check:   checkProcessor,
+}
+
+// checkProcessor finds a target that is built for another processor than a supposed node has.
+func checkProcessor(f *rule.Facts) []finding.Finding {
+	node := f.GPU().Supposed.Processor
+	if node == "" || f.Theatre == nil || f.Theatre.Host.Runtime.Arch == node {
+		return nil
+	}
+	built := f.Theatre.Host.Runtime.Arch
+	found := finding.Finding{Severity: finding.Error, Culprit: "processor", Summary: fmt.Sprintf("it will not start there: it is built for %s, and that node's processor is %s", built, node)}
+	if f.InImage() {
+		found.Advise(fmt.Sprintf("build the image for %s too", node))
+	} else {
+		found.Advise("make the environment or build the program on such a node, as in an interactive job")
+	}
+	return []finding.Finding{found}
+}
+
+func explainWrongArchitecture(f *rule.Facts, x *rule.Failure) *finding.Finding {
+	if x.Kind != loader.WrongArchitecture && (x.Kind != loader.MissingLibrary || x.Path == "") {
+		return nil
+	}
+	found := &finding.Finding{Summary: path.Base(x.Path) + " is " + x.Defect.String(), Culprit: f.Machine.Tidy(x.Path), Damage: f.Holds(x.Path)}
+	if x.Process != nil {
+		found.Summary, _, _ = strings.Cut(found.Summary, ", and the process is")
+		found.Summary += ", and this process is " + string(x.Process.Runtime.Arch)
+		found.Needs(f.DescribeNeed(x))
+	}
+	found.Add("found", f.DescribeLoad(x.Path, x.Source))
+	replaceFile(f, x, found, "install the build for this machine")
+	return found
+}

@@ -1,0 +1,160 @@
+package packages
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/culprit/culprit/internal/cause"
+	"github.com/culprit/culprit/internal/finding"
+	"github.com/culprit/culprit/internal/gpu/nvidia"
+	"github.com/culprit/culprit/internal/inventory"
+	"github.com/culprit/culprit/internal/knowledge"
+	"github.com/culprit/culprit/internal/loader"
+	"github.com/culprit/culprit/internal/machine"
+	"github.com/culprit/culprit/internal/plan"
+	"github.com/culprit/culprit/internal/rules/propose"
+	"github.com/culprit/culprit/internal/rules/rule"
+	"github.com/culprit/culprit/internal/shell"
+)
+
+// DuplicatePackages finds that two packages own the same files.
+var DuplicatePackages = rule.Rule{
+	Cause:   cause.DuplicatePackages,
+	Explain: explainDuplicate,
+	Check:   checkDuplicates,
+}
+
+func explainDuplicate(f *rule.Facts, x *rule.Failure) *finding.Finding {
+	if !x.LacksSymbols() && x.Kind != loader.MissingLibrary {
+		return nil
+	}
+	for _, name := range []string{x.Path, x.Module.Path} {
+		if name == "" || !f.Holds(name) {
+			continue
+		}
+		if owners := f.Owners(name); len(owners) > 1 && otherOwnerFits(f, x, owners) {
+			found := duplicateOwners(f, owners, owners[1])
+			found.NeedsFirst(f.DescribeNeed(x))
+			return found
+		}
+	}
+	for _, subject := range []*plan.Framework{x.Framework, x.Framework.Base} {
+		if found := pipOverConda(f, subject); found != nil && (x.Kind != loader.MissingLibrary || rule.IsTorchLibrary(x.Wanted)) && !f.LoadsFromOutside(x) {
+			found.Needs(f.DescribeNeed(x))
+			return found
+		}
+	}
+	return nil
+}
+
+// otherOwnerFits reports whether the owner that lost is the one for the CUDA that is installed.
+func otherOwnerFits(f *rule.Facts, x *rule.Failure, owners []inventory.Package) bool {
+	if x.Kind == loader.MissingLibrary {
+		// With no major of the library installed, the other owner would fare no better.
+		anyMajor := knowledge.AnyMajor(x.Wanted)
+		if len(x.Fits()) > 0 || (x.Library() != nil && anyMajor != "" && f.Copies(anyMajor, x.Process, x.Module) == nil) {
+			return false
+		}
+	}
+	return !f.LoadsFromOutside(x) && owners[0].Name != owners[1].Name
+}
+
+// duplicateOwners describes packages that share files. The first one's are on disk.
+func duplicateOwners(f *rule.Facts, owners []inventory.Package, keep inventory.Package) *finding.Finding {
+	var names []string
+	for _, owner := range owners {
+		names = append(names, owner.Name)
+	}
+	found := &finding.Finding{Culprit: owners[0].Name, Summary: fmt.Sprintf("%s has overwritten files of %s", owners[0].Name, owners[1].Name)}
+	found.Involves = names
+	found.Add("on disk", owners[0].String())
+	found.Add("on record", owners[1].String()+" too")
+	remedy := propose.Reinstall(f, &keep)
+	remedy.Packages.Remove = names
+	remedy.Summary = "remove both, then install " + keep.Name + " alone"
+	found.Propose(remedy)
+	return found
+}
+
+func pipOverConda(f *rule.Facts, subject *plan.Framework) *finding.Finding {
+	if subject == nil || subject.Package == nil || subject.Package.Manager != inventory.Wheel {
+		return nil
+	}
+	pkg := f.Conda.Package(subject.Conda...)
+	if pkg == nil || !machine.Within(f.Conda.Dir, subject.Site) {
+		return nil
+	}
+	fromConda := inventory.OfConda(f.Conda, pkg)
+	found := &finding.Finding{Culprit: subject.Package.Name, Summary: fmt.Sprintf("pip has installed %s over conda's %s %s", subject, pkg.Name, pkg.Version)}
+	found.Add("on disk", subject.Package.String())
+	found.Add("on record", fromConda.String()+" too")
+	uninstall := shell.Run(f.Python.Program, "-m", "pip", "uninstall", "--yes", subject.Package.Name)
+	if f.Python.Distribution("pip") == nil {
+		uninstall = shell.Run("uv", "pip", "uninstall", "--python", f.Python.Program, subject.Package.Name)
+	}
+	found.Advise("remove pip's copy, then restore conda's", uninstall,
+		shell.Run(f.Conda.Manager(), "install", "--prefix", f.Conda.Dir, "--force-reinstall", pkg.Name+"="+string(pkg.Version)))
+	return found
+}
+
+func checkDuplicates(f *rule.Facts) (findings []finding.Finding) {
+	for _, subject := range f.Subjects {
+		if found := pipOverConda(f, subject); found != nil {
+			found.Severity = finding.Note
+			findings = append(findings, *found)
+		}
+		if len(subject.Wheels) < 2 || subject.Wheels[0].Name == subject.Wheels[1].Name {
+			continue
+		}
+		owners := []inventory.Package{inventory.OfWheel(subject.Wheels[0]), inventory.OfWheel(subject.Wheels[1])}
+		found := duplicateOwners(f, owners, owners[0])
+		found.Severity = finding.Note
+		if isCPUWheel(owners[0].Name, owners[1].Name) && f.Overwritten(owners[1].Wheel) > 0 {
+			found = duplicateOwners(f, owners, owners[1])
+			found.Severity = finding.Error
+			found.Summary = subject.Title + " will not use the GPU: " + found.Summary
+		}
+		findings = append(findings, *found)
+	}
+	return append(findings, overwrittenLibraries(f)...)
+}
+
+func isCPUWheel(name, other string) bool {
+	return other == name+"-gpu" || strings.HasSuffix(name, "-cpu")
+}
+
+// overwrittenLibraries finds a framework that gets a library built for another
+// CUDA major, under the very name and path of its own.
+func overwrittenLibraries(f *rule.Facts) (findings []finding.Finding) {
+	if f.Python == nil {
+		return nil
+	}
+	majors := map[string]int{}
+	for _, d := range f.Python.Distributions {
+		if stem, major := nvidia.SplitCUDASuffix(d.Name); major != 0 {
+			majors[stem]++
+		}
+	}
+	for _, used := range f.Uses(func(m *loader.Module) bool {
+		library := knowledge.LibraryOf(m.Name)
+		return library != nil && majors[library.Wheel] > 1 && !m.Assumed()
+	}) {
+		owners := f.Owners(used.Module.Path)
+		wanted := used.Framework.CUDAVersion.Major()
+		ofMajor := func(p inventory.Package) bool { return strings.HasSuffix(p.Name, "-cu"+strconv.Itoa(wanted)) }
+		if keep := slices.IndexFunc(owners, ofMajor); keep > 0 && f.Overwritten(owners[keep].Wheel) > 0 {
+			found := duplicateOwners(f, owners, owners[keep])
+			found.Severity = finding.Warning
+			found.Summary = fmt.Sprintf("%s gets a %s built for another CUDA, which can fail in any call: %s", used.Framework.Title, knowledge.LibraryOf(used.Module.Name).Title, found.Summary)
+			// cuDNN opens the cuBLAS and NVRTC of its own CUDA; the others are self-contained.
+			if knowledge.LibraryOf(used.Module.Name).Name == "cudnn" {
+				found.Severity = finding.Error
+				found.Root = "cudnn"
+			}
+			findings = append(findings, *found)
+		}
+	}
+	return findings
+}

@@ -1,0 +1,81 @@
+package packages
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/culprit/culprit/internal/finding"
+	"github.com/culprit/culprit/internal/imports"
+	"github.com/culprit/culprit/internal/plan"
+	"github.com/culprit/culprit/internal/remedy"
+	"github.com/culprit/culprit/internal/rules/rule"
+)
+
+// UnfollowedImports leaves the verdict open where an import could not be followed to its end.
+var UnfollowedImports = rule.Rule{Ask: askAboutImports}
+
+func askAboutImports(f *rule.Facts) (questions []finding.Question) {
+	for _, followed := range f.Followed {
+		trial := remedy.Spell(f.Machine, f.Python.Program, "-c", "import "+followed.Subject.Module)
+		if followed.Subject.Script != "" {
+			trial = remedy.Spell(f.Machine, f.Python.Program, followed.Subject.Script)
+		}
+		switch trace := followed.Trace; {
+		case trace == nil && followed.Framework.Marker == "" && !f.WithoutTraces:
+			questions = append(questions, finding.Ask("the snapshot does not hold what "+followed.Action()+" does", "take the snapshot again with the same --import"))
+		case trace == nil, trace.Fault != nil, f.ImportFails(followed.Framework):
+		case trace.Unread != nil:
+			questions = append(questions, finding.Ask(fmt.Sprintf("cannot follow %s: %s", trace.Unread[0].File, trace.Unread[0].Reason), trial))
+		case trace.Modules == 0 || slices.Contains(trace.Hidden, rule.TopModule(followed.Subject.Module)):
+			if trace.Hidden != nil {
+				questions = append(questions, finding.Ask(followed.Action()+" goes through an import hook, which looking cannot follow", trial))
+			}
+		case !followed.Framework.Incidental || followed.Framework.Wanted:
+			if x := weightyDoubt(f, followed); x != nil {
+				questions = append(questions, finding.Ask(fmt.Sprintf("whether %s fails: %s", followed.Action(), describeDoubt(x)), trial))
+			}
+		}
+	}
+	return questions
+}
+
+// weightyDoubt returns the first doubtful fault that is more than an optional package being absent, or nil.
+func weightyDoubt(f *rule.Facts, followed *plan.Followed) *rule.ImportFault {
+	for _, doubt := range followed.Trace.Doubts {
+		x := f.ExamineFault(followed, doubt)
+		optional := x.Kind == imports.MissingModule && x.OtherWheel == nil && unmetRequirementFor(f, x) == nil && f.Python.Recorders(x.Module) == nil
+		// Within one wheel, both sides were released together.
+		own := x.Kind != imports.Refusal && x.AskingWheel != nil && x.AskingWheel == x.OtherWheel
+		if !optional && !own && x.Kind != imports.NativeFailure {
+			return x
+		}
+	}
+	return nil
+}
+
+func describeDoubt(x *rule.ImportFault) string {
+	place := fmt.Sprintf("%s:%d", x.Asker().File, x.Asker().Line)
+	switch {
+	case x.Kind == imports.Refusal:
+		return place + " seems to raise an exception"
+	case len(x.Chain) == 0:
+		return x.OtherName() + " seems to lack " + x.Wanted()
+	case x.MaySupply:
+		return fmt.Sprintf("%s needs %s, which only code that was not followed could supply", place, x.Wanted())
+	}
+	return fmt.Sprintf("%s, if it is reached, needs %s, which is missing", place, x.Wanted())
+}
+
+// ExplainedOtherwise reports whether a native file fails before the fault, or a plan knows the same refusal and its fix.
+func ExplainedOtherwise(f *rule.Facts, x *rule.ImportFault) bool {
+	if f.ImportFails(x.Followed.Framework) {
+		return true
+	}
+	return x.Kind == imports.Refusal && slices.ContainsFunc(f.Subjects, func(subject *plan.Framework) bool {
+		if subject.Package == nil || subject.Marker == "" || rule.TopModule(x.Asker().Module) != subject.Name {
+			return false
+		}
+		known := append(cudaBounds(f, subject), partnerBounds(f, subject)...)
+		return slices.ContainsFunc(known, func(found finding.Finding) bool { return found.Severity == finding.Error })
+	})
+}

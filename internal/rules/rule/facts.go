@@ -1,0 +1,166 @@
+package rule
+
+import (
+	"slices"
+
+	"github.com/culprit/culprit/internal/finding"
+	"github.com/culprit/culprit/internal/inventory"
+	"github.com/culprit/culprit/internal/inventory/gpu"
+	"github.com/culprit/culprit/internal/inventory/origin"
+	"github.com/culprit/culprit/internal/knowledge"
+	"github.com/culprit/culprit/internal/loader"
+	"github.com/culprit/culprit/internal/parallel"
+	"github.com/culprit/culprit/internal/plan"
+)
+
+// Facts is everything that the rules may know about one target. Package diagnose fills it in, and the rules only read it.
+type Facts struct {
+	*inventory.Inventory
+	// Theatre is nil if the target's program cannot start.
+	Theatre *plan.Theatre
+	// Subjects are the frameworks, files or programs under examination, and
+	// Outcomes what happened to each of them alone.
+	Subjects []*plan.Framework
+	Outcomes []*plan.Outcome
+	// Sequence holds the outcomes of importing the Subjects into one process,
+	// if the user gave an order.
+	Sequence []*plan.Outcome
+	// Followed are the imports that were followed through their Python code, from Folder.
+	Followed []*plan.Followed
+	Folder   string
+	// WithoutTraces is set for a snapshot from before imports were followed.
+	WithoutTraces bool
+	// Absent lists the modules that the user named and that are not installed.
+	Absent []string
+	// Thorough is set when every native file was opened.
+	Thorough bool
+	// Notes asks for the files that fail harmlessly then to be explained too.
+	Notes bool
+	// LimitSupposed says that the address-space limit is a what-if.
+	LimitSupposed bool
+	// Kernel is the Jupyter kernel spec that gave the variables, or "".
+	Kernel string
+	// Wrappers are the scripts through which the interpreter is started.
+	Wrappers []string
+
+	// Script is the Python program of a process that was seen, SetByScript the
+	// variables that it changed, and Adopted the modules that it had loaded.
+	Script      string
+	SetByScript map[string]*string
+	Adopted     map[*loader.Module]bool
+	// JuliaPlan is set for a Julia project. JuliaImports are the packages that its
+	// program imports, if the user said, and JuliaAbsent the required ones that it lacks.
+	JuliaPlan                 *plan.Julia
+	JuliaImports, JuliaAbsent []string
+
+	// ActivatedAt is for origin.Places.
+	ActivatedAt func(variable string) string
+
+	// Registries are opened once a fix needs them.
+	Registries Registries
+
+	derived parallel.Memo[any, any]
+}
+
+var origins = Derived[*origin.Finder]{Compute: func(f *Facts) *origin.Finder {
+	places := origin.Places{Prefix: f.Prefix, Kernel: f.Kernel, Wrappers: f.Wrappers, ActivatedAt: f.ActivatedAt}
+	return &origin.Finder{Machine: f.Machine, Places: places}
+}}
+
+// Origins finds the places where variables are set.
+func (f *Facts) Origins() *origin.Finder { return origins.Of(f) }
+
+// HasGPU reports whether there is a GPU to judge by, here or in a what-if.
+func (f *Facts) HasGPU() bool { return len(f.GPU().Devices) > 0 }
+
+// LocalGPU reports whether this machine's own GPUs are in question.
+func (f *Facts) LocalGPU() bool { return f.HasGPU() && !f.GPU().Supposed.Any() }
+
+// VisibleGPUs returns the GPUs that a program would use.
+func (f *Facts) VisibleGPUs() []gpu.Device {
+	devices := f.GPU().Devices
+	value, set := f.Machine.LookupEnv(VisibleDevices)
+	// CUDA numbers the fastest GPU first, so with unlike GPUs a number says little.
+	if selection := gpu.Select(value, devices); set && f.LocalGPU() && selection.Code == 0 &&
+		(f.Machine.Getenv("CUDA_DEVICE_ORDER") == "PCI_BUS_ID" || len(gpu.Capabilities(devices)) == 1 || value[0] == 'G') {
+		return selection.Devices
+	}
+	return devices
+}
+
+// CUDASubjects lists the subjects that have CUDA code and could be imported.
+func (f *Facts) CUDASubjects() []*plan.Framework {
+	return slices.DeleteFunc(slices.Clone(f.Subjects), func(subject *plan.Framework) bool { return !subject.HasCUDA || f.ImportFails(subject) })
+}
+
+// GPUSubjects is cudaSubjects, each followed by the libraries through which it uses CUDA.
+func (f *Facts) GPUSubjects() (subjects []*plan.Framework) {
+	for _, subject := range f.CUDASubjects() {
+		subjects = append(append(subjects, subject), subject.Linked...)
+	}
+	return subjects
+}
+
+// ImportFails reports whether a native file fails while a subject is imported.
+func (f *Facts) ImportFails(subject *plan.Framework) bool {
+	return slices.ContainsFunc(f.Outcomes, func(o *plan.Outcome) bool {
+		return o.Framework == subject && o.Stage.When == plan.Import && o.Failed != nil
+	})
+}
+
+// SeverityFor softens what concerns only a framework that nobody asked about, or a library that may lie idle.
+func SeverityFor(subject *plan.Framework, severity finding.Severity) finding.Severity {
+	if (subject.Incidental && !subject.Wanted) || subject.MayBeIdle {
+		return severity.AtMost(finding.Warning)
+	}
+	return severity
+}
+
+// Use is one module that a stage loaded.
+type Use struct {
+	*plan.Outcome
+	Module *loader.Module
+}
+
+// Uses lists the distinct loaded modules that satisfy a test, each with the
+// first stage that has it.
+func (f *Facts) Uses(wanted func(*loader.Module) bool) (found []Use) {
+	seen := map[*loader.Module]bool{}
+	for _, outcome := range f.Outcomes {
+		if outcome.Process == nil {
+			continue
+		}
+		for module := range outcome.Process.Modules() {
+			if !seen[module] && wanted(module) {
+				found = append(found, Use{outcome, module})
+			}
+			seen[module] = true
+		}
+	}
+	return found
+}
+
+// HasNVIDIAPackages reports whether someone installed CUDA libraries into the environment.
+func (f *Facts) HasNVIDIAPackages() bool { return f.NVIDIAPackage() != "" }
+
+// NVIDIAPackage names one such package, or returns "".
+func (f *Facts) NVIDIAPackage() string {
+	core := []*knowledge.Library{knowledge.LibraryNamed("cudart"), knowledge.LibraryNamed("cublas"), knowledge.LibraryNamed("cudnn")}
+	ships := func(name string) bool {
+		return name == "cudatoolkit" || name == "pytorch-cuda" || slices.ContainsFunc(core, func(l *knowledge.Library) bool { return l.ShipsIn(name) })
+	}
+	for _, name := range f.PackageNames() {
+		if ships(name) {
+			return name
+		}
+	}
+	return ""
+}
+
+// InImage reports whether the machine is an image, and its host a what-if.
+func (f *Facts) InImage() bool { return f.GPU().Supposed.Image }
+
+// OnPath reports whether PATH lists a folder.
+func (f *Facts) OnPath(dir string) bool {
+	return slices.ContainsFunc(f.Machine.PathList("PATH"), func(entry string) bool { return f.Machine.SameFile(entry, dir) })
+}

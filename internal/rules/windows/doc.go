@@ -1,0 +1,2 @@
+// Package windows has the rules for the faults that only Windows has.
+package windows

@@ -3,6 +3,7 @@ package remedy
 import (
 	"github.com/culprit/culprit/internal/finding"
 	"github.com/culprit/culprit/internal/inventory"
+	"github.com/culprit/culprit/internal/inventory/packaging"
 	"github.com/culprit/culprit/internal/solve"
 )
 
@@ -13,7 +14,7 @@ func MatchExtension(extension inventory.Package, base Framework, windows bool) f
 	}
 	// Changing torch suits a package that pins it, such as vLLM.
 	for _, r := range extension.Requires() {
-		if exact := r.Spec.Exact(); r.Name == base.Package.Name && exact != "" && !r.Spec.Allows(base.Version) {
+		if exact := r.Spec.Exact(); r.Name == base.Package.Name && exact != "" && !packaging.Allows(r.Spec, base.Version) {
 			both := []finding.Requirement{finding.Pin(extension.Name, extension.Version), finding.Pin(r.Name, exact)}
 			return finding.Remedy{
 				Summary:  "install the " + base.Name + " that " + extension.Name + " was built for",

@@ -121,7 +121,7 @@ func read(m *machine.Machine, file string) (*Kernel, error) {
 		return nil, err
 	}
 	k := &Kernel{Name: strings.ToLower(path.Base(path.Dir(file))), File: file, Env: map[string]*string{}}
-	data := []byte(strings.TrimPrefix(text, "\ufeff"))
+	data := []byte(machine.WithoutBOM(text))
 	if err := cmp.Or(json.Unmarshal(data, &k.raw), json.Unmarshal(data, &k.spec)); err != nil {
 		return nil, fmt.Errorf("%s is not a kernel spec: %w", file, err)
 	}

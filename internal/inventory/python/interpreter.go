@@ -264,7 +264,7 @@ func (p *Interpreter) addSite(dir string) bool {
 			continue
 		}
 		text, _ := p.machine.Keeping(pthExcerpt{}).ReadText(dir + "/" + entry.Name)
-		for line := range strings.Lines(strings.TrimPrefix(text, "\ufeff")) {
+		for line := range strings.Lines(machine.WithoutBOM(text)) {
 			line = strings.TrimRight(line, " \t\r\n")
 			p.noteAddedFolders(line)
 			switch {

@@ -40,7 +40,7 @@ func (s *Survey) Set(name, value string) { s.shell.set(name, value) }
 // syntax error, such as zsh's extensions cause, it resumes on the next line.
 func (s *Survey) Read(name, text string, visit func(Statement)) {
 	const maxErrors = 100
-	text = strings.ReplaceAll(strings.TrimPrefix(text, "\ufeff"), "\r\n", "\n")
+	text = strings.ReplaceAll(machine.WithoutBOM(text), "\r\n", "\n")
 	text = parseable(shell.FamilyOfScript(name, text).Translate(text))
 	file := surveyedFile{Process: s.shell, name: name, visit: visit}
 	for range maxErrors {

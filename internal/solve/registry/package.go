@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io/fs"
 	"slices"
-	"strings"
 	"sync"
 
 	"github.com/pelletier/go-toml/v2/unstable"
@@ -113,7 +112,7 @@ func scan(text string, visit func(section, key string, values []string) error) e
 	var parser unstable.Parser
 	var section string
 	var values []string
-	parser.Reset([]byte(strings.TrimPrefix(text, "\ufeff")))
+	parser.Reset([]byte(machine.WithoutBOM(text)))
 	for parser.NextExpression() {
 		node := parser.Expression()
 		if node.Kind != unstable.KeyValue {

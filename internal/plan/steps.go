@@ -35,7 +35,7 @@ func (a *act) applies(step *Step) bool {
 	}
 	if source := step.IfSource; source != nil {
 		code, _ := m.Keeping(sourceExcerpt{}).ReadHead(a.framework.Site+"/"+source.File, 48<<10)
-		return a.framework.HasCUDA && strings.Contains(code, source.Text)
+		return a.framework.UsesGPU() && strings.Contains(code, source.Text)
 	}
 	for module := range a.process.Modules() {
 		if step.IfLoaded == "" || strings.Contains(path.Clean(module.Path), step.IfLoaded) {

@@ -74,7 +74,7 @@ func (f *variableFixes) add(launch watch.Launch) {
 	switch {
 	case launch.Program == "":
 		f.checked = append(f.checked, d.Describe()+", the active environment; what the command will use is not known")
-	case target.Kind == diagnose.Environment, target.Kind == diagnose.JuliaProject, d.Subjects != nil && d.Subjects[0].HasCUDA:
+	case target.Kind == diagnose.Environment, target.Kind == diagnose.JuliaProject, d.Subjects != nil && d.Subjects[0].UsesGPU():
 		f.checked = append(f.checked, d.Describe())
 	}
 }

@@ -7,7 +7,6 @@ import (
 	"github.com/culprit/culprit/internal/gpu/nvidia"
 	host "github.com/culprit/culprit/internal/inventory/system"
 	"github.com/culprit/culprit/internal/loader"
-	"github.com/culprit/culprit/internal/machine"
 )
 
 // The driver's codes that the machine says more about.
@@ -75,7 +74,7 @@ func (s *system) noGPU() *fault {
 }
 
 func (s *system) hidden() *fault {
-	const variable = "CUDA_VISIBLE_DEVICES"
+	const variable = nvidia.VisibleDevices
 	devices := s.search.GPU().Devices
 	value, set := s.search.Machine.LookupEnv(variable)
 	if !set || len(devices) == 0 || nvidia.Select(value, devices).Code == 0 {
@@ -106,21 +105,20 @@ func (s *system) notOnPath() *fault {
 
 // outOfReach finds what keeps this process from a GPU that the machine has.
 func (s *system) outOfReach() *fault {
-	const control = "/dev/nvidiactl"
 	m := s.search.Machine
 	gpus := s.search.GPU()
 	if len(gpus.Devices) == 0 || gpus.Platform != nvidia.Native {
 		return nil
 	}
-	switch container := host.Container(m); {
-	case m.Exists(control) && m.Access(control, machine.Read|machine.Write) != nil:
-		return &fault{cause: "device-permission", reason: "this user may not open " + control, fix: "join the group that owns it"}
-	case m.Exists(control):
-		return nil
-	case gpus.Module == "":
+	if node := nvidia.ClosedNode(m); node != "" {
+		return &fault{cause: "device-permission", reason: "this user may not open " + node, fix: "join the group that owns it"}
+	}
+	if gpus.LacksModule(m) {
 		return &fault{cause: "driver-missing", reason: "NVIDIA's kernel module is not loaded", fix: "as root, install or load the driver"}
-	case container != "":
-		return &fault{cause: "driver-not-injected", reason: "this " + container + " container was not given the GPU", fix: "start it with one"}
+	}
+	if container := host.Container(m); container != "" && gpus.Module != "" && nvidia.MissingNode(m) != "" {
+		reason := "this " + container + " container was not given the GPU"
+		return &fault{cause: "driver-not-injected", reason: reason, fix: "start it with one"}
 	}
 	return nil
 }
@@ -129,7 +127,7 @@ func (s *system) outOfReach() *fault {
 func (s *system) mismatch(file string) *fault {
 	release := s.search.Release(file)
 	running := s.search.GPU().Module
-	if s.search.GPU().Platform != nvidia.Native || release.Major() < 100 || running == "" || release == running {
+	if !s.search.GPU().DiffersFromModule(release) {
 		return nil
 	}
 	reason := fmt.Sprintf("%s is %s, and the running kernel module is %s", file, release, running)

@@ -102,9 +102,7 @@ func (s *system) cuDNNFault(process *loader.Process, dispatcher *loader.Module) 
 
 // differ compares the first fields of two modules' releases. An unknown release differs from none.
 func (s *system) differ(a, b *loader.Module, fields int) bool {
-	x := s.search.Release(a.Path).Cut(fields)
-	y := s.search.Release(b.Path).Cut(fields)
-	return x.Before(y) || y.Before(x)
+	return nvidia.ReleasesDiffer(s.search.Release(a.Path), s.search.Release(b.Path), fields)
 }
 
 func (s *system) isBeside(a, b *loader.Module) bool {

@@ -78,7 +78,7 @@ func (s *Search) unsuited(set *Set) *Rejection {
 	cuda := version.Of(set.CUDA)
 	driver := s.GPU().Module
 	// A forward-compatibility library counts for more than the module under it.
-	if release := s.Release(s.DriverFile(nvidia.DriverSoname)); s.GPU().Supposed.Driver == "" && release.Major() >= 100 {
+	if release := s.Release(s.DriverFile(nvidia.DriverSoname)); s.GPU().Supposed.Driver == "" && nvidia.IsDriverRelease(release) {
 		driver = release
 	}
 	if floor := nvidia.DriverFloor(cuda); driver.Before(floor.Cut(driver.Fields())) {

@@ -34,7 +34,7 @@ func (m Misfit) String() string {
 // level returns the newest CUDA that the driver supports, or "" if the driver is not known.
 func (q Julia) level() version.Version {
 	// A Jetson's module is numbered after its Linux release.
-	if q.Driver.Major() < 100 {
+	if !nvidia.IsDriverRelease(q.Driver) {
 		return ""
 	}
 	toolkit, _ := nvidia.DriverLevel(q.Driver)

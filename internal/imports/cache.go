@@ -15,7 +15,7 @@ type Cache struct {
 	// Files, if set, is read in place of the view's own files.
 	Files *machine.Machine
 
-	sources Sources
+	sources sources
 	// recorded is set if nothing can be followed anew.
 	recorded bool
 
@@ -125,7 +125,7 @@ func (e Entry) Renamed(rename func(path string) string) Entry {
 		}
 		return &renamed
 	}
-	trace := &Trace{Modules: e.Trace.Modules, Hidden: e.Trace.Hidden}
+	trace := &Trace{Modules: e.Trace.Modules, Absent: e.Trace.Absent, Hidden: e.Trace.Hidden}
 	for _, step := range e.Trace.Steps {
 		step.File = file(step.File)
 		trace.Steps = append(trace.Steps, step)

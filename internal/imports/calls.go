@@ -101,7 +101,8 @@ func (f *follower) callUnseen(a arguments) value {
 func (f *follower) callFunction(fn *function, a arguments) (result value, exact bool) {
 	// Modules call the same helper hundreds of times to make objects that are of no interest here.
 	const maxIdleWork = 24
-	if fn.idleWork > maxIdleWork || f.frame.calls >= maxCallDepth || f.spent() {
+	idle := fn.idleWork > maxIdleWork && !f.justConsulted()
+	if idle || f.frame.calls >= maxCallDepth || f.spent() {
 		return f.callUnseen(a), false
 	}
 	body := f.sources.function(fn)
@@ -125,7 +126,9 @@ func (f *follower) callFunction(fn *function, a arguments) (result value, exact 
 	result = f.frame.result
 	f.frame = caller
 	f.region = outer
-	toldNothing := f.raised == nil && (result == nil || result == none{} && f.risks != before.risks)
+	// A function that is given only texts and returns nothing may be a check, which matters for other texts.
+	_, mayBeCheck := texts(a.positional)
+	toldNothing := f.raised == nil && (result == nil || (result == none{} && f.risks != before.risks && !mayBeCheck))
 	if toldNothing && f.effects == before.effects {
 		fn.idleWork += f.statements - before.statements + 4
 	}
@@ -133,7 +136,7 @@ func (f *follower) callFunction(fn *function, a arguments) (result value, exact 
 }
 
 // pushFrame begins to play code of a module on behalf of the current frame.
-func (f *follower) pushFrame(m *module, file *syntax.File, s *scope) {
+func (f *follower) pushFrame(m *module, file *source, s *scope) {
 	caller := f.frame
 	f.frame = &frame{
 		caller:    caller,

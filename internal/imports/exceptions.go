@@ -146,6 +146,8 @@ func (f *follower) raiseStatement(s *syntax.Raise) {
 		return
 	}
 	thrown := new(exception)
+	// What the message mentions is not what was tested.
+	tested := f.consulted
 	switch v := f.evaluate(s.Exception).(type) {
 	case *exception:
 		*thrown = *v
@@ -155,6 +157,7 @@ func (f *follower) raiseStatement(s *syntax.Raise) {
 	if f.raised != nil {
 		return
 	}
+	f.consulted = tested
 	// What a handler raises only rewords what it caught.
 	if handling != nil && handling.fault != nil {
 		thrown.fault = handling.fault

@@ -23,7 +23,7 @@ type follower struct {
 	machine *machine.Machine
 	python  *python.Interpreter
 	finder  *finder
-	sources *Sources
+	sources *sources
 	ahead   *readAhead
 	loader  Loader
 	arch    object.Arch
@@ -63,10 +63,11 @@ type frame struct {
 	depth  int
 	// module and file hold the code, and importing is the module whose import runs it.
 	module, importing *module
-	file              *syntax.File
+	file              *source
 	at                syntax.Pos
 	scope             *scope
-	inClass           bool
+	// class is the one whose body is being played, or nil.
+	class *syntax.Class
 	// calls counts the calls since the body of importing, and deadline is the statement count at which they stop being followed.
 	calls, deadline int
 	// guards counts the enclosing statements that would catch a failed import or load.
@@ -91,15 +92,17 @@ type consultation struct {
 	unloadable *Fault
 	// by is the module whose import made the test.
 	by *module
+	// when is the count of statements then.
+	when int
 }
 
 // follow returns a trace for each subject of a request.
-func follow(m *machine.Machine, interpreter *python.Interpreter, sources *Sources, loader Loader, request Request) []*Trace {
+func follow(m *machine.Machine, interpreter *python.Interpreter, scanned *sources, loader Loader, request Request) []*Trace {
 	f := &follower{
 		machine:          m,
 		python:           interpreter,
 		finder:           &finder{machine: m, python: interpreter, suffixes: interpreter.Suffixes(request.Arch)},
-		sources:          sources,
+		sources:          scanned,
 		loader:           loader,
 		modules:          map[string]*module{},
 		path:             slices.Clone(interpreter.Path),
@@ -111,7 +114,7 @@ func follow(m *machine.Machine, interpreter *python.Interpreter, sources *Source
 	if request.Folder != "" {
 		f.path = slices.Insert(f.path, 0, request.Folder)
 	}
-	f.ahead = startReadAhead(sources, f.finder, slices.Clone(f.path))
+	f.ahead = startReadAhead(scanned, f.finder, slices.Clone(f.path))
 	defer f.ahead.stop()
 	var traces []*Trace
 	for _, subject := range request.Subjects {
@@ -131,8 +134,15 @@ func (f *follower) sure(made region) bool { return f.region == made || f.region 
 
 func (f *follower) consult(c consultation) {
 	c.by = f.frame.importing
+	c.when = f.statements
 	f.consulted = c
 	f.effects++
+}
+
+// justConsulted reports whether the code is likely to be in the middle of checking another package.
+func (f *follower) justConsulted() bool {
+	const recent = 30
+	return f.consulted.by == f.frame.importing && f.statements-f.consulted.when < recent
 }
 
 // spent counts one piece of work, and reports whether that is past a limit.
@@ -158,6 +168,6 @@ func (f *follower) chain() (chain []statement) {
 // statement is a Place whose line has not been counted yet.
 type statement struct {
 	module *module
-	file   *syntax.File
+	file   *source
 	at     syntax.Pos
 }

@@ -44,6 +44,8 @@ type Trace struct {
 	Unread []Unread `json:"unread,omitempty"`
 	// Modules counts the modules that were followed.
 	Modules int `json:"modules"`
+	// Absent names the top-level modules that were looked for and did without.
+	Absent []string `json:"absent,omitempty"`
 	// Hidden names the modules that an import hook supplies, which were not.
 	Hidden []string `json:"hidden,omitempty"`
 }

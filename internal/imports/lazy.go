@@ -45,7 +45,7 @@ func (f *follower) declaredAttribute(m *module, name string) value {
 	search := &declarationSearch{follower: f, name: name, seen: map[string]bool{}}
 	found := search.among(declared, m.packageName())
 	if found.module == "" {
-		if m.replaced && m.declared != nil && !search.mentioned && !hasWord(m.source.Text, name) && !f.hasSubmodule(m, name) {
+		if m.replaced && m.declared != nil && !search.mentioned && !hasWord(m.source.text(), name) && !f.hasSubmodule(m, name) {
 			f.missing("AttributeError", &Fault{Kind: MissingName, Module: m.name, Name: name, File: m.file})
 		}
 		return nil
@@ -181,7 +181,12 @@ func (s *declarationSearch) in(name string) declaration {
 		return declaration{}
 	}
 	if found.folders == nil {
-		if code, err := s.machine.ReadText(found.file); err == nil && !strings.Contains(code, s.name) {
+		has := true
+		_ = s.sources.peek(s.machine, found.file, func(code string) error {
+			has = strings.Contains(code, s.name)
+			return nil
+		})
+		if !has {
 			return declaration{}
 		}
 	}
@@ -190,7 +195,7 @@ func (s *declarationSearch) in(name string) declaration {
 		s.mentioned = true
 		return declaration{}
 	}
-	s.mentioned = s.mentioned || quotes(source.Text, s.name)
+	s.mentioned = s.mentioned || quotes(source.text(), s.name)
 	if slices.ContainsFunc(source.Body, s.defines) {
 		return declaration{module: name, name: s.name}
 	}

@@ -13,7 +13,7 @@ import (
 type module struct {
 	name string
 	location
-	source *syntax.File
+	source *source
 	scope  *scope
 	// entersPackage is set for one that has a file, and no such module above it.
 	entersPackage bool
@@ -35,6 +35,8 @@ type module struct {
 	failure *exception
 	doubts  []*exception
 	unread  string
+	// absent lists the top-level modules that it looked for in vain.
+	absent []string
 }
 
 // event is an import of another module, or else a step.
@@ -204,11 +206,11 @@ func (f *follower) playSource(m *module) {
 	}
 }
 
-func (f *follower) playBody(m *module, source *syntax.File) {
-	m.source = source
-	m.scope.names = make(map[string]binding, len(source.Body))
-	f.frame.file = source
-	for _, s := range source.Body {
+func (f *follower) playBody(m *module, code *source) {
+	m.source = code
+	m.scope.names = make(map[string]binding, len(code.Body))
+	f.frame.file = code
+	for _, s := range code.Body {
 		if f.statements > maxStatements {
 			m.giveUp("the import is too long to follow")
 			return

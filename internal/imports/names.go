@@ -20,12 +20,28 @@ func (f *follower) lookUp(name string) value {
 		if s.parent == nil && f.frame.module.isRebound(name) {
 			return nil
 		}
+		if _, isModule := bound.value.(*module); isModule && f.isMethod(name) {
+			return nil
+		}
 		return bound.value
 	}
 	if special, is := f.frame.module.special(name); is {
 		return special
 	}
 	return f.builtIn(name)
+}
+
+// isMethod reports whether the class being defined has got a method of a name, which then hides a global.
+func (f *follower) isMethod(name string) bool {
+	if f.frame.class == nil {
+		return false
+	}
+	for _, s := range f.frame.class.Body {
+		if def, ok := s.(*syntax.Def); ok && def.Name == name {
+			return def.Pos < f.frame.at
+		}
+	}
+	return false
 }
 
 // isRebound reports whether a function may give one of the module's names another value.
@@ -138,7 +154,7 @@ func (f *follower) mayHave(m *module, name string) bool {
 	if f.hasSubmodule(m, name) || f.modules[m.name+"."+name] != nil {
 		return true
 	}
-	return m.mayChangeItself() && (m.folders == nil || hasWord(m.source.Text, name))
+	return m.mayChangeItself() && (m.folders == nil || hasWord(m.source.text(), name))
 }
 
 // place returns a module's file, or a namespace's first folder.
@@ -160,7 +176,14 @@ func (f *follower) missingModule(parent *module, name string) {
 		return
 	}
 	f.consult(consultation{module: name})
+	f.noteAbsent(name)
 	f.raise("ModuleNotFoundError", fault)
+}
+
+func (f *follower) noteAbsent(name string) {
+	if importing := f.frame.importing; topOf(name) == name && !slices.Contains(importing.absent, name) {
+		importing.absent = append(importing.absent, name)
+	}
 }
 
 // missing raises for a fault, but only in doubt if unseen code may supply what is missing.

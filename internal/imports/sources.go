@@ -7,44 +7,76 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"unsafe"
 
 	"github.com/culprit/culprit/internal/imports/syntax"
 	"github.com/culprit/culprit/internal/machine"
 	"github.com/culprit/culprit/internal/parallel"
 )
 
-// Sources holds scanned files, for any number of requests and views. The zero value is ready to use.
-type Sources struct {
-	files     parallel.Memo[machine.FileID, scanned]
+// sources holds scanned files, for any number of requests. The zero value is ready to use.
+type sources struct {
+	files     parallel.Memo[string, scanned]
+	texts     parallel.Memo[string, string]
 	functions parallel.Memo[*syntax.Def, *syntax.Function]
 	patterns  parallel.Memo[string, *regexp.Regexp]
+	// buffers are read into again and again, since fresh memory costs more than the scan.
+	buffers sync.Pool
+}
+
+// source is a scanned file, or line of code.
+type source struct {
+	*syntax.File
+	// text reads the file again, which few need.
+	text func() string
 }
 
 type scanned struct {
-	file *syntax.File
-	err  error
+	source *source
+	err    error
 }
 
-func (s *Sources) scan(m *machine.Machine, name string) (*syntax.File, error) {
-	info, err := m.Stat(name)
-	if err != nil {
-		return nil, err
-	}
-	result := s.files.Get(info.ID, func() scanned {
-		text, err := m.ReadText(name)
-		if err != nil {
-			return scanned{err: err}
-		}
-		file, err := syntax.Scan(text)
-		return scanned{file, err}
+func (s *sources) scan(m *machine.Machine, name string) (*source, error) {
+	result := s.files.Get(name, func() (result scanned) {
+		result.err = s.peek(m, name, func(text string) error {
+			file, err := syntax.Scan(text)
+			result.source = &source{File: file, text: func() string { return s.text(m, name) }}
+			return err
+		})
+		return result
 	})
-	return result.file, result.err
+	return result.source, result.err
+}
+
+// text returns "" for a file that can no longer be read.
+func (s *sources) text(m *machine.Machine, name string) string {
+	return s.texts.Get(name, func() (kept string) {
+		_ = s.peek(m, name, func(text string) error {
+			kept = strings.Clone(text)
+			return nil
+		})
+		return kept
+	})
+}
+
+// peek lends a file's text to a function, which must keep none of it.
+func (s *sources) peek(m *machine.Machine, name string, use func(text string) error) error {
+	buffer, _ := s.buffers.Get().(*[]byte)
+	if buffer == nil {
+		buffer = new([]byte)
+	}
+	defer s.buffers.Put(buffer)
+	data, err := m.ReadInto(buffer, name)
+	if err != nil {
+		return err
+	}
+	return use(syntax.Normalize(unsafe.String(unsafe.SliceData(data), len(data))))
 }
 
 // function returns nil for a body that cannot be read.
-func (s *Sources) function(fn *function) *syntax.Function {
+func (s *sources) function(fn *function) *syntax.Function {
 	return s.functions.Get(fn.def, func() *syntax.Function {
-		body, _ := fn.file.Function(fn.def)
+		body, _ := fn.def.Read(fn.file.text())
 		return body
 	})
 }
@@ -52,7 +84,7 @@ func (s *Sources) function(fn *function) *syntax.Function {
 // readAhead scans, on the other processors, the files that the ones being
 // followed import outright. Following is sequential, and scanning is most of the work.
 type readAhead struct {
-	sources *Sources
+	sources *sources
 	finder  *finder
 	path    []string
 
@@ -64,9 +96,9 @@ type readAhead struct {
 	workers sync.WaitGroup
 }
 
-func startReadAhead(sources *Sources, finder *finder, path []string) *readAhead {
+func startReadAhead(scanned *sources, finder *finder, path []string) *readAhead {
 	const maxWorkers = 4
-	r := &readAhead{sources: sources, finder: finder, path: path, seen: map[string]bool{}}
+	r := &readAhead{sources: scanned, finder: finder, path: path, seen: map[string]bool{}}
 	r.wake = sync.NewCond(&r.mu)
 	for range min(runtime.GOMAXPROCS(0)-1, maxWorkers) {
 		r.workers.Go(r.work)
@@ -117,7 +149,7 @@ func (r *readAhead) work() {
 	}
 }
 
-func (r *readAhead) importedBy(file *syntax.File, folder string) (found []location) {
+func (r *readAhead) importedBy(file *source, folder string) (found []location) {
 	// descend adds the modules along a dotted name, and returns the folders of the last.
 	descend := func(folders []string, name string) []string {
 		for part := range strings.FieldsFuncSeq(name, func(c rune) bool { return c == '.' }) {

@@ -91,7 +91,7 @@ func (f *follower) externalAttribute(of external, name string) value {
 		return integer(1)
 	}
 	// Which names the library has depends on the release and the system.
-	if of != "importlib" && of != "importlib.metadata" && of != "importlib.util" && of != "os.path" && of != "os.environ" && !isModelled(full) {
+	if (of == "sys" || of == "os" || of == "typing" || of == "ctypes") && !isModelled(full) && name != "getenv" && name != "CDLL" {
 		f.risks++
 	}
 	return full

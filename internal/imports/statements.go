@@ -1,6 +1,8 @@
 package imports
 
 import (
+	"strings"
+
 	"github.com/culprit/culprit/internal/imports/syntax"
 )
 
@@ -230,37 +232,34 @@ func (fr *frame) noteResult(result value) {
 }
 
 func (f *follower) define(s *syntax.Def) {
-	transparent := f.decorators(s.Decorators)
-	for _, e := range s.Defaults {
-		f.evaluate(e)
+	f.link(s.Uses)
+	if !f.frame.module.lazyAnnotations {
+		f.link(s.Annotations)
 	}
-	for _, e := range s.Annotations {
-		f.annotation(e)
-	}
-	// A method is never followed.
-	if !transparent || f.frame.inClass {
+	switch {
+	case f.frame.class != nil:
+		// A method is never followed.
+	case s.Wrapped:
+		f.risks++
 		f.bind(s.Name, nil)
-		return
+	default:
+		f.bind(s.Name, &function{def: s, module: f.frame.module, file: f.frame.file, enclosed: f.frame.scope})
 	}
-	f.bind(s.Name, &function{def: s, module: f.frame.module, file: f.frame.file, enclosed: f.frame.scope})
 }
 
-// decorators links the names in decorators, and reports whether they leave a function doing what it did.
-func (f *follower) decorators(decorators []syntax.Expr) (transparent bool) {
-	transparent = true
-	for _, e := range decorators {
-		if call, ok := e.(*syntax.Call); ok {
-			e = call.Function
-			f.evaluateAll(call.Arguments)
-		}
-		switch f.evaluate(e) {
-		case external("functools.lru_cache"), external("functools.cache"):
-		default:
-			transparent = false
-			f.risks++
+// link evaluates dotted names for the faults that they may have.
+func (f *follower) link(names []string) {
+	for _, name := range names {
+		first, rest, _ := strings.Cut(name, ".")
+		v := f.lookUp(first)
+		for attribute := range strings.SplitSeq(rest, ".") {
+			if _, isModule := v.(*module); !isModule {
+				f.risks++
+				break
+			}
+			v = f.attribute(v, attribute)
 		}
 	}
-	return transparent
 }
 
 func (f *follower) annotation(e syntax.Expr) {
@@ -270,17 +269,18 @@ func (f *follower) annotation(e syntax.Expr) {
 }
 
 func (f *follower) defineClass(s *syntax.Class) {
-	f.decorators(s.Decorators)
+	f.link(s.Uses)
 	defined := &class{bases: f.evaluateAll(s.Bases)}
 	if f.raised != nil {
 		return
 	}
 	fr := f.frame
-	outer := *fr
+	outerScope := fr.scope
+	outerClass := fr.class
 	fr.scope = &scope{parent: fr.scope, region: f.region}
-	fr.inClass = true
+	fr.class = s
 	f.block(s.Body)
-	fr.scope = outer.scope
-	fr.inClass = outer.inClass
+	fr.scope = outerScope
+	fr.class = outerClass
 	f.bind(s.Name, defined)
 }

@@ -25,9 +25,9 @@ func (f *follower) startUp() {
 	f.hooks.editable = map[string]string{}
 	f.hooks.redirects = map[string]bool{}
 	for _, line := range append(slices.Clip(f.python.StartUpCode), "import sitecustomize") {
-		if source, err := syntax.Scan(line); err == nil {
+		if file, err := syntax.Scan(line); err == nil {
 			site := f.newModule("site", location{})
-			f.playMain(site, func() { f.playBody(site, source) })
+			f.playMain(site, func() { f.playBody(site, &source{File: file, text: func() string { return line }}) })
 		}
 	}
 	for _, m := range f.hooks.installers {
@@ -38,7 +38,7 @@ func (f *follower) startUp() {
 			}
 			continue
 		}
-		for _, quoted := range regexp.MustCompile(`["']([\w.]+)["']`).FindAllStringSubmatch(m.source.Text, -1) {
+		for _, quoted := range regexp.MustCompile(`["']([\w.]+)["']`).FindAllStringSubmatch(m.source.text(), -1) {
 			f.hooks.redirects[quoted[1]] = f.isRedirected(quoted[1])
 		}
 	}
@@ -189,6 +189,7 @@ func (f *follower) findSpec(name value) value {
 	case f.modules[string(full)] != nil || f.mayBeSupplied(parent, string(full)):
 		return nil
 	}
+	f.noteAbsent(string(full))
 	return none{}
 }
 

@@ -1,6 +1,7 @@
 package imports
 
 import (
+	"maps"
 	"slices"
 	"strings"
 
@@ -21,10 +22,12 @@ func (f *follower) trace(subject Subject) *Trace {
 	g := &gatherer{Trace: new(Trace), required: map[*module]bool{}}
 	g.visit(main, true)
 	g.Modules--
+	slices.Sort(g.Absent)
+	g.Absent = slices.Compact(g.Absent)
 	doubts := main.doubts
 	if e := main.failure; e != nil {
 		fault := e.report()
-		fault.MaySupply = f.isPatchedIn(fault)
+		fault.MaySupply = f.isPatchedIn(fault, slices.Collect(maps.Keys(g.required)))
 		if e.tested && !fault.MaySupply {
 			g.Fault = fault
 		} else {
@@ -32,9 +35,7 @@ func (f *follower) trace(subject Subject) *Trace {
 		}
 	}
 	for _, e := range doubts {
-		if fault := e.report(); !f.isPatchedIn(fault) {
-			g.Doubts = append(g.Doubts, fault)
-		}
+		g.Doubts = append(g.Doubts, e.report())
 	}
 	return g.Trace
 }
@@ -56,7 +57,7 @@ func (e *exception) report() *Fault {
 	fault := *e.fault
 	for _, s := range e.chain {
 		if s.module.file != "" {
-			fault.Chain = append(fault.Chain, Place{Module: s.module.name, File: s.module.file, Line: s.file.Line(s.at)})
+			fault.Chain = append(fault.Chain, Place{Module: s.module.name, File: s.module.file, Line: s.at.Line(s.file.text())})
 		}
 	}
 	// Only a published message is quoted. A user's own could hold anything.
@@ -98,6 +99,7 @@ func (g *gatherer) visit(m *module, required bool) {
 
 func (g *gatherer) count(m *module) {
 	g.Modules++
+	g.Absent = append(g.Absent, m.absent...)
 	if m.unread != "" {
 		g.Unread = append(g.Unread, Unread{File: m.file, Reason: m.unread})
 	}

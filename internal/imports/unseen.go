@@ -4,8 +4,10 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"github.com/culprit/culprit/internal/imports/syntax"
+	"github.com/culprit/culprit/internal/parallel"
 )
 
 // Methods, decorators and most functions are not followed. The tests here search
@@ -16,7 +18,7 @@ import (
 func (m *module) mayChangeItself() bool {
 	if m.dynamic == nil {
 		m.dynamic = boolean(m.source != nil && slices.ContainsFunc(m.source.Functions, func(def *syntax.Def) bool {
-			return def.Name != "__getattr__" && changesNames(m.source.Text[def.Pos:def.End])
+			return def.Name != "__getattr__" && changesNames(def.Text(m.source.text()))
 		}))
 	}
 	return m.dynamic == boolean(true)
@@ -59,7 +61,7 @@ func (m *module) changesInFunctions(name string) bool {
 	if m.source == nil {
 		return false
 	}
-	for rest := m.source.Text; ; {
+	for rest := m.source.text(); ; {
 		before, after, found := strings.Cut(rest, name)
 		if !found {
 			return false
@@ -82,7 +84,7 @@ func (m *module) changesInFunctions(name string) bool {
 // mayBeSupplied reports whether a module that is in no folder could be imported all the same.
 func (f *follower) mayBeSupplied(parent *module, name string) bool {
 	top := topOf(name)
-	if slices.ContainsFunc(f.hooks.installers, func(m *module) bool { return topOf(m.name) == top || quotes(m.source.Text, top) }) {
+	if slices.ContainsFunc(f.hooks.installers, func(m *module) bool { return topOf(m.name) == top || quotes(m.source.text(), top) }) {
 		return true
 	}
 	if parent == nil {
@@ -94,7 +96,7 @@ func (f *follower) mayBeSupplied(parent *module, name string) bool {
 		return true
 	}
 	for above := parent.name; above != ""; above, _ = splitLast(above) {
-		if m := f.modules[above]; m != nil && (m.openPath || (m.source != nil && containsAny(m.source.Text, "meta_path", "extend_path", "declare_namespace"))) {
+		if m := f.modules[above]; m != nil && (m.openPath || (m.source != nil && containsAny(m.source.text(), "meta_path", "extend_path", "declare_namespace"))) {
 			return true
 		}
 	}
@@ -105,7 +107,7 @@ func (m *module) mayAddSubmodule(last string) bool {
 	if m.source == nil {
 		return false
 	}
-	code := m.source.Text
+	code := m.source.text()
 	if containsAny(code, "__path__.append", "__path__.insert", "__path__.extend") {
 		return true
 	}
@@ -128,29 +130,33 @@ func (f *follower) mayAddFolderFor(changer *module, name string) bool {
 	return false
 }
 
-// isPatchedIn reports whether any module that was imported seems to assign what a fault misses.
-func (f *follower) isPatchedIn(fault *Fault) bool {
-	for _, m := range f.modules {
-		if m.source == nil {
-			continue
-		}
-		if fault.Kind == MissingName && assignsAttribute(m.source, fault) {
-			return true
-		}
-		if fault.Kind == MissingModule && containsAny(m.source.Text, `modules["`+fault.Module+`"] =`, `modules['`+fault.Module+`'] =`) {
-			return true
-		}
-	}
-	return false
-}
-
-func assignsAttribute(source *syntax.File, fault *Fault) bool {
-	if !strings.Contains(source.Text, fault.Name) {
+// isPatchedIn reports whether one of some modules seems to assign what a fault misses.
+func (f *follower) isPatchedIn(fault *Fault, files []*module) bool {
+	if fault.Kind != MissingName && fault.Kind != MissingModule {
 		return false
 	}
-	for line := range strings.Lines(source.Text) {
-		assigns := strings.Contains(line, "."+fault.Name+" = ") && !strings.Contains(line, "self."+fault.Name)
-		if assigns || (strings.Contains(line, "setattr(") && quotes(line, fault.Name)) {
+	var patched atomic.Bool
+	parallel.Each(len(files), func(i int) {
+		if files[i].source != nil && !patched.Load() {
+			_ = f.sources.peek(f.machine, files[i].file, func(code string) error {
+				patched.CompareAndSwap(false, assigns(code, fault))
+				return nil
+			})
+		}
+	})
+	return patched.Load()
+}
+
+func assigns(code string, fault *Fault) bool {
+	if fault.Kind == MissingModule {
+		return containsAny(code, `modules["`+fault.Module+`"] =`, `modules['`+fault.Module+`'] =`)
+	}
+	if !strings.Contains(code, fault.Name) {
+		return false
+	}
+	for line := range strings.Lines(code) {
+		sets := strings.Contains(line, "."+fault.Name+" = ") && !strings.Contains(line, "self."+fault.Name)
+		if sets || (strings.Contains(line, "setattr(") && quotes(line, fault.Name)) {
 			return true
 		}
 	}
@@ -159,5 +165,5 @@ func assignsAttribute(source *syntax.File, fault *Fault) bool {
 
 // mayOpenLibraries reports whether a module has code that opens libraries.
 func (m *module) mayOpenLibraries() bool {
-	return m.source != nil && containsAny(m.source.Text, "CDLL(", "LoadLibrary", "load_library(", "WinDLL(", "dlopen(", "add_dll_directory(")
+	return m.source != nil && containsAny(m.source.text(), "CDLL(", "LoadLibrary", "load_library(", "WinDLL(", "dlopen(", "add_dll_directory(")
 }

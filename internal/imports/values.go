@@ -44,7 +44,7 @@ type (
 type function struct {
 	def      *syntax.Def
 	module   *module
-	file     *syntax.File
+	file     *source
 	enclosed *scope
 	// idleWork counts the statements of calls that told nothing. After some, it is no longer followed.
 	idleWork int
@@ -92,6 +92,9 @@ func (*exception) isValue()  {}
 // maxItems bounds a collection and a text, so that no program can make the model grow without end.
 const maxItems = 1 << 16
 
+// longDisplay is the length from which a dictionary has an index.
+const longDisplay = 8
+
 func tuple(items ...value) *collection { return &collection{shape: syntax.Tuple, items: items} }
 
 // contents returns a collection whose contents are known, or nil.
@@ -122,17 +125,26 @@ func (c *collection) put(key, entry value) {
 		c.lost = true
 		return
 	}
-	if at, has := c.position(name); has {
-		c.entries[at] = entry
-		return
+	// A long display is seldom read, and is taken to repeat no key.
+	if c.positions != nil || len(c.items) < longDisplay || c.name != "" {
+		if at, has := c.position(name); has {
+			c.entries[at] = entry
+			return
+		}
 	}
-	c.positions[name] = len(c.items)
+	if c.positions != nil {
+		c.positions[name] = len(c.items)
+	}
 	c.entries = append(c.entries, entry)
 	c.add(key)
 }
 
 // position indexes the keys on first use, since most dictionaries are never read.
 func (c *collection) position(key text) (int, bool) {
+	if len(c.items) < longDisplay {
+		at := slices.Index(c.items, value(key))
+		return at, at >= 0
+	}
 	if c.positions == nil {
 		c.positions = make(map[text]int, len(c.items))
 		for i, item := range c.items {

@@ -285,3 +285,19 @@ func Guard(work func() error) (err error) {
 	}()
 	return work()
 }
+
+// ReadInto is ReadText for many files in a row: it reads into a buffer, which it replaces if that is too small.
+func (m *Machine) ReadInto(buffer *[]byte, path string) ([]byte, error) {
+	file, info, err := m.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	if info.Size > MaxTextSize {
+		return nil, m.fail("read", path, undetermined(syscall.EFBIG))
+	}
+	*buffer = slices.Grow((*buffer)[:0], int(info.Size))
+	data := (*buffer)[:info.Size]
+	_, err = io.ReadFull(io.NewSectionReader(file, 0, info.Size), data)
+	return data, m.fail("read", path, err)
+}

@@ -1,7 +1,5 @@
 package syntax
 
-import "strings"
-
 // compound reads a statement that has a block, or returns nil if none begins here.
 func (p *parser) compound() Stmt {
 	at := Pos(p.token.start)
@@ -57,67 +55,6 @@ func (p *parser) clause(keyword string, indent int) []Stmt {
 		return nil
 	}
 	return p.block()
-}
-
-func (p *parser) decorated() Stmt {
-	var decorators []Expr
-	for p.accept("@") {
-		decorators = append(decorators, p.expression())
-		p.endLine()
-	}
-	switch definition := p.compound().(type) {
-	case *Def:
-		definition.Decorators = decorators
-		return definition
-	case *Class:
-		definition.Decorators = decorators
-		return definition
-	}
-	p.fail("expected a definition")
-	return nil
-}
-
-func (p *parser) def(at Pos, async bool) Stmt {
-	p.advance()
-	def := &Def{Pos: at, Name: p.name(), Async: async, indent: p.indent}
-	p.skipTypeParameters()
-	def.parameters = p.token.start
-	endOfHeader := p.endOfLogicalLine(def.parameters)
-	// Only a dotted name can turn out to be missing from another module.
-	if strings.Contains(p.text[def.parameters:endOfHeader], ".") {
-		p.signature(def)
-	}
-	def.End = Pos(p.skipBlock(endOfHeader, def.indent))
-	p.functions = append(p.functions, def)
-	return def
-}
-
-// signature reads up to a function's colon, and adds to def what defining it evaluates.
-func (p *parser) signature(def *Def) (parameters []Parameter) {
-	p.expect("(")
-	for ; !p.accept(")"); p.separator(")") {
-		var parameter Parameter
-		if p.is("*") || p.is("**") {
-			parameter.Stars = len(p.token.text)
-			p.advance()
-		}
-		if p.accept("/") || p.token.kind != word {
-			continue
-		}
-		parameter.Name = p.name()
-		if p.accept(":") {
-			def.Annotations = append(def.Annotations, p.expression())
-		}
-		if p.accept("=") {
-			parameter.Default = p.expression()
-			def.Defaults = append(def.Defaults, parameter.Default)
-		}
-		parameters = append(parameters, parameter)
-	}
-	if p.accept("->") {
-		def.Annotations = append(def.Annotations, p.expression())
-	}
-	return parameters
 }
 
 func (p *parser) class(at Pos) Stmt {
@@ -236,7 +173,7 @@ func (p *parser) match(at Pos) Stmt {
 		p.expect("case")
 		for (!p.is(":") || p.brackets > 0) && p.token.kind != endOfLine {
 			if p.token.kind == word && p.peek().text != "." && p.peek().text != "(" {
-				match.Names = append(match.Names, p.token.text)
+				match.Names = append(match.Names, p.keep(p.token.text))
 			}
 			p.advance()
 		}

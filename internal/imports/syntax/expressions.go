@@ -143,7 +143,7 @@ func (p *parser) binary(lowest int) Expr {
 }
 
 func (p *parser) binaryOperator() string {
-	operator := p.token.text
+	operator := p.keep(p.token.text)
 	p.advance()
 	switch {
 	case operator == "not":

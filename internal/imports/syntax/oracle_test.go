@@ -16,7 +16,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/culprit/culprit/internal/imports/syntax"
-	"github.com/culprit/culprit/internal/testenv"
+	"github.com/culprit/culprit/internal/testing/testenv"
 )
 
 var (
@@ -99,17 +99,18 @@ func TestReadsSyntaxOfLaterReleases(t *testing.T) {
 }
 
 type outliner struct {
-	file  *syntax.File
+	text  string
 	lines []string
 	err   error
 }
 
 func outline(text string) ([]string, error) {
+	text = syntax.Normalize(text)
 	file, err := syntax.Scan(text)
 	if err != nil {
 		return nil, err
 	}
-	o := &outliner{file: file}
+	o := &outliner{text: text}
 	o.block(file.Body, 0)
 	return o.lines, o.err
 }
@@ -120,15 +121,15 @@ func (o *outliner) block(body []syntax.Stmt, depth int) {
 		p.gather(reflect.ValueOf(s).Elem())
 		switch s := s.(type) {
 		case *syntax.Def:
-			function, err := o.file.Function(s)
+			function, err := s.Read(o.text)
 			if err != nil {
 				o.err = err
 				return
 			}
-			// Without a dot, the header's expressions are left out.
-			p.names = slices.DeleteFunc(p.names, func(name string) bool { return !strings.Contains(name, ".") })
 			p.blocks = append(p.blocks, function.Body)
-			p.names = append(p.names, s.Name)
+			p.names = slices.Concat(s.Uses, s.Annotations, []string{s.Name})
+		case *syntax.Class:
+			p.names = append(p.names, s.Uses...)
 		case *syntax.From:
 			p.names = append(p.names, strings.Repeat(".", s.Level)+s.Module)
 		case *syntax.Evaluate:
@@ -137,7 +138,7 @@ func (o *outliner) block(body []syntax.Stmt, depth int) {
 			}
 		}
 		slices.Sort(p.names)
-		head := fmt.Sprint(depth, " ", o.file.Line(s.Start()), " ", reflect.TypeOf(s).Elem().Name())
+		head := fmt.Sprint(depth, " ", s.Start().Line(o.text), " ", reflect.TypeOf(s).Elem().Name())
 		o.lines = append(o.lines, strings.Join(append([]string{head}, slices.Compact(p.names)...), " "))
 		for _, inner := range p.blocks {
 			o.block(inner, depth+1)

@@ -82,7 +82,7 @@ func (p *parser) skipBlock(at, header int) int {
 func (p *parser) noteGlobals(list string) {
 	list, _, _ = strings.Cut(list, "#")
 	list, _, _ = strings.Cut(list, ";")
-	p.globals = append(p.globals, strings.FieldsFunc(list, func(r rune) bool { return r < 0x80 && !isWordByte(byte(r)) })...)
+	p.globals = append(p.globals, strings.FieldsFunc(p.keep(list), func(r rune) bool { return r < 0x80 && !isWordByte(byte(r)) })...)
 }
 
 func endOfComment(text string, at int) int {
@@ -117,7 +117,7 @@ func (p *parser) endOfString(at int) int {
 	text := p.text
 	quote := openingQuote(text, at)
 	start := at + len(quote)
-	if strings.ContainsAny(prefixBefore(text, at), "fFtT") {
+	if at > 0 && isWordByte(text[at-1]) && strings.ContainsAny(prefixBefore(text, at), "fFtT") {
 		return p.endOfFormat(start, quote)
 	}
 	for from := start; ; {
@@ -126,7 +126,10 @@ func (p *parser) endOfString(at int) int {
 			p.fail("a string is never closed")
 		}
 		end := from + length
-		backslashes := end - start - len(strings.TrimRight(text[start:end], `\`))
+		backslashes := 0
+		for text[end-1-backslashes] == '\\' {
+			backslashes++
+		}
 		if backslashes%2 == 0 && strings.HasPrefix(text[end:], quote) {
 			return end + len(quote)
 		}

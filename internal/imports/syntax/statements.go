@@ -112,7 +112,7 @@ func (p *parser) skipTypeParameters() {
 }
 
 func (p *parser) assignment(at Pos) Stmt {
-	if p.token.kind == quoted && p.peek().kind == endOfLine {
+	if p.token.kind == quoted && strings.HasPrefix(p.text[p.next:], "\n") {
 		p.advance()
 		return nil
 	}
@@ -134,7 +134,7 @@ func (p *parser) assignment(at Pos) Stmt {
 	}
 	if sign, updates := strings.CutSuffix(p.token.text, "="); updates && p.token.kind == operator {
 		p.advance()
-		return &Update{Pos: at, Target: value, Operator: sign, Value: p.list()}
+		return &Update{Pos: at, Target: value, Operator: p.keep(sign), Value: p.list()}
 	}
 	return &Evaluate{Pos: at, Value: value}
 }
@@ -173,16 +173,22 @@ func (p *parser) aliases() (aliases []Alias) {
 	}
 }
 
-func (p *parser) dottedName() string {
+func (p *parser) dottedName() string { return p.keep(p.rawDottedName()) }
+
+// rawDottedName is dottedName without the copy.
+func (p *parser) rawDottedName() string {
 	start := p.token.start
-	end := start + len(p.name())
-	for p.accept(".") {
-		end = p.token.start + len(p.token.text)
-		p.name()
-	}
-	name := p.text[start:end]
-	if strings.ContainsAny(name, " \t\\") {
-		return strings.Join(strings.Fields(strings.ReplaceAll(name, `\`, "")), "")
+	name := ""
+	for more := true; more; more = p.accept(".") {
+		if p.token.kind != word {
+			p.fail("expected a name")
+		}
+		if whole := p.text[start:p.next]; name == "" || len(whole) == len(name)+1+len(p.token.text) {
+			name = whole
+		} else {
+			name += "." + p.token.text
+		}
+		p.advance()
 	}
 	return name
 }

@@ -25,15 +25,16 @@ func (p *parser) literal() Expr {
 	prefix := text[:opens]
 	quote := openingQuote(text, opens)
 	body := text[opens+len(quote) : len(text)-len(quote)]
-	// Texts that decide an import are names, paths, versions and raw patterns, so escapes are not decoded.
-	escaped := !strings.ContainsAny(prefix, "rR") && strings.Contains(body, `\`)
+	// Texts that decide an import are names, paths, versions and raw patterns, so
+	// escapes are not decoded, and documentation is not kept.
+	const maxLength = 400
 	switch {
-	case strings.ContainsAny(prefix, "bBtT"), escaped:
+	case len(body) > maxLength, strings.ContainsAny(prefix, "bBtT"), strings.Contains(body, `\`) && !strings.ContainsAny(prefix, "rR"):
 		return new(Other)
 	case strings.ContainsAny(prefix, "fF"):
-		return p.format(body)
+		return p.format(p.keep(body))
 	}
-	return &String{Value: body}
+	return &String{Value: p.keep(body)}
 }
 
 // format splits the text of an f-string. A field with a conversion or a format is an Other.

@@ -14,9 +14,8 @@ import (
 // maxNesting is above CPython's own limits of 200 brackets and 100 blocks.
 const maxNesting = 400
 
-// File is a scanned source file.
+// File is a scanned source file. It shares no memory with the text.
 type File struct {
-	Text string
 	Body []Stmt
 	// Functions lists the functions and methods whose bodies were skipped.
 	Functions []*Def
@@ -32,32 +31,45 @@ type Error struct {
 
 func (e *Error) Error() string { return fmt.Sprintf("line %d: %s", e.Line, e.Reason) }
 
-// Scan reads a module's source.
-func Scan(text string) (file *File, err error) {
+// Normalize returns source as the other functions take it, without a byte order mark and with plain line ends.
+func Normalize(text string) string {
 	text = strings.TrimPrefix(text, "\ufeff")
 	if strings.Contains(text, "\r") {
-		text = strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text)
+		return strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text)
 	}
+	return text
+}
+
+// Scan reads a module's source.
+func Scan(text string) (file *File, err error) {
 	p := &parser{text: text}
 	defer p.catch(&err)
 	p.startLine(0)
 	body := p.statements(0)
-	return &File{Text: text, Body: body, Functions: p.functions, Globals: p.globals}, nil
+	return &File{Body: body, Functions: p.functions, Globals: p.globals}, nil
 }
 
-// Function reads the parameters and the body of one of the file's functions.
-func (f *File) Function(def *Def) (function *Function, err error) {
-	p := &parser{text: f.Text[:def.End], indent: def.indent}
+// Text returns the function's part of the text that was scanned, or "" if the file has shrunk since.
+func (def *Def) Text(text string) string {
+	if int(def.End) > len(text) {
+		return ""
+	}
+	return text[def.Pos:def.End]
+}
+
+// Read reads the function's parameters and body from the text that was scanned.
+func (def *Def) Read(text string) (function *Function, err error) {
+	p := &parser{text: text[:min(int(def.End), len(text))], indent: int(def.indent)}
 	defer p.catch(&err)
-	p.seek(def.parameters)
-	function = &Function{Parameters: p.signature(new(Def))}
+	p.seek(min(int(def.parameters), len(p.text)))
+	function = &Function{Parameters: p.parameters()}
 	function.Body = p.block()
 	function.Generator = p.yields || def.Async
 	return function, nil
 }
 
-// Line returns the number of the line that a position is on.
-func (f *File) Line(at Pos) int { return lineOf(f.Text, int(at)) }
+// Line returns the number of the position's line in the text that was scanned.
+func (at Pos) Line(text string) int { return lineOf(text, int(at)) }
 
 func lineOf(text string, offset int) int {
 	return 1 + strings.Count(text[:min(offset, len(text))], "\n")

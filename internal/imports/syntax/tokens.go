@@ -32,6 +32,7 @@ type parser struct {
 	functions []*Def
 	globals   []string
 	yields    bool
+	kept      *strings.Builder
 }
 
 const endOfFile = -1
@@ -169,9 +170,21 @@ func (p *parser) name() string {
 	if p.token.kind != word {
 		p.fail("expected a name")
 	}
-	name := p.token.text
+	name := p.keep(p.token.text)
 	p.advance()
 	return name
+}
+
+// keep copies a piece of the text for the tree. Copies lie side by side, to spare an allocation for each.
+func (p *parser) keep(piece string) string {
+	const chunk = 512
+	if p.kept == nil || p.kept.Cap()-p.kept.Len() < len(piece) {
+		p.kept = new(strings.Builder)
+		p.kept.Grow(max(chunk, len(piece)))
+	}
+	start := p.kept.Len()
+	p.kept.WriteString(piece)
+	return p.kept.String()[start:]
 }
 
 // peek returns the token after this one.

@@ -1,10 +1,10 @@
 package syntax
 
 // Pos is an offset in a file's text.
-type Pos int
+type Pos int32
 
 // Start returns the position itself, which makes it a Stmt's.
-func (p Pos) Start() Pos { return p }
+func (at Pos) Start() Pos { return at }
 
 // Stmt is one of the statement types below. Statements without an effect on an
 // import, such as pass and documentation, are left out.
@@ -46,22 +46,27 @@ type (
 		Pos
 		Value Expr
 	}
-	// Def defines a function. Defaults and Annotations are left out if none of them has a dot.
+	// Def defines a function. Uses holds the dotted names in its decorators and
+	// defaults, and Annotations those in its annotations.
 	Def struct {
 		Pos
-		End                               Pos
-		Name                              string
-		Async                             bool
-		Decorators, Defaults, Annotations []Expr
+		End               Pos
+		Name              string
+		Uses, Annotations []string
+		Async             bool
+		// Wrapped is set if a decorator other than functools' caches replaces it.
+		Wrapped bool
 
-		indent, parameters int
+		indent     int32
+		parameters Pos
 	}
-	// Class defines a class.
+	// Class defines a class. Uses holds the dotted names in its decorators.
 	Class struct {
 		Pos
-		Name              string
-		Decorators, Bases []Expr
-		Body              []Stmt
+		Name  string
+		Uses  []string
+		Bases []Expr
+		Body  []Stmt
 	}
 	// If has an elif as the only statement of its Else.
 	If struct {

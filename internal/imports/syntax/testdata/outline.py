@@ -8,7 +8,8 @@ KINDS = {
 }
 # What an import does not evaluate where it stands, or the scanner does not keep.
 SKIPPED_NODES = {"Lambda", "Yield", "YieldFrom", "JoinedStr", "TemplateStr"}
-SKIPPED_FIELDS = {"msg", "cause", "type_params", "pattern", "guard"}
+SKIPPED_FIELDS = {"msg", "cause", "type_params", "pattern", "guard", "decorator_list"}
+CONDITIONAL = (ast.Lambda, ast.IfExp, ast.BoolOp, ast.comprehension)
 
 
 def dotted(node):
@@ -43,6 +44,20 @@ def gather(node, names, blocks):
                         gather(child, names, blocks)
 
 
+def header_names(definition):
+    """The dotted names in those decorators, defaults and annotations that are evaluated whole."""
+    parts = list(definition.decorator_list)
+    if not isinstance(definition, ast.ClassDef):
+        arguments = definition.args
+        parameters = arguments.posonlyargs + arguments.args + arguments.kwonlyargs + [arguments.vararg, arguments.kwarg]
+        parts += arguments.defaults + arguments.kw_defaults + [p.annotation for p in parameters if p] + [definition.returns]
+    names = set()
+    for part in parts:
+        if part and not any(isinstance(node, CONDITIONAL) for node in ast.walk(part)):
+            gather(part, names, [])
+    return {name for name in names if "." in name}
+
+
 def outline(body, depth):
     for statement in body:
         kind = type(statement).__name__
@@ -51,7 +66,9 @@ def outline(body, depth):
         gather(statement, names, blocks)
         names -= {"None", "True", "False"}
         if kind == "Def":
-            names = {name for name in names if "." in name} | {statement.name}
+            names = header_names(statement) | {statement.name}
+        if kind == "Class":
+            names |= header_names(statement)
         if kind == "From":
             names.add("." * statement.level + (statement.module or ""))
         if kind == "Pass" or (kind == "Evaluate" and not names):

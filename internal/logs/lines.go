@@ -47,9 +47,16 @@ var respell = sync.OnceValue(func() *strings.Replacer {
 	return strings.NewReplacer("“", `"`, "”", `"`, "‘", "'", "’", "'", `\"`, `"`, `\\`, `\`, "&gt;", ">", "&lt;", "<", "&quot;", `"`, "&#x27;", "'", "&#39;", "'", "\x00", "", "\ufeff", "")
 })
 
+// unescapedShare matches the beginning of \\server\share, whose two backslashes are no escape and must outlast respell.
+var unescapedShare = lazy{source: `(^|[\s"'=(;])(\\\\[^\\\s]+\\[^\\"])`}
+
 // tidy reduces a line to its message, with plain quotes and single spaces.
 func tidy(line []byte) string {
-	text := strings.Join(strings.Fields(respell().Replace(strings.ToValidUTF8(string(line), "?"))), " ")
+	text := strings.ToValidUTF8(string(line), "?")
+	if strings.Contains(text, `\\`) {
+		text = unescapedShare.get().ReplaceAllString(text, `$1\\$2`)
+	}
+	text = strings.Join(strings.Fields(respell().Replace(text)), " ")
 	// Of the margins, only pytest's, Compose's and journald's begin with a letter, and most logs need no expression compiled.
 	if len(text) > 4 && isLetter(text[0]) && text[1] != ' ' && (text[3] != ' ' || isLetter(text[4])) && !strings.Contains(text, " | ") {
 		return text

@@ -29,6 +29,8 @@ var identifiers = []string{
 	// Four numbers are a version more often than an address, unless a port or a word says otherwise.
 	`()\b(?:\d{1,3}(?:\.\d{1,3}){3}(?::\d{2,5}\b|<\d+>)|(?:192\.168|172\.\d\d)(?:\.\d{1,3}){2}\b)`,
 	`(?i)(://|\w@|(?:\b|_)(?:ip|inet|addr|address|host|peer|connect\w* (?:to|from))[=: ]+)\d{1,3}(?:\.\d{1,3}){3}`,
+	// NFS and scp put a server before a path.
+	`(?m)(^|[\s='"(])\d{1,3}(?:\.\d{1,3}){3}(:/)`,
 	`()\b(?:fe80|f[cd][0-9a-f]{2}|2[0-9a-f]{3})(?::[0-9a-f]{0,4}){2,6}:[0-9a-f]{1,4}\b`,
 }
 
@@ -38,7 +40,7 @@ var (
 	// addressForms match an address in a list of paths, where it lasts until the next entry that begins as a path does.
 	addressForms = sync.OnceValue(func() []*regexp.Regexp {
 		return compileAll(
-			`()[A-Za-z][\w+.-]+://(?:\S*@)?[^\s:;]+(?::[^\s:;/~$.\x00-\x1f][^\s:;]*)*`,
+			`()[A-Za-z][\w+.-]+://(?:\S*@)?[^\s:;]+(?::(?://|[^\s:;/~$.\x00-\x1f])[^\s:;]*)*`,
 			// Without a scheme, a login is followed by a host's name or address, where a module has a release.
 			`(^|[\s:;=])(?:[^\s:;=/\\@]+:)?[^\s:;=/\\@~$][^\s:;@]*@(?:[A-Za-z]|\d+(?:\.\d+){3})[^\s:;]*`,
 		)

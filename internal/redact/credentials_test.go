@@ -8,16 +8,17 @@ import (
 func TestCredentialsAndHosts(t *testing.T) {
 	known := Identity{Hosts: []string{"gpu7.lab.example"}, Domains: []string{"site.example."}}
 	for text, want := range map[string]string{
-		"https://bob@corp.example:pw@host/simple": "https://REDACTED@host/simple",
-		"curl -u bob:pw x":                        "curl -u REDACTED x",
-		"['--token', 'pw']":                       "['--token', 'REDACTED']",
-		"GH_PAT=pw":                               "GH_PAT=REDACTED",
-		"docker login -u bob -p pw":               "docker login -u bob -p REDACTED",
-		"gsk_" + strings.Repeat("a", 24):          "REDACTED",
-		"https://hooks.chat.example/T1/pw":        "https://hooks.chat.example/REDACTED",
-		"/work/08123/kim/x":                       "/work/08123/USER/x",
-		"vega.lab.example, a.b.site.example":      "HOST, HOST",
-		"python3: no module\ncn04: lost":          "python3: no module\nHOST: lost",
+		"https://bob@corp.example:pw@host/simple":   "https://REDACTED@host/simple",
+		"curl -u bob:pw x":                          "curl -u REDACTED x",
+		"['--token', 'pw']":                         "['--token', 'REDACTED']",
+		"on 10.1.2.3:/sw, not /cudnn/8.9.2.26:/lib": "on REDACTED:/sw, not /cudnn/8.9.2.26:/lib",
+		"GH_PAT=pw":                          "GH_PAT=REDACTED",
+		"docker login -u bob -p pw":          "docker login -u bob -p REDACTED",
+		"gsk_" + strings.Repeat("a", 24):     "REDACTED",
+		"https://hooks.chat.example/T1/pw":   "https://hooks.chat.example/REDACTED",
+		"/work/08123/kim/x":                  "/work/08123/USER/x",
+		"vega.lab.example, a.b.site.example": "HOST, HOST",
+		"python3: no module\ncn04: lost":     "python3: no module\nHOST: lost",
 	} {
 		if got := Text(text, known); got != want {
 			t.Errorf("%q gives %q, want %q", text, got, want)
@@ -27,11 +28,12 @@ func TestCredentialsAndHosts(t *testing.T) {
 
 func TestValue(t *testing.T) {
 	for value, want := range map[string]string{
-		"/a:https://bob@corp.example:p/w@h:8443/x?k=1:/b": "/a:REDACTED:/b",
-		"/a:bob:pw@10.0.0.1/x:/b":                         "/a:REDACTED:/b",
-		"--xla_dump_to=s3://key:pw@b/x --xla_y":           "--xla_dump_to=REDACTED --xla_y",
-		"https://h/bot1:pw/send:$HOME/b":                  "REDACTED:$HOME/b",
-		"/a/TOKEN=pw:/b":                                  "/a/TOKEN=REDACTED:/b",
+		"/a:https://bob@corp.example:p/w@h:8443/x?k=1:/b":  "/a:REDACTED:/b",
+		"/a:bob:pw@10.0.0.1/x:/b":                          "/a:REDACTED:/b",
+		"--xla_dump_to=s3://key:pw@b/x --xla_y":            "--xla_dump_to=REDACTED --xla_y",
+		"https://h/bot1:pw/send:$HOME/b":                   "REDACTED:$HOME/b",
+		"/a:https://u:pw@h/x:https://h2/pw:ssh://h3/pw:/b": "/a:REDACTED:/b",
+		"/a/TOKEN=pw:/b":                                   "/a/TOKEN=REDACTED:/b",
 	} {
 		if got := Value(value); got != want {
 			t.Errorf("%q gives %q, want %q", value, got, want)

@@ -49,6 +49,12 @@ var pathMarks = []string{
 	`/([\w.+-]+@[A-Za-z][\w-]*(?:\.[A-Za-z][\w-]*)+)/`,
 }
 
+// The group of each of these is a server's name or address.
+var serverMarks = []string{
+	`(?m)^/UNC:/([^/\n]+)`,
+	`/(?:net|nfs|mnt|media|smb|cifs|Volumes)/(\d{1,3}(?:\.\d{1,3}){3})/`,
+}
+
 // NewPaths gives the user the name USER, others USER2 and so on, and all hosts HOST.
 func NewPaths(known Identity) *Paths {
 	p := &Paths{
@@ -86,7 +92,7 @@ func NewPaths(known Identity) *Paths {
 	for _, name := range known.Users {
 		add(name, "USER")
 	}
-	for _, name := range slices.Concat(known.Hosts, marked(known.Source, []string{`(?m)^/UNC:/([^/\n]+)`})) {
+	for _, name := range slices.Concat(known.Hosts, marked(known.Source, serverMarks)) {
 		add(name, "HOST")
 		if short, _, _ := strings.Cut(name, "."); strings.Trim(short, "0123456789") != "" {
 			add(short, "HOST")
@@ -164,7 +170,7 @@ func (p *Paths) below(dir, name string) string {
 // isLibrary recognises the names that other files import.
 func isLibrary(name string) bool {
 	ending := strings.ToLower(path.Ext(name))
-	return strings.Contains(name, ".so") || ending == ".dll" || ending == ".pyd"
+	return ending == ".so" || strings.Contains(name, ".so.") || ending == ".dll" || ending == ".pyd"
 }
 
 // onVolume renames what follows the drive in a path as Windows writes it, and keeps its separators.

@@ -81,3 +81,10 @@ func TestAGPUsIdentifierKeepsItsBeginnings(t *testing.T) {
 		t.Errorf("got %s, %s and %s", whole, beginning, other)
 	}
 }
+
+func TestAServersAddressInAPath(t *testing.T) {
+	const dirs = "/net/10.20.30.40/sw:/opt/cudnn/8.9.2.26/lib"
+	if got := redact.NewPaths(redact.Identity{Source: dirs}).Text(dirs); got != "/net/HOST/sw:/opt/cudnn/8.9.2.26/lib" {
+		t.Errorf("got %s", got)
+	}
+}

@@ -18,11 +18,15 @@ const softwareWords = layout + `
 	driver drivers opengl current runtime container wsl lxss tegra sbsa mpi openmpi mpich ucx intel oneapi mkl gcc llvm torch
 	pytorch libtorch extensions triton jax tensorflow cupy numba onnxruntime vllm ollama llama cpp old new latest stable com
 	dkms mok pub dpkg dockerenv singularity pyproject lock dynload real scannow programdata corporation driverstore
-	filerepository visual studio windowsapps c e path prefix origin virtual host redacted`
+	filerepository visual studio windowsapps c e path prefix origin virtual host redacted
+	smi server cli ipython torchrun ffmpeg cc g clang cmake ninja make`
 
 // versionedWords are also written with a number after them.
 const versionedWords = `(?:cuda|cu|cudnn|python|py|cp|lib|(?:ana|mini)conda|miniforge|` +
 	`home|scratch|work|gcc|julia|ubuntu|el|sm|v|x|amd|arm|win)\d*t?`
+
+// fourPartReleases are the names after which four numbers are a release, and no IP address.
+const fourPartReleases = `\.so\.|cudnn|tensorrt|cutensor|cublas|cufft|curand|cusolver|cusparse|nccl`
 
 // publicHosts are those that fixes name.
 const publicHosts = `download\.pytorch\.org|(?:pypi|developer|docs|www)\.nvidia\.com|pypi\.org`
@@ -30,6 +34,7 @@ const publicHosts = `download\.pytorch\.org|(?:pypi|developer|docs|www)\.nvidia\
 // places rewrites the paths and addresses of one text.
 type places struct {
 	words, versioned, element, publicAddress *regexp.Regexp
+	fourNumbers, fourPartRelease             *regexp.Regexp
 	known                                    map[string]bool
 	// renamed gives each unknown name its placeholder.
 	renamed map[string]string
@@ -37,12 +42,14 @@ type places struct {
 
 func newPlaces() *places {
 	p := &places{
-		words:         regexp.MustCompile(`[\pL\pN]+`),
-		versioned:     regexp.MustCompile(`^(?:` + versionedWords + `|\d{1,4})$`),
-		element:       regexp.MustCompile(`[^/\\]+`),
-		publicAddress: regexp.MustCompile(`^https://(?:` + publicHosts + `)(?:/[\w./-]*)?$`),
-		known:         map[string]bool{},
-		renamed:       map[string]string{},
+		words:           regexp.MustCompile(`[\pL\pN]+`),
+		versioned:       regexp.MustCompile(`^(?:` + versionedWords + `|\d{1,4})$`),
+		element:         regexp.MustCompile(`[^/\\]+`),
+		publicAddress:   regexp.MustCompile(`^https://(?:` + publicHosts + `)(?:/[\w./-]*)?$`),
+		fourNumbers:     regexp.MustCompile(`(?:^|\D)\d{1,3}(?:[._-]\d{1,3}){3}(?:\D|$)`),
+		fourPartRelease: regexp.MustCompile(`(?:` + fourPartReleases + `)[^/]*(?:/v?\d[^/]*)?$`),
+		known:           map[string]bool{},
+		renamed:         map[string]string{},
 	}
 	for word := range strings.FieldsSeq(softwareWords) {
 		p.known[word] = true
@@ -96,8 +103,8 @@ func (p *places) path(name string) string {
 	elements := len(p.element.FindAllString(name, -1))
 	return p.element.ReplaceAllStringFunc(name, func(element string) string {
 		elements--
-		isProgram := strings.HasSuffix(dir, "/bin") || isLibrary(element)
-		keep := namedByPackages(dir) || (elements == 0 && isProgram) || p.isKnown(element)
+		keep := namedByPackages(dir) || (elements == 0 && isLibrary(element)) || p.isKnown(element)
+		keep = keep && !p.holdsAddress(dir, element)
 		dir += "/" + strings.ToLower(element)
 		if keep {
 			return element
@@ -107,6 +114,12 @@ func (p *places) path(name string) string {
 		}
 		return p.renamed[element]
 	})
+}
+
+// holdsAddress reports whether a name in a folder may hold an IPv4 address, as a server's or a mount point's does.
+func (p *places) holdsAddress(dir, name string) bool {
+	place := strings.ToLower(dir + "/" + name)
+	return p.fourNumbers.MatchString(name) && !p.fourPartRelease.MatchString(place) && !strings.Contains(dir, "-packages")
 }
 
 // namedByPackages reports whether installers choose all the names in a folder, which is given in lower case.

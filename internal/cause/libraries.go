@@ -125,7 +125,7 @@ The fix updates the runtime, or lets a newer copy that is already installed win.
 		Avoid: "copying a libstdc++ over the old one, which the next update undoes",
 		Advice: Advice{
 			Fix:      "update the C++ runtime, or let a newer copy load first; in a conda environment",
-			Commands: [][]string{{"conda", "install", "-c", "conda-forge", "libstdcxx-ng"}},
+			Commands: [][]string{{"conda", "install", "--channel", "conda-forge", "libstdcxx-ng"}},
 		},
 		InJulia:   Advice{Fix: "update Julia, which brings its own libstdc++, or start it with a newer copy in LD_PRELOAD"},
 		OnWindows: Advice{Fix: "install Microsoft's current Visual C++ redistributable for x64"},

@@ -148,8 +148,21 @@ type PackageChange struct {
 	Alone bool
 	// FromSource builds against the installed packages.
 	FromSource bool
+	// Upgrade moves wheels to their newest release, although the installed one meets the requirement.
+	Upgrade bool
 	// Index is another wheel index, or a conda channel.
 	Index string
+	// KeepPyPI searches the Index besides PyPI, and not in its place.
+	KeepPyPI bool
+}
+
+// Names lists the packages that the change removes or installs.
+func (c *PackageChange) Names() []string {
+	names := slices.Clone(c.Remove)
+	for _, requirement := range c.Install {
+		names = append(names, requirement.Package())
+	}
+	return names
 }
 
 // Requirement names a package to install.
@@ -158,6 +171,12 @@ type Requirement struct {
 	Spec version.Spec
 	// Build is a conda build string, or a pattern for one.
 	Build string
+}
+
+// Package returns the name without any extras, such as "[cuda12]".
+func (r Requirement) Package() string {
+	name, _, _ := strings.Cut(r.Name, "[")
+	return name
 }
 
 // Pin requires exactly one version.

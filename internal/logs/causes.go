@@ -8,7 +8,9 @@ import (
 	"github.com/culprit/culprit/internal/cause"
 	"github.com/culprit/culprit/internal/datafile"
 	"github.com/culprit/culprit/internal/finding"
+	"github.com/culprit/culprit/internal/remedy"
 	"github.com/culprit/culprit/internal/shell"
+	"github.com/culprit/culprit/internal/version"
 )
 
 // odds weigh a cause against the others that give the same symptom, before the
@@ -31,27 +33,36 @@ func (p prior) ranked() (all []odds) {
 	return all
 }
 
-// fillAdvice returns the advice with a symptom's particulars in place of $name and the like.
-func fillAdvice(a cause.Advice, fill func(string) string) cause.Advice {
-	filled := cause.Advice{Fix: fill(a.Fix)}
+// advice is a pattern's fix: commands as lists of words, or a change for pip or conda.
+type advice struct {
+	Fix      string
+	Commands [][]string
+	Packages *finding.PackageChange
+}
+
+// remedy returns the advice with a symptom's particulars in place of $name and the like.
+func (a advice) remedy(fill func(string) string) finding.Remedy {
+	proposal := finding.Remedy{Summary: fill(a.Fix)}
 	for _, command := range a.Commands {
 		var words []string
 		for _, word := range command {
 			words = append(words, fill(word))
 		}
-		filled.Commands = append(filled.Commands, words)
-	}
-	return filled
-}
-
-// follow proposes advice from the data files.
-func (s *suspect) follow(a cause.Advice) {
-	proposal := finding.Remedy{Summary: a.Fix}
-	for _, words := range a.Commands {
 		proposal.Commands = append(proposal.Commands, shell.Run(words...))
 	}
-	s.Propose(proposal)
+	if a.Packages != nil {
+		change := *a.Packages
+		change.Install = nil
+		for _, r := range a.Packages.Install {
+			change.Install = append(change.Install, finding.Requirement{Name: fill(r.Name), Spec: version.Spec(fill(string(r.Spec)))})
+		}
+		proposal.Packages = &change
+	}
+	return proposal
 }
+
+// follow proposes the advice that holds for any case of a cause.
+func (s *suspect) follow(a cause.Advice) { s.Advise(a.Fix, remedy.Script(a.Commands)...) }
 
 // families has the lesser causes of each kind of symptom.
 var families = sync.OnceValue(func() map[string]prior { return *datafile.Decode[map[string]prior](data, "data/families.toml") })

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/culprit/culprit/internal/cause"
+	"github.com/culprit/culprit/internal/finding"
 	"github.com/culprit/culprit/internal/gpu/nvidia"
 	"github.com/culprit/culprit/internal/knowledge"
 	"github.com/culprit/culprit/internal/shell"
@@ -65,7 +66,11 @@ func otherToolkit(q *inquiry) {
 	case has == "":
 		s.Advise("install a PyTorch that was built with the toolkit's CUDA")
 	case slices.ContainsFunc(knowledge.TorchReleases(), func(r knowledge.TorchRelease) bool { return r.CUDA == has || slices.Contains(r.Other, has) }):
-		s.Advise("install a PyTorch that was built with CUDA "+string(has), shell.Run("pip", "install", "--force-reinstall", "torch", "--index-url", solve.TorchIndex(has)))
+		s.advisePackages("install a PyTorch that was built with CUDA "+string(has), finding.PackageChange{
+			Remove:  []string{"torch"},
+			Install: []finding.Requirement{{Name: "torch"}},
+			Index:   solve.TorchIndex(has),
+		})
 	default:
 		s.Advise(fmt.Sprintf("install a PyTorch that was built with CUDA %s, or another %d.x", has, has.Major()))
 	}

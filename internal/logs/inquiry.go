@@ -11,7 +11,6 @@ import (
 	"github.com/culprit/culprit/internal/finding"
 	"github.com/culprit/culprit/internal/gpu/nvidia"
 	"github.com/culprit/culprit/internal/inventory/python"
-	"github.com/culprit/culprit/internal/knowledge"
 	"github.com/culprit/culprit/internal/shell"
 	"github.com/culprit/culprit/internal/version"
 )
@@ -27,7 +26,7 @@ type inquiry struct {
 	// what happened, and to which file or package.
 	what, culprit string
 	// library is NVIDIA's library in question, if any, and cuda the release that is needed of it.
-	library  *knowledge.Library
+	library  *nvidia.Library
 	cuda     version.Version
 	suspects []*suspect
 	// lacks, about and supposed are for the Symptom.
@@ -54,7 +53,7 @@ func inquire(s *setup, symptom *fact) *inquiry {
 	slices.SortStableFunc(q.known, func(a, b *fact) int { return cmp.Or(b.epoch-a.epoch, distance(a)-distance(b)) })
 	q.suppose(q.Odds.ranked()...)
 	for _, a := range q.Advice {
-		q.suspects[0].follow(fillAdvice(a, fill))
+		q.suspects[0].Propose(a.remedy(fill))
 	}
 	q.suppose(families()[q.Family].ranked()...)
 	for id, why := range q.Why {

@@ -7,28 +7,15 @@ import (
 
 	"github.com/culprit/culprit/internal/cause"
 	"github.com/culprit/culprit/internal/gpu/nvidia"
-	"github.com/culprit/culprit/internal/knowledge"
 	"github.com/culprit/culprit/internal/rules/rule"
 	"github.com/culprit/culprit/internal/version"
 )
 
-// splitLibrary takes a Linux or Windows file name apart into NVIDIA's library, if it is one, and its major.
-func splitLibrary(file string) (*knowledge.Library, version.Version) {
-	name := base(file)
-	if match := versionedDLL.get().FindStringSubmatch(name); match != nil {
-		major := match[2]
-		if len(major) == 3 || major == "80" || major == "90" || major == "92" {
-			major = major[:len(major)-1] + "." + major[len(major)-1:]
-		}
-		name = "lib" + match[1] + ".so." + major
-	} else if strings.EqualFold(name, "nvcuda.dll") {
-		name = nvidia.DriverSoname
-	}
-	_, suffix := knowledge.SplitName(name)
-	return knowledge.LibraryOf(name), suffix
+// splitLibrary takes a Linux or Windows path apart into NVIDIA's library, if it is one, and its major.
+func splitLibrary(file string) (*nvidia.Library, version.Version) {
+	_, suffix := nvidia.SplitName(base(file))
+	return nvidia.LibraryOf(base(file)), suffix
 }
-
-var versionedDLL = lazy{source: `^([\w-]+?)64_(\d+)(?:_0)?\.dll$`}
 
 func versionAbsent(q *inquiry) {
 	q.what = fmt.Sprintf("%s needs %s", cmp.Or(base(q.by), "a library"), q.name)
@@ -45,7 +32,7 @@ func versionAbsent(q *inquiry) {
 		if !strings.Contains(q.path, ".so") {
 			return
 		}
-		q.library = knowledge.LibraryOf(q.path)
+		q.library = nvidia.LibraryOf(q.path)
 		q.suppose(odds{cause.LibraryShadowed, 50}, odds{cause.MixedLibraryVersions, 20})
 		if q.library != nil {
 			q.favour(cause.SonameMajorMismatch, 60, "another major's file may have been linked to this name")
@@ -63,7 +50,7 @@ func unmapped(q *inquiry) {
 		q.favour(cause.NoExecMount, 200, "it lies in a folder for temporary files, and those are often mounted noexec")
 	case containsAny(q.path, "global_deps"):
 		q.favour(cause.NoExecMount, 60, "this file is small and is loaded first, so it is not room that is short")
-	case knowledge.LibraryOf(q.path) != nil || rule.IsTorchLibrary(base(q.path)):
+	case nvidia.LibraryOf(q.path) != nil || rule.IsTorchLibrary(base(q.path)):
 		q.favour(cause.AddressSpaceLimit, 80, "a limit such as `ulimit -v` leaves no room for so large a library")
 	default:
 		q.suppose(odds{cause.NoExecMount, 30})

@@ -31,9 +31,9 @@ type pattern struct {
 	Odds   prior
 	Family string
 	// Why has better words for a cause than its title, and Advice better fixes for
-	// the first of Odds. A field in a command must be one that needs no quoting.
+	// the first of Odds.
 	Why    map[cause.ID]string
-	Advice []cause.Advice
+	Advice []advice
 	// Settle tells the causes apart, where one of culprit's own commands would not.
 	Settle string
 	// About is the package at fault, where the wordings do not name it.

@@ -7,10 +7,10 @@ import (
 	"strings"
 
 	"github.com/culprit/culprit/internal/cause"
+	"github.com/culprit/culprit/internal/finding"
 	"github.com/culprit/culprit/internal/gpu/nvidia"
 	"github.com/culprit/culprit/internal/inventory/python"
 	"github.com/culprit/culprit/internal/knowledge"
-	"github.com/culprit/culprit/internal/shell"
 	"github.com/culprit/culprit/internal/solve"
 )
 
@@ -62,7 +62,7 @@ func (q *inquiry) test(s *suspect) {
 		q.testSeries(s)
 	case cause.LibraryShadowed:
 		if f := q.find(resolved, func(f *fact) bool {
-			library := knowledge.LibraryOf(f.name)
+			library := nvidia.LibraryOf(f.name)
 			return library != nil && !library.Driver && !private(f.path)
 		}); f != nil && q.prefix() != "" && s.why == "" {
 			q.favour(cause.LibraryShadowed, 4*s.weight, f.path+" is loaded, which is not the environment's", f)
@@ -116,7 +116,7 @@ func (q *inquiry) testVariants(s *suspect) {
 		}
 		if b := q.find(pkg, func(f *fact) bool { return strings.HasPrefix(f.name, stem+"-") && !named(a.name)(f) }); b != nil {
 			s.confirm(a.name+" and "+b.name+" are both installed, and own the same files", a, b)
-			s.Advise("remove both, then install only the one that is wanted", shell.Run("pip", "uninstall", a.name, b.name))
+			s.advisePackages("remove both, then install only the one that is wanted", finding.PackageChange{Remove: []string{a.name, b.name}})
 			return
 		}
 	}

@@ -2,7 +2,6 @@ package logs
 
 import (
 	"cmp"
-	"fmt"
 	"path"
 	"slices"
 	"strconv"
@@ -11,27 +10,13 @@ import (
 	"github.com/culprit/culprit/internal/cause"
 	"github.com/culprit/culprit/internal/finding"
 	"github.com/culprit/culprit/internal/gpu/nvidia"
-	"github.com/culprit/culprit/internal/knowledge"
+	"github.com/culprit/culprit/internal/inventory"
+	"github.com/culprit/culprit/internal/inventory/python"
+	"github.com/culprit/culprit/internal/remedy"
 	"github.com/culprit/culprit/internal/shell"
 	"github.com/culprit/culprit/internal/solve"
 	"github.com/culprit/culprit/internal/version"
 )
-
-// drop advises a variable without one of its entries.
-func (s *suspect) drop(variable *fact, entry string) {
-	summary := "drop " + entry + " from " + variable.name
-	// A line from a script still has other variables in it, and a very long one was cut.
-	if strings.Contains(variable.have, "$") || len(variable.have) == maxField {
-		s.Advise(summary)
-		return
-	}
-	value := finding.VariableEdit{Name: variable.name, Drop: []string{entry}}.Apply(variable.have)
-	s.Propose(finding.Remedy{
-		Summary:   summary,
-		Variables: []finding.VariableEdit{{Name: variable.name, Value: value}},
-		Commands:  []shell.Command{shell.Export(variable.name, value)},
-	})
-}
 
 func prependCommand(dir string) shell.Command { return shell.Prepend("LD_LIBRARY_PATH", dir) }
 
@@ -61,10 +46,66 @@ func (q *inquiry) propose(s *suspect) {
 	}
 }
 
-// adviseBuild asks solve for the nearest build that suits the driver and GPU that the log shows.
-func (q *inquiry) adviseBuild(s *suspect) {
-	name := q.framework()
-	needs := solve.Needs{Driver: q.find(driverVersion).version(), Python: cmp.Or(q.find(pythonVersion).version(), q.find(environment).version()), Windows: q.onWindows() != nil}
+// drop advises a variable without one of its entries.
+func (s *suspect) drop(variable *fact, entry string) {
+	edit := finding.VariableEdit{Name: variable.name, Drop: []string{entry}}
+	proposal := finding.Remedy{Summary: remedy.DescribeEdit(edit)}
+	// A line from a script still has other variables in it, and a very long one was cut.
+	if !strings.Contains(variable.have, "$") && len(variable.have) != maxField {
+		proposal.Variables = []finding.VariableEdit{{Name: variable.name, Value: edit.Apply(variable.have)}}
+	}
+	s.Propose(proposal)
+}
+
+// advisePackages proposes a change of packages.
+func (s *suspect) advisePackages(summary string, change finding.PackageChange) {
+	s.Propose(finding.Remedy{Summary: summary, Packages: &change})
+}
+
+// asPackage describes the package in a fact. One that the log does not list is taken for a wheel of this name.
+func asPackage(f *fact, name string) inventory.Package {
+	switch {
+	case f == nil:
+		return inventory.Package{Manager: inventory.Wheel, Name: name}
+	case f.isFromConda():
+		return inventory.Package{Manager: inventory.Conda, Name: f.name, Version: f.version(), Build: f.want, Channel: f.by}
+	}
+	return inventory.Package{Manager: inventory.Wheel, Name: name, Version: f.version()}
+}
+
+// installed describes a framework as far as the log shows it.
+func (q *inquiry) installed(name string, listed *fact) remedy.Framework {
+	described := remedy.Framework{
+		Name:    name,
+		Title:   strings.TrimSpace(name + " " + string(listed.version().Public())),
+		Version: listed.version(),
+		HasCUDA: listed == nil || !containsAny(listed.have+listed.want, "cpu"),
+		CUDA:    listed.buildCUDA(),
+		Package: asPackage(listed, name),
+	}
+	if listed != nil && listed.name != "py"+name {
+		described.Package.Name = python.Normalize(listed.name)
+	}
+	// A torch without a label is PyPI's, which has no CUDA on Windows.
+	if release := solve.TorchRelease(listed.version().Public()); name == "torch" && release != nil && described.CUDA == "" {
+		described.CUDA = release.CUDA
+		described.HasCUDA = described.HasCUDA && q.onWindows() == nil
+	}
+	for _, extension := range solve.TorchExtensions() {
+		if q.find(pkg, named(extension)) != nil {
+			described.Extensions = append(described.Extensions, remedy.Extension{Name: extension, Package: extension})
+		}
+	}
+	return described
+}
+
+// needs returns what a build has to suit, as far as the log shows it.
+func (q *inquiry) needs(s *suspect) solve.Needs {
+	needs := solve.Needs{
+		Driver:  q.find(driverVersion).version(),
+		Python:  cmp.Or(q.find(pythonVersion).version(), q.find(environment).version()),
+		Windows: q.onWindows() != nil,
+	}
 	if level, err := strconv.Atoi(q.have); err == nil && s.cause == cause.DriverOld && needs.Driver == "" {
 		toolkit, _ := nvidia.ToolkitFor(version.Of(level/1000, level%1000/10))
 		needs.Driver = toolkit.Driver
@@ -72,76 +113,94 @@ func (q *inquiry) adviseBuild(s *suspect) {
 	if gpu, _ := q.gpu(); gpu != 0 {
 		needs.GPUs = []nvidia.Capability{gpu}
 	}
+	return needs
+}
+
+// adviseBuild proposes the nearest builds that suit the driver and GPU in the log.
+func (q *inquiry) adviseBuild(s *suspect) {
+	needs := q.needs(s)
 	// Without the deciding fact any build would seem to do, and a compiler's refusal is not the framework's.
-	if (s.cause == cause.ArchUnsupported && (needs.GPUs == nil || q.have != "")) || (s.cause != cause.ArchUnsupported && needs.Driver == "") {
+	decided := needs.Driver != ""
+	if s.cause == cause.ArchUnsupported {
+		decided = needs.GPUs != nil && q.have == ""
+	}
+	if !decided {
 		return
 	}
-	installed := q.find(pkg, named(name, "py"+name, name+"-gpu"))
-	builds := slices.DeleteFunc(solve.Builds(name, installed.version(), needs), func(b solve.Build) bool {
-		return s.cause != cause.CPUOnlyBuild && b.Version == installed.version().Public() && b.CUDA.StartsWith(cmp.Or(installed.buildCUDA(), defaultCUDA(b)))
-	})
-	if len(builds) == 0 {
-		return
-	}
-	wanted := builds[0].Requirement()
-	command := []string{"pip", "install", "--force-reinstall", wanted.Name + string(wanted.Spec)}
-	for _, extension := range []string{"torchvision", "torchaudio"} {
-		if release := builds[0].With[extension]; release != "" && q.find(pkg, named(extension)) != nil {
-			command = append(command, extension+"=="+string(release))
-		}
-	}
-	if builds[0].Index != "" {
-		command = append(command, "--index-url", builds[0].Index)
-	}
-	s.Advise("switch to "+builds[0].String(), shell.Run(command...))
+	name := q.framework()
+	installed := q.installed(name, q.find(pkg, named(name, "py"+name, name+"-gpu")))
+	installed.HasCUDA = s.cause != cause.CPUOnlyBuild
+	s.Propose(remedy.SwitchBuild(installed, needs)...)
 }
 
-// defaultCUDA returns the CUDA of the build that a version without a label stands for.
-func defaultCUDA(b solve.Build) version.Version {
-	if release := solve.TorchRelease(b.Version); b.Framework == "torch" && release != nil {
-		return release.CUDA
-	}
-	return b.CUDA
-}
-
+// adviseExtension proposes the build of one of PyTorch's own extensions for the torch in the log.
 func (q *inquiry) adviseExtension(s *suspect) {
-	torch := q.torch()
 	name := strings.ToLower(q.culprit)
-	release := solve.TorchRelease(torch.version().Public())
-	if release == nil || release.With[name] == "" {
+	if q.torch().version() == "" || !slices.Contains(solve.TorchExtensions(), name) {
 		return
 	}
-	command := []string{"pip", "install", "--force-reinstall", "--no-deps", name + "==" + string(release.With[name])}
-	if cuda := torch.buildCUDA(); cuda != "" && (cuda != release.CUDA || q.onWindows() != nil) {
-		command = append(command, "--index-url", solve.TorchIndex(cuda))
+	torch := q.installed("torch", q.torch())
+	listed := q.find(pkg, named(name))
+	extension := asPackage(listed, name)
+	if listed == nil {
+		extension.Manager = torch.Package.Manager
 	}
-	s.Advise(fmt.Sprintf("install the %s that was built for torch %s", name, release.Version), shell.Run(command...))
+	if matching, published := remedy.MatchingBuild(extension, torch, q.onWindows() != nil); published {
+		s.Propose(matching)
+	}
 }
 
 // adviseLibrary names the package that carries one of NVIDIA's libraries.
 func (q *inquiry) adviseLibrary(s *suspect) {
-	library := cmp.Or(q.library, knowledge.LibraryOf(q.path))
-	if library == nil || library.Conda == "" {
+	library := cmp.Or(q.library, nvidia.LibraryOf(q.path))
+	// A traceback outside any environment is the system's Python.
+	if library == nil || library.Conda == "" || (q.find(frame) != nil && q.prefix() == "") {
 		return
 	}
-	major := cmp.Or(q.cuda.Major(), nvidia.CUDAMajorOf(q.path), q.torch().buildCUDA().Major())
-	bound := ""
-	if _, suffix := splitLibrary(q.path); q.cuda.Fields() > 1 && library.Tracks {
-		bound = fmt.Sprintf(">=%s,<%d", q.cuda, major+1)
-	} else if s.cause == cause.LibraryMissing && suffix != "" && library.Name == "cudnn" {
-		bound = fmt.Sprintf("==%d.*", suffix.Major())
-	}
-	switch wheel := library.Distribution(major); {
-	case s.cause == cause.MixedLibraryVersions && bound == "", q.find(frame) != nil && q.prefix() == "":
+	need := q.libraryNeed(library)
+	requirement := need.Requirement()
+	install := []finding.Requirement{requirement}
+	switch {
+	case requirement.Name == "" || (s.cause == cause.MixedLibraryVersions && need.AtLeast == ""):
 	case s.cause == cause.CorruptFile:
-		if wheel != "" && strings.Contains(q.path, "-packages/nvidia/") {
-			s.Advise("reinstall "+wheel+" without the cache, in the version that `pip list` shows", shell.Run("pip", "install", "--force-reinstall", "--no-cache-dir", "--no-deps", wheel+"==VERSION"))
+		if strings.Contains(q.path, "-packages/nvidia/") {
+			q.adviseReinstall(s, library.Distribution(need.CUDA.Major()))
 		}
-	case q.usesConda() && major >= 12:
-		s.Advise("install "+library.Conda+", and keep the CUDA packages to one channel", shell.Run("conda", "install", "-c", "conda-forge", library.Conda+bound))
-	case wheel != "" && q.prefix() != "":
-		s.Advise("install "+wheel, shell.Run("pip", "install", wheel+bound))
+	case need.Conda:
+		summary := "install " + requirement.Name + ", and keep the CUDA packages to one channel"
+		s.advisePackages(summary, finding.PackageChange{Conda: true, Index: remedy.CondaForge, Install: install})
+	case q.prefix() != "":
+		s.advisePackages("", finding.PackageChange{Install: install})
 	}
+}
+
+func (q *inquiry) libraryNeed(library *nvidia.Library) remedy.LibraryNeed {
+	need := remedy.LibraryNeed{Library: library}
+	if named, _ := splitLibrary(q.path); named == library {
+		need.File = base(q.path)
+	}
+	if library.Tracks && q.cuda.Fields() > 1 {
+		need.AtLeast = q.cuda
+	}
+	ofTorch := q.torch().buildCUDA()
+	major := cmp.Or(q.cuda.Major(), nvidia.CUDAMajorOf(q.path), ofTorch.Major())
+	if major == ofTorch.Major() {
+		need.CUDA = ofTorch
+	} else {
+		need.CUDA = version.Of(major)
+	}
+	need.Conda = major != 0 && q.usesConda()
+	return need
+}
+
+func (q *inquiry) adviseReinstall(s *suspect, wheel string) {
+	damaged := asPackage(q.find(pkg, named(wheel)), wheel)
+	summary := ""
+	if damaged.Version == "" {
+		damaged.Version = "VERSION"
+		summary = "reinstall " + wheel + " without the cache, in the version that `pip list` shows"
+	}
+	s.advisePackages(summary, *remedy.Reinstall(damaged).Packages)
 }
 
 // usesConda reports whether NVIDIA's libraries come from conda: a list says so, or one lies in the environment's own lib.
@@ -149,4 +208,7 @@ func (q *inquiry) usesConda() bool {
 	return first(q.setup.facts, pkg, fromChannel) != nil || (q.prefix() != "" && path.Dir(path.Clean(q.path)) == q.prefix()+"/lib")
 }
 
-func fromChannel(f *fact) bool { return f.by != "" && f.by != "pypi" && containsAny(f.name, "cu") }
+func fromChannel(f *fact) bool { return f.isFromConda() && containsAny(f.name, "cu") }
+
+// isFromConda reports whether a package is listed with a conda channel.
+func (f *fact) isFromConda() bool { return f.by != "" && f.by != "pypi" }

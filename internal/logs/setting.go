@@ -65,18 +65,28 @@ func (q *inquiry) fixes(s *suspect) (fixes []finding.Fix) {
 	q.addJuliaContext(s)
 	terminal := remedy.Terminal{Family: cmp.Or(q.shell(), q.usersShell), Windows: q.onWindows() != nil}
 	for _, proposal := range s.Remedies {
-		fix := finding.Fix{Summary: proposal.Summary, Proof: finding.Known, Commands: []string{}, Env: map[string]*string{}}
-		for _, edit := range proposal.Variables {
-			fix.Env[edit.Name] = edit.Value
-		}
-		for _, command := range proposal.Commands {
-			if !terminal.Windows || !isForLinuxLoader(command) {
-				terminal.Write(&fix, command)
-			}
-		}
-		fixes = append(fixes, fix)
+		fixes = append(fixes, writeFix(proposal, terminal))
 	}
 	return fixes
+}
+
+func writeFix(proposal finding.Remedy, terminal remedy.Terminal) finding.Fix {
+	fix := finding.Fix{Summary: proposal.Summary, Proof: finding.Known, Commands: []string{}, Env: map[string]*string{}}
+	var script []shell.Command
+	if change := proposal.Packages; change != nil {
+		fix.Summary = cmp.Or(fix.Summary, remedy.DescribePackages(change))
+		script = remedy.Script(remedy.ActiveCommands(change))
+	}
+	for _, edit := range proposal.Variables {
+		fix.Env[edit.Name] = edit.Value
+		script = append(script, shell.Export(edit.Name, edit.Value))
+	}
+	for _, command := range append(script, proposal.Commands...) {
+		if !terminal.Windows || !isForLinuxLoader(command) {
+			terminal.Write(&fix, command)
+		}
+	}
+	return fix
 }
 
 // isForLinuxLoader reports whether a command sets or names one of the variables of Linux's loader.

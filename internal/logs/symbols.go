@@ -7,20 +7,20 @@ import (
 	"strings"
 
 	"github.com/culprit/culprit/internal/cause"
+	"github.com/culprit/culprit/internal/finding"
 	"github.com/culprit/culprit/internal/gpu/nvidia"
 	"github.com/culprit/culprit/internal/knowledge"
 	"github.com/culprit/culprit/internal/rules/rule"
-	"github.com/culprit/culprit/internal/shell"
 	"github.com/culprit/culprit/internal/version"
 )
 
 // undefined reasons about a symbol that was not found, from whose it is.
 func undefined(q *inquiry) {
-	q.library = cmp.Or(knowledge.LibraryOf(q.want), knowledge.LibraryExporting(q.name))
+	q.library = cmp.Or(nvidia.LibraryOf(q.want), nvidia.LibraryExporting(q.name))
 	if strings.Contains(q.name, "5cudnn") {
 		q.library = nvidia.LibraryNamed("cudnn")
 	}
-	holder := knowledge.LibraryOf(q.path)
+	holder := nvidia.LibraryOf(q.path)
 	q.lacks = q.name
 	q.about = extensionIn(q.path)
 	q.what = rule.ShortSymbol(q.name) + " is not found"
@@ -33,7 +33,8 @@ func undefined(q *inquiry) {
 		q.culprit = cmp.Or(removal.Package, removal.Library)
 		s := q.favour(cause.SymbolRemoved, 1, fmt.Sprintf("%s %s removed it", removal.Library, removal.Release))
 		if removal.Package != "" {
-			s.Advise("go back to the last "+removal.Package+" that has it", shell.Run("conda", "install", removal.Package+"="+string(removal.Last)))
+			last := finding.Requirement{Name: removal.Package, Spec: version.Spec("=" + removal.Last)}
+			s.advisePackages("go back to the last "+last.Name+" that has it", finding.PackageChange{Conda: true, Install: []finding.Requirement{last}})
 		} else if call := q.changedCall(func(call knowledge.ChangedCall) bool { return call.Function == q.name }); call != nil {
 			s.adviseMended(call)
 		} else {
@@ -106,7 +107,7 @@ func extensionIn(file string) string {
 var releaseInSymbol = lazy{source: `^__nvJitLink\w+_(\d+)_(\d+)$`}
 
 // nvidiaSymbol covers a copy of one of NVIDIA's libraries that is not the one its user was built for.
-func nvidiaSymbol(q *inquiry, holder *knowledge.Library) {
+func nvidiaSymbol(q *inquiry, holder *nvidia.Library) {
 	library := q.library
 	q.culprit = cmp.Or(q.want, library.Soname(0), "lib"+library.Name)
 	older := "an older " + library.Title
@@ -157,7 +158,7 @@ func (q *inquiry) compareCopies(older string) {
 	library := q.library
 	ships := func(f *fact) bool { return library.ShipsIn(strings.ToLower(f.name)) }
 	own := q.find(pkg, ships)
-	winner := q.find(resolved, func(f *fact) bool { return knowledge.LibraryOf(f.name) == library })
+	winner := q.find(resolved, func(f *fact) bool { return nvidia.LibraryOf(f.name) == library })
 	stranger := winner != nil && !private(winner.path)
 	installedLater := first(q.setup.facts, change, func(f *fact) bool {
 		return f.epoch > q.epoch && containsAny(f.name, library.Conda) && library.Conda != "" && !containsAny(f.quote, "uninstall", "-u ", "upgrade", "=")

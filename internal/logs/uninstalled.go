@@ -4,6 +4,8 @@ import (
 	"strings"
 
 	"github.com/culprit/culprit/internal/cause"
+	"github.com/culprit/culprit/internal/finding"
+	"github.com/culprit/culprit/internal/remedy"
 	"github.com/culprit/culprit/internal/shell"
 )
 
@@ -22,15 +24,16 @@ func noModule(q *inquiry) {
 	}
 	s := q.suspect(cause.LibraryMissing)
 	if f := q.find(isolatedBuild); f != nil {
+		build := remedy.ActivePip().Command("install", "--no-build-isolation", "PACKAGE")
 		q.favour(cause.LibraryMissing, 1, "a package is being built in an isolated environment, which does not have it", f).
-			Advise("install "+q.name+" first, and then build without isolation", shell.Run("pip", "install", "--no-build-isolation", "PACKAGE"))
+			Advise("install "+q.name+" first, and then build without isolation", shell.Run(build...))
 		return
 	}
 	s.Advise("activate the environment that has it; this shows which Python runs",
 		shell.Run("python", "-c", "import sys; print(sys.executable)"))
 	switch {
 	case distribution != "":
-		s.Advise("install it for that Python", shell.Run("python", "-m", "pip", "install", distribution))
+		s.Advise("install it for that Python", shell.Run(remedy.PipOfPython("python").Command("install", distribution)...))
 	case framework:
 		s.Advise("install it for that Python; this names the build that suits the driver",
 			shell.Run("culprit", "solve", strings.TrimSuffix(q.name, "lib")))
@@ -75,7 +78,10 @@ func (q *inquiry) adviseSystem(p distroPackage) {
 	q.suppose(odds{cause.LibraryNotOnPath, 3})
 	s.Advise("install it; on Fedora and RHEL it is called "+p.fedora, shell.Run("apt", "install", p.debian))
 	if p.display && (q.find(frame) == nil || q.find(frame, named("cv2")) != nil) {
-		s.Advise("if it is OpenCV that asks, use its headless build, which opens no windows",
-			shell.Run("pip", "uninstall", "opencv-python"), shell.Run("pip", "install", "--force-reinstall", "--no-deps", "opencv-python-headless"))
+		s.advisePackages("if it is OpenCV that asks, use its headless build, which opens no windows", finding.PackageChange{
+			Remove:    []string{"opencv-python"},
+			Install:   []finding.Requirement{{Name: "opencv-python-headless"}},
+			Reinstall: true,
+		})
 	}
 }

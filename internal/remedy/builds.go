@@ -62,7 +62,7 @@ func (f Framework) switchTo(build solve.Build) *finding.PackageChange {
 	}
 	change := &finding.PackageChange{Index: build.Index, Install: []finding.Requirement{build.Requirement()}}
 	// Installing over the top would leave two owners of the files, or do nothing because the version already matches.
-	wheel, _, _ := strings.Cut(build.Wheel, "[")
+	wheel := build.Requirement().Package()
 	mayMatch := f.Version == "" || build.Version == f.Version.Public()
 	if f.Name != "jax" && (wheel != f.Package.Name || mayMatch) {
 		change.Remove = []string{f.Package.Name}

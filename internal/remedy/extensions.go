@@ -44,14 +44,14 @@ func MatchingBuild(extension inventory.Package, base Framework, windows bool) (_
 			},
 		}, true
 	}
-	release := solve.TorchRelease(base.Version)
+	release := solve.TorchRelease(base.Version.Public())
 	if release == nil || release.With[extension.Name] == "" || base.Package.Manager != inventory.Wheel {
 		return finding.Remedy{}, false
 	}
 	wanted := release.With[extension.Name]
 	change := &finding.PackageChange{Reinstall: true, Install: []finding.Requirement{finding.Pin(extension.Name, wanted)}}
 	// Another release may need other packages, and holding torch keeps those from replacing it.
-	if extension.Version.Public() != wanted {
+	if extension.Version != "" && extension.Version.Public() != wanted {
 		change.Reinstall = false
 		change.Install = append(change.Install, held)
 	}

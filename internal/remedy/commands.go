@@ -1,0 +1,36 @@
+package remedy
+
+import (
+	"github.com/culprit/culprit/internal/finding"
+	"github.com/culprit/culprit/internal/inventory"
+	"github.com/culprit/culprit/internal/shell"
+)
+
+// PackageCommands writes a change for an environment's own package manager.
+func PackageCommands(inv *inventory.Inventory, change *finding.PackageChange) [][]string {
+	switch {
+	case change.Julia:
+		return [][]string{PkgCommand(inv.Julia.Command(inv.Machine), inv.Julia.Stack[0].Dir(), change)}
+	case !change.Conda:
+		return PipOf(inv).Commands(change)
+	case IsPixi(inv, change):
+		return pixiCommands(inv, change)
+	}
+	return CondaFor(inv, change).Commands(change)
+}
+
+// ActiveCommands writes a change of wheels or conda packages for whichever environment is active.
+func ActiveCommands(change *finding.PackageChange) [][]string {
+	if change.Conda {
+		return activeConda().Commands(change)
+	}
+	return ActivePip().Commands(change)
+}
+
+// Script makes a command of each list of words.
+func Script(commands [][]string) (script []shell.Command) {
+	for _, words := range commands {
+		script = append(script, shell.Run(words...))
+	}
+	return script
+}

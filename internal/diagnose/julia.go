@@ -119,7 +119,8 @@ func (d *Diagnosis) chooseJuliaSubjects() error {
 		}
 	}
 	if d.Julia.Stack[0].ManifestFile == "" && len(d.Julia.Stack[0].Deps) > 0 {
-		d.Ask("which versions the project uses, since it has no manifest", remedy.Spell(d.Machine, d.Julia.Command(d.Machine), "--project="+d.Target.Path, "-e", "using Pkg; Pkg.instantiate()"))
+		d.Ask("which versions the project uses, since it has no manifest",
+			remedy.Spell(d.Machine, d.Julia.Command(d.Machine), "--project="+d.Target.Path, "-e", "using Pkg; Pkg.instantiate()"))
 	}
 	return nil
 }

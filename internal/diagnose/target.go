@@ -73,7 +73,7 @@ func resolve(m *machine.Machine, cache *loader.Cache, name, host string) (Target
 		}
 		return active(m)
 	}
-	if !strings.Contains(name, "/") && !strings.Contains(name, `\`) && python.IsNativeName(m, name) && !m.Exists(name) && m.Readlink(name) == "" {
+	if !strings.ContainsAny(name, `/\`) && python.IsNativeName(m, name) && !m.Exists(name) && m.Readlink(name) == "" {
 		return Target{Kind: Library, Path: name, Host: host}, nil
 	}
 	name, err := locate(m, name)
@@ -197,7 +197,7 @@ func file(m *machine.Machine, cache *loader.Cache, name, host string) (Target, e
 	case opened.Kind == object.Program, opened.Kind == object.Static, opened.Contents == nil && !named:
 		target.Kind = Program
 		target.Host = name
-	case host == "" && target.Prefix != "" && (python.IsExtension(name, opened) || strings.Contains(name, ".cpython-") || isTorchPlugIn(name, opened)):
+	case host == "" && target.Prefix != "" && onlyPythonOpens(name, opened):
 		target.Host = python.In(m, target.Prefix)
 	}
 	return target, nil
@@ -217,6 +217,10 @@ func script(m *machine.Machine, name, host string) (target Target, ok bool) {
 	}
 	target.Script = name
 	return target, target.Host != ""
+}
+
+func onlyPythonOpens(name string, file *object.File) bool {
+	return python.IsExtension(name, file) || strings.Contains(name, ".cpython-") || isTorchPlugIn(name, file)
 }
 
 // isTorchPlugIn recognises a library of operators, which only PyTorch's Python opens.

@@ -31,8 +31,11 @@ func isEXE(name string) bool { return strings.EqualFold(path.Ext(name), ".exe") 
 
 // isWindowsFolder recognises a Python, a conda environment and NVIDIA's folders for Windows.
 func isWindowsFolder(m *machine.Machine, dir string) bool {
-	return python.ForWindows(m, dir) || (python.In(m, dir) == "" && (m.IsDir(dir+"/Library/bin") ||
-		slices.ContainsFunc([]string{"", "bin/", "bin/x64/"}, func(below string) bool { return m.Glob(dir, below+"[cn]*64_*.dll") != nil })))
+	if python.ForWindows(m, dir) {
+		return true
+	}
+	holdsDLLs := func(below string) bool { return m.Glob(dir, below+"[cn]*64_*.dll") != nil }
+	return python.In(m, dir) == "" && (m.IsDir(dir+"/Library/bin") || slices.ContainsFunc([]string{"", "bin/", "bin/x64/"}, holdsDLLs))
 }
 
 // windowsFile resolves a DLL, an extension module or a program. Only Python opens what lies among its packages.
@@ -56,7 +59,8 @@ func windowsFile(m *machine.Machine, cache *loader.Cache, name, host string) (Ta
 func (d *Diagnosis) prepareWindows(m *machine.Machine, cache *loader.Cache) error {
 	if commit := d.Options.DataLimit; commit != nil && !d.LimitSupposed {
 		limited := *m
-		limited.Limits.Data, m = *commit, &limited
+		limited.Limits.Data = *commit
+		m = &limited
 	}
 	prefix := d.Target.Prefix
 	host := d.Target.Host
@@ -79,7 +83,7 @@ func (d *Diagnosis) prepareWindows(m *machine.Machine, cache *loader.Cache) erro
 	}
 	program := interpreter.Executable
 	if _, err := m.Stat(path.Dir(program)); machine.IsAbsent(err) && windows.Dir(m) != "" && !windows.OutOfReach(m, program) {
-		d.start = &loader.Load{Problems: []loader.Problem{{Kind: loader.MissingInterpreter, When: loader.AtLoad, Name: program, Module: &loader.Module{Path: interpreter.Program}}}}
+		d.start = missingInterpreter(interpreter.Program, program)
 		d.stage(interpreter.Program, nil)
 		return nil
 	}
@@ -92,7 +96,8 @@ func (d *Diagnosis) prepareWindows(m *machine.Machine, cache *loader.Cache) erro
 
 // activated puts a conda environment's folders on PATH, as activating it does.
 func activated(m *machine.Machine, prefix string) *machine.Machine {
-	if prefix == "" || !m.IsDir(prefix+"/conda-meta") || slices.ContainsFunc(m.PathList("PATH"), func(dir string) bool { return m.SameFile(dir, prefix) }) {
+	isPrefix := func(dir string) bool { return m.SameFile(dir, prefix) }
+	if prefix == "" || !m.IsDir(prefix+"/conda-meta") || slices.ContainsFunc(m.PathList("PATH"), isPrefix) {
 		return m
 	}
 	entries := []string{m.Native(prefix)}

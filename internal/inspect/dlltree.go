@@ -185,7 +185,8 @@ func (t *windowsTree) add(module *windows.Module, inHost, delayed bool) {
 
 func (t *windowsTree) describe(problem windows.Problem, when loader.When) Problem {
 	described := Problem{
-		Kind: problem.Kind, Name: problem.Name, Object: pathOf(problem.Module), When: when, File: problem.Path, Detail: problem.Defect.String(),
+		Kind: problem.Kind, Name: problem.Name, Object: pathOf(problem.Module), When: when,
+		File: problem.Path, Detail: problem.Defect.String(),
 	}
 	if problem.Kind == loader.UndefinedSymbol {
 		if file, err := t.system.Store.OpenPE(t.system.Machine, problem.Path); err == nil && file.Version() != "" {

@@ -278,7 +278,6 @@ func (f *follower) tryExcept(s *syntax.Try) flow {
 	default:
 		f.maybe(func() flow {
 			if ending != next {
-				f.frame.jumps++
 				return ending
 			}
 			return f.block(s.Else)
@@ -381,8 +380,6 @@ func (f *follower) with(s *syntax.With) flow {
 	}
 	if risky && ending != next {
 		f.maybe(func() flow { return ending })
-		f.frame.jumps++
-		f.doubt()
 		return next
 	}
 	return ending

@@ -97,7 +97,7 @@ func (f *follower) maybe(code func() flow) flow {
 	case broke, continued:
 		fr.jumps++
 	}
-	if fr.returns+fr.jumps != exits {
+	if fr.returns+fr.jumps != exits || ending == returned {
 		f.doubt()
 	}
 	return ending
@@ -147,16 +147,21 @@ func (f *follower) loop(s *syntax.Loop) flow {
 	returns := fr.returns
 	jumps := fr.jumps
 	ending := f.rounds(s, over)
-	if ending == next {
-		ending = f.block(s.Else)
-	} else if ending == broke {
-		ending = next
-	}
+	mayHaveLeft := fr.jumps != jumps
 	fr.jumps = jumps
 	if fr.returns == returns {
 		f.region = outer
 	}
-	return ending
+	switch {
+	case ending == broke:
+		return next
+	case ending != next:
+		return ending
+	case mayHaveLeft:
+		f.maybeBlock(s.Else)
+		return next
+	}
+	return f.block(s.Else)
 }
 
 func (f *follower) rounds(s *syntax.Loop, over value) flow {
@@ -171,12 +176,22 @@ func (f *follower) rounds(s *syntax.Loop, over value) flow {
 	}
 	items, known := itemsOf(over)
 	known = known && s.Target != nil
+	jumps := f.frame.jumps
 	for i := 0; known && i < len(items); i++ {
 		if f.spent() {
 			known = false
-		} else if ending := round(items[i]); ending != next && ending != continued {
+			break
+		}
+		ending := round(items[i])
+		if ending == next || ending == continued {
+			continue
+		}
+		if f.frame.jumps == jumps {
 			return ending
 		}
+		// An earlier jump may have passed this ending by.
+		f.maybe(func() flow { return ending })
+		known = false
 	}
 	// The second round sees what the first has changed, as all later ones would.
 	// A loop inside it gets its second round from that.

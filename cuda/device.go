@@ -3,6 +3,8 @@ package cuda
 import (
 	"fmt"
 	"unsafe"
+
+	"github.com/culprit/culprit/internal/cause"
 )
 
 // revision gives the driver release that brought each function's second form.
@@ -66,7 +68,7 @@ func (s *Stack) Devices() ([]Device, error) {
 	}
 	if count <= 0 {
 		e := newError(ErrNoGPU, Driver, "the driver lists no GPU")
-		e.Cause = "no-device"
+		e.Cause = string(cause.NoDevice)
 		return nil, e
 	}
 	devices := make([]Device, count)

@@ -8,6 +8,8 @@ import (
 	"unsafe"
 
 	"github.com/ebitengine/purego"
+
+	"github.com/culprit/culprit/internal/cause"
 )
 
 // DNN is a handle of cuDNN.
@@ -26,7 +28,7 @@ func (c *Context) NewDNN(stream *Stream) (*DNN, error) {
 	if release, _, _ := purego.SyscallN(address); release < 8000 {
 		e := newError(ErrSymbol, CuDNN, fmt.Sprintf("cuDNN %d is too old to call", release/1000))
 		e.Path = library.Path()
-		e.Cause = "abi-mismatch"
+		e.Cause = string(cause.ABIMismatch)
 		e.Reason = "its functions differ from those of cuDNN 8 and 9"
 		e.Fix = "install cuDNN 9"
 		return nil, e

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 
+	"github.com/culprit/culprit/internal/cause"
 	"github.com/culprit/culprit/internal/gpu/nvidia"
 	host "github.com/culprit/culprit/internal/inventory/system"
 	"github.com/culprit/culprit/internal/loader"
@@ -25,7 +26,7 @@ const (
 func (s *system) explainStatus(e *Error) {
 	e.blame(examine(func() *fault { return s.driverFault(e) }))
 	if status := nvidia.DriverStatusOf(e.Code); status != nil && e.Cause == "" {
-		e.blame(&fault{cause: "gpu-work-failed", reason: status.Meaning, fix: status.Advice})
+		e.blame(&fault{cause: cause.GPUWorkFailed, reason: status.Meaning, fix: status.Advice})
 	}
 }
 
@@ -40,7 +41,7 @@ func (s *system) driverFault(e *Error) *fault {
 			return overLimit()
 		}
 	case codeStub:
-		return &fault{cause: e.Cause, reason: e.Path + " is the toolkit's link-time stub", fix: removal(s.driverSource(), e.Fix)}
+		return &fault{cause: cause.ID(e.Cause), reason: e.Path + " is the toolkit's link-time stub", fix: removal(s.driverSource(), e.Fix)}
 	case codeNoDevice:
 		return cmp.Or(s.hidden(), s.noGPU(), s.outOfReach())
 	case codeBadDevice:
@@ -53,7 +54,7 @@ func (s *system) driverFault(e *Error) *fault {
 		if found := cmp.Or(s.mismatch(e.Path), s.outOfReach()); found != nil || !starting {
 			return found
 		}
-		return &fault{cause: "driver-wedged", reason: "the driver fails to start, and no file shows why", fix: e.Fix}
+		return &fault{cause: cause.DriverWedged, reason: "the driver fails to start, and no file shows why", fix: e.Fix}
 	}
 	return nil
 }
@@ -70,7 +71,7 @@ func (s *system) noGPU() *fault {
 	if len(s.search.GPU().Devices) > 0 {
 		return nil
 	}
-	return &fault{cause: "no-device", reason: "no NVIDIA device is visible on this machine", fix: "use a machine with a GPU"}
+	return &fault{cause: cause.NoDevice, reason: "no NVIDIA device is visible on this machine", fix: "use a machine with a GPU"}
 }
 
 func (s *system) hidden() *fault {
@@ -81,7 +82,7 @@ func (s *system) hidden() *fault {
 		return nil
 	}
 	return &fault{
-		cause:    "device-hidden",
+		cause:    cause.DeviceHidden,
 		reason:   fmt.Sprintf("%s is %q, which selects no GPU", variable, value),
 		fix:      "correct or unset " + variable,
 		commands: []string{"unset " + variable},
@@ -94,7 +95,7 @@ func (s *system) notOnPath() *fault {
 	for _, file := range s.search.InstalledCopies(nvidia.DriverSoname, process, process.Program) {
 		if running != "" && s.search.Release(file) == running {
 			return &fault{
-				cause:  "library-not-on-path",
+				cause:  cause.LibraryNotOnPath,
 				reason: file + " is where the loader does not look",
 				fix:    "put its folder on LD_LIBRARY_PATH",
 			}
@@ -111,14 +112,14 @@ func (s *system) outOfReach() *fault {
 		return nil
 	}
 	if node := nvidia.ClosedNode(m); node != "" {
-		return &fault{cause: "device-permission", reason: "this user may not open " + node, fix: "join the group that owns it"}
+		return &fault{cause: cause.DevicePermission, reason: "this user may not open " + node, fix: "join the group that owns it"}
 	}
 	if gpus.LacksModule(m) {
-		return &fault{cause: "driver-missing", reason: "NVIDIA's kernel module is not loaded", fix: "as root, install or load the driver"}
+		return &fault{cause: cause.DriverMissing, reason: "NVIDIA's kernel module is not loaded", fix: "as root, install or load the driver"}
 	}
 	if container := host.Container(m); container != "" && gpus.Module != "" && nvidia.MissingNode(m) != "" {
 		reason := "this " + container + " container was not given the GPU"
-		return &fault{cause: "driver-not-injected", reason: reason, fix: "start it with one"}
+		return &fault{cause: cause.DriverNotInjected, reason: reason, fix: "start it with one"}
 	}
 	return nil
 }
@@ -134,8 +135,8 @@ func (s *system) mismatch(file string) *fault {
 	process := s.search.Process
 	for _, other := range s.search.InstalledCopies(nvidia.DriverSoname, process, process.Program) {
 		if s.search.Release(other) == running {
-			return &fault{cause: "library-shadowed", reason: reason, fix: removal(s.driverSource(), "have the loader find "+other+" first")}
+			return &fault{cause: cause.LibraryShadowed, reason: reason, fix: removal(s.driverSource(), "have the loader find "+other+" first")}
 		}
 	}
-	return &fault{cause: "driver-kernel-mismatch", reason: reason, fix: "finish the driver's update, and reboot"}
+	return &fault{cause: cause.DriverKernelMismatch, reason: reason, fix: "finish the driver's update, and reboot"}
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/culprit/culprit/internal/cause"
 	"github.com/culprit/culprit/internal/gpu/nvidia"
 	"github.com/culprit/culprit/internal/knowledge"
 	"github.com/culprit/culprit/internal/loader"
@@ -14,13 +15,14 @@ import (
 
 // fault is what is wrong with the machine, and what to do about it.
 type fault struct {
-	cause, reason, fix string
-	commands           []string
+	cause       cause.ID
+	reason, fix string
+	commands    []string
 }
 
 func (e *Error) blame(f *fault) {
 	if f != nil {
-		e.Cause = f.cause
+		e.Cause = string(f.cause)
 		e.Reason = f.reason
 		e.Fix = f.fix
 		e.Commands = f.commands
@@ -111,7 +113,7 @@ func (s *system) isBeside(a, b *loader.Module) bool {
 
 func (s *system) mixed(head, other *loader.Module) *fault {
 	return &fault{
-		cause:  "mixed-library-versions",
+		cause:  cause.MixedLibraryVersions,
 		reason: fmt.Sprintf("%s is %s, and %s is %s", head.Path, s.release(head.Path), other.Path, s.release(other.Path)),
 		fix:    removal(other.Source, "install every part from one release"),
 	}
@@ -129,19 +131,19 @@ func (s *system) faultOf(p *loader.Problem) *fault {
 	const reinstall = "use a whole installation of one release"
 	switch p.Kind {
 	case loader.MissingLibrary, loader.MissingInterpreter:
-		return &fault{cause: "library-missing", reason: p.Name + " is not found", fix: installAdvice(knowledge.LibraryOf(p.Name), nil)}
+		return &fault{cause: cause.LibraryMissing, reason: p.Name + " is not found", fix: installAdvice(knowledge.LibraryOf(p.Name), nil)}
 	case loader.BadFile:
-		return &fault{cause: "corrupt-file", reason: p.Path + " is " + p.Defect.String(), fix: removal(p.Source, "install that file again")}
+		return &fault{cause: cause.CorruptFile, reason: p.Path + " is " + p.Defect.String(), fix: removal(p.Source, "install that file again")}
 	case loader.WrongArchitecture:
-		return &fault{cause: "wrong-architecture", reason: p.Path + " is " + p.Defect.String(), fix: "install the build for this machine"}
+		return &fault{cause: cause.WrongArchitecture, reason: p.Path + " is " + p.Defect.String(), fix: "install the build for this machine"}
 	case loader.AddressSpace:
 		return overLimit()
 	case loader.NoExecMount:
-		return &fault{cause: "noexec-mount", reason: p.MountPoint + " is mounted noexec", fix: "move the libraries to another file system"}
+		return &fault{cause: cause.NoExecMount, reason: p.MountPoint + " is mounted noexec", fix: "move the libraries to another file system"}
 	case loader.ExecStack:
-		return &fault{cause: "exec-stack", reason: p.Path + " asks for an executable stack", fix: "use a newer build of it"}
+		return &fault{cause: cause.ExecStack, reason: p.Path + " asks for an executable stack", fix: "use a newer build of it"}
 	case loader.StaticTLS:
-		return &fault{cause: "static-tls", reason: "no static thread-local space is left for " + p.Path, fix: "put it in LD_PRELOAD"}
+		return &fault{cause: cause.StaticTLS, reason: "no static thread-local space is left for " + p.Path, fix: "put it in LD_PRELOAD"}
 	case loader.MissingVersion, loader.UndefinedSymbol:
 	}
 	reason := p.Module.Path + " needs " + p.Name
@@ -150,21 +152,21 @@ func (s *system) faultOf(p *loader.Problem) *fault {
 		suspect := need.Module != nil && (p.Provider == nil || p.Provider == need.Module)
 		if suspect && s.search.Machine.Exists(own) && !s.search.Machine.SameFile(own, need.Module.Path) {
 			reason += ", and gets " + need.Module.Path + " in place of " + own
-			return &fault{cause: "library-shadowed", reason: reason, fix: removal(need.Module.Source, reinstall)}
+			return &fault{cause: cause.LibraryShadowed, reason: reason, fix: removal(need.Module.Source, reinstall)}
 		}
 	}
 	switch {
 	case strings.HasPrefix(p.Name, "GLIBC_"):
-		return &fault{cause: "glibc-old", reason: reason, fix: "use a build for an older glibc, or a newer system"}
+		return &fault{cause: cause.GlibcOld, reason: reason, fix: "use a build for an older glibc, or a newer system"}
 	case strings.HasPrefix(p.Name, "GLIBCXX_"), strings.HasPrefix(p.Name, "CXXABI_"):
-		return &fault{cause: "cxx-runtime-old", reason: reason, fix: removal(p.Source, "install a newer libstdc++")}
+		return &fault{cause: cause.CxxRuntimeOld, reason: reason, fix: removal(p.Source, "install a newer libstdc++")}
 	}
-	return &fault{cause: "abi-mismatch", reason: reason + ", which nothing defines", fix: reinstall}
+	return &fault{cause: cause.ABIMismatch, reason: reason + ", which nothing defines", fix: reinstall}
 }
 
 func overLimit() *fault {
 	return &fault{
-		cause:  "address-space-limit",
+		cause:  cause.AddressSpaceLimit,
 		reason: "a memory limit is below what must be mapped",
 		fix:    "raise `ulimit -v` and `ulimit -d`, or use a compute node",
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/ebitengine/purego"
 
+	"github.com/culprit/culprit/internal/cause"
 	"github.com/culprit/culprit/internal/gpu/nvidia"
 	"github.com/culprit/culprit/internal/knowledge"
 	"github.com/culprit/culprit/internal/parallel"
@@ -156,22 +157,22 @@ func (l *Library) Symbol(name string) (uintptr, error) {
 	return found.address, found.err
 }
 
-func (l *Library) missing(name string, cause error) *Error {
-	e := newError(ErrSymbol, l.name, cause.Error())
+func (l *Library) missing(name string, failure error) *Error {
+	e := newError(ErrSymbol, l.name, failure.Error())
 	e.Path = l.Path()
 	e.Function = name
-	e.kinds = append(e.kinds, cause)
+	e.kinds = append(e.kinds, failure)
 	switch removal := knowledge.RemovalOf(name); {
 	case removal != nil && removal.Successor != "":
-		e.Cause = "symbol-removed"
+		e.Cause = string(cause.SymbolRemoved)
 		e.Reason = fmt.Sprintf("%s %s dropped it", removal.Library, removal.Release)
 		e.Fix = "call " + removal.Successor
 	case isDriver(l.name):
-		e.Cause = "driver-old"
+		e.Cause = string(cause.DriverOld)
 		e.Reason = "this driver does not have it"
 		e.Fix = "update the driver"
 	default:
-		e.Cause = "abi-mismatch"
+		e.Cause = string(cause.ABIMismatch)
 		e.Reason = "this release of " + title(l.name) + " does not have it"
 		e.Fix = "use a release that has " + name
 	}

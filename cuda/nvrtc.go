@@ -5,6 +5,7 @@ import (
 	"slices"
 	"unsafe"
 
+	"github.com/culprit/culprit/internal/cause"
 	"github.com/culprit/culprit/internal/gpu/nvidia"
 	"github.com/culprit/culprit/internal/version"
 )
@@ -58,7 +59,7 @@ func compileTarget(nvrtc *Library, capability int) (target, output string, err e
 	case len(older) == 0:
 		e := newError(ErrCall, NVRTC, fmt.Sprintf("NVRTC %s cannot compile for sm_%d", release, capability))
 		if last := nvidia.Capability(capability).Generation().Last; last != "" {
-			e.Cause = "arch-unsupported"
+			e.Cause = string(cause.ArchUnsupported)
 			e.Fix = "use the NVRTC of CUDA " + string(last)
 		}
 		return "", "", e

@@ -12,6 +12,7 @@ import (
 
 	"github.com/ebitengine/purego"
 
+	"github.com/culprit/culprit/internal/cause"
 	"github.com/culprit/culprit/internal/discover"
 	"github.com/culprit/culprit/internal/gpu/nvidia"
 	"github.com/culprit/culprit/internal/inventory/gpu"
@@ -57,7 +58,7 @@ func (s *system) choose(need []string) error {
 	var fault error
 	s.set, s.rejected = s.search.Choose(func(set *discover.Set) *discover.Rejection {
 		if i := slices.IndexFunc(need, func(name string) bool { return set.File(name) == "" }); i >= 0 {
-			return &discover.Rejection{Set: set, Cause: "library-missing", Reason: "lacks " + title(need[i])}
+			return &discover.Rejection{Set: set, Cause: cause.LibraryMissing, Reason: "lacks " + title(need[i])}
 		}
 		for _, name := range need {
 			files, err := orderIn(set, name)
@@ -66,7 +67,7 @@ func (s *system) choose(need []string) error {
 			}
 			if err != nil {
 				fault = cmp.Or(fault, err)
-				return &discover.Rejection{Set: set, Cause: "library-missing", Reason: "cannot load " + title(name)}
+				return &discover.Rejection{Set: set, Cause: cause.LibraryMissing, Reason: "cannot load " + title(name)}
 			}
 		}
 		return nil
@@ -106,7 +107,7 @@ func orderIn(set *discover.Set, name string) ([]string, error) {
 	}
 	e := newError(ErrLoad, name, title(name)+" is incomplete")
 	e.Path = files[len(files)-1]
-	e.Cause = "library-missing"
+	e.Cause = string(cause.LibraryMissing)
 	e.Reason = fmt.Sprintf("it needs %s, which %s lacks", strings.Join(lacking, " and "), set)
 	e.Fix = installAdvice(knowledge.LibraryOf(lacking[0]), set)
 	return nil, e
@@ -115,7 +116,7 @@ func orderIn(set *discover.Set, name string) ([]string, error) {
 func (s *system) absent(name string) error {
 	e := newError(ErrAbsent, name, title(name)+" was not found")
 	if isDriver(name) {
-		e.Cause = "driver-missing"
+		e.Cause = string(cause.DriverMissing)
 		e.Fix = "install NVIDIA's driver"
 		if name == Driver {
 			e.kinds = append(e.kinds, ErrNoGPU)
@@ -123,7 +124,7 @@ func (s *system) absent(name string) error {
 		}
 		return e
 	}
-	e.Cause = "library-missing"
+	e.Cause = string(cause.LibraryMissing)
 	e.Fix = installAdvice(nvidia.LibraryNamed(name), s.set)
 	if s.search.Dir != "" {
 		e.Message += " in " + s.search.Dir
@@ -136,8 +137,8 @@ func (s *system) absent(name string) error {
 	var reasons []string
 	for _, rejection := range s.rejected {
 		reasons = append(reasons, rejection.Set.String()+" "+rejection.Reason)
-		if rejection.Cause != "library-missing" && rejection.Set.File(name) != "" {
-			e.Cause = rejection.Cause
+		if rejection.Cause != cause.LibraryMissing && rejection.Set.File(name) != "" {
+			e.Cause = string(rejection.Cause)
 			e.Fix = "install the libraries of a CUDA release that suits this driver and GPU"
 		}
 	}
@@ -170,7 +171,7 @@ func (s *system) intruder(name string, files []string) error {
 		if other := alreadyOpen(opened.Soname); other != 0 && other != alreadyOpen(file) {
 			e := newError(ErrLoad, name, "another "+opened.Soname+" is in this process already")
 			e.Path = file
-			e.Cause = "library-shadowed"
+			e.Cause = string(cause.LibraryShadowed)
 			e.Reason = "it would be mixed with the files of " + path.Dir(file)
 			e.Fix = "use one installation in a process, and take NVIDIA's libraries out of LD_PRELOAD"
 			return e

@@ -5,6 +5,8 @@ package cuda
 import (
 	"errors"
 	"runtime"
+
+	"github.com/culprit/culprit/internal/cause"
 )
 
 // system is one for which NVIDIA makes no driver, so every library is absent.
@@ -17,7 +19,7 @@ func (s *system) order(name string) ([]string, error) { return nil, s.absent(nam
 
 func (*system) absent(name string) error {
 	e := newError(ErrAbsent, name, "there is no CUDA for "+runtime.GOOS)
-	e.Cause = "no-device"
+	e.Cause = string(cause.NoDevice)
 	e.Fix = "use Linux or Windows, with an NVIDIA GPU"
 	e.kinds = append(e.kinds, ErrNoGPU)
 	return e

@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"golang.org/x/sys/windows"
+
+	"github.com/culprit/culprit/internal/cause"
 )
 
 // system is one installation's folders. Nothing is predicted on Windows: the
@@ -79,10 +81,10 @@ func (s *system) order(name string) (files []string, err error) {
 
 func (s *system) absent(name string) error {
 	e := newError(ErrAbsent, name, title(name)+" was not found")
-	e.Cause = "library-missing"
+	e.Cause = string(cause.LibraryMissing)
 	e.Fix = "install it"
 	if name == Driver {
-		e.Cause = "driver-missing"
+		e.Cause = string(cause.DriverMissing)
 		e.kinds = append(e.kinds, ErrNoGPU)
 	}
 	return e

@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/culprit/culprit/internal/cause"
 	"github.com/culprit/culprit/internal/gpu/nvidia"
 	"github.com/culprit/culprit/internal/inventory"
 	"github.com/culprit/culprit/internal/knowledge"
@@ -31,9 +32,10 @@ type Search struct {
 
 // Rejection is a set that was passed over.
 type Rejection struct {
-	Set *Set
-	// Cause is the name of a cause, and Reason completes "The set ...".
-	Cause, Reason string
+	Set   *Set
+	Cause cause.ID
+	// Reason completes "The set ...".
+	Reason string
 }
 
 // DriverFile returns the file that the system's loader gives for one of the
@@ -82,11 +84,11 @@ func (s *Search) unsuited(set *Set) *Rejection {
 		driver = release
 	}
 	if floor := nvidia.DriverFloor(cuda); driver.Before(floor.Cut(driver.Fields())) {
-		return &Rejection{set, "driver-old", fmt.Sprintf("needs driver %s or later, and this is %s", floor, driver)}
+		return &Rejection{set, cause.DriverOld, fmt.Sprintf("needs driver %s or later, and this is %s", floor, driver)}
 	}
 	// An old card that only drives a screen must not hold back the others.
 	if best := s.newestGPU(); best.Generation().Last.Before(cuda) {
-		return &Rejection{set, "arch-unsupported", fmt.Sprintf("has no code for %s, which CUDA %d dropped", best, set.CUDA)}
+		return &Rejection{set, cause.ArchUnsupported, fmt.Sprintf("has no code for %s, which CUDA %d dropped", best, set.CUDA)}
 	}
 	return nil
 }

@@ -100,7 +100,7 @@ func Overview(d *diagnose.Diagnosis) *Listing {
 	}
 	for _, subject := range d.Subjects {
 		f := Framework{
-			Name: subject.Name, Version: subject.Version, HasCUDA: subject.HasCUDA, CUDA: subject.CUDAVersion, Package: subject.Package,
+			Name: subject.Name, Version: subject.Version, HasCUDA: subject.UsesGPU(), CUDA: subject.CUDAVersion, Package: subject.Package,
 		}
 		// A plan that is made from a package's files leaves out those that cannot be read.
 		f.Loads = subject.Marker != "" || !slices.ContainsFunc(d.Unread(), func(question finding.Question) bool {

@@ -56,9 +56,9 @@ func (l *traceLoader) Loads(steps []imports.Step) bool {
 	}
 	if l.player == nil {
 		f := ForPackage("", nil)
-		s := l.newScene()
+		s := l.newState()
 		s.roots[f] = nil
-		l.player = &tracePlayer{act: &act{scene: s, framework: f, outcome: &Outcome{Framework: f, Stage: &Stage{When: Import}}}}
+		l.player = &tracePlayer{stageRun: &stageRun{processState: s, framework: f, outcome: &Outcome{Framework: f, Stage: &Stage{When: Import}}}}
 	}
 	var failed *loader.Load
 	for _, step := range steps[l.played:] {
@@ -85,16 +85,16 @@ func (f *Followed) Stage() *Stage {
 
 // PlayFollowed plays what a framework's plan leaves out of one of its imports.
 func (t *Theatre) PlayFollowed(followed *Followed) *Outcome {
-	return t.importAlone(followed.Framework).scene.fork().play(followed.Framework, followed.Stage())
+	return t.importAlone(followed.Framework).processState.fork().play(followed.Framework, followed.Stage())
 }
 
-func (a *act) playTrace(followed *Followed) {
-	a.outcome.Followed = followed
+func (r *stageRun) playTrace(followed *Followed) {
+	r.outcome.Followed = followed
 	trace := followed.Trace
 	if trace == nil {
-		trace = a.guessTrace(followed.Subject.Module)
+		trace = r.guessTrace(followed.Subject.Module)
 	}
-	(&tracePlayer{act: a}).playAll(trace)
+	(&tracePlayer{stageRun: a}).playAll(trace)
 }
 
 // guessTrace stands in for a trace that a snapshot lacks: it opens the extension modules nearest to the top of the package.
@@ -120,7 +120,7 @@ func (t *Theatre) guessTrace(module string) *imports.Trace {
 }
 
 type tracePlayer struct {
-	*act
+	*stageRun
 	// mayPreload is set once code has run that may open libraries unseen.
 	mayPreload bool
 }

@@ -125,7 +125,9 @@ func identify(inv *inventory.Inventory, plan *Plan) *Framework {
 	if markers == nil && f.lost == "" {
 		return nil
 	}
-	f.CUDAVersion, f.cudnn, f.BaseVersion = f.read(inv, plan.CUDA), f.read(inv, plan.CuDNN), f.read(inv, plan.BuiltFor)
+	f.CUDAVersion = f.read(inv, plan.CUDA)
+	f.cudnn = f.read(inv, plan.CuDNN)
+	f.BaseVersion = f.read(inv, plan.BuiltFor)
 	f.HasCUDA = f.CUDAVersion != "" || (plan.CUDAFile == nil && plan.CUDA == nil)
 	for _, pattern := range plan.CUDAFile {
 		for _, name := range f.Files(inv, pattern) {

@@ -138,7 +138,7 @@ func (t *Theatre) PlayFirstUse(opened *Outcome) (outcomes []*Outcome) {
 		{Name: "cudnn", When: Use, Action: "the first call into cuDNN", Steps: []Step{{Exercise: []string{"cudnn"}}}},
 		{Name: "nvrtc", When: Use, Action: "compiling a kernel with NVRTC", Steps: []Step{{Exercise: []string{"nvrtc"}}}},
 	} {
-		s := &scene{t, opened.Process.Fork(), map[*Framework][]*loader.Module{f: roots}}
+		s := &processState{t, opened.Process.Fork(), map[*Framework][]*loader.Module{f: roots}}
 		outcomes = append(outcomes, s.play(f, stage))
 	}
 	return outcomes
@@ -161,7 +161,7 @@ func ForProgram(name string, process *loader.Process, load *loader.Load) *Outcom
 // PlayDriver opens only the driver, as any program would.
 func (t *Theatre) PlayDriver() *Outcome {
 	f := &Framework{Plan: &Plan{Name: "CUDA", Title: "CUDA"}}
-	return t.newScene().play(f, &Stage{When: Use, Action: "all GPU work", Steps: []Step{{Driver: true}}})
+	return t.newState().play(f, &Stage{When: Use, Action: "all GPU work", Steps: []Step{{Driver: true}}})
 }
 
 // ForLibraries makes general plans for the NVIDIA libraries of an environment

@@ -50,7 +50,8 @@ func NewJulia(inv *inventory.Inventory, process *loader.Process) *Julia {
 		delete(j.Platform, "libc")
 	} else if process != nil {
 		if process.Runtime.Arch == object.ARM64 {
-			j.Platform["arch"], j.Platform["cuda_platform"] = "aarch64", "sbsa"
+			j.Platform["arch"] = "aarch64"
+			j.Platform["cuda_platform"] = "sbsa"
 			if inv.Machine.Exists("/etc/nv_tegra_release") {
 				j.Platform["cuda_platform"] = "jetson"
 			}
@@ -144,7 +145,8 @@ func (j *Julia) planArtifacts(f *Framework, closure []*julia.Package, gpus []nvi
 	using := f.Stages[0]
 	if j.Runtime == nil {
 		j.Runtime = j.ChooseRuntime(runtime, j.Platform, j.Level, gpus)
-		j.Platform["cuda"], j.Platform["cuda_local"] = string(cmp.Or(j.Runtime.CUDA, "none")), strconv.FormatBool(j.Runtime.Local)
+		j.Platform["cuda"] = string(cmp.Or(j.Runtime.CUDA, "none"))
+		j.Platform["cuda_local"] = strconv.FormatBool(j.Runtime.Local)
 	}
 	f.HasCUDA = true
 	f.CUDAVersion = j.Runtime.CUDA

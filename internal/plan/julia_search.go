@@ -19,7 +19,8 @@ func (j *Julia) byName(name string) Step {
 // planMocha follows src/cuda in Mocha, which is used only if MOCHA_USE_CUDA is set.
 func (j *Julia) planMocha(f *Framework) {
 	stage := &Stage{Name: "mocha", When: Feature, Action: "Mocha's GPU backend", Steps: []Step{j.byName("libcuda"), j.byName("libcublas"), j.byName("libcudnn")}}
-	if mocha := julia.Find(j.Packages[f].Closure(), "Mocha"); j.inv.OnWindows() {
+	if j.inv.OnWindows() {
+		mocha := julia.Find(j.Packages[f].Closure(), "Mocha")
 		stage.Steps = nil
 		for _, source := range []string{"cuda", "cublas", "cudnn"} {
 			if names := julia.ListedDLLs(j.Machine, mocha.Dir+"/src/cuda/"+source+".jl"); names != nil {
@@ -110,6 +111,10 @@ func (j *Julia) planLocal(f *Framework, cudnn bool) {
 func (j *Julia) planDiscovery(f *Framework, closure []*julia.Package) {
 	var dirs []string
 	lazy := false
+	libraryDir := "/lib"
+	if j.inv.OnWindows() {
+		libraryDir = "/bin"
+	}
 	if owner := cmp.Or(julia.Find(closure, "CUDA"), julia.Find(closure, "CuArrays")); owner != nil && j.Machine.Getenv("JULIA_CUDA_USE_BINARYBUILDER") != "false" {
 		for _, build := range slices.Backward(j.Artifacts(owner)) {
 			if !strings.HasPrefix(build.Name, "CUDNN") {
@@ -117,7 +122,7 @@ func (j *Julia) planDiscovery(f *Framework, closure []*julia.Package) {
 			}
 			lazy = true
 			if a := j.Select(owner, build.Name, j.Platform); a != nil && j.Machine.IsDir(a.Dir) {
-				dirs = append(dirs, j.use(owner, build.Name).Dir+map[bool]string{true: "/bin", false: "/lib"}[j.inv.OnWindows()])
+				dirs = append(dirs, j.use(owner, build.Name).Dir+libraryDir)
 			}
 		}
 	}

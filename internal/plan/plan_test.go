@@ -31,16 +31,20 @@ func TestPlansAreWellFormed(t *testing.T) {
 			regexp.MustCompile(source.Text + source.Path)
 		}
 		for _, stage := range p.Stages {
-			for _, step := range stage.Steps {
-				for _, library := range slices.Concat(step.Libraries, step.Retry, step.Exercise) {
-					if nvidia.LibraryNamed(library) == nil {
-						t.Errorf("%s names the unknown library %s", name, library)
-					}
-				}
-				if step.Import != "" && plan.Named(step.Import) == nil {
-					t.Errorf("%s imports the unknown %s", name, step.Import)
-				}
+			checkSteps(t, name, stage)
+		}
+	}
+}
+
+func checkSteps(t *testing.T, name string, stage *plan.Stage) {
+	for _, step := range stage.Steps {
+		for _, library := range slices.Concat(step.Libraries, step.Retry, step.Exercise) {
+			if nvidia.LibraryNamed(library) == nil {
+				t.Errorf("%s names the unknown library %s", name, library)
 			}
+		}
+		if step.Import != "" && plan.Named(step.Import) == nil {
+			t.Errorf("%s imports the unknown %s", name, step.Import)
 		}
 	}
 }

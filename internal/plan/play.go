@@ -59,7 +59,7 @@ type Theatre struct {
 	Host       *loader.Process
 
 	imports        parallel.Memo[*Framework, imported]
-	uses           parallel.Memo[*Framework, *scene]
+	uses           parallel.Memo[*Framework, *processState]
 	packages       parallel.Memo[*Framework, []string]
 	bundles        parallel.Memo[string, bundle]
 	wheelLibraries func() map[string][]string
@@ -67,8 +67,8 @@ type Theatre struct {
 
 // imported is a process in which one framework has been imported, and nothing else.
 type imported struct {
-	scene    *scene
-	outcomes []*Outcome
+	processState *processState
+	outcomes     []*Outcome
 }
 
 // NewTheatre takes a started process. In it the driver's libraries are assumed
@@ -80,8 +80,8 @@ func NewTheatre(inv *inventory.Inventory, frameworks []*Framework, host *loader.
 	return t
 }
 
-// scene is a process and what Python would remember about it.
-type scene struct {
+// processState is a process and what Python would remember about it.
+type processState struct {
 	*Theatre
 	process *loader.Process
 	// roots holds the modules that each framework opened. A framework that has
@@ -89,15 +89,17 @@ type scene struct {
 	roots map[*Framework][]*loader.Module
 }
 
-func (t *Theatre) newScene() *scene {
-	return &scene{t, t.Host.Fork(), map[*Framework][]*loader.Module{}}
+func (t *Theatre) newState() *processState {
+	return &processState{t, t.Host.Fork(), map[*Framework][]*loader.Module{}}
 }
 
-func (s *scene) fork() *scene { return &scene{s.Theatre, s.process.Fork(), maps.Clone(s.roots)} }
+func (s *processState) fork() *processState {
+	return &processState{s.Theatre, s.process.Fork(), maps.Clone(s.roots)}
+}
 
 func (t *Theatre) importAlone(f *Framework) imported {
 	return t.imports.Get(f, func() imported {
-		s := t.newScene()
+		s := t.newState()
 		outcomes := s.playImport(f)
 		return imported{s, outcomes}
 	})
@@ -107,7 +109,8 @@ func (t *Theatre) importAlone(f *Framework) imported {
 // their uses. A failed import ends it.
 func (t *Theatre) Play(frameworks ...*Framework) []*Outcome {
 	first := t.importAlone(frameworks[0])
-	s, outcomes := first.scene.fork(), slices.Clone(first.outcomes)
+	s := first.processState.fork()
+	outcomes := slices.Clone(first.outcomes)
 	for i, f := range frameworks[1:] {
 		if !failed(outcomes) {
 			s.playAsked(frameworks[i])
@@ -126,7 +129,7 @@ func (t *Theatre) Play(frameworks ...*Framework) []*Outcome {
 }
 
 // playAsked plays the submodules that the user named, for what they leave loaded.
-func (s *scene) playAsked(f *Framework) {
+func (s *processState) playAsked(f *Framework) {
 	for _, stage := range f.laterStages() {
 		if f.Asks(stage) {
 			s.play(f, stage)
@@ -152,9 +155,9 @@ func (t *Theatre) PlayAfter(first, second *Framework) []*Outcome {
 // all that works. Fork it before changing it.
 func (t *Theatre) Used(f *Framework) *loader.Process { return t.used(f).process }
 
-func (t *Theatre) used(f *Framework) *scene {
-	return t.uses.Get(f, func() *scene {
-		s := t.importAlone(f).scene.fork()
+func (t *Theatre) used(f *Framework) *processState {
+	return t.uses.Get(f, func() *processState {
+		s := t.importAlone(f).processState.fork()
 		for _, stage := range f.laterStages() {
 			s.play(f, stage)
 		}
@@ -172,7 +175,7 @@ func (f *Framework) laterStages() []*Stage {
 	})
 }
 
-func (s *scene) playImport(f *Framework) (outcomes []*Outcome) {
+func (s *processState) playImport(f *Framework) (outcomes []*Outcome) {
 	if _, done := s.roots[f]; done {
 		return nil
 	}
@@ -185,7 +188,7 @@ func (s *scene) playImport(f *Framework) (outcomes []*Outcome) {
 	return outcomes
 }
 
-func (s *scene) playWithRescues(f *Framework, stage *Stage) *Outcome {
+func (s *processState) playWithRescues(f *Framework, stage *Stage) *Outcome {
 	outcome := s.fork().play(f, stage)
 	for i := range stage.Rescues {
 		if outcome.Failed == nil || outcome.Rescue != nil {
@@ -202,22 +205,22 @@ func (s *scene) playWithRescues(f *Framework, stage *Stage) *Outcome {
 	return outcome
 }
 
-func (s *scene) play(f *Framework, stage *Stage) *Outcome {
-	a := &act{scene: s, framework: f, outcome: &Outcome{Framework: f, Stage: stage}}
+func (s *processState) play(f *Framework, stage *Stage) *Outcome {
+	r := &stageRun{processState: s, framework: f, outcome: &Outcome{Framework: f, Stage: stage}}
 	if f.Marker != "" && stage.When == Import {
 		s.addBundled(s.process, f.Site+"/"+f.Marker, false)
 	}
 	if f.lost != "" {
-		a.outcome.Failed = a.openPath(f.lost, loader.Mode{})
+		r.outcome.Failed = r.openPath(f.lost, loader.Mode{})
 	}
-	for i := 0; i < len(stage.Steps) && a.outcome.Failed == nil; i++ {
+	for i := 0; i < len(stage.Steps) && r.outcome.Failed == nil; i++ {
 		step := &stage.Steps[i]
-		a.outcome.Failed = a.run(step)
-		a.outcome.ByName = a.outcome.Failed != nil && (step.Libraries != nil || step.Names != nil || step.Variant != nil)
+		r.outcome.Failed = r.run(step)
+		r.outcome.ByName = r.outcome.Failed != nil && (step.Libraries != nil || step.Names != nil || step.Variant != nil)
 	}
 	if stage.followed != nil {
-		a.playTrace(stage.followed)
+		r.playTrace(stage.followed)
 	}
-	a.outcome.Process = s.process.Fork()
-	return a.outcome
+	r.outcome.Process = s.process.Fork()
+	return r.outcome
 }

@@ -12,9 +12,9 @@ import (
 	"github.com/culprit/culprit/internal/version"
 )
 
-// act is one stage being played. Its methods return the load that failed, or nil.
-type act struct {
-	*scene
+// stageRun is one stage being played. Its methods return the load that failed, or nil.
+type stageRun struct {
+	*processState
 	framework *Framework
 	outcome   *Outcome
 }
@@ -22,22 +22,22 @@ type act struct {
 // allows takes a framework of unknown version for the newest.
 func (f *Framework) allows(spec version.Spec) bool { return spec.Allows(cmp.Or(f.Version, "9999")) }
 
-func (a *act) applies(step *Step) bool {
-	m := a.Inventory.Machine
-	if !a.framework.allows(step.Versions) || (step.IfEnv != "" && m.Getenv(step.IfEnv) == "") || m.Getenv(step.UnlessEnv) != "" {
+func (r *stageRun) applies(step *Step) bool {
+	m := r.Inventory.Machine
+	if !r.framework.allows(step.Versions) || (step.IfEnv != "" && m.Getenv(step.IfEnv) == "") || m.Getenv(step.UnlessEnv) != "" {
 		return false
 	}
-	if slices.ContainsFunc(step.UnlessFiles, func(pattern string) bool { return a.framework.Files(a.Inventory, pattern) != nil }) {
+	if slices.ContainsFunc(step.UnlessFiles, func(pattern string) bool { return r.framework.Files(r.Inventory, pattern) != nil }) {
 		return false
 	}
-	if a.framework.cudnn == "" && slices.ContainsFunc(step.Names, func(name string) bool { return strings.Contains(name, "{cudnn}") }) {
+	if r.framework.cudnn == "" && slices.ContainsFunc(step.Names, func(name string) bool { return strings.Contains(name, "{cudnn}") }) {
 		return false
 	}
 	if source := step.IfSource; source != nil {
 		code, _ := m.Keeping(sourceExcerpt{}).ReadHead(a.framework.Site+"/"+source.File, 48<<10)
 		return a.framework.UsesGPU() && strings.Contains(code, source.Text)
 	}
-	for module := range a.process.Modules() {
+	for module := range r.process.Modules() {
 		if step.IfLoaded == "" || strings.Contains(path.Clean(module.Path), step.IfLoaded) {
 			return true
 		}
@@ -45,34 +45,34 @@ func (a *act) applies(step *Step) bool {
 	return false
 }
 
-func (a *act) run(step *Step) *loader.Load {
-	if !a.applies(step) {
+func (r *stageRun) run(step *Step) *loader.Load {
+	if !r.applies(step) {
 		return nil
 	}
 	switch {
 	case step.Import != "":
-		failed := step.tolerate(a.importOther(step.Import))
+		failed := step.tolerate(r.importOther(step.Import))
 		if failed != nil {
-			a.outcome.Blocker = Find(a.Frameworks, step.Import)
+			r.outcome.Blocker = Find(r.Frameworks, step.Import)
 		}
 		return failed
 	case step.Modules != nil:
-		return step.each(step.Modules, func(name string) *loader.Load { return a.importModule(step, name) })
+		return step.each(step.Modules, func(name string) *loader.Load { return r.importModule(step, name) })
 	case step.Files != nil:
-		return step.each(step.Files, func(pattern string) *loader.Load { return a.openFiles(step, pattern) })
+		return step.each(step.Files, func(pattern string) *loader.Load { return r.openFiles(step, pattern) })
 	case step.Libraries != nil:
-		return step.each(a.listed(step, step.Libraries), func(name string) *loader.Load { return a.find(step, nvidia.LibraryNamed(name)) })
+		return step.each(r.listed(step, step.Libraries), func(name string) *loader.Load { return r.find(step, nvidia.LibraryNamed(name)) })
 	case step.Names != nil:
-		return step.tolerate(a.openAny(step.Names, a.caller(step), step.mode()))
+		return step.tolerate(r.openAny(step.Names, r.caller(step), step.mode()))
 	case step.Exercise != nil:
-		return step.each(step.Exercise, func(name string) *loader.Load { return a.exercise(step, name) })
+		return step.each(step.Exercise, func(name string) *loader.Load { return r.exercise(step, name) })
 	case step.Variant != nil:
-		return step.tolerate(a.openVariant(step))
+		return step.tolerate(r.openVariant(step))
 	case step.DLLDirs != nil, step.SetDLLDir != "":
-		a.changeSearch(step)
+		r.changeSearch(step)
 		return nil
 	}
-	return a.openDriver()
+	return r.openDriver()
 }
 
 func (step *Step) mode() loader.Mode {
@@ -105,35 +105,35 @@ func (step *Step) each(items []string, do func(string) *loader.Load) (first *loa
 }
 
 // open is dlopen. It returns the module, or else the failed load.
-func (a *act) open(name string, caller *loader.Module, mode loader.Mode) (*loader.Module, *loader.Load) {
-	a.addBundled(a.process, name, a.framework.Marker == "" && a.guesses(name))
-	load := a.process.Open(name, caller, mode)
+func (r *stageRun) open(name string, caller *loader.Module, mode loader.Mode) (*loader.Module, *loader.Load) {
+	r.addBundled(r.process, name, r.framework.Marker == "" && r.guesses(name))
+	load := r.process.Open(name, caller, mode)
 	if load.Failed() {
 		return nil, load
 	}
-	a.outcome.Loads = append(a.outcome.Loads, load)
-	a.roots[a.framework] = append(slices.Clip(a.roots[a.framework]), load.Root)
+	r.outcome.Loads = append(r.outcome.Loads, load)
+	r.roots[r.framework] = append(slices.Clip(r.roots[r.framework]), load.Root)
 	return load.Root, nil
 }
 
-func (a *act) openPath(name string, mode loader.Mode) *loader.Load {
-	_, failed := a.open(name, a.process.Program, mode)
+func (r *stageRun) openPath(name string, mode loader.Mode) *loader.Load {
+	_, failed := r.open(name, r.process.Program, mode)
 	return failed
 }
 
 // openAny reports the most telling failure: one where a file was found, or else
 // that of the last soname with a version, or of the first name.
-func (a *act) openAny(names []string, caller *loader.Module, mode loader.Mode) (telling *loader.Load) {
+func (r *stageRun) openAny(names []string, caller *loader.Module, mode loader.Mode) (telling *loader.Load) {
 	// A driver library is assumed only after every name has had its chance.
-	assume := a.process.Assume
-	defer func() { a.process.Assume = assume }()
+	assume := r.process.Assume
+	defer func() { r.process.Assume = assume }()
 	for i, name := range names {
-		a.process.Assume = assume
+		r.process.Assume = assume
 		if i < len(names)-1 {
-			a.process.Assume = func(missing string) bool { return missing != name && assume(missing) }
+			r.process.Assume = func(missing string) bool { return missing != name && assume(missing) }
 		}
-		name = a.framework.fill(name)
-		_, failed := a.open(name, caller, mode)
+		name = r.framework.fill(name)
+		_, failed := r.open(name, caller, mode)
 		if failed == nil {
 			return nil
 		}
@@ -149,20 +149,20 @@ func absent(failed *loader.Load) bool {
 	return failed.Root == nil && failed.Failure().Kind == loader.MissingLibrary && failed.Failure().Path == ""
 }
 
-func (a *act) importOther(name string) *loader.Load {
-	other := Find(a.Frameworks, name)
+func (r *stageRun) importOther(name string) *loader.Load {
+	other := Find(r.Frameworks, name)
 	if other == nil {
 		return nil
 	}
 	var outcomes []*Outcome
-	if len(a.roots) == 1 && a.roots[a.framework] == nil && a.outcome.Stage.When == Import {
+	if len(r.roots) == 1 && r.roots[r.framework] == nil && r.outcome.Stage.When == Import {
 		// Nothing has happened yet, so the other's own import can be reused.
-		alone := a.importAlone(other)
-		*a.scene = *alone.scene.fork()
+		alone := r.importAlone(other)
+		*r.processState = *alone.processState.fork()
 		outcomes = alone.outcomes
-		a.roots[a.framework] = nil
+		r.roots[r.framework] = nil
 	} else {
-		outcomes = a.playImport(other)
+		outcomes = r.playImport(other)
 	}
 	for _, outcome := range outcomes {
 		if outcome.Failed != nil {
@@ -172,42 +172,42 @@ func (a *act) importOther(name string) *loader.Load {
 	return nil
 }
 
-func (a *act) importModule(step *Step, name string) *loader.Load {
-	py := a.Inventory.Python
-	f := a.framework
+func (r *stageRun) importModule(step *Step, name string) *loader.Load {
+	py := r.Inventory.Python
+	f := r.framework
 	dir, base := path.Split(strings.ReplaceAll(f.fill(name), ".", "/"))
 	folder := f.Site
 	if dir != "" {
 		folder += "/" + strings.TrimSuffix(dir, "/")
-		if found := f.Files(a.Inventory, strings.TrimSuffix(dir, "/")); found != nil {
+		if found := f.Files(r.Inventory, strings.TrimSuffix(dir, "/")); found != nil {
 			folder = found[0]
 		}
 	}
-	file := py.Extension(folder+"/"+base, a.process.Runtime.Arch)
+	file := py.Extension(folder+"/"+base, r.process.Runtime.Arch)
 	for _, recorded := range f.recordedIf(file == "", dir+base+".*"+py.Ending()) {
-		if py.Accepts(recorded, a.process.Runtime.Arch) {
+		if py.Accepts(recorded, r.process.Runtime.Arch) {
 			file = recorded
 		}
 	}
 	if file == "" && !step.Required {
 		return nil
 	}
-	return a.openPath(cmp.Or(file, folder+"/"+base+"."+py.Ending()), step.mode())
+	return r.openPath(cmp.Or(file, folder+"/"+base+"."+py.Ending()), step.mode())
 }
 
-func (a *act) openFiles(step *Step, pattern string) *loader.Load {
-	names := a.framework.Files(a.Inventory, pattern)
-	names = append(names, a.framework.recordedIf(names == nil, a.framework.fill(pattern))...)
-	if expected := a.framework.Site + "/" + pattern; names == nil && (step.Required || a.Inventory.Machine.Readlink(expected) != "") {
+func (r *stageRun) openFiles(step *Step, pattern string) *loader.Load {
+	names := r.framework.Files(r.Inventory, pattern)
+	names = append(names, r.framework.recordedIf(names == nil, r.framework.fill(pattern))...)
+	if expected := r.framework.Site + "/" + pattern; names == nil && (step.Required || r.Inventory.Machine.Readlink(expected) != "") {
 		names = []string{expected}
 	}
 	for _, name := range names {
-		failed := a.openPath(name, step.mode())
+		failed := r.openPath(name, step.mode())
 		if failed != nil && step.Retry != nil {
-			failed = a.retry(step, name, failed)
+			failed = r.retry(step, name, failed)
 		}
 		if failed != nil && step.RetryOnPath {
-			failed = a.retryOnPath(name, failed)
+			failed = r.retryOnPath(name, failed)
 		}
 		if failed != nil && step.Failure != Ignore {
 			return failed
@@ -227,8 +227,8 @@ func (f *Framework) recordedIf(missing bool, pattern string) []string {
 
 // retry follows PyTorch, which preloads its wheels' libraries if the loader's
 // message names one, and gives up if any of them is not installed.
-func (a *act) retry(step *Step, name string, failed *loader.Load) *loader.Load {
-	libraries := a.listed(step, step.Retry)
+func (r *stageRun) retry(step *Step, name string, failed *loader.Load) *loader.Load {
+	libraries := r.listed(step, step.Retry)
 	problem := failed.Failure()
 	message := problem.Name + " " + problem.Path
 	if problem.Kind != loader.MissingLibrary {
@@ -238,25 +238,25 @@ func (a *act) retry(step *Step, name string, failed *loader.Load) *loader.Load {
 		return failed
 	}
 	for _, library := range libraries {
-		file := a.inWheels(nvidia.LibraryNamed(library))
+		file := r.inWheels(nvidia.LibraryNamed(library))
 		if file == "" {
 			return failed
 		}
-		if failed := a.openPath(file, loader.Mode{}); failed != nil {
+		if failed := r.openPath(file, loader.Mode{}); failed != nil {
 			return failed
 		}
 	}
-	return a.openPath(name, step.mode())
+	return r.openPath(name, step.mode())
 }
 
 // listed prefers the list of libraries in the framework's own source, which is
 // right for releases that the plan has never seen.
-func (a *act) listed(step *Step, fallback []string) (names []string) {
+func (r *stageRun) listed(step *Step, fallback []string) (names []string) {
 	if step.ListedIn == "" {
 		return fallback
 	}
-	for _, file := range a.framework.Files(a.Inventory, step.ListedIn) {
-		source, _ := a.Inventory.Machine.Keeping(sourceExcerpt{}).ReadHead(file, 48<<10)
+	for _, file := range r.framework.Files(r.Inventory, step.ListedIn) {
+		source, _ := r.Inventory.Machine.Keeping(sourceExcerpt{}).ReadHead(file, 48<<10)
 		_, list, _ := strings.Cut(source, libraryListStart)
 		for line := range strings.Lines(list) {
 			if end := strings.TrimSpace(line); end == "]" || end == "}" {
@@ -275,29 +275,29 @@ func (a *act) listed(step *Step, fallback []string) (names []string) {
 }
 
 // caller returns the module whose search paths a step's dlopen uses.
-func (a *act) caller(step *Step) *loader.Module {
+func (r *stageRun) caller(step *Step) *loader.Module {
 	var candidates []string
 	if step.Caller != "" {
-		candidates = a.framework.Files(a.Inventory, step.Caller)
-	} else if py := a.Inventory.Python; py != nil && !a.Inventory.OnWindows() {
-		candidates = []string{py.Extension(py.Stdlib+"/lib-dynload/_ctypes", a.process.Runtime.Arch)}
+		candidates = r.framework.Files(r.Inventory, step.Caller)
+	} else if py := r.Inventory.Python; py != nil && !r.Inventory.OnWindows() {
+		candidates = []string{py.Extension(py.Stdlib+"/lib-dynload/_ctypes", r.process.Runtime.Arch)}
 	}
 	for _, name := range slices.DeleteFunc(candidates, func(name string) bool { return name == "" }) {
-		if load := a.process.Open(name, a.process.Program, loader.Mode{}); !load.Failed() {
+		if load := r.process.Open(name, r.process.Program, loader.Mode{}); !load.Failed() {
 			return load.Root
 		}
 	}
-	return a.process.Program
+	return r.process.Program
 }
 
-func (a *act) openVariant(step *Step) *loader.Load {
-	f := a.framework
+func (r *stageRun) openVariant(step *Step) *loader.Load {
+	f := r.framework
 	variant := step.Variant
 	if f.Base == nil || f.Base.CUDAVersion == "" {
 		return nil
 	}
 	cuda := f.Base.CUDAVersion
-	digits := []string{a.Inventory.Machine.Getenv(variant.Variable)}
+	digits := []string{r.Inventory.Machine.Getenv(variant.Variable)}
 	if digits[0] == "" {
 		minors := []int{cuda.Field(1)}
 		// Lower minors first, nearest first, then higher ones.
@@ -315,10 +315,10 @@ func (a *act) openVariant(step *Step) *loader.Load {
 		}
 	}
 	name := func(digits string) string { return f.Site + "/" + strings.Replace(variant.File, "@", digits, 1) }
-	chosen := slices.IndexFunc(digits, func(digits string) bool { return a.Inventory.Machine.Exists(name(digits)) })
+	chosen := slices.IndexFunc(digits, func(digits string) bool { return r.Inventory.Machine.Exists(name(digits)) })
 	if chosen < 0 && f.recorded(strings.Replace(variant.File, "@", digits[0], 1)) != nil {
 		chosen = 0
 	}
-	a.outcome.NoVariant = chosen < 0
-	return a.openPath(name(digits[max(chosen, 0)]), step.mode())
+	r.outcome.NoVariant = chosen < 0
+	return r.openPath(name(digits[max(chosen, 0)]), step.mode())
 }

@@ -14,28 +14,28 @@ import (
 )
 
 // changeSearch plays a step that only changes where Windows looks.
-func (a *act) changeSearch(step *Step) {
-	host := windows.Of(a.process)
-	m := a.Inventory.Machine
-	for _, dir := range a.framework.Places(a.Inventory, step.DLLDirs) {
+func (r *stageRun) changeSearch(step *Step) {
+	host := windows.Of(r.process)
+	m := r.Inventory.Machine
+	for _, dir := range r.framework.Places(r.Inventory, step.DLLDirs) {
 		if m.IsDir(dir) {
 			host.AddFolder(dir)
 		}
 	}
 	if step.SetDLLDir != "" {
-		for _, dir := range a.framework.Places(a.Inventory, []string{step.SetDLLDir}) {
+		for _, dir := range r.framework.Places(r.Inventory, []string{step.SetDLLDir}) {
 			host.DLLDirectory = dir
 		}
 	}
 }
 
 // retryOnPath follows PyTorch, which after error 126 puts its folders on PATH and asks plainly.
-func (a *act) retryOnPath(name string, failed *loader.Load) *loader.Load {
+func (r *stageRun) retryOnPath(name string, failed *loader.Load) *loader.Load {
 	if failed.Failure().Kind != loader.MissingLibrary {
 		return failed
 	}
-	windows.Of(a.process).PrependAdded()
-	return a.openPath(name, loader.Mode{Search: loader.Standard})
+	windows.Of(r.process).PrependAdded()
+	return r.openPath(name, loader.Mode{Search: loader.Standard})
 }
 
 // bundle is what a package's own Python code does to have its DLLs found.
@@ -143,9 +143,9 @@ func (t *Theatre) WithFolders(dirs, onPath []string) *Theatre {
 }
 
 // pathfindDLL is pathfind's order on Windows.
-func (a *act) pathfindDLL(library *knowledge.Library, names []string) *loader.Load {
-	inv := a.Inventory
-	m := a.Inventory.Machine
+func (r *stageRun) pathfindDLL(library *knowledge.Library, names []string) *loader.Load {
+	inv := r.Inventory
+	m := r.Inventory.Machine
 	first := func(dirs ...string) string {
 		for _, dir := range dirs {
 			for _, name := range names {
@@ -166,16 +166,16 @@ func (a *act) pathfindDLL(library *knowledge.Library, names []string) *loader.Lo
 	if inv.Conda != nil {
 		early = append(early, below(inv.Conda.Dir+"/Library")...)
 	}
-	a.outcome.SearchesWheels = true
+	r.outcome.SearchesWheels = true
 	file := first(early...)
 	plain := loader.Mode{Search: loader.Standard}
 	if file == "" {
-		failed := a.openAny(names, a.process.Program, plain)
+		failed := r.openAny(names, r.process.Program, plain)
 		if failed == nil {
 			return nil
 		}
-		if own := library.DLL(a.cudaMajor()); own != "" && absent(failed) {
-			_, failed = a.open(own, a.process.Program, plain)
+		if own := library.DLL(r.cudaMajor()); own != "" && absent(failed) {
+			_, failed = r.open(own, r.process.Program, plain)
 		}
 		if root := cmp.Or(m.Getenv("CUDA_PATH"), m.Getenv("CUDA_HOME")); root != "" {
 			file = first(below(m.Abs(root))...)
@@ -185,9 +185,9 @@ func (a *act) pathfindDLL(library *knowledge.Library, names []string) *loader.Lo
 		}
 	}
 	// These two open their parts by name.
-	if host := windows.Of(a.process); library.Name == "nvrtc" || library.Name == "cudnn" {
+	if host := windows.Of(r.process); library.Name == "nvrtc" || library.Name == "cudnn" {
 		host.AddFolder(path.Dir(file))
 		host.AppendPath(path.Dir(file))
 	}
-	return a.openPath(file, loader.Mode{})
+	return r.openPath(file, loader.Mode{})
 }

@@ -58,7 +58,8 @@ func Account(findings []finding.Finding, s Symptom) int {
 
 // Unaccounted makes the finding for a symptom that no other finding explains.
 func Unaccounted(f *rule.Facts, s Symptom) finding.Finding {
-	const outOfMemory, unknown = 2, 999
+	const outOfMemory = 2
+	const unknown = 999
 	starting := s.Call == "cuInit"
 	limit := f.Machine.Limits.AddressSpace
 	if s.Code == unknown && starting {

@@ -20,8 +20,8 @@ var ArchUnsupported = rule.Rule{
 	Check: checkArchitectures,
 }
 
-// onSome softens a fault that spares another GPU, such as beside an old card that only drives a screen.
-func onSome(f *rule.Facts, subject *plan.Framework, device nvidia.Device) finding.Severity {
+// severityOn softens a fault that spares another GPU, such as beside an old card that only drives a screen.
+func severityOn(f *rule.Facts, subject *plan.Framework, device nvidia.Device) finding.Severity {
 	if slices.ContainsFunc(f.VisibleGPUs(), func(other nvidia.Device) bool { return other.Capability > device.Capability }) && device.Capability < 75 {
 		return finding.Warning
 	}
@@ -30,7 +30,7 @@ func onSome(f *rule.Facts, subject *plan.Framework, device nvidia.Device) findin
 
 func checkArchitectures(f *rule.Facts) (findings []finding.Finding) {
 	report := func(subject *plan.Framework, device nvidia.Device, reason, label, evidence string) *finding.Finding {
-		found := finding.Finding{Severity: onSome(f, subject, device), Culprit: subject.Name, Root: subject.RootName()}
+		found := finding.Finding{Severity: severityOn(f, subject, device), Culprit: subject.Name, Root: subject.RootName()}
 		if subject.Base != nil && slices.ContainsFunc(findings, func(other finding.Finding) bool { return other.Root == subject.Base.Name }) {
 			found.Root = subject.Base.Name
 		}
@@ -72,13 +72,14 @@ func checkArchitectures(f *rule.Facts) (findings []finding.Finding) {
 }
 
 func cudnnTooNew(f *rule.Facts, device nvidia.Device) (findings []finding.Finding) {
-	const dropped, oldestKept = "9.11", 75
+	const dropped = "9.11"
+	const oldestKept = 75
 	for _, outcome := range f.Outcomes {
 		if device.Capability == 0 || device.Capability >= oldestKept || len(outcome.CuDNN) < 2 {
 			continue
 		}
 		if part := outcome.CuDNN[1]; !f.Release(part.Path).Before(dropped) && f.Release(part.Path) != "" {
-			found := finding.Finding{Severity: onSome(f, outcome.Framework, device), Culprit: "cudnn", Root: outcome.Framework.Name}
+			found := finding.Finding{Severity: severityOn(f, outcome.Framework, device), Culprit: "cudnn", Root: outcome.Framework.Name}
 			found.Summary = fmt.Sprintf("convolutions in %s will fail on the %s: cuDNN %s dropped GPUs before Turing", outcome.Framework.Title, device.Name(), dropped)
 			found.Add("gpu", device.String())
 			found.Add("loads", f.Describe(part.Path))

@@ -104,7 +104,7 @@ func unreadableCode(f *rule.Facts) (findings []finding.Finding) {
 		if belowFloor(f, gap.subject) || unknownToDriver(f) != nil {
 			continue
 		}
-		found := finding.Finding{Severity: gap.limit(onSome(f, gap.subject, gap.device)), Culprit: "nvidia driver", Root: gap.subject.RootName()}
+		found := finding.Finding{Severity: gap.limit(severityOn(f, gap.subject, gap.device)), Culprit: "nvidia driver", Root: gap.subject.RootName()}
 		found.Summary = fmt.Sprintf("GPU work in %s will fail: its code for the %s is %s, which the driver is too old to read",
 			gap.subject.Title, gap.device.Name(), packing)
 		found.Needs(nameDriver(f, gap.obstacle.driver()) + " or later")

@@ -81,7 +81,8 @@ func (c coverage) lacking() bool { return c.usable*10 < c.bundles }
 // cover stops as soon as most of a fair sample is usable, so that a healthy
 // library of a gigabyte costs a few dozen small reads.
 func cover(file *object.File, capability nvidia.Capability, driver version.Version) (c coverage) {
-	const sample, enough = 8, object.BundlesThatDecide
+	const sample = 8
+	const enough = object.BundlesThatDecide
 	level, beyond := nvidia.DriverLevel(driver)
 	for images := range file.GPUCode() {
 		c.bundles++

@@ -18,7 +18,8 @@ import (
 var CommitLimit = rule.Rule{Cause: cause.AddressSpaceLimit, Applies: rule.OnWindows, Check: checkCommit}
 
 func checkCommit(f *rule.Facts) []finding.Finding {
-	const large, workers = 1 << 30, 4
+	const large = 1 << 30
+	const workers = 4
 	var most *plan.Outcome
 	for _, outcome := range f.Outcomes {
 		if outcome.Process != nil && (most == nil || outcome.Process.Writable > most.Process.Writable) {

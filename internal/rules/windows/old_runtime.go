@@ -33,7 +33,8 @@ func explainOldRuntime(f *rule.Facts, x *rule.Failure) *finding.Finding {
 // std::mutex is zeroed at compile time, and an older runtime locks it through a
 // pointer that only its own _Mtx_init_in_situ would have set.
 func oldMutexes(f *rule.Facts, outcome *plan.Outcome) (findings []finding.Finding) {
-	const zeroedFrom, toleratedFrom version.Version = "14.40", "14.37"
+	const zeroedFrom version.Version = "14.40"
+	const toleratedFrom version.Version = "14.37"
 	for _, load := range outcome.Loads {
 		for _, module := range load.Added {
 			i := slices.IndexFunc(module.Needs, func(need loader.Need) bool { return strings.EqualFold(need.Name, "msvcp140.dll") })

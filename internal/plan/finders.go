@@ -25,7 +25,11 @@ func (r *stageRun) find(step *Step, library *knowledge.Library) *loader.Load {
 			return r.openPath(file, step.mode())
 		}
 		// Nothing is opened, but a list that stops at its first failure stops here.
-		return &loader.Load{Problems: []loader.Problem{{Kind: loader.MissingLibrary, When: loader.AtLoad, Name: "lib" + library.Name + ".so", Module: r.process.Program}}}
+		return &loader.Load{
+			Problems: []loader.Problem{
+				{Kind: loader.MissingLibrary, When: loader.AtLoad, Name: "lib" + library.Name + ".so", Module: r.process.Program},
+			},
+		}
 	case Pathfinder:
 		return r.pathfind(library)
 	}

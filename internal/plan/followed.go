@@ -58,7 +58,9 @@ func (l *traceLoader) Loads(steps []imports.Step) bool {
 		f := ForPackage("", nil)
 		s := l.newState()
 		s.roots[f] = nil
-		l.player = &tracePlayer{stageRun: &stageRun{processState: s, framework: f, outcome: &Outcome{Framework: f, Stage: &Stage{When: Import}}}}
+		l.player = &tracePlayer{
+			stageRun: &stageRun{processState: s, framework: f, outcome: &Outcome{Framework: f, Stage: &Stage{When: Import}}},
+		}
 	}
 	var failed *loader.Load
 	for _, step := range steps[l.played:] {
@@ -94,7 +96,7 @@ func (r *stageRun) playTrace(followed *Followed) {
 	if trace == nil {
 		trace = r.guessTrace(followed.Subject.Module)
 	}
-	(&tracePlayer{stageRun: a}).playAll(trace)
+	(&tracePlayer{stageRun: r}).playAll(trace)
 }
 
 // guessTrace stands in for a trace that a snapshot lacks: it opens the extension modules nearest to the top of the package.

@@ -111,9 +111,10 @@ func identify(inv *inventory.Inventory, plan *Plan) *Framework {
 	}
 	f := &Framework{Plan: plan}
 	markers := inv.Python.Find(plan.Marker)
+	provides := func(d *python.Distribution) bool { return plan.ProvidedBy(d.Name) }
 	if markers != nil {
 		f.Site = inv.Python.SiteOf(markers[0])
-	} else if i := slices.IndexFunc(inv.Python.Distributions, func(d *python.Distribution) bool { return plan.ProvidedBy(d.Name) }); i >= 0 {
+	} else if i := slices.IndexFunc(inv.Python.Distributions, provides); i >= 0 {
 		f.Site = inv.Python.Distributions[i].Site
 	}
 	f.findPackage(inv)
@@ -192,8 +193,8 @@ func (f *Framework) findPackage(inv *inventory.Inventory) {
 		f.Package = new(inventory.OfWheel(f.Wheels[0]))
 	}
 	// conda's packages bring a wheel's records too, which pip replaces with its own.
-	if pkg := inv.Conda.Package(f.Conda...); pkg != nil && machine.Within(inv.Conda.Dir, f.Site) &&
-		(f.Wheels == nil || inv.InstalledByConda(f.Wheels[0], pkg)) {
+	pkg := inv.Conda.Package(f.Conda...)
+	if pkg != nil && machine.Within(inv.Conda.Dir, f.Site) && (f.Wheels == nil || inv.InstalledByConda(f.Wheels[0], pkg)) {
 		f.Package = new(inventory.OfConda(inv.Conda, pkg))
 	}
 	if f.Package != nil {

@@ -30,7 +30,10 @@ func (t *Theatre) ForFile(name string, imports bool) *Framework {
 	}
 	if strings.Contains(name, "/") {
 		// Python opens an extension module in one way. A DLL may be opened in any.
-		steps = append(steps, Step{Files: []string{name}, RetryOnPath: t.Inventory.OnWindows() && t.Inventory.Python != nil && knowledge.IsDLL(name)})
+		steps = append(steps, Step{
+			Files:       []string{name},
+			RetryOnPath: t.Inventory.OnWindows() && t.Inventory.Python != nil && knowledge.IsDLL(name),
+		})
 	} else {
 		f.Code = nil
 		steps = append(steps, Step{Names: []string{name}})
@@ -51,14 +54,16 @@ func (t *Theatre) FrameworkOf(name string) *Framework {
 			packages := []string{f.Name}
 			for _, d := range slices.Concat(f.Wheels, f.Partners(t.Inventory)) {
 				for _, file := range d.NativeFiles() {
-					if top, _, _ := strings.Cut(strings.ReplaceAll(file, "/", "."), "."); !strings.HasPrefix(f.Name, top+".") && !slices.Contains(packages, top) {
+					top, _, _ := strings.Cut(strings.ReplaceAll(file, "/", "."), ".")
+					if !strings.HasPrefix(f.Name, top+".") && !slices.Contains(packages, top) {
 						packages = append(packages, top)
 					}
 				}
 			}
 			return packages
 		})
-		if !f.Support && slices.ContainsFunc(packages, func(top string) bool { return top != "" && strings.HasPrefix(module+".", top+".") }) {
+		holdsModule := func(top string) bool { return top != "" && strings.HasPrefix(module+".", top+".") }
+		if !f.Support && slices.ContainsFunc(packages, holdsModule) {
 			return f
 		}
 	}
@@ -107,7 +112,9 @@ func (t *Theatre) ForImport(name string) *Framework {
 // hasPackage reports whether a module lies in a further package of the framework's, as cupyx is CuPy's.
 func (f *Framework) hasPackage(module string) bool {
 	top, _, _ := strings.Cut(module, ".")
-	return !strings.HasPrefix(f.Name, top+".") && slices.ContainsFunc(f.Stages[1:], func(stage *Stage) bool { return strings.HasPrefix(stage.Module, top+".") })
+	return !strings.HasPrefix(f.Name, top+".") && slices.ContainsFunc(f.Stages[1:], func(stage *Stage) bool {
+		return strings.HasPrefix(stage.Module, top+".")
+	})
 }
 
 // PlayFirstUse continues a general plan's outcome with what NVIDIA's libraries
@@ -119,7 +126,9 @@ func (t *Theatre) PlayFirstUse(opened *Outcome) (outcomes []*Outcome) {
 	f := opened.Framework
 	own := opened.Loads[len(opened.Loads)-1:]
 	if opened.Followed != nil {
-		own = slices.DeleteFunc(slices.Clone(opened.Loads), func(load *loader.Load) bool { return !slices.Contains(f.Code, load.Root.Path) })
+		own = slices.DeleteFunc(slices.Clone(opened.Loads), func(load *loader.Load) bool {
+			return !slices.Contains(f.Code, load.Root.Path)
+		})
 	}
 	var roots []*loader.Module
 	for _, load := range own {
@@ -191,7 +200,9 @@ func (t *Theatre) ForLibraries() (subjects []*Framework) {
 				f.Wanted = false
 				if strings.Contains(name, "/site-packages/") && t.Inventory.Python != nil && library.Needs != nil {
 					// Whatever uses a wheel's library preloads its dependencies.
-					f.Stages[0].Steps = slices.Insert(f.Stages[0].Steps, 0, Step{Libraries: library.Needs, Finder: FromWheels, Failure: Ignore})
+					f.Stages[0].Steps = slices.Insert(f.Stages[0].Steps, 0, Step{
+						Libraries: library.Needs, Finder: FromWheels, Failure: Ignore,
+					})
 				}
 				names = append(names, name)
 				subjects = append(subjects, f)

@@ -43,7 +43,13 @@ const juliaFootprint = 600 << 20
 
 // NewJulia completes the start of Julia in a process, which is nil if that cannot be modelled.
 func NewJulia(inv *inventory.Inventory, process *loader.Process) *Julia {
-	j := &Julia{Environment: inv.Julia, inv: inv, process: process, Packages: map[*Framework]*julia.Package{}, jlls: map[*julia.Package][]Step{}}
+	j := &Julia{
+		Environment: inv.Julia,
+		inv:         inv,
+		process:     process,
+		Packages:    map[*Framework]*julia.Package{},
+		jlls:        map[*julia.Package][]Step{},
+	}
 	j.Platform = julia.Platform{"os": j.OS(), "arch": "x86_64", "libc": "glibc", "cxxstring_abi": "cxx11", "libgfortran_version": "5.0.0"}
 	release := inv.GPU().Module
 	if inv.OnWindows() {
@@ -63,7 +69,8 @@ func NewJulia(inv *inventory.Inventory, process *loader.Process) *Julia {
 			release = cmp.Or(release, inv.Release(driver.Path))
 		}
 	}
-	if level, _ := nvidia.DriverLevel(release); release.Major() >= 100 {
+	level, _ := nvidia.DriverLevel(release)
+	if release.Major() >= 100 {
 		j.Level = level.CUDA
 	}
 	return j
@@ -73,7 +80,8 @@ func NewJulia(inv *inventory.Inventory, process *loader.Process) *Julia {
 func (j *Julia) start(process *loader.Process) *loader.Module {
 	caller := process.Program
 	private := j.Dir + "/lib/julia/"
-	for _, name := range []string{private + "libgcc_s.so.1", private + "libopenlibm.so", j.cxxRuntime(process), private + "libjulia-internal.so"} {
+	names := []string{private + "libgcc_s.so.1", private + "libopenlibm.so", j.cxxRuntime(process), private + "libjulia-internal.so"}
+	for _, name := range names {
 		load := process.Open(name, process.Program, loader.Mode{Global: true})
 		if !load.Failed() && strings.HasSuffix(name, "-internal.so") {
 			caller = load.Root
@@ -164,7 +172,12 @@ func (j *Julia) planArtifacts(f *Framework, closure []*julia.Package, gpus []nvi
 		}
 	}
 	if cudnn {
-		f.Stages = append(f.Stages, &Stage{Name: "cudnn", When: Use, Action: "the first call into cuDNN", Steps: []Step{{Exercise: []string{"cudnn"}}}})
+		f.Stages = append(f.Stages, &Stage{
+			Name:   "cudnn",
+			When:   Use,
+			Action: "the first call into cuDNN",
+			Steps:  []Step{{Exercise: []string{"cudnn"}}},
+		})
 	}
 }
 

@@ -18,7 +18,12 @@ func (j *Julia) byName(name string) Step {
 
 // planMocha follows src/cuda in Mocha, which is used only if MOCHA_USE_CUDA is set.
 func (j *Julia) planMocha(f *Framework) {
-	stage := &Stage{Name: "mocha", When: Feature, Action: "Mocha's GPU backend", Steps: []Step{j.byName("libcuda"), j.byName("libcublas"), j.byName("libcudnn")}}
+	stage := &Stage{
+		Name:   "mocha",
+		When:   Feature,
+		Action: "Mocha's GPU backend",
+		Steps:  []Step{j.byName("libcuda"), j.byName("libcublas"), j.byName("libcudnn")},
+	}
 	if j.inv.OnWindows() {
 		mocha := julia.Find(j.Packages[f].Closure(), "Mocha")
 		stage.Steps = nil
@@ -102,7 +107,12 @@ func (j *Julia) planLocal(f *Framework, cudnn bool) {
 		work.Steps = append(work.Steps, j.discovered(name, dirs))
 	}
 	if cudnn {
-		f.Stages = append(f.Stages, &Stage{Name: "cudnn", When: Use, Action: "the first call into cuDNN", Steps: []Step{j.discovered("libcudnn", dirs), {Exercise: []string{"cudnn"}}}})
+		f.Stages = append(f.Stages, &Stage{
+			Name:   "cudnn",
+			When:   Use,
+			Action: "the first call into cuDNN",
+			Steps:  []Step{j.discovered("libcudnn", dirs), {Exercise: []string{"cudnn"}}},
+		})
 	}
 }
 
@@ -115,7 +125,8 @@ func (j *Julia) planDiscovery(f *Framework, closure []*julia.Package) {
 	if j.inv.OnWindows() {
 		libraryDir = "/bin"
 	}
-	if owner := cmp.Or(julia.Find(closure, "CUDA"), julia.Find(closure, "CuArrays")); owner != nil && j.Machine.Getenv("JULIA_CUDA_USE_BINARYBUILDER") != "false" {
+	owner := cmp.Or(julia.Find(closure, "CUDA"), julia.Find(closure, "CuArrays"))
+	if owner != nil && j.Machine.Getenv("JULIA_CUDA_USE_BINARYBUILDER") != "false" {
 		for _, build := range slices.Backward(j.Artifacts(owner)) {
 			if !strings.HasPrefix(build.Name, "CUDNN") {
 				continue
@@ -132,7 +143,12 @@ func (j *Julia) planDiscovery(f *Framework, closure []*julia.Package) {
 	f.HasCUDA = true
 	f.Stages = append(f.Stages, &Stage{When: Use, Action: "GPU work in " + f.Title, Steps: []Step{{Driver: true}}})
 	if dirs != nil || !lazy {
-		f.Stages = append(f.Stages, &Stage{Name: "cudnn", When: Feature, Action: "the first call into cuDNN", Steps: []Step{j.discovered("libcudnn", dirs)}})
+		f.Stages = append(f.Stages, &Stage{
+			Name:   "cudnn",
+			When:   Feature,
+			Action: "the first call into cuDNN",
+			Steps:  []Step{j.discovered("libcudnn", dirs)},
+		})
 	}
 	if knet := julia.Find(closure, "Knet"); knet != nil {
 		if artifact := j.use(knet, "libknet8"); artifact != nil {

@@ -108,7 +108,8 @@ func (r *stageRun) exerciseCuDNN(dispatcher *loader.Module, seldom []string) (mi
 		// Parts also need each other, by soname, and may then get other copies.
 		openers[part.Name] = r.outcome.Loads[len(r.outcome.Loads)-1].Root
 		for _, module := range openers[part.Name].Closure() {
-			if stem, _ := knowledge.SplitName(module.File.Soname); strings.HasPrefix(stem, "cudnn_") && !slices.Contains(r.outcome.CuDNN, module) {
+			stem, _ := knowledge.SplitName(module.File.Soname)
+			if strings.HasPrefix(stem, "cudnn_") && !slices.Contains(r.outcome.CuDNN, module) {
 				r.outcome.CuDNN = append(r.outcome.CuDNN, module)
 			}
 		}

@@ -21,7 +21,8 @@ func TestPlansAreWellFormed(t *testing.T) {
 	}
 	for _, p := range plans {
 		name := p.Name
-		if p.Title == "" || p.Marker == "" || len(p.Stages) == 0 || p.Stages[0].When != plan.Import || (p.Extends != "" && plan.Named(p.Extends) == nil) {
+		if p.Title == "" || p.Marker == "" || len(p.Stages) == 0 || p.Stages[0].When != plan.Import ||
+			(p.Extends != "" && plan.Named(p.Extends) == nil) {
 			t.Errorf("%s needs a title, a marker, an import stage first, and a base that exists", name)
 		}
 		if p.Seen != (plan.Releases{}) && !p.Covers(p.Seen.To) || p.Covers("9999") || p.Covers("") {

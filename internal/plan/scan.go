@@ -42,8 +42,7 @@ func (t *Theatre) Scan() *Survey {
 	parallel.Each(len(names), func(i int) {
 		name := names[i]
 		file := t.Inventory.Open(names[i])
-		native[i] = t.worthOpening(name, file)
-		if !native[i] {
+		if native[i] = t.worthOpening(name, file); !native[i] {
 			return
 		}
 		var base *Framework
@@ -149,7 +148,19 @@ func (t *Theatre) openAmongSiblings(process *loader.Process, name string, byName
 // to folders.
 func (t *Theatre) nativeFiles(survey *Survey) (names []string) {
 	inv := t.Inventory
-	level := t.scanRoots()
+	var level []string
+	if inv.Isolated() {
+		level = append(level, inv.Prefix)
+	}
+	if inv.Python != nil {
+		for _, dir := range inv.Python.Path {
+			if !inv.Isolated() || !machine.Within(inv.Prefix, dir) {
+				if dir != inv.Python.Stdlib {
+					level = append(level, dir)
+				}
+			}
+		}
+	}
 	var mu sync.Mutex
 	seen := map[string]bool{}
 	for len(level) > 0 {
@@ -166,12 +177,9 @@ func (t *Theatre) nativeFiles(survey *Survey) (names []string) {
 				if !isLibrary && (!entry.Type.IsDir() || skipped(level[i] == inv.Prefix, entry.Name)) {
 					continue
 				}
-				name := machine.Join(level[i], entry.Name)
-				if seen[name] {
+				if name := machine.Join(level[i], entry.Name); seen[name] {
 					continue
-				}
-				seen[name] = true
-				if isLibrary {
+				} else if seen[name] = true; isLibrary {
 					names = append(names, name)
 				} else {
 					next = append(next, name)
@@ -182,24 +190,6 @@ func (t *Theatre) nativeFiles(survey *Survey) (names []string) {
 	}
 	slices.Sort(names)
 	return names
-}
-
-// scanRoots lists the environment's folder, and the folders of sys.path outside it.
-func (t *Theatre) scanRoots() (dirs []string) {
-	inv := t.Inventory
-	if inv.Isolated() {
-		dirs = append(dirs, inv.Prefix)
-	}
-	if inv.Python == nil {
-		return dirs
-	}
-	for _, dir := range inv.Python.Path {
-		inside := inv.Isolated() && machine.Within(inv.Prefix, dir)
-		if !inside && dir != inv.Python.Stdlib {
-			dirs = append(dirs, dir)
-		}
-	}
-	return dirs
 }
 
 // skipped reports whether a folder holds nothing that the environment loads.

@@ -34,8 +34,8 @@ func (r *stageRun) applies(step *Step) bool {
 		return false
 	}
 	if source := step.IfSource; source != nil {
-		code, _ := m.Keeping(sourceExcerpt{}).ReadHead(a.framework.Site+"/"+source.File, 48<<10)
-		return a.framework.UsesGPU() && strings.Contains(code, source.Text)
+		code, _ := m.Keeping(sourceExcerpt{}).ReadHead(r.framework.Site+"/"+source.File, 48<<10)
+		return r.framework.UsesGPU() && strings.Contains(code, source.Text)
 	}
 	for module := range r.process.Modules() {
 		if step.IfLoaded == "" || strings.Contains(path.Clean(module.Path), step.IfLoaded) {
@@ -302,7 +302,8 @@ func (r *stageRun) openVariant(step *Step) *loader.Load {
 		minors := []int{cuda.Field(1)}
 		// Lower minors first, nearest first, then higher ones.
 		for minor := range 10 {
-			if at := len(minors); f.allows(variant.Nearest) && minor != minors[0] {
+			at := len(minors)
+			if f.allows(variant.Nearest) && minor != minors[0] {
 				if minor < minors[0] {
 					at = 1
 				}

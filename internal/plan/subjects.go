@@ -26,12 +26,16 @@ func (t *Theatre) ForGPUPackages() (subjects []*Framework) {
 		for _, r := range d.Needs() {
 			required[r.Name] = true
 		}
-		onGPU[d.Name] = hasCode[i] || slices.ContainsFunc(t.Frameworks, func(f *Framework) bool { return !f.Support && f.ProvidedBy(d.Name) })
+		onGPU[d.Name] = hasCode[i] || slices.ContainsFunc(t.Frameworks, func(f *Framework) bool {
+			return !f.Support && f.ProvidedBy(d.Name)
+		})
 	}
 	spreadUpwards(wheels, onGPU)
 	for i, d := range wheels {
 		// An extra counts only here, as transformers needs torch only through one.
-		standsOnGPU := slices.ContainsFunc(d.Requirements(), func(r python.Requirement) bool { return onGPU[r.Name] && !isForDevelopers(r.Extra) })
+		standsOnGPU := slices.ContainsFunc(d.Requirements(), func(r python.Requirement) bool {
+			return onGPU[r.Name] && !isForDevelopers(r.Extra)
+		})
 		if t.hasPlan(d) || (!hasCode[i] && (required[d.Name] || !standsOnGPU)) {
 			continue
 		}
@@ -45,7 +49,9 @@ func (t *Theatre) ForGPUPackages() (subjects []*Framework) {
 }
 
 func isForDevelopers(extra string) bool {
-	return slices.ContainsFunc([]string{"test", "dev", "doc", "lint", "typ", "bench"}, func(start string) bool { return strings.HasPrefix(extra, start) })
+	return slices.ContainsFunc([]string{"test", "dev", "doc", "lint", "typ", "bench"}, func(start string) bool {
+		return strings.HasPrefix(extra, start)
+	})
 }
 
 // spreadUpwards marks each wheel that requires a marked one, however indirectly.

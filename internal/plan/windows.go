@@ -185,7 +185,8 @@ func (r *stageRun) pathfindDLL(library *knowledge.Library, names []string) *load
 		}
 	}
 	// These two open their parts by name.
-	if host := windows.Of(r.process); library.Name == "nvrtc" || library.Name == "cudnn" {
+	host := windows.Of(r.process)
+	if library.Name == "nvrtc" || library.Name == "cudnn" {
 		host.AddFolder(path.Dir(file))
 		host.AppendPath(path.Dir(file))
 	}

@@ -31,7 +31,12 @@ func TestWindowsKeepsWhatItsFileDoesNotMention(t *testing.T) {
 }
 
 func TestWindowsFileNamesOnlyWhatLinuxHas(t *testing.T) {
-	for _, text := range []string{"without = ['misspelt']", "[in_stage.misspelt]\ncpu = true", "[in_tool.misspelt]\nvital = true", "misspelt = 1"} {
+	for _, text := range []string{
+		"without = ['misspelt']",
+		"[in_stage.misspelt]\ncpu = true",
+		"[in_tool.misspelt]\nvital = true",
+		"misspelt = 1",
+	} {
 		if _, err := changeForWindows(decodePlan("torch"), []byte(text)); err == nil {
 			t.Errorf("%q is accepted", text)
 		}

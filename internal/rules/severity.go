@@ -30,7 +30,8 @@ func likelySeverity(f *rule.Facts, x *rule.Failure, found *finding.Finding) find
 		return finding.Warning
 	case x.Stage.When == plan.Feature && notInstalled && found.Cause == cause.LibraryMissing && !requires(f, x.Framework, x.Library()):
 		return finding.Warning
-	case x.Stage.When != plan.Import && notInstalled && x.Framework.OneBuild && !x.Framework.Wanted && !f.HasGPU() && !f.HasNVIDIAPackages():
+	case x.Stage.When != plan.Import && notInstalled && x.Framework.OneBuild && !x.Framework.Wanted &&
+		!f.HasGPU() && !f.HasNVIDIAPackages():
 		return finding.Warning
 	}
 	return finding.Error
@@ -57,7 +58,8 @@ func harmlessPlugIn(f *rule.Facts, outcome *plan.Outcome) bool {
 			return false // It was installed, so it is no optional extra.
 		}
 		// On Windows, even a module that only bridges to PyTorch where that is installed has to link to it.
-		return knowledge.LibraryOf(problem.Name) == nil && (!rule.IsTorchLibrary(problem.Name) || (f.OnWindows() && outcome.Framework.Base == nil))
+		return knowledge.LibraryOf(problem.Name) == nil &&
+			(!rule.IsTorchLibrary(problem.Name) || (f.OnWindows() && outcome.Framework.Base == nil))
 	}
 	return problem.Kind == loader.UndefinedSymbol && problem.Provider == nil && f.ReplacedNeed(problem.Module) == nil &&
 		(outcome.Framework.Base == nil || !rule.IsTorchSymbol(problem.Name))

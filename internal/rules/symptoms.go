@@ -67,7 +67,9 @@ func Unaccounted(f *rule.Facts, s Symptom) finding.Finding {
 	}
 	id := cause.GPUWorkFailed
 	found := finding.Finding{Summary: s.What, Culprit: cmp.Or(s.File, "gpu")}
-	switch status, owner := nvidia.DriverStatusOf(s.Code), f.Owner(s.File); {
+	status := nvidia.DriverStatusOf(s.Code)
+	owner := f.Owner(s.File)
+	switch {
 	case s.Code == outOfMemory && starting && limit > 0:
 		id = cause.AddressSpaceLimit
 		found = *loading.OverLimit(f, "-v", limit)

@@ -22,7 +22,8 @@ var ArchUnsupported = rule.Rule{
 
 // severityOn softens a fault that spares another GPU, such as beside an old card that only drives a screen.
 func severityOn(f *rule.Facts, subject *plan.Framework, device nvidia.Device) finding.Severity {
-	if slices.ContainsFunc(f.VisibleGPUs(), func(other nvidia.Device) bool { return other.Capability > device.Capability }) && device.Capability < 75 {
+	isNewer := func(other nvidia.Device) bool { return other.Capability > device.Capability }
+	if slices.ContainsFunc(f.VisibleGPUs(), isNewer) && device.Capability < 75 {
 		return finding.Warning
 	}
 	return rule.SeverityFor(subject, finding.Error)
@@ -31,7 +32,8 @@ func severityOn(f *rule.Facts, subject *plan.Framework, device nvidia.Device) fi
 func checkArchitectures(f *rule.Facts) (findings []finding.Finding) {
 	report := func(subject *plan.Framework, device nvidia.Device, reason, label, evidence string) *finding.Finding {
 		found := finding.Finding{Severity: severityOn(f, subject, device), Culprit: subject.Name, Root: subject.RootName()}
-		if subject.Base != nil && slices.ContainsFunc(findings, func(other finding.Finding) bool { return other.Root == subject.Base.Name }) {
+		ofBase := func(other finding.Finding) bool { return other.Root == subject.Base.Name }
+		if subject.Base != nil && slices.ContainsFunc(findings, ofBase) {
 			found.Root = subject.Base.Name
 		}
 		found.Summary = fmt.Sprintf("GPU work in %s will fail on the %s: %s", subject.Title, device.Name(), reason)
@@ -60,7 +62,8 @@ func checkArchitectures(f *rule.Facts) (findings []finding.Finding) {
 		generation := device.Capability.Generation()
 		for _, subject := range f.GPUSubjects() {
 			if generation.Last.Before(subject.CUDAVersion.Cut(1)) && !subject.Incidental {
-				report(subject, device, fmt.Sprintf("CUDA %d dropped %s GPUs", subject.CUDAVersion.Major(), generation.Name), "built", fmt.Sprintf("%s is for CUDA %s", subject, subject.CUDAVersion))
+				reason := fmt.Sprintf("CUDA %d dropped %s GPUs", subject.CUDAVersion.Major(), generation.Name)
+				report(subject, device, reason, "built", fmt.Sprintf("%s is for CUDA %s", subject, subject.CUDAVersion))
 			}
 			if findings == nil {
 				findings = oldAssembler(f, subject, device)
@@ -80,13 +83,19 @@ func cudnnTooNew(f *rule.Facts, device nvidia.Device) (findings []finding.Findin
 		}
 		if part := outcome.CuDNN[1]; !f.Release(part.Path).Before(dropped) && f.Release(part.Path) != "" {
 			found := finding.Finding{Severity: severityOn(f, outcome.Framework, device), Culprit: "cudnn", Root: outcome.Framework.Name}
-			found.Summary = fmt.Sprintf("convolutions in %s will fail on the %s: cuDNN %s dropped GPUs before Turing", outcome.Framework.Title, device.Name(), dropped)
+			found.Summary = fmt.Sprintf("convolutions in %s will fail on the %s: cuDNN %s dropped GPUs before Turing",
+				outcome.Framework.Title, device.Name(), dropped)
 			found.Add("gpu", device.String())
 			found.Add("loads", f.Describe(part.Path))
 			if owner := f.Owner(part.Path); owner != nil && owner.Manager == inventory.Pkg {
 				propose.JuliaSet(f, &found, "use a cuDNN that has this GPU", "hold CUDNN_jll at 9.10", "CUDNN_jll@0-9.10")
 			} else if owner != nil && owner.Manager != inventory.Debian {
-				found.Propose(finding.Remedy{Packages: &finding.PackageChange{Conda: owner.Manager == inventory.Conda, Install: []finding.Requirement{finding.Pin(owner.Name, "9.10.2.21")}}})
+				found.Propose(finding.Remedy{
+					Packages: &finding.PackageChange{
+						Conda:   owner.Manager == inventory.Conda,
+						Install: []finding.Requirement{finding.Pin(owner.Name, "9.10.2.21")},
+					},
+				})
 			} else {
 				found.Advise("install cuDNN 9.10.2")
 			}
@@ -118,7 +127,8 @@ func oldAssembler(f *rule.Facts, subject *plan.Framework, device nvidia.Device) 
 		return nil
 	}
 	found := finding.Finding{Severity: rule.SeverityFor(subject, finding.Error), Culprit: "ptxas"}
-	found.Summary = fmt.Sprintf("%s will fail on the %s: Triton's ptxas does not know %s", subject.Compiler.Action, device.Name(), device.Capability)
+	found.Summary = fmt.Sprintf("%s will fail on the %s: Triton's ptxas does not know %s",
+		subject.Compiler.Action, device.Name(), device.Capability)
 	found.Add("has", fmt.Sprintf("%s, from CUDA %s; %s came with CUDA %s", assemblers[0], newest, device.Capability, first))
 	for _, toolkit := range f.Toolkits() {
 		if ptxas := toolkit.Dir + "/bin/ptxas"; f.Machine.IsExecutable(ptxas) && !toolkit.Version.Before(first) {

@@ -31,7 +31,8 @@ func checkHidden(f *rule.Facts) []finding.Finding {
 	countKnown := f.LocalGPU() && f.GPU().Platform != nvidia.WSL && !f.OnWindows()
 	found := finding.Finding{Severity: finding.Error, Culprit: rule.VisibleDevices}
 	job := m.Getenv("SLURM_JOB_ID")
-	if usable, _ := usableNodes(f); job != "" && usable == 0 && missingNode(f) == "" && m.Getenv("SLURM_JOB_GPUS")+m.Getenv("SLURM_STEP_GPUS") == "" {
+	usable, _ := usableNodes(f)
+	if job != "" && usable == 0 && missingNode(f) == "" && m.Getenv("SLURM_JOB_GPUS")+m.Getenv("SLURM_STEP_GPUS") == "" {
 		found.Culprit = "job " + job
 		found.Summary = "CUDA will find no GPU: Slurm job " + job + " was given none"
 		found.Add("has", finding.Count(len(devices), "GPU")+" on the node, all closed to this job")

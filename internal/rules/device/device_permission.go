@@ -41,7 +41,8 @@ func isRefused(f *rule.Facts, node string) bool {
 }
 
 func checkDevicePermission(f *rule.Facts) []finding.Finding {
-	if !f.LocalGPU() || slices.ContainsFunc(checkHidden(f), func(hidden finding.Finding) bool { return hidden.Culprit != rule.VisibleDevices }) {
+	byScheduler := func(hidden finding.Finding) bool { return hidden.Culprit != rule.VisibleDevices }
+	if !f.LocalGPU() || slices.ContainsFunc(checkHidden(f), byScheduler) {
 		return nil
 	}
 	usable, node := usableNodes(f)
@@ -65,7 +66,8 @@ func checkDevicePermission(f *rule.Facts) []finding.Finding {
 		found.Add("because", "its mode allows it, so a device cgroup is refusing")
 		found.Advise("create the container or job again, with the GPU")
 	case info.GID != 0 && info.Mode&0o060 == 0o060:
-		found.Advise("as root, add yourself to the group, then log in again", shell.Run("sudo", "usermod", "-aG", group).WithCode(`"$USER"`))
+		found.Advise("as root, add yourself to the group, then log in again",
+			shell.Run("sudo", "usermod", "-aG", group).WithCode(`"$USER"`))
 	default:
 		found.Advise("as root, set NVreg_DeviceFileMode=0666 for the nvidia module in /etc/modprobe.d, then reboot")
 	}

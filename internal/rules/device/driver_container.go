@@ -51,11 +51,13 @@ func unmetRequirement(f *rule.Facts) *finding.Finding {
 		}
 		first, others, _ := strings.Cut(strings.TrimSpace(requirements[variable]), " ")
 		found := underLegacyHook(variable, fmt.Sprintf("the container is refused: %s asks for %s", variable, first))
-		if level, _ := nvidia.DriverLevel(host.Driver); host.Driver != "" {
+		level, _ := nvidia.DriverLevel(host.Driver)
+		if host.Driver != "" {
 			found.Add("host", fmt.Sprintf("has driver %s, for CUDA %s", host.Driver, cmp.Or(level.CUDA, "8")))
 		}
 		if others != "" {
-			found.Add("besides", "its "+finding.Count(len(strings.Fields(others)), "alternative")+" for other brands and drivers leave this host out")
+			found.Add("besides", "its "+finding.Count(len(strings.Fields(others)), "alternative")+
+				" for other brands and drivers leave this host out")
 		}
 		found.Avoid = "installing a driver inside the image"
 		found.Advise("build on a base image that this host meets, or update the host's driver")
@@ -75,7 +77,8 @@ func checkInjection(f *rule.Facts) (findings []finding.Finding) {
 	const devices = "NVIDIA_VISIBLE_DEVICES"
 	if value, set := f.Machine.LookupEnv(devices); set && slices.Contains([]string{"", "void", "none"}, value) {
 		found := finding.Finding{Severity: finding.Warning, Culprit: devices}
-		found.Summary = fmt.Sprintf("CUDA will find no GPU unless --gpus or Kubernetes overrides %s, which is %s", devices, cmp.Or(value, "empty"))
+		found.Summary = fmt.Sprintf("CUDA will find no GPU unless --gpus or Kubernetes overrides %s, which is %s",
+			devices, cmp.Or(value, "empty"))
 		found.Propose(propose.SetVariable(devices, "all"))
 		findings = append(findings, found)
 	}
@@ -96,7 +99,8 @@ func checkInjection(f *rule.Facts) (findings []finding.Finding) {
 	}
 	found := underLegacyHook(nvidia.CapabilitiesVariable, effect)
 	if unknown == nil {
-		found.Add("because", fmt.Sprintf("%s is %s, without %s", nvidia.CapabilitiesVariable, strings.Join(given, ","), rule.List(wanted[len(given):])))
+		found.Add("because", fmt.Sprintf("%s is %s, without %s",
+			nvidia.CapabilitiesVariable, strings.Join(given, ","), rule.List(wanted[len(given):])))
 	}
 	found.Propose(propose.SetVariable(nvidia.CapabilitiesVariable, cmp.Or(strings.Join(wanted, ","), "compute,utility")))
 	return append(findings, *found)
@@ -123,8 +127,10 @@ func whoseOwn(f *rule.Facts) string {
 func shadowsHost(f *rule.Facts, driver rule.Use) finding.Finding {
 	loaded := driver.Module
 	found := finding.Finding{
-		Cause: cause.LibraryShadowed, Severity: finding.Error, Culprit: f.Machine.Tidy(loaded.Path), Root: f.RootOf(loaded.Path, loaded.Source),
-		Summary: "CUDA will not start (error 803): " + whoseOwn(f) + " own libcuda is found before the host's, and does not match the host's driver",
+		Cause: cause.LibraryShadowed, Severity: finding.Error, Culprit: f.Machine.Tidy(loaded.Path),
+		Root: f.RootOf(loaded.Path, loaded.Source),
+		Summary: "CUDA will not start (error 803): " + whoseOwn(f) +
+			" own libcuda is found before the host's, and does not match the host's driver",
 	}
 	found.Add("host", "runs driver "+string(f.GPU().Module))
 	found.Add("loads", f.DescribeLoad(loaded.Path, loaded.Source))
@@ -146,7 +152,8 @@ func yieldToHost(f *rule.Facts, found *finding.Finding, driver rule.Use) {
 		found.Advise("remove the driver's libraries from the image",
 			shell.Run("rm", "-f").WithCode(shell.Quote(dir)+"/libcuda.so* "+shell.Quote(dir)+"/libnvidia-*.so*"))
 	case loaded.Source.Via == loader.ViaCache && setting != nil && path.Base(setting.File) != nvidia.CompatConfig:
-		found.Advise("leave it to the toolkit, which puts that folder first only where it is needed", shell.Run("sudo", "sed", "-i", fmt.Sprint(setting.Line, "d"), setting.File))
+		found.Advise("leave it to the toolkit, which puts that folder first only where it is needed",
+			shell.Run("sudo", "sed", "-i", fmt.Sprint(setting.Line, "d"), setting.File))
 	default:
 		found.Advise("remove the compat libraries from the image", shell.Run("rm", "-rf", f.Machine.Real(dir)))
 	}

@@ -32,7 +32,8 @@ func checkKernelMismatch(f *rule.Facts) []finding.Finding {
 			continue
 		}
 		found := finding.Finding{Severity: finding.Error, Culprit: "nvidia kernel module"}
-		found.Summary = fmt.Sprintf("CUDA will not start (error 803): the driver's libraries are %s, and its running kernel module is %s", release, running)
+		found.Summary = fmt.Sprintf("CUDA will not start (error 803): the driver's libraries are %s, and its running kernel module is %s",
+			release, running)
 		found.Add("loads", f.DescribeLoad(driver.Module.Path, driver.Module.Source))
 		disk := nvidia.OnDisk(f.Machine)
 		if disk.Version != "" {
@@ -45,7 +46,8 @@ func checkKernelMismatch(f *rule.Facts) []finding.Finding {
 		case disk.Version == "" || version.Compare(disk.Version, release) == 0:
 			found.Advise("reboot, so that the updated module is loaded", shell.Run("sudo", "reboot"))
 		default:
-			found.Advise(fmt.Sprintf("as root, finish the driver's update so that the module on disk is %s too, then reboot; a reboot alone will not do", release))
+			found.Advise(fmt.Sprintf("as root, finish the driver's update so that the module on disk is %s too, then "+
+				"reboot; a reboot alone will not do", release))
 		}
 		return []finding.Finding{found}
 	}

@@ -30,7 +30,8 @@ func checkDriverMissing(f *rule.Facts) []finding.Finding {
 		return nil
 	}
 	// Sandboxes hide the module's files, and then a working library is the only sign of it.
-	if host.Platform == nvidia.Native && host.Module == "" && (host.Devices[0].Address != "" || !f.Machine.Exists("/dev/nvidiactl")) && host.Devices[0].BoundTo != "nvidia" {
+	moduleWouldShow := host.Devices[0].Address != "" || !f.Machine.Exists("/dev/nvidiactl")
+	if host.Platform == nvidia.Native && host.Module == "" && moduleWouldShow && host.Devices[0].BoundTo != "nvidia" {
 		return []finding.Finding{kernelModuleMissing(f)}
 	}
 	for _, used := range assumedDrivers(f) {
@@ -38,9 +39,14 @@ func checkDriverMissing(f *rule.Facts) []finding.Finding {
 			return []finding.Finding{*found}
 		}
 	}
-	if host.Platform == nvidia.Native && system.Container(f.Machine) == "" && missingNode(f) != "" && f.Machine.UID != 0 && f.Machine.LookPath("nvidia-modprobe") == "" && !f.Machine.Exists("/usr/bin/nvidia-modprobe") {
-		found := finding.Finding{Severity: finding.Error, Culprit: missingNode(f), Summary: "CUDA will not start: " + missingNode(f) + " does not exist, and only root can create it"}
-		found.Advise("as root, install the helper that creates the device files", system.InstallCommand(f.Machine, "nvidia-modprobe", "nvidia-modprobe"))
+	if host.Platform == nvidia.Native && system.Container(f.Machine) == "" && missingNode(f) != "" && !canCreateNodes(f) {
+		found := finding.Finding{
+			Severity: finding.Error,
+			Culprit:  missingNode(f),
+			Summary:  "CUDA will not start: " + missingNode(f) + " does not exist, and only root can create it",
+		}
+		found.Advise("as root, install the helper that creates the device files",
+			system.InstallCommand(f.Machine, "nvidia-modprobe", "nvidia-modprobe"))
 		return []finding.Finding{found}
 	}
 	return nil
@@ -76,7 +82,8 @@ func kernelModuleMissing(f *rule.Facts) finding.Finding {
 	case nvidia.SecureBoot(m):
 		reason += ", and Secure Boot is on"
 		found.Add("module", disk.Path)
-		found.Advise("as root, load it; if the key is rejected, enrol the key that signs the module and reboot", shell.Run("sudo", "modprobe", "nvidia"), shell.Run("sudo", "mokutil", "--import", "/var/lib/dkms/mok.pub"))
+		found.Advise("as root, load it; if the key is rejected, enrol the key that signs the module and reboot",
+			shell.Run("sudo", "modprobe", "nvidia"), shell.Run("sudo", "mokutil", "--import", "/var/lib/dkms/mok.pub"))
 	default:
 		found.Add("module", disk.Path)
 		found.Advise("as root, load it; the kernel's log says why if that fails", shell.Run("sudo", "modprobe", "nvidia"))
@@ -124,11 +131,17 @@ func driverLibraryMissing(f *rule.Facts, used rule.Use) *finding.Finding {
 	default:
 		found.Add("kernel", "runs driver "+string(f.GPU().Module))
 		branch := strconv.Itoa(f.GPU().Module.Major())
-		found.Advise("as root, install the libraries of that driver", system.InstallCommand(f.Machine, "libnvidia-compute-"+branch, "nvidia-driver-cuda-libs"))
+		found.Advise("as root, install the libraries of that driver",
+			system.InstallCommand(f.Machine, "libnvidia-compute-"+branch, "nvidia-driver-cuda-libs"))
 	}
 	found.Severity = finding.Error
 	found.Summary = effect + found.Summary
 	return found
+}
+
+// canCreateNodes reports whether the driver can make its device files for this user.
+func canCreateNodes(f *rule.Facts) bool {
+	return f.Machine.UID == 0 || f.Machine.LookPath("nvidia-modprobe") != "" || f.Machine.Exists("/usr/bin/nvidia-modprobe")
 }
 
 // missingNode returns a device file that CUDA needs and that is absent, or "".

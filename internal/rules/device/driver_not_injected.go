@@ -33,8 +33,10 @@ func checkNotInjected(f *rule.Facts) []finding.Finding {
 	found := finding.Finding{Severity: finding.Error, Culprit: "container"}
 	found.Add("host", fmt.Sprintf("has %s and driver %s", f.GPU().Devices[0], f.GPU().Module))
 	start := map[string]string{
-		"Docker": "start the container with `--gpus all`, which needs NVIDIA's container toolkit on the host", "Apptainer": "start the container with `--nv`",
-		"Podman": "start the container with `--device nvidia.com/gpu=all`", "Kubernetes": "give the pod a limit for `nvidia.com/gpu`, and NVIDIA's runtime class",
+		"Docker":     "start the container with `--gpus all`, which needs NVIDIA's container toolkit on the host",
+		"Apptainer":  "start the container with `--nv`",
+		"Podman":     "start the container with `--device nvidia.com/gpu=all`",
+		"Kubernetes": "give the pod a limit for `nvidia.com/gpu`, and NVIDIA's runtime class",
 	}[container]
 	if node := missingNode(f); node != "" {
 		found.Summary = "CUDA will find no GPU: this " + container + " container was not given the GPU"

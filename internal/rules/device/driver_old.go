@@ -37,7 +37,8 @@ func explainOldDriver(f *rule.Facts, x *rule.Failure) *finding.Finding {
 func unknownToDriver(f *rule.Facts) *nvidia.Device {
 	for _, device := range f.GPU().Devices {
 		generation := device.Capability.Generation()
-		if first, known := nvidia.ToolkitFor(generation.First); known && generation.First != "" && f.GPU().Supposed.Any() && f.GPU().Module.Cut(1).Before(first.Driver.Cut(1)) {
+		first, known := nvidia.ToolkitFor(generation.First)
+		if known && generation.First != "" && f.GPU().Supposed.Any() && f.GPU().Module.Cut(1).Before(first.Driver.Cut(1)) {
 			return &device
 		}
 	}
@@ -52,7 +53,8 @@ func checkDriverFloor(f *rule.Facts) (findings []finding.Finding) {
 			continue
 		}
 		found := finding.Finding{Severity: rule.SeverityFor(subject, finding.Error), Culprit: "nvidia driver", Root: subject.RootName()}
-		found.Summary = fmt.Sprintf("%s will find no GPU: it is built for CUDA %s, and the driver supports up to CUDA %s", subject.Title, subject.CUDAVersion, cmp.Or(level.CUDA, "8"))
+		found.Summary = fmt.Sprintf("%s will find no GPU: it is built for CUDA %s, and the driver supports up to CUDA %s",
+			subject.Title, subject.CUDAVersion, cmp.Or(level.CUDA, "8"))
 		found.Needs(fmt.Sprintf("%s or later, for %s", nameDriver(f, driverFloor(f, subject)), subject))
 		found.Add("has", nameDriver(f, driver))
 		found.Involves = subject.PackageNames()
@@ -64,7 +66,11 @@ func checkDriverFloor(f *rule.Facts) (findings []finding.Finding) {
 	// A driver that runs here knows its GPUs, but a what-if can pair any two.
 	if device := unknownToDriver(f); device != nil && findings == nil {
 		first, _ := nvidia.ToolkitFor(device.Capability.Generation().First)
-		found := finding.Finding{Severity: finding.Error, Culprit: "nvidia driver", Summary: fmt.Sprintf("CUDA will find no GPU: driver %s is older than the %s", f.GPU().Module, device.Name())}
+		found := finding.Finding{
+			Severity: finding.Error,
+			Culprit:  "nvidia driver",
+			Summary:  fmt.Sprintf("CUDA will find no GPU: driver %s is older than the %s", f.GPU().Module, device.Name()),
+		}
 		found.Needs(fmt.Sprintf("driver %d or later, for %s", first.Driver.Major(), device.Capability))
 		found.Advise(updateDriver(f, first.Driver.Cut(1)))
 		findings = append(findings, found)
@@ -104,7 +110,11 @@ func unreadableCode(f *rule.Facts) (findings []finding.Finding) {
 		if belowFloor(f, gap.subject) || unknownToDriver(f) != nil {
 			continue
 		}
-		found := finding.Finding{Severity: gap.limit(severityOn(f, gap.subject, gap.device)), Culprit: "nvidia driver", Root: gap.subject.RootName()}
+		found := finding.Finding{
+			Severity: gap.limit(severityOn(f, gap.subject, gap.device)),
+			Culprit:  "nvidia driver",
+			Root:     gap.subject.RootName(),
+		}
 		found.Summary = fmt.Sprintf("GPU work in %s will fail: its code for the %s is %s, which the driver is too old to read",
 			gap.subject.Title, gap.device.Name(), packing)
 		found.Needs(nameDriver(f, gap.obstacle.driver()) + " or later")
@@ -131,10 +141,12 @@ func compatNotAllowed(f *rule.Facts, unneeded bool) *finding.Finding {
 			continue
 		}
 		found := &finding.Finding{Severity: finding.Error, Culprit: "nvidia driver", Root: compatRoot}
-		found.Summary = "CUDA will not start (error 804): a compat libcuda stands in for a newer driver, which a " + device.Name() + " does not allow"
+		found.Summary = "CUDA will not start (error 804): a compat libcuda stands in for a newer driver, which a " +
+			device.Name() + " does not allow"
 		found.Add("kernel", "runs driver "+string(f.GPU().Module))
 		found.Add("loads", f.DescribeLoad(loaded.Path, loaded.Source))
-		if good := matchingDriver(f, used); unneeded && !f.LocalGPU() {
+		good := matchingDriver(f, used)
+		if unneeded && !f.LocalGPU() {
 			yieldToHost(f, found, used)
 		} else if unneeded && good != "" {
 			propose.Prefer(f, found, used.Process, loaded.Path, loaded.Source, good)

@@ -86,7 +86,8 @@ func settleRequirement(host gpu.WhatIf, requirement string) string {
 	case accepted != nil && refused != nil && host.Model == "":
 		return "give --gpu the GPU's name, such as L4 or RTX4090, since its brand decides"
 	case accepted != nil && refused != nil:
-		return fmt.Sprintf("it does if `nvidia-smi -q` there gives the Product Brand as %s, and not if as %s; add brand=%s to the variable with the same drivers, or %s",
+		return fmt.Sprintf("it does if `nvidia-smi -q` there gives the Product Brand as %s, and not if as %s; add "+
+			"brand=%s to the variable with the same drivers, or %s",
 			strings.Join(accepted, " or "), strings.Join(refused, " or "), strings.Join(refused, " and brand="), skip)
 	case beyond:
 		return "compare it with the CUDA version that `nvidia-smi` shows there, since that driver is newer than culprit's tables; " + skip

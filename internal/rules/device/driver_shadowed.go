@@ -51,7 +51,8 @@ func betterDriver(f *rule.Facts, driver rule.Use) string {
 	host := f.GPU()
 	release := f.Release(driver.Module.Path)
 	if host.Platform == nvidia.WSL {
-		if good := nvidia.WSLLibraries + "/" + nvidia.DriverSoname; release.Major() >= 100 && !machine.Within("/usr/lib/wsl", f.Machine.Real(driver.Module.Path)) {
+		good := nvidia.WSLLibraries + "/" + nvidia.DriverSoname
+		if release.Major() >= 100 && !machine.Within("/usr/lib/wsl", f.Machine.Real(driver.Module.Path)) {
 			return good
 		}
 		return ""
@@ -66,7 +67,8 @@ func betterDriver(f *rule.Facts, driver rule.Use) string {
 func matchingDriver(f *rule.Facts, driver rule.Use) string {
 	for _, other := range f.Copies(nvidia.DriverSoname, driver.Process, driver.Module.NeededBy) {
 		// Apptainer binds the host's file under its soname, which has no version in it.
-		if f.Loadable(driver.Process, other) && (version.Compare(f.Release(other), f.GPU().Module) == 0 || (f.Release(other) == "" && machine.Within(nvidia.ApptainerLibraries, other))) {
+		if f.Loadable(driver.Process, other) && (version.Compare(f.Release(other), f.GPU().Module) == 0 ||
+			(f.Release(other) == "" && machine.Within(nvidia.ApptainerLibraries, other))) {
 			return other
 		}
 	}

@@ -37,7 +37,9 @@ func checkStub(f *rule.Facts) (findings []finding.Finding) {
 		if actual := f.Machine.Real(stub.Path); actual != found.Culprit {
 			found.Add("which is", actual)
 		}
-		good := slices.DeleteFunc(f.Copies(cmp.Or(stub.File.Soname, stub.Name), used.Process, stub.NeededBy), func(name string) bool { return !f.Loadable(used.Process, name) })
+		good := slices.DeleteFunc(f.Copies(cmp.Or(stub.File.Soname, stub.Name), used.Process, stub.NeededBy), func(name string) bool {
+			return !f.Loadable(used.Process, name)
+		})
 		if len(good) > 0 {
 			found.Add("hides", f.Describe(good[0]))
 			propose.Prefer(f, &found, used.Process, stub.Path, stub.Source, good[0])

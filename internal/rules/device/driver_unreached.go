@@ -13,19 +13,22 @@ import (
 // askWhetherDriverIsReached keeps a supposed driver from passing under a loader
 // with its own cache, as Nix's is. An installer or the container toolkit lists
 // the driver only in the system's cache.
-func askWhetherDriverIsReached(f *rule.Facts) (questions []finding.Question) {
+func askWhetherDriverIsReached(f *rule.Facts) []finding.Question {
 	for _, used := range assumedDrivers(f) {
 		runtime := used.Process.Runtime
 		if used.Process.Foreign != nil || runtime.CachePath == loader.SystemCachePath || !needsDriver(f, used) {
 			continue
 		}
 		if !searchesDriverFolder(f, used) {
-			questions = append(questions, finding.Ask("whether "+used.Module.Name+" will be found there, since "+runtime.Path+" ignores the system's ld.so.cache and folders",
-				"run culprit there; unless that is NixOS, link the driver's libraries into a folder of their own and put it on LD_LIBRARY_PATH"))
-			return questions
+			return []finding.Question{{
+				What: "whether " + used.Module.Name + " will be found there, since " + runtime.Path +
+					" ignores the system's ld.so.cache and folders",
+				Settle: "run culprit there; unless that is NixOS, " +
+					"link the driver's libraries into a folder of their own and put it on LD_LIBRARY_PATH",
+			}}
 		}
 	}
-	return questions
+	return nil
 }
 
 // needsDriver is false for a target without CUDA, whose driver check is played all the same.

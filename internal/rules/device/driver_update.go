@@ -12,7 +12,8 @@ import (
 
 // nameDriver names a driver. A Jetson's has no number that its owner would know, and goes by its CUDA release.
 func nameDriver(f *rule.Facts, driver version.Version) string {
-	if level, _ := nvidia.DriverLevel(driver); f.GPU().IsJetson() {
+	level, _ := nvidia.DriverLevel(driver)
+	if f.GPU().IsJetson() {
 		return "a JetPack with CUDA " + string(level.CUDA)
 	}
 	return "driver " + string(driver)

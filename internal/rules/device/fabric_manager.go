@@ -55,7 +55,11 @@ func checkFabricManager(f *rule.Facts) []finding.Finding {
 	host := f.GPU()
 	name, installed := system.DebianPackage(f.Machine, "nvidia-fabricmanager")
 	differs := installed != "" && version.Compare(installed, host.Module) != 0
-	found := finding.Finding{Severity: finding.Error, Culprit: "nvidia-fabricmanager", Summary: "CUDA will not start (error 802): this machine has NVSwitches, and the fabric manager is not running"}
+	found := finding.Finding{
+		Severity: finding.Error,
+		Culprit:  "nvidia-fabricmanager",
+		Summary:  "CUDA will not start (error 802): this machine has NVSwitches, and the fabric manager is not running",
+	}
 	found.Add("driver", string(host.Module))
 	commands := []shell.Command{shell.Run("sudo", "systemctl", "enable", "--now", "nvidia-fabricmanager")}
 	if installed != "" {

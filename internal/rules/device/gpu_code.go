@@ -166,8 +166,9 @@ func gapsOf(f *rule.Facts, subject *plan.Framework, device nvidia.Device) (gaps 
 		for _, name := range codeFiles(f, part) {
 			if device.Capability == 0 {
 				if f.LocalGPU() {
-					questions = append(questions, finding.Ask("whether "+subject.Title+" has code for this GPU, whose generation is not known",
-						"give --gpu what `nvidia-smi --query-gpu=compute_cap --format=csv` shows"))
+					questions = append(questions,
+						finding.Ask("whether "+subject.Title+" has code for this GPU, whose generation is not known",
+							"give --gpu what `nvidia-smi --query-gpu=compute_cap --format=csv` shows"))
 				}
 				return nil, questions
 			}
@@ -223,8 +224,9 @@ func askIfDriverDecides(f *rule.Facts, subject *plan.Framework, file string, dev
 	}
 	first, _ := nvidia.ToolkitFor(device.Capability.Generation().First)
 	if c := cover(f.Open(file), device.Capability, first.Driver); c.lacking() {
-		questions = append(questions, finding.Ask("whether that release of JetPack runs the GPU code of "+subject.Title+", which takes CUDA "+string(c.obstacle.cuda),
-			"run culprit on the Jetson itself, or give --driver"))
+		questions = append(questions,
+			finding.Ask("whether that release of JetPack runs the GPU code of "+subject.Title+", which takes CUDA "+string(c.obstacle.cuda),
+				"run culprit on the Jetson itself, or give --driver"))
 	}
 	return questions
 }

@@ -24,12 +24,17 @@ func checkNoDevice(f *rule.Facts) []finding.Finding {
 	if f.HasGPU() {
 		return nil
 	}
-	found := finding.Finding{Severity: finding.Warning, Culprit: "gpu", Summary: "nothing can run on a GPU here: this machine has no NVIDIA device"}
+	found := finding.Finding{
+		Severity: finding.Warning,
+		Culprit:  "gpu",
+		Summary:  "nothing can run on a GPU here: this machine has no NVIDIA device",
+	}
 	for _, used := range assumedDrivers(f) {
 		// A stage's process also holds what the import before it loaded, so the first to have it asked for it.
 		if used.Stage.When == plan.Import || used.Framework.Asks(used.Stage) {
 			found.Severity = finding.Error
-			found.Summary = fmt.Sprintf("%s: it links to the driver's %s, and this machine has no NVIDIA device", used.Consequence(), used.Module.Name)
+			found.Summary = fmt.Sprintf("%s: it links to the driver's %s, and this machine has no NVIDIA device",
+				used.Consequence(), used.Module.Name)
 			found.Needs(used.Module.Name + ", for " + f.DescribeConsumer(used.Module.NeededBy))
 			break
 		}
@@ -60,10 +65,12 @@ func askAboutOtherMachine(f *rule.Facts) (questions []finding.Question) {
 func askForHost(f *rule.Facts) (questions []finding.Question) {
 	host := f.GPU().Supposed
 	if host.Driver == "" {
-		questions = append(questions, finding.Ask("whether the host's driver suits this image", "give --driver the version that `nvidia-smi` shows there"))
+		questions = append(questions,
+			finding.Ask("whether the host's driver suits this image", "give --driver the version that `nvidia-smi` shows there"))
 	}
 	if host.Capability == 0 {
-		questions = append(questions, finding.Ask("whether the image has code for the host's GPU", "give --gpu its name or compute capability, such as A100 or sm_80"))
+		questions = append(questions, finding.Ask("whether the image has code for the host's GPU",
+			"give --gpu its name or compute capability, such as A100 or sm_80"))
 	}
 	return questions
 }

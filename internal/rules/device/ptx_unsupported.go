@@ -25,7 +25,8 @@ func checkPTX(f *rule.Facts) (findings []finding.Finding) {
 	level, beyond := nvidia.DriverLevel(driver)
 	tooNew := func(subject *plan.Framework, ptx version.Version) *finding.Finding {
 		found := &finding.Finding{Severity: rule.SeverityFor(subject, finding.Error), Culprit: subject.Name}
-		found.Summary = fmt.Sprintf("GPU work in %s will fail (error 222): its PTX is version %s, and the driver compiles up to %s", subject.Title, ptx, level.PTX)
+		found.Summary = fmt.Sprintf("GPU work in %s will fail (error 222): its PTX is version %s, and the driver compiles up to %s",
+			subject.Title, ptx, level.PTX)
 		if f.GPU().IsJetson() {
 			found.Add("has", nameDriver(f, driver))
 		} else {

@@ -27,11 +27,14 @@ func checkBackends(f *rule.Facts) (findings []finding.Finding) {
 	lacks := func(name string) bool {
 		return julia.Find(loaded, name) == nil && (f.JuliaImports != nil || f.Julia.Direct(name) == nil)
 	}
-	otherMaker := slices.ContainsFunc([]string{"AMDGPU", "Metal", "oneAPI", "Reactant"}, func(name string) bool { return f.Julia.Direct(name) != nil })
+	otherMaker := slices.ContainsFunc([]string{"AMDGPU", "Metal", "oneAPI", "Reactant"}, func(name string) bool {
+		return f.Julia.Direct(name) != nil
+	})
 	for _, backend := range knowledge.Julia().Backends {
 		pkg := julia.Find(loaded, backend.Package)
 		missing := slices.DeleteFunc(slices.Clone(backend.Needs), func(name string) bool { return !lacks(name) })
-		if pkg == nil || !backend.Versions.Allows(pkg.Version) || len(missing) == 0 || (backend.Or != nil && !slices.ContainsFunc(backend.Or, lacks)) {
+		if pkg == nil || !backend.Versions.Allows(pkg.Version) || len(missing) == 0 ||
+			(backend.Or != nil && !slices.ContainsFunc(backend.Or, lacks)) {
 			continue
 		}
 		found := finding.Finding{Severity: finding.Warning, Culprit: missing[0]}
@@ -52,7 +55,8 @@ func checkBackends(f *rule.Facts) (findings []finding.Finding) {
 			found.Advise("put " + using + " in the program")
 		} else {
 			found.Summary = fmt.Sprintf("%s will not use the GPU fully: the project lacks %s", pkg, rule.List(absent))
-			propose.JuliaSet(f, &found, "put "+using+" in the program, after adding", "add "+rule.List(absent)+" with Pkg, and put "+using+" in the program", absent...)
+			propose.JuliaSet(f, &found, "put "+using+" in the program, after adding",
+				"add "+rule.List(absent)+" with Pkg, and put "+using+" in the program", absent...)
 		}
 		findings = append(findings, found)
 	}

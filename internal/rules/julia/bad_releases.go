@@ -32,7 +32,8 @@ func knownBad(f *rule.Facts) (findings []finding.Finding) {
 		found.Add("has", fmt.Sprintf("%s and %s", pkg, other))
 		found.Add("shows as", bad.Message+", "+bad.Condition)
 		found.Add("source", bad.Source)
-		propose.JuliaSet(f, &found, "move to the nearest set that works", fmt.Sprintf("use a %s before %s, with the packages that go with it", other.Name, bad.WithVersions.Lowest()))
+		propose.JuliaSet(f, &found, "move to the nearest set that works",
+			fmt.Sprintf("use a %s before %s, with the packages that go with it", other.Name, bad.WithVersions.Lowest()))
 		findings = append(findings, found)
 	}
 	return findings

@@ -32,14 +32,19 @@ func changedCalls(f *rule.Facts) (findings []finding.Finding) {
 
 func changedCall(f *rule.Facts, pkg *julia.Package, change knowledge.ChangedCall, cudnn *loader.Module) []finding.Finding {
 	calls := pkg.Calls(f.Machine, change.Function)
-	found := finding.Finding{Severity: finding.Error, Culprit: pkg.Name, Avoid: "changing the CUDA toolkit or the library path: the library is found, and loads"}
+	found := finding.Finding{
+		Severity: finding.Error,
+		Culprit:  pkg.Name,
+		Avoid:    "changing the CUDA toolkit or the library path: the library is found, and loads",
+	}
 	if change.Arguments > 0 {
 		calls = slices.DeleteFunc(calls, func(call julia.Call) bool { return call.Arguments == 0 || call.Arguments == change.Arguments })
 		if len(calls) == 0 {
 			return nil
 		}
 		found.Cause = cause.ABIMismatch
-		found.Summary = fmt.Sprintf("%s passes %d arguments to %s, which takes %d from cuDNN %d on", pkg.Name, calls[0].Arguments, change.Function, change.Arguments, change.CuDNN)
+		found.Summary = fmt.Sprintf("%s passes %d arguments to %s, which takes %d from cuDNN %d on",
+			pkg.Name, calls[0].Arguments, change.Function, change.Arguments, change.CuDNN)
 	} else {
 		if len(calls) == 0 || cudnn.File.Defines(change.Function) || (change.Instead != "" && pkg.Calls(f.Machine, change.Instead) != nil) {
 			return nil

@@ -115,10 +115,13 @@ func explainFixedList(f *rule.Facts, x *rule.Failure, found *finding.Finding) {
 		}
 		found.Culprit = name
 		found.Remedies = nil
-		found.Summary = fmt.Sprintf("%s: the installed %s is named %s, which is not on Mocha's fixed list", x.Consequence(), x.Library().Title, name)
-		found.Avoid = "renaming the DLL, since Mocha's calls are those of the releases that it lists; or changing PATH, which is not at fault"
+		found.Summary = fmt.Sprintf("%s: the installed %s is named %s, which is not on Mocha's fixed list",
+			x.Consequence(), x.Library().Title, name)
+		found.Avoid = "renaming the DLL, since Mocha's calls are those of the releases that it lists; or changing PATH, " +
+			"which is not at fault"
 		if release := knowledge.Julia().MochaLists[strings.ToLower(name)]; release != "" && f.Julia.Legacy {
-			found.Advise("use Mocha "+string(release)+", which lists it", propose.JuliaCommand(f, fmt.Sprintf("Pkg.update(); Pkg.pin(string(:Mocha), VersionNumber(%s))", strings.ReplaceAll(string(release), ".", ", "))))
+			found.Advise("use Mocha "+string(release)+", which lists it", propose.JuliaCommand(f,
+				fmt.Sprintf("Pkg.update(); Pkg.pin(string(:Mocha), VersionNumber(%s))", strings.ReplaceAll(string(release), ".", ", "))))
 		} else if release != "" {
 			found.Advise("use Mocha " + string(release) + ", which lists it")
 		}

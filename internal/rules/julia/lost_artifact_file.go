@@ -26,7 +26,12 @@ func explainLostFile(f *rule.Facts, x *rule.Failure) *finding.Finding {
 	if foreign := foreignArtifact(f, artifact); foreign != nil {
 		return foreign
 	}
-	found := &finding.Finding{Cause: cause.CorruptFile, Culprit: artifact.Dir, Damage: true, Avoid: "Pkg.instantiate() alone, which takes a folder that exists for complete"}
+	found := &finding.Finding{
+		Cause:   cause.CorruptFile,
+		Culprit: artifact.Dir,
+		Damage:  true,
+		Avoid:   "Pkg.instantiate() alone, which takes a folder that exists for complete",
+	}
 	found.Summary = fmt.Sprintf("the artifact of %s lacks %s", artifact.Owner.Name, strings.TrimPrefix(x.Name, artifact.Dir+"/"))
 	found.Needs(x.Name + ", for " + artifact.Owner.String())
 	found.Propose(propose.Refetch(f, artifact.Owner.Name))

@@ -30,8 +30,14 @@ func outsideLibraries(f *rule.Facts) (findings []finding.Finding) {
 			if !f.Machine.Exists(own) || f.Machine.SameFile(own, stranger.Path) {
 				continue
 			}
-			found := finding.Finding{Cause: cause.LibraryShadowed, Severity: finding.Warning, Culprit: f.Machine.Tidy(stranger.Path), Root: f.RootOf(stranger.Path, stranger.Source)}
-			found.Summary = fmt.Sprintf("GPU work can fail or crash: a %s from outside is loaded beside the one of %s", rule.ShortName(own), artifact.Owner.Name)
+			found := finding.Finding{
+				Cause:    cause.LibraryShadowed,
+				Severity: finding.Warning,
+				Culprit:  f.Machine.Tidy(stranger.Path),
+				Root:     f.RootOf(stranger.Path, stranger.Source),
+			}
+			found.Summary = fmt.Sprintf("GPU work can fail or crash: a %s from outside is loaded beside the one of %s",
+				rule.ShortName(own), artifact.Owner.Name)
 			found.Add("loads", f.DescribeLoad(stranger.Path, stranger.Source))
 			found.Add("hides", f.Describe(own))
 			propose.Prefer(f, &found, used.Process, stranger.Path, stranger.Source, own)

@@ -28,7 +28,8 @@ func checkIgnoredPreferences(f *rule.Facts) (findings []finding.Finding) {
 		if r.CUDA != "" {
 			found.Add("uses", "CUDA "+string(r.CUDA))
 		}
-		found.Advise(fmt.Sprintf("add this line under [extras] in the project file in %s: %s = %q", path.Dir(file), r.Package.Name, r.Package.UUID))
+		found.Advise(fmt.Sprintf("add this line under [extras] in the project file in %s: %s = %q",
+			path.Dir(file), r.Package.Name, r.Package.UUID))
 		findings = append(findings, found)
 	}
 	return findings

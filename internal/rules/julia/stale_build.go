@@ -51,7 +51,11 @@ func staleKernels(f *rule.Facts) []finding.Finding {
 		if source, _ := f.Machine.Stat(file); err == nil && source.Modified <= built.Modified {
 			continue
 		}
-		found := finding.Finding{Severity: finding.Warning, Culprit: dir + "/kernels.ptx", Avoid: "changing cuDNN or the library path, which play no part"}
+		found := finding.Finding{
+			Severity: finding.Warning,
+			Culprit:  dir + "/kernels.ptx",
+			Avoid:    "changing cuDNN or the library path, which play no part",
+		}
 		found.Summary = "Mocha's GPU backend will fail: its kernels have not been compiled"
 		if err == nil {
 			found.Summary = "Mocha's GPU backend will fail: its kernels are older than their sources"

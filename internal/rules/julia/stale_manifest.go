@@ -33,7 +33,8 @@ func staleManifest(f *rule.Facts) []finding.Finding {
 			shell.Run("mv", project.ManifestFile, project.ManifestFile+".broken"), propose.JuliaCommand(f, "using Pkg; Pkg.instantiate()"))
 	case len(lacking) > 0:
 		// The program may never import the others.
-		if !slices.ContainsFunc(lacking, func(name string) bool { return plan.ConcernsGPU(name) || slices.Contains(f.JuliaImports, name) }) {
+		isImported := func(name string) bool { return plan.ConcernsGPU(name) || slices.Contains(f.JuliaImports, name) }
+		if !slices.ContainsFunc(lacking, isImported) {
 			found.Severity = finding.Warning
 		}
 		found.Summary = "`using " + strings.Join(lacking, ", ") + "` will fail: the manifest lacks what the project lists"

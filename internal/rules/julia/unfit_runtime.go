@@ -25,8 +25,13 @@ func unfitRuntime(f *rule.Facts) (findings []finding.Finding) {
 	}
 	const effect = "CUDA.jl will find no CUDA runtime: "
 	offered := fmt.Sprintf("%s has CUDA %s to %s", r.Package, r.Offered[0], r.Offered[len(r.Offered)-1])
-	found := finding.Finding{Severity: finding.Error, Culprit: cmp.Or(r.Preferences.Files["local"], r.Preferences.Files["version"], r.Package.Name)}
-	unfit := slices.IndexFunc(f.VisibleGPUs(), func(d nvidia.Device) bool { return d.Capability != 0 && r.CUDA != "" && dropped(r.CUDA, d.Capability) })
+	found := finding.Finding{
+		Severity: finding.Error,
+		Culprit:  cmp.Or(r.Preferences.Files["local"], r.Preferences.Files["version"], r.Package.Name),
+	}
+	unfit := slices.IndexFunc(f.VisibleGPUs(), func(d nvidia.Device) bool {
+		return d.Capability != 0 && r.CUDA != "" && dropped(r.CUDA, d.Capability)
+	})
 	switch {
 	case r.Local && f.JuliaPlan.Toolkit() == nil:
 		found.Cause = cause.ToolkitNotFound
@@ -57,7 +62,8 @@ func unfitRuntime(f *rule.Facts) (findings []finding.Finding) {
 	case r.CUDA == "":
 		found.Cause = cause.StaleBuild
 		found.Severity = finding.Note
-		found.Summary = "Julia loads no CUDA library here, since it chooses them by the driver; precompiling here would keep that choice for a GPU machine"
+		found.Summary = "Julia loads no CUDA library here, since it chooses them by the driver; precompiling here would " +
+			"keep that choice for a GPU machine"
 		found.Advise("give --driver the version on the GPU machine, to check the libraries that are loaded there")
 	case unfit >= 0:
 		found.Cause = cause.ArchUnsupported
@@ -91,7 +97,8 @@ func unmatchedJLLs(f *rule.Facts, r *julia.Runtime) (findings []finding.Finding)
 		}
 		found.Summary = fmt.Sprintf("%s will not be available: it has no build for CUDA %s, which %s chose", pkg, r.CUDA, r.Package.Name)
 		for _, cuda := range slices.Backward(r.Offered) {
-			if cuda.Major() <= f.JuliaPlan.Level.Major() && slices.ContainsFunc(builds, func(v version.Version) bool { return v.Major() == cuda.Major() && !cuda.Before(v) }) {
+			suits := func(v version.Version) bool { return v.Major() == cuda.Major() && !cuda.Before(v) }
+			if cuda.Major() <= f.JuliaPlan.Level.Major() && slices.ContainsFunc(builds, suits) {
 				found.Advise("have CUDA.jl use its CUDA "+string(cuda), propose.PinRuntime(f, cuda))
 				break
 			}

@@ -17,7 +17,12 @@ var Uninstalled = rule.Rule{Applies: rule.InJulia, Check: uninstalled}
 
 func uninstalled(f *rule.Facts) (findings []finding.Finding) {
 	for _, name := range f.JuliaAbsent {
-		found := finding.Finding{Cause: cause.LibraryMissing, Severity: finding.Error, Culprit: name, Summary: "`using " + name + "` will fail: it is not in the project"}
+		found := finding.Finding{
+			Cause:    cause.LibraryMissing,
+			Severity: finding.Error,
+			Culprit:  name,
+			Summary:  "`using " + name + "` will fail: it is not in the project",
+		}
 		propose.JuliaSet(f, &found, "add it", "add it with Pkg", name)
 		findings = append(findings, found)
 	}
@@ -31,7 +36,8 @@ func uninstalled(f *rule.Facts) (findings []finding.Finding) {
 		switch name := "the artifact of " + artifact.Owner.Name; {
 		case artifact.Redirected != "":
 			found := finding.Finding{Cause: cause.LibraryMissing, Severity: finding.Error, Culprit: artifact.Redirected}
-			found.Summary = fmt.Sprintf("%s will fail to load: an override sends its artifact to %s, which does not exist", artifact.Owner.Name, artifact.Dir)
+			found.Summary = fmt.Sprintf("%s will fail to load: an override sends its artifact to %s, which does not exist",
+				artifact.Owner.Name, artifact.Dir)
 			found.Advise("correct or remove that entry of " + artifact.Redirected)
 			findings = append(findings, found)
 		case artifact.Lazy: // Julia downloads it when it is needed.
@@ -42,7 +48,12 @@ func uninstalled(f *rule.Facts) (findings []finding.Finding) {
 	if missing == nil {
 		return findings
 	}
-	found := finding.Finding{Cause: cause.LibraryMissing, Severity: finding.Error, Culprit: missing[0], Summary: "`using` will fail: no depot has " + rule.List(missing)}
+	found := finding.Finding{
+		Cause:    cause.LibraryMissing,
+		Severity: finding.Error,
+		Culprit:  missing[0],
+		Summary:  "`using` will fail: no depot has " + rule.List(missing),
+	}
 	found.Add("looked", "in "+cmp.Or(rule.List(f.Julia.Depots), "no depot, since JULIA_DEPOT_PATH is empty"))
 	found.Advise("install what the manifest lists", propose.JuliaCommand(f, "using Pkg; Pkg.instantiate()"))
 	return append(findings, found)

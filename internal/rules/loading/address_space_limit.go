@@ -53,7 +53,11 @@ func explainAddressSpace(f *rule.Facts, x *rule.Failure) *finding.Finding {
 func OverLimit(f *rule.Facts, flag string, limit int64) *finding.Finding {
 	found := &finding.Finding{Culprit: "ulimit " + flag, Root: "limit"}
 	found.Add("limit", fmt.Sprintf("ulimit %s %d", flag, limit>>10))
-	found.Propose(finding.Remedy{Summary: "lift the limit, if you are allowed to", Commands: []shell.Command{shell.Run("ulimit", flag, "unlimited")}, LiftLimits: true})
+	found.Propose(finding.Remedy{
+		Summary:    "lift the limit, if you are allowed to",
+		Commands:   []shell.Command{shell.Run("ulimit", flag, "unlimited")},
+		LiftLimits: true,
+	})
 	if f.LimitSupposed {
 		found.Advise("or, where a job or a container sets the limit, ask it for more virtual memory")
 	} else {
@@ -82,7 +86,8 @@ func checkHeadroom(f *rule.Facts) []finding.Finding {
 	}
 	need := mapped + nvidia.DriverReservation
 	found := OverLimit(f, "-v", limit)
-	found.Needs(fmt.Sprintf("%s for libraries, and about %s that the driver reserves", finding.Size(mapped), finding.Size(nvidia.DriverReservation)))
+	found.Needs(fmt.Sprintf("%s for libraries, and about %s that the driver reserves",
+		finding.Size(mapped), finding.Size(nvidia.DriverReservation)))
 	reason := fmt.Sprintf("it needs %s of address space, and the limit is %s", finding.Size(need), finding.Size(limit))
 	switch {
 	case f.HasGPU() && limit < need:
@@ -93,7 +98,8 @@ func checkHeadroom(f *rule.Facts) []finding.Finding {
 		found.Summary = "GPU work will fail once the program takes a little more memory: " + reason
 	case limit < mapped+slack && (f.Python != nil || f.Julia != nil):
 		found.Severity = finding.Warning
-		found.Summary = fmt.Sprintf("the import may run out of memory: its libraries take %s of the %s allowed", finding.Size(mapped), finding.Size(limit))
+		found.Summary = fmt.Sprintf("the import may run out of memory: its libraries take %s of the %s allowed",
+			finding.Size(mapped), finding.Size(limit))
 	case limit < need:
 		// A login node's own limit says nothing about the compute nodes.
 		found.Severity = finding.Note

@@ -51,7 +51,9 @@ func explainOldCxx(f *rule.Facts, x *rule.Failure) *finding.Finding {
 
 func updateRuntime(f *rule.Facts, x *rule.Failure, owner *inventory.Package) finding.Remedy {
 	if !remedy.UsesConda(f.Inventory, nil) {
-		return finding.Remedy{Summary: "use a build for an older system, a newer system, or a conda environment, which brings its own runtime"}
+		return finding.Remedy{
+			Summary: "use a build for an older system, a newer system, or a conda environment, which brings its own runtime",
+		}
 	}
 	requirement := finding.Requirement{Name: "libstdcxx-ng"}
 	if owner != nil && f.Holds(x.Path) {

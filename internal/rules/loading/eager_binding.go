@@ -23,7 +23,10 @@ func explainEagerBinding(f *rule.Facts, x *rule.Failure) *finding.Finding {
 		x.Module.File.Use(&x.Symbol) != object.OnCall || (!x.Module.File.BindNow && f.Machine.Getenv("LD_BIND_NOW") == "") {
 		return nil
 	}
-	found := &finding.Finding{Summary: "it binds functions of " + library.Title + " before it can check for them", Culprit: f.Machine.Tidy(x.Module.Path)}
+	found := &finding.Finding{
+		Summary: "it binds functions of " + library.Title + " before it can check for them",
+		Culprit: f.Machine.Tidy(x.Module.Path),
+	}
 	found.Needs(f.DescribeNeed(x))
 	if x.Provider != nil {
 		found.Add("loads", f.DescribeLoad(x.Path, x.Source))

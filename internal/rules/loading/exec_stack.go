@@ -23,14 +23,17 @@ func explainExecStack(f *rule.Facts, x *rule.Failure) *finding.Finding {
 		return nil
 	}
 	found := &finding.Finding{Culprit: f.Machine.Tidy(x.Path)}
-	found.Summary = fmt.Sprintf("%s asks for an executable stack, which glibc %s refuses", rule.ShortName(x.Path), x.Process.Runtime.Version)
+	found.Summary = fmt.Sprintf("%s asks for an executable stack, which glibc %s refuses",
+		rule.ShortName(x.Path), x.Process.Runtime.Version)
 	found.Add("file", f.Describe(x.Path))
 	allow := propose.Edit(finding.VariableEdit{Name: "GLIBC_TUNABLES", Prepend: []string{"glibc.rtld.execstack=2"}})
 	allow.Summary = "allow executable stacks in this environment, as glibc did before 2.41"
 	found.Propose(allow)
 	if owner := f.Owner(x.Path); owner != nil && owner.Manager != inventory.Debian {
 		found.Propose(finding.Remedy{Summary: "or move to a newer build", Packages: &finding.PackageChange{
-			Conda: owner.Manager == inventory.Conda, Install: []finding.Requirement{{Name: owner.Name, Spec: version.Spec(">" + owner.Version.Public())}},
+			Conda: owner.Manager == inventory.Conda, Install: []finding.Requirement{
+				{Name: owner.Name, Spec: version.Spec(">" + owner.Version.Public())},
+			},
 		}})
 	} else {
 		found.Advise("or link it again with `-z noexecstack`")

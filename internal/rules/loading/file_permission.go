@@ -44,7 +44,8 @@ func closedPath(f *rule.Facts, name string) *finding.Finding {
 	barrier := f.Machine.Barrier(name)
 	info, _ := f.Machine.Stat(barrier)
 	found := &finding.Finding{Summary: "this user may not read " + barrier, Culprit: barrier, Damage: true}
-	found.Add("mode", fmt.Sprintf("%s, owned by user %d and group %d; this is user %d", info.Mode.Perm(), info.UID, info.GID, f.Machine.UID))
+	found.Add("mode", fmt.Sprintf("%s, owned by user %d and group %d; this is user %d",
+		info.Mode.Perm(), info.UID, info.GID, f.Machine.UID))
 	if barrier == "/root" || path.Dir(barrier) == "/home" {
 		found.Avoid = "opening that home folder to everyone"
 		found.Advise("it lies in somebody's home folder: use a copy of your own, or have it installed in a shared place")
@@ -63,7 +64,11 @@ func closedPath(f *rule.Facts, name string) *finding.Finding {
 func checkSites(f *rule.Facts) (findings []finding.Finding) {
 	if f.Theatre != nil && f.Theatre.Host.Program.Path != loader.BareProgram && !f.Machine.IsExecutable(f.Theatre.Host.Program.Path) {
 		program := f.Theatre.Host.Program.Path
-		found := finding.Finding{Severity: finding.Error, Culprit: program, Summary: "starting " + path.Base(program) + " will fail: it is not marked as executable"}
+		found := finding.Finding{
+			Severity: finding.Error,
+			Culprit:  program,
+			Summary:  "starting " + path.Base(program) + " will fail: it is not marked as executable",
+		}
 		found.Advise("mark it so", shell.Run("chmod", "+x", program))
 		return []finding.Finding{found}
 	}

@@ -27,7 +27,8 @@ func explainOldGlibc(f *rule.Facts, x *rule.Failure) *finding.Finding {
 	culprit := f.Machine.Tidy(x.Module.Path)
 	have := x.Process.Runtime.Version
 	found := &finding.Finding{Culprit: culprit, Root: "glibc"}
-	found.Summary = fmt.Sprintf("%s needs %s, and this system has glibc %s", path.Base(culprit), strings.Replace(rule.NewestVersion(x.Related), "GLIBC_2", "glibc 2", 1), have)
+	found.Summary = fmt.Sprintf("%s needs %s, and this system has glibc %s",
+		path.Base(culprit), strings.Replace(rule.NewestVersion(x.Related), "GLIBC_2", "glibc 2", 1), have)
 	if musl {
 		found.Summary = path.Base(culprit) + " is built for musl, as on Alpine, and this system has glibc"
 	}

@@ -32,16 +32,22 @@ func checkPythonHome(f *rule.Facts) []finding.Finding {
 	if py == nil || value == "" {
 		return nil
 	}
-	found := finding.Finding{Severity: finding.Error, Culprit: variable, Avoid: "reinstalling, since the variable would mislead a new Python in the same way"}
+	found := finding.Finding{
+		Severity: finding.Error,
+		Culprit:  variable,
+		Avoid:    "reinstalling, since the variable would mislead a new Python in the same way",
+	}
 	switch seen := func(dir string) bool { return machine.Within(py.Displaced, dir) }; {
 	case py.BadHome:
-		found.Summary = fmt.Sprintf("Python will not start: %s names a folder without the standard library of Python %s", variable, py.Version)
+		found.Summary = fmt.Sprintf("Python will not start: %s names a folder without the standard library of Python %s",
+			variable, py.Version)
 		found.Add("shows as", `"No module named 'encodings'"`)
 	// A venv keeps its packages, and a bare installation may be meant to move.
 	case py.Displaced != "" && py.Virtual == "" && inventory.IsEnvironment(f.Machine, py.Displaced) && !slices.ContainsFunc(py.Path, seen):
 		found.Summary = "importing any of its packages will fail: " + variable + " sends this environment's Python to another installation"
 	case py.LostModule != "":
-		found.Summary = fmt.Sprintf("most imports will fail: %s names an installation without the module %s that this Python needs", variable, py.LostModule)
+		found.Summary = fmt.Sprintf("most imports will fail: %s names an installation without the module %s that this Python needs",
+			variable, py.LostModule)
 	default:
 		return nil
 	}
@@ -52,13 +58,15 @@ func checkPythonHome(f *rule.Facts) []finding.Finding {
 
 // checkReplacedPython finds a venv whose link now leads to another Python release.
 func checkReplacedPython(f *rule.Facts) []finding.Finding {
-	if f.Python == nil || f.Python.Virtual == "" || f.Python.Site != "" && f.Holds(f.Python.Site) && machine.Within(f.Prefix, f.Python.Site) {
+	if f.Python == nil || f.Python.Virtual == "" ||
+		f.Python.Site != "" && f.Holds(f.Python.Site) && machine.Within(f.Prefix, f.Python.Site) {
 		return nil
 	}
 	for _, site := range f.Machine.Glob(f.Prefix, "lib/python3*/site-packages") {
 		if made := version.Find(path.Base(path.Dir(site))); made != f.Python.Version {
 			found := finding.Finding{Severity: finding.Error, Culprit: f.Python.Program}
-			found.Summary = fmt.Sprintf("importing any of its packages will fail: this environment was made for Python %s, and its python is now %s", made, f.Python.Version)
+			found.Summary = fmt.Sprintf("importing any of its packages will fail: this environment was made for Python %s, "+
+				"and its python is now %s", made, f.Python.Version)
 			found.Add("runs", f.Machine.Real(f.Python.Program))
 			found.Add("unseen", site)
 			found.Advise(fmt.Sprintf("install Python %s again and link bin/python to it, or make the environment anew", made))

@@ -71,7 +71,10 @@ func explainMissing(f *rule.Facts, x *rule.Failure) *finding.Finding {
 		found.Summary = "PyTorch is not installed"
 		found.Culprit = "torch"
 		found.Root = "torch"
-		proposal.Packages = &finding.PackageChange{Conda: consumer.Manager == inventory.Conda, Install: []finding.Requirement{finding.Pin(consumer.Name, consumer.Version)}}
+		proposal.Packages = &finding.PackageChange{
+			Conda:   consumer.Manager == inventory.Conda,
+			Install: []finding.Requirement{finding.Pin(consumer.Name, consumer.Version)},
+		}
 		proposal.Summary = "install the PyTorch that " + consumer.Name + " requires"
 	case library != nil:
 		proposal.Packages = remedy.InstallLibrary(f.Inventory, x.Framework, consumer, library, x.Wanted, releaseNeeded(f, x))
@@ -160,9 +163,14 @@ func missingAdvice(f *rule.Facts, x *rule.Failure) finding.Remedy {
 		return finding.Remedy{Summary: "install " + x.Library().Title + " in the version that " + x.Framework.Title + " was built for"}
 	case f.OnWindows():
 	case remedy.UsesConda(f.Inventory, ownerUnlessPython(f, x.Module)):
-		return finding.Remedy{Summary: "install the conda package that provides " + x.Wanted + "; it is often named lib" + stem + " or " + stem}
+		return finding.Remedy{
+			Summary: "install the conda package that provides " + x.Wanted + "; it is often named lib" + stem + " or " + stem,
+		}
 	case f.Machine.IsDir("/var/lib/dpkg"):
-		return finding.Remedy{Summary: "find the package that provides it, and install that", Commands: []shell.Command{shell.Run("apt-file", "search", x.Wanted)}}
+		return finding.Remedy{
+			Summary:  "find the package that provides it, and install that",
+			Commands: []shell.Command{shell.Run("apt-file", "search", x.Wanted)},
+		}
 	}
 	return finding.Remedy{Summary: "install the package that provides " + x.Wanted}
 }
@@ -171,7 +179,12 @@ func missingAdvice(f *rule.Facts, x *rule.Failure) finding.Remedy {
 // thorough check, libraries that are on record but not on disk.
 func checkAbsent(f *rule.Facts) (findings []finding.Finding) {
 	for _, name := range f.Absent {
-		found := finding.Finding{Severity: finding.Error, Culprit: name, Summary: "`import " + name + "` will fail: it is not installed for this interpreter", Avoid: "installing it with another environment's pip"}
+		found := finding.Finding{
+			Severity: finding.Error,
+			Culprit:  name,
+			Summary:  "`import " + name + "` will fail: it is not installed for this interpreter",
+			Avoid:    "installing it with another environment's pip",
+		}
 		if f.Python != nil {
 			found.Add("looked", "in "+rule.List(f.Python.Path))
 		}
@@ -184,7 +197,8 @@ func checkAbsent(f *rule.Facts) (findings []finding.Finding) {
 	for _, missing := range f.MissingFiles(func(string) bool { return true }) {
 		found := finding.Finding{
 			Severity: finding.Warning, Culprit: path.Base(missing.Path), Root: "recorded",
-			Summary: fmt.Sprintf("whatever loads %s will fail: it is gone, although %s is on record as installed", path.Base(missing.Path), missing.Owner.Name),
+			Summary: fmt.Sprintf("whatever loads %s will fail: it is gone, although %s is on record as installed",
+				path.Base(missing.Path), missing.Owner.Name),
 		}
 		found.Add("record", missing.Owner.String()+" lists "+missing.Path)
 		found.Propose(propose.Reinstall(f, &missing.Owner))
@@ -216,7 +230,8 @@ func channelMix(f *rule.Facts) string {
 
 // reachInstalled completes the installation of a wheel, whose folder nothing on Windows searches by itself.
 func reachInstalled(f *rule.Facts, x *rule.Failure, found *finding.Finding, remedy *finding.Remedy) {
-	if !f.OnWindows() || remedy.Packages == nil || remedy.Packages.Conda || x.Library() == nil || x.Library().Dir == "" || x.SearchesWheels {
+	if !f.OnWindows() || remedy.Packages == nil || remedy.Packages.Conda || x.Library() == nil ||
+		x.Library().Dir == "" || x.SearchesWheels {
 		return
 	}
 	dir := installDir(f, x, remedy.Packages)

@@ -69,7 +69,8 @@ func NotOnPath(f *rule.Facts, name string, fits []string) *finding.Finding {
 	}
 	found.Add("found", f.Describe(good))
 	if f.SetByScript[inventory.LibraryPath] != nil {
-		found.Add("slip", "the program sets "+inventory.LibraryPath+origin.InScript(f.Machine, f.Script, inventory.LibraryPath)+", but the loader reads it only when a process starts")
+		found.Add("slip", "the program sets "+inventory.LibraryPath+
+			origin.InScript(f.Machine, f.Script, inventory.LibraryPath)+", but the loader reads it only when a process starts")
 	}
 	if link := splitSiteLink(f, good); link != nil {
 		found.Add("slip", "this environment has separate lib and lib64 folders, so NVIDIA's wheels are not beside the framework")

@@ -85,7 +85,9 @@ func interferes(f *rule.Facts, first, second *plan.Framework) bool {
 }
 
 // orderFaults keeps the faults of a sequence that its members do not have alone.
-func orderFaults(f *rule.Facts, judge Judge, outcomes []*plan.Outcome, first *plan.Framework, severity finding.Severity) (findings []finding.Finding) {
+func orderFaults(
+	f *rule.Facts, judge Judge, outcomes []*plan.Outcome, first *plan.Framework, severity finding.Severity,
+) (findings []finding.Finding) {
 	worksThere := func(outcomes []*plan.Outcome) bool {
 		isError := func(found finding.Finding) bool { return found.Severity == finding.Error }
 		return !slices.ContainsFunc(outcomes, func(o *plan.Outcome) bool { return slices.ContainsFunc(judge(f, o), isError) })
@@ -109,7 +111,10 @@ func orderFaults(f *rule.Facts, judge Judge, outcomes []*plan.Outcome, first *pl
 			fault.Root = found[0].Root
 		}
 		if worksThere(f.Theatre.PlayAfter(outcome.Framework, earlier)) {
-			fault.Propose(finding.Remedy{Summary: fmt.Sprintf("import %s before %s", outcome.Framework.Name, earlier.Name), Simulated: true})
+			fault.Propose(finding.Remedy{
+				Summary:   fmt.Sprintf("import %s before %s", outcome.Framework.Name, earlier.Name),
+				Simulated: true,
+			})
 		}
 		fault.Propose(found[0].Remedies...)
 		findings = append(findings, fault)

@@ -59,9 +59,13 @@ func explainMixed(f *rule.Facts, x *rule.Failure) *finding.Finding {
 }
 
 // proposeRelease proposes a release of a library that is new enough.
-func proposeRelease(f *rule.Facts, found *finding.Finding, subject *plan.Framework, consumer *inventory.Package, library *knowledge.Library, name string, atLeast version.Version) {
+func proposeRelease(
+	f *rule.Facts, found *finding.Finding, subject *plan.Framework, consumer *inventory.Package,
+	library *knowledge.Library, name string, atLeast version.Version,
+) {
 	_, declared := subject.Declared(f.Inventory, library)
-	if change := remedy.InstallLibrary(f.Inventory, subject, consumer, library, name, atLeast); change != nil && (atLeast != "" || declared != "") {
+	change := remedy.InstallLibrary(f.Inventory, subject, consumer, library, name, atLeast)
+	if change != nil && (atLeast != "" || declared != "") {
 		found.Propose(finding.Remedy{Packages: change})
 	} else {
 		found.Advise("update " + library.Title + " to the release that " + subject.Title + " was built with")
@@ -115,12 +119,14 @@ func mixedCuDNN(f *rule.Facts, outcome *plan.Outcome) (_ *finding.Finding, effec
 		effect = outcome.Framework.Title + " can abort in any call that the older cuDNN lacks, or refuse it"
 		found := mixedFamily(f, outcome, "cudnn", dispatcher, first, fmt.Sprintf("cuDNN %s opens the parts of %s", own, parts))
 		// On Windows another package's dispatcher can take the name, and this one's calls stay what they were.
-		if f.OnWindows() && f.Theatre.FrameworkOf(first.Path) == outcome.Framework && f.Theatre.FrameworkOf(dispatcher.Path) != outcome.Framework {
+		if f.OnWindows() && f.Theatre.FrameworkOf(first.Path) == outcome.Framework &&
+			f.Theatre.FrameworkOf(dispatcher.Path) != outcome.Framework {
 			found.Severity = finding.Warning
 		}
 		return found, effect
 	case own.Before(parts) && f.Machine.Exists(path.Dir(f.Machine.Real(dispatcher.Path))+"/"+first.File.Soname):
-		found := mixedFamily(f, outcome, "cudnn", dispatcher, first, fmt.Sprintf("cuDNN %s opens the parts of %s, a mixture that NVIDIA does not support", own, parts))
+		found := mixedFamily(f, outcome, "cudnn", dispatcher, first,
+			fmt.Sprintf("cuDNN %s opens the parts of %s, a mixture that NVIDIA does not support", own, parts))
 		found.Severity = finding.Warning
 		return found, outcome.Framework.Title + " may misbehave"
 	}
@@ -134,7 +140,8 @@ func mixedFamily(f *rule.Facts, outcome *plan.Outcome, family string, head, intr
 	found.Add("has", f.Describe(head.Path))
 	found.Add("loads", f.DescribeLoad(intruder.Path, intruder.Source))
 	beside := path.Dir(f.Machine.Tidy(head.Path)) + "/" + intruder.File.Soname
-	if owner := f.Owner(head.Path); f.Machine.Exists(beside) && !f.Machine.SameFile(beside, intruder.Path) {
+	owner := f.Owner(head.Path)
+	if f.Machine.Exists(beside) && !f.Machine.SameFile(beside, intruder.Path) {
 		found.Add("hides", f.Describe(beside))
 		propose.Prefer(f, found, outcome.Process, intruder.Path, intruder.Source, beside)
 		found.Advise("or install every part from one release")
@@ -197,8 +204,11 @@ func mixedCuBLAS(f *rule.Facts, outcome *plan.Outcome) *finding.Finding {
 				if !rule.IsLibrary(need.Name, "cublasLt") || f.Machine.SameFile(path.Dir(need.Module.Path), path.Dir(module.Path)) {
 					continue
 				}
-				if a, b := f.Release(module.Path).Cut(2), f.Release(need.Module.Path).Cut(2); a.Before(b) || b.Before(a) {
-					found := mixedFamily(f, outcome, "cublas", module, need.Module, fmt.Sprintf("matrix products in %s can fail: cuBLAS %s gets the cuBLASLt of %s", outcome.Framework.Title, a, b))
+				a := f.Release(module.Path).Cut(2)
+				b := f.Release(need.Module.Path).Cut(2)
+				if a.Before(b) || b.Before(a) {
+					found := mixedFamily(f, outcome, "cublas", module, need.Module,
+						fmt.Sprintf("matrix products in %s can fail: cuBLAS %s gets the cuBLASLt of %s", outcome.Framework.Title, a, b))
 					return found
 				}
 			}

@@ -41,7 +41,9 @@ func checkCompileCache(f *rule.Facts) (findings []finding.Finding) {
 		}
 		m := f.Machine
 		// torch.compile keeps its own cache, with Triton's inside it, under the temporary folder.
-		caches := [][2]string{{subject.Compiler.CacheVariable, cmp.Or(m.Getenv("TRITON_HOME"), m.Getenv("HOME")) + "/" + subject.Compiler.CacheDir}}
+		caches := [][2]string{
+			{subject.Compiler.CacheVariable, cmp.Or(m.Getenv("TRITON_HOME"), m.Getenv("HOME")) + "/" + subject.Compiler.CacheDir},
+		}
 		if plan.Find(f.Subjects, "torch") != nil {
 			caches = append(caches, [2]string{"TORCHINDUCTOR_CACHE_DIR", cmp.Or(m.Getenv("TMPDIR"), "/tmp") + "/torchinductor"})
 		}
@@ -53,7 +55,8 @@ func checkCompileCache(f *rule.Facts) (findings []finding.Finding) {
 			}
 			found := finding.Finding{
 				Severity: rule.SeverityFor(subject, finding.Error), Culprit: mount.Point,
-				Summary: subject.Compiler.Action + " will fail: what they compile goes to " + mount.Point + ", which is mounted with noexec",
+				Summary: subject.Compiler.Action + " will fail: what they compile goes to " +
+					mount.Point + ", which is mounted with noexec",
 			}
 			found.Add("cache", dir)
 			for _, base := range []string{m.Getenv("HOME") + "/.cache", f.Prefix + "/var/cache"} {

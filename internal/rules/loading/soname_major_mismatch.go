@@ -31,8 +31,12 @@ func explainMajorMismatch(f *rule.Facts, x *rule.Failure) *finding.Finding {
 	others := slices.DeleteFunc(f.Copies(anyMajor, x.Process, x.Module), func(name string) bool {
 		return !f.Loadable(x.Process, name) || f.SameName(f.Open(name).Soname, x.Wanted)
 	})
+	if len(others) == 0 {
+		return nil
+	}
 	// Another major elsewhere on the machine says nothing about an environment that has its own CUDA.
-	if len(others) == 0 || (!f.Holds(others[0]) && (!f.OnWindows() || !f.OnPath(path.Dir(others[0]))) && f.HasNVIDIAPackages() && x.Library() != nil) {
+	nearby := f.Holds(others[0]) || (f.OnWindows() && f.OnPath(path.Dir(others[0])))
+	if !nearby && f.HasNVIDIAPackages() && x.Library() != nil {
 		return nil
 	}
 	if recorded, _ := f.RecordedOwner(x.Wanted); recorded != nil {
@@ -60,8 +64,9 @@ func explainMajorMismatch(f *rule.Facts, x *rule.Failure) *finding.Finding {
 	}
 	if library := x.Library(); library != nil {
 		change := remedy.InstallLibrary(f.Inventory, x.Framework, consumer, library, x.Wanted, "")
+		onlyWay := found.Remedies == nil && len(f.Subjects) == 1
 		// Two majors of one wheel cannot both be installed.
-		if change != nil && (change.Conda || f.Python.Distribution(change.Install[0].Name) == nil || found.Remedies == nil && len(f.Subjects) == 1) {
+		if change != nil && (change.Conda || f.Python.Distribution(change.Install[0].Name) == nil || onlyWay) {
 			proposal := finding.Remedy{Packages: change}
 			reachInstalled(f, x, found, &proposal)
 			found.Propose(proposal)

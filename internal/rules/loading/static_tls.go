@@ -21,12 +21,18 @@ func explainStaticTLS(f *rule.Facts, x *rule.Failure) *finding.Finding {
 		return nil
 	}
 	size := x.Provider.File.TLS.Size
-	found := &finding.Finding{Summary: "no static thread-local space is left for " + rule.ShortName(x.Path), Culprit: f.Machine.Tidy(x.Path)}
+	found := &finding.Finding{
+		Summary: "no static thread-local space is left for " + rule.ShortName(x.Path),
+		Culprit: f.Machine.Tidy(x.Path),
+	}
 	found.Needs(fmt.Sprintf("%d bytes, for %s", size, f.Describe(x.Path)))
 	found.Add("spare", fmt.Sprintf("%d bytes before this load", x.Process.SpareTLS()))
 	found.Propose(propose.Edit(finding.VariableEdit{Name: "LD_PRELOAD", Prepend: []string{found.Culprit}}))
 	if x.Process.Runtime.Features.TLSTunables {
-		found.Propose(propose.Edit(finding.VariableEdit{Name: "GLIBC_TUNABLES", Prepend: []string{fmt.Sprint("glibc.rtld.optional_static_tls=", (size/4096+2)*4096)}}))
+		found.Propose(propose.Edit(finding.VariableEdit{
+			Name:    "GLIBC_TUNABLES",
+			Prepend: []string{fmt.Sprint("glibc.rtld.optional_static_tls=", (size/4096+2)*4096)},
+		}))
 	}
 	return found
 }

@@ -34,7 +34,10 @@ func explainRemoved(f *rule.Facts, x *rule.Failure) *finding.Finding {
 	if removal == nil && older == "" && successorOf(f, x) == "" {
 		return nil
 	}
-	found := &finding.Finding{Culprit: f.Machine.Tidy(cmp.Or(x.Path, x.Module.Path)), Summary: rule.ShortName(x.Wanted) + " no longer has it"}
+	found := &finding.Finding{
+		Culprit: f.Machine.Tidy(cmp.Or(x.Path, x.Module.Path)),
+		Summary: rule.ShortName(x.Wanted) + " no longer has it",
+	}
 	if x.When == loader.AtLoad {
 		found.Summary = rule.ShortName(x.Wanted) + " no longer has " + rule.ShortSymbol(x.Name)
 	}
@@ -52,7 +55,9 @@ func explainRemoved(f *rule.Facts, x *rule.Failure) *finding.Finding {
 		if pkg := f.Conda.Package(removal.Package); pkg != nil {
 			found.Culprit = pkg.Name
 			found.Add("found", inventory.OfConda(f.Conda, pkg).String())
-			found.Propose(finding.Remedy{Packages: &finding.PackageChange{Conda: true, Install: []finding.Requirement{finding.Pin(pkg.Name, removal.Last)}}})
+			found.Propose(finding.Remedy{
+				Packages: &finding.PackageChange{Conda: true, Install: []finding.Requirement{finding.Pin(pkg.Name, removal.Last)}},
+			})
 			return found
 		}
 	}

@@ -25,7 +25,11 @@ func checkProcessor(f *rule.Facts) []finding.Finding {
 		return nil
 	}
 	built := f.Theatre.Host.Runtime.Arch
-	found := finding.Finding{Severity: finding.Error, Culprit: "processor", Summary: fmt.Sprintf("it will not start there: it is built for %s, and that node's processor is %s", built, node)}
+	found := finding.Finding{
+		Severity: finding.Error,
+		Culprit:  "processor",
+		Summary:  fmt.Sprintf("it will not start there: it is built for %s, and that node's processor is %s", built, node),
+	}
 	if f.InImage() {
 		found.Advise(fmt.Sprintf("build the image for %s too", node))
 	} else {
@@ -38,7 +42,11 @@ func explainWrongArchitecture(f *rule.Facts, x *rule.Failure) *finding.Finding {
 	if x.Kind != loader.WrongArchitecture && (x.Kind != loader.MissingLibrary || x.Path == "") {
 		return nil
 	}
-	found := &finding.Finding{Summary: path.Base(x.Path) + " is " + x.Defect.String(), Culprit: f.Machine.Tidy(x.Path), Damage: f.Holds(x.Path)}
+	found := &finding.Finding{
+		Summary: path.Base(x.Path) + " is " + x.Defect.String(),
+		Culprit: f.Machine.Tidy(x.Path),
+		Damage:  f.Holds(x.Path),
+	}
 	if x.Process != nil {
 		found.Summary, _, _ = strings.Cut(found.Summary, ", and the process is")
 		found.Summary += ", and this process is " + string(x.Process.Runtime.Arch)

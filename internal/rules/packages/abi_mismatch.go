@@ -38,7 +38,8 @@ func explainABI(f *rule.Facts, x *rule.Failure) *finding.Finding {
 		name = owner.Name
 	}
 	switch {
-	case base != nil && base.Name == "torch" && slices.ContainsFunc(x.Related, func(p loader.Problem) bool { return rule.IsTorchSymbol(p.Name) }):
+	case base != nil && base.Name == "torch" &&
+		slices.ContainsFunc(x.Related, func(p loader.Problem) bool { return rule.IsTorchSymbol(p.Name) }):
 		found.Culprit = name
 		found.Summary = name + " was built for another PyTorch"
 		if built := builtFor(f, x.Framework, owner); built != "" && !base.Version.StartsWith(built) {

@@ -56,7 +56,8 @@ func checkCPUOnly(f *rule.Facts) (findings []finding.Finding) {
 	})
 	companion := f.NVIDIAPackage()
 	for _, subject := range f.Subjects {
-		if subject.HasCUDA || subject.Marker == "" || (subject.Extends != "" && (subject.Base == nil || !subject.Base.HasCUDA || subject.CUDAChecks == nil)) {
+		if subject.HasCUDA || subject.Marker == "" ||
+			(subject.Extends != "" && (subject.Base == nil || !subject.Base.HasCUDA || subject.CUDAChecks == nil)) {
 			continue
 		}
 		severity := finding.Error

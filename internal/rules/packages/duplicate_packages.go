@@ -41,7 +41,8 @@ func explainDuplicate(f *rule.Facts, x *rule.Failure) *finding.Finding {
 		}
 	}
 	for _, subject := range []*plan.Framework{x.Framework, x.Framework.Base} {
-		if found := pipOverConda(f, subject); found != nil && (x.Kind != loader.MissingLibrary || rule.IsTorchLibrary(x.Wanted)) && !f.LoadsFromOutside(x) {
+		found := pipOverConda(f, subject)
+		if found != nil && (x.Kind != loader.MissingLibrary || rule.IsTorchLibrary(x.Wanted)) && !f.LoadsFromOutside(x) {
 			found.Needs(f.DescribeNeed(x))
 			return found
 		}
@@ -67,7 +68,10 @@ func duplicateOwners(f *rule.Facts, owners []inventory.Package, keep inventory.P
 	for _, owner := range owners {
 		names = append(names, owner.Name)
 	}
-	found := &finding.Finding{Culprit: owners[0].Name, Summary: fmt.Sprintf("%s has overwritten files of %s", owners[0].Name, owners[1].Name)}
+	found := &finding.Finding{
+		Culprit: owners[0].Name,
+		Summary: fmt.Sprintf("%s has overwritten files of %s", owners[0].Name, owners[1].Name),
+	}
 	found.Involves = names
 	found.Add("on disk", owners[0].String())
 	found.Add("on record", owners[1].String()+" too")
@@ -87,7 +91,10 @@ func pipOverConda(f *rule.Facts, subject *plan.Framework) *finding.Finding {
 		return nil
 	}
 	fromConda := inventory.OfConda(f.Conda, pkg)
-	found := &finding.Finding{Culprit: subject.Package.Name, Summary: fmt.Sprintf("pip has installed %s over conda's %s %s", subject, pkg.Name, pkg.Version)}
+	found := &finding.Finding{
+		Culprit: subject.Package.Name,
+		Summary: fmt.Sprintf("pip has installed %s over conda's %s %s", subject, pkg.Name, pkg.Version),
+	}
 	found.Add("on disk", subject.Package.String())
 	found.Add("on record", fromConda.String()+" too")
 	uninstall := shell.Run(f.Python.Program, "-m", "pip", "uninstall", "--yes", subject.Package.Name)
@@ -147,7 +154,8 @@ func overwrittenLibraries(f *rule.Facts) (findings []finding.Finding) {
 		if keep := slices.IndexFunc(owners, ofMajor); keep > 0 && f.Overwritten(owners[keep].Wheel) > 0 {
 			found := duplicateOwners(f, owners, owners[keep])
 			found.Severity = finding.Warning
-			found.Summary = fmt.Sprintf("%s gets a %s built for another CUDA, which can fail in any call: %s", used.Framework.Title, knowledge.LibraryOf(used.Module.Name).Title, found.Summary)
+			found.Summary = fmt.Sprintf("%s gets a %s built for another CUDA, which can fail in any call: %s",
+				used.Framework.Title, knowledge.LibraryOf(used.Module.Name).Title, found.Summary)
 			// cuDNN opens the cuBLAS and NVRTC of its own CUDA; the others are self-contained.
 			if knowledge.LibraryOf(used.Module.Name).Name == "cudnn" {
 				found.Severity = finding.Error

@@ -46,7 +46,9 @@ func wheelsOf(f *rule.Facts, subject *plan.Framework) (wheels []*python.Distribu
 	if subject.Package != nil && subject.Package.Wheel != nil {
 		wheels = append(wheels, subject.Package.Wheel)
 	}
-	needsNumPy := slices.ContainsFunc(subject.Stages[0].Steps, func(step plan.Step) bool { return step.Import == "numpy" && step.Failure == "" })
+	needsNumPy := slices.ContainsFunc(subject.Stages[0].Steps, func(step plan.Step) bool {
+		return step.Import == "numpy" && step.Failure == ""
+	})
 	if numpy := f.Python.Distribution("numpy"); numpy != nil && needsNumPy {
 		wheels = append(wheels, numpy)
 	}
@@ -76,7 +78,8 @@ func foreignWheel(f *rule.Facts, subject *plan.Framework, d *python.Distribution
 	effect := "`import " + subject.Name + "` will fail"
 	found := finding.Finding{Severity: rule.SeverityFor(subject, finding.Error), Culprit: d.Name, Root: d.Site}
 	found.Break(subject.ImportID(), effect)
-	found.Summary = fmt.Sprintf("%s: %s %s was built for %s, and this is Python %s on %s", effect, d.Name, d.Version, other, f.Python.Release(), f.Theatre.Host.Runtime.Arch)
+	found.Summary = fmt.Sprintf("%s: %s %s was built for %s, and this is Python %s on %s",
+		effect, d.Name, d.Version, other, f.Python.Release(), f.Theatre.Host.Runtime.Arch)
 	found.Add("lies in", d.Site)
 	for _, entry := range f.Machine.PathList("PYTHONPATH") {
 		if f.Machine.SameFile(entry, d.Site) {

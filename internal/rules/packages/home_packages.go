@@ -28,7 +28,8 @@ type stray struct {
 
 func (s stray) String() string {
 	if !s.inContainer {
-		return fmt.Sprintf("%s %s comes from %s, and hides the environment's %s %s", s.own.Name, s.own.Version, s.own.Site, s.hidden.Name, s.hidden.Version)
+		return fmt.Sprintf("%s %s comes from %s, and hides the environment's %s %s",
+			s.own.Name, s.own.Version, s.own.Site, s.hidden.Name, s.hidden.Version)
 	}
 	text := fmt.Sprintf("%s %s comes from %s, which Apptainer mounts from the host", s.own.Name, s.own.Version, s.own.Site)
 	if s.hidden != nil {
@@ -49,7 +50,8 @@ func findStrays(f *rule.Facts) (strays []stray) {
 			continue
 		}
 		s := stray{own: d, inContainer: inContainer}
-		if at := slices.IndexFunc(all[i:], func(other *python.Distribution) bool { return other.Site != site && samePackage(f, d, other) }); at >= 0 {
+		isHidden := func(other *python.Distribution) bool { return other.Site != site && samePackage(f, d, other) }
+		if at := slices.IndexFunc(all[i:], isHidden); at >= 0 {
 			s.hidden = all[i+at]
 		}
 		// Over a system's Python, the home folder is where people are meant to install.
@@ -62,7 +64,9 @@ func findStrays(f *rule.Facts) (strays []stray) {
 
 // samePackage allows for a framework that has several names, as CuPy has one for each CUDA.
 func samePackage(f *rule.Facts, a, b *python.Distribution) bool {
-	return a.Name == b.Name || slices.ContainsFunc(f.Subjects, func(s *plan.Framework) bool { return s.ProvidedBy(a.Name) && s.ProvidedBy(b.Name) })
+	return a.Name == b.Name || slices.ContainsFunc(f.Subjects, func(s *plan.Framework) bool {
+		return s.ProvidedBy(a.Name) && s.ProvidedBy(b.Name)
+	})
 }
 
 // partOf reports whether a finding is about the package.
@@ -97,7 +101,9 @@ func blameHome(f *rule.Facts, findings []finding.Finding) []finding.Finding {
 		leaveOut.Summary += ", as `apptainer exec --env PYTHONNOUSERSITE=1` or `--no-home` does"
 	}
 	// If the image has no framework of its own, the home folder's are the ones that are meant.
-	imageHasOwn := slices.ContainsFunc(f.Subjects, func(s *plan.Framework) bool { return s.Site != "" && s.Site != f.Python.UserSite() && !s.Incidental })
+	imageHasOwn := slices.ContainsFunc(f.Subjects, func(s *plan.Framework) bool {
+		return s.Site != "" && s.Site != f.Python.UserSite() && !s.Incidental
+	})
 	blamed := false
 	for i := range findings {
 		found := &findings[i]
@@ -119,10 +125,12 @@ func blameHome(f *rule.Facts, findings []finding.Finding) []finding.Finding {
 			continue
 		}
 		found := finding.Finding{Severity: finding.Warning, Culprit: s.own.Site}
-		found.Summary = fmt.Sprintf("programs in this container get the home folder's %s %s, and not the image's %s", s.own.Name, s.own.Version, s.hidden.Version)
+		found.Summary = fmt.Sprintf("programs in this container get the home folder's %s %s, and not the image's %s",
+			s.own.Name, s.own.Version, s.hidden.Version)
 		if !s.inContainer {
 			found.Severity = finding.Note
-			found.Summary = fmt.Sprintf("programs get the home folder's %s %s, and not the environment's %s", s.own.Name, s.own.Version, s.hidden.Version)
+			found.Summary = fmt.Sprintf("programs get the home folder's %s %s, and not the environment's %s",
+				s.own.Name, s.own.Version, s.hidden.Version)
 		}
 		found.Add("home", s.String())
 		found.Propose(leaveOut)

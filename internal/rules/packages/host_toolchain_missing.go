@@ -25,7 +25,11 @@ func checkHostToolchain(f *rule.Facts) (findings []finding.Finding) {
 			continue
 		}
 		lacks := func(culprit, reason string) *finding.Finding {
-			findings = append(findings, finding.Finding{Severity: rule.SeverityFor(subject, finding.Error), Culprit: culprit, Summary: subject.Compiler.Action + " will fail: " + reason})
+			findings = append(findings, finding.Finding{
+				Severity: rule.SeverityFor(subject, finding.Error),
+				Culprit:  culprit,
+				Summary:  subject.Compiler.Action + " will fail: " + reason,
+			})
 			found := &findings[len(findings)-1]
 			rule.RestsOnPlan(found, subject.Plan, subject.Version)
 			return found
@@ -38,7 +42,9 @@ func checkHostToolchain(f *rule.Facts) (findings []finding.Finding) {
 		} else if chosen == "" && !finds("gcc") && !finds("clang") {
 			found := lacks("gcc", "there is no C compiler")
 			if remedy.UsesConda(f.Inventory, nil) {
-				found.Propose(finding.Remedy{Packages: &finding.PackageChange{Conda: true, Index: "conda-forge", Install: []finding.Requirement{{Name: "gcc"}}}})
+				found.Propose(finding.Remedy{
+					Packages: &finding.PackageChange{Conda: true, Index: "conda-forge", Install: []finding.Requirement{{Name: "gcc"}}},
+				})
 			}
 			found.Advise("as root, install one", system.InstallCommand(m, "gcc", "gcc"))
 		}

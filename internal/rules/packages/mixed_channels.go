@@ -18,7 +18,8 @@ var MixedChannels = rule.Rule{
 }
 
 func explainMixedChannels(f *rule.Facts, x *rule.Failure) *finding.Finding {
-	if !x.LacksSymbols() || f.Conda == nil || f.LoadsFromOutside(x) || knowledge.RemovalOf(x.Name) != nil || rule.IsStandardCxx(x.Name) || strings.Contains(x.Wanted, "stdc++") {
+	if !x.LacksSymbols() || f.Conda == nil || f.LoadsFromOutside(x) || knowledge.RemovalOf(x.Name) != nil ||
+		rule.IsStandardCxx(x.Name) || strings.Contains(x.Wanted, "stdc++") {
 		return nil
 	}
 	consumer := f.Owner(x.Module.Path)
@@ -32,12 +33,17 @@ func explainMixedChannels(f *rule.Facts, x *rule.Failure) *finding.Finding {
 		return nil
 	}
 	found := &finding.Finding{Culprit: consumer.Name}
-	found.Summary = fmt.Sprintf("%s is from %s, and the %s that it links to is from %s", consumer.Name, consumer.Channel, provider.Name, provider.Channel)
+	found.Summary = fmt.Sprintf("%s is from %s, and the %s that it links to is from %s",
+		consumer.Name, consumer.Channel, provider.Name, provider.Channel)
 	found.Needs(f.DescribeNeed(x))
 	found.Add("has", provider.String())
 	found.Propose(finding.Remedy{
-		Summary:  "take " + consumer.Name + " from " + provider.Channel + " too",
-		Packages: &finding.PackageChange{Conda: true, Index: provider.Channel, Install: []finding.Requirement{{Name: provider.Channel + "::" + consumer.Name}, finding.Pin(provider.Name, provider.Version)}},
+		Summary: "take " + consumer.Name + " from " + provider.Channel + " too",
+		Packages: &finding.PackageChange{
+			Conda:   true,
+			Index:   provider.Channel,
+			Install: []finding.Requirement{{Name: provider.Channel + "::" + consumer.Name}, finding.Pin(provider.Name, provider.Version)},
+		},
 	})
 	return found
 }

@@ -57,7 +57,8 @@ func explainModuleMissing(f *rule.Facts, x *rule.ImportFault) *finding.Finding {
 		found.Summary = fmt.Sprintf("%s needs %s, which only %s%s has", x.AskerName(), missing, wheel.Name, wheel.Spec)
 		found.Propose(propose.Hold(f, wheel.Name, wheel.Spec))
 	} else {
-		found.Advise(fmt.Sprintf("install the package that has the module %s; %s does not say which that is", rule.TopModule(missing), x.AskerName()))
+		found.Advise(fmt.Sprintf("install the package that has the module %s; %s does not say which that is",
+			rule.TopModule(missing), x.AskerName()))
 	}
 	return found
 }

@@ -47,7 +47,8 @@ func overwrittenBy(f *rule.Facts, change *finding.PackageChange) (victim, user *
 		}
 		for _, d := range f.Python.Distributions {
 			needsIt := func(r python.Requirement) bool { return r.Name == installed.Name }
-			if !slices.Contains(change.Remove, d.Name) && !slices.Contains(brought, d.Name) && slices.ContainsFunc(d.Requirements(), needsIt) {
+			if !slices.Contains(change.Remove, d.Name) && !slices.Contains(brought, d.Name) &&
+				slices.ContainsFunc(d.Requirements(), needsIt) {
 				return installed, d
 			}
 		}

@@ -27,14 +27,21 @@ func explainIncompatible(f *rule.Facts, x *rule.Failure) *finding.Finding {
 	subject := x.Framework
 	if x.NoVariant {
 		variable := "BNB_CUDA_VERSION"
-		found := &finding.Finding{Culprit: subject.Name, Summary: fmt.Sprintf("%s has no build for torch's CUDA %s", subject, subject.Base.CUDAVersion)}
+		found := &finding.Finding{
+			Culprit: subject.Name,
+			Summary: fmt.Sprintf("%s has no build for torch's CUDA %s", subject, subject.Base.CUDAVersion),
+		}
 		found.Needs(f.DescribeNeed(x))
 		if value := f.Machine.Getenv(variable); value != "" {
 			found.Culprit = variable
 			found.Summary = fmt.Sprintf("%s=%s asks for a build that %s does not have", variable, value, subject)
 			found.Propose(propose.Edit(finding.VariableEdit{Name: variable}))
 		}
-		found.Propose(finding.Remedy{Packages: &finding.PackageChange{Install: []finding.Requirement{{Name: subject.Name, Spec: version.Spec(">" + subject.Version.Public())}}}})
+		found.Propose(finding.Remedy{
+			Packages: &finding.PackageChange{
+				Install: []finding.Requirement{{Name: subject.Name, Spec: version.Spec(">" + subject.Version.Public())}},
+			},
+		})
 		return found
 	}
 	if x.Kind == loader.MissingLibrary && x.Library() != nil && cudaDiffers(subject, 1) {
@@ -54,7 +61,8 @@ func cudaDiffers(subject *plan.Framework, fields int) bool {
 
 func otherCUDA(f *rule.Facts, subject *plan.Framework) *finding.Finding {
 	found := &finding.Finding{Culprit: subject.Name}
-	found.Summary = fmt.Sprintf("%s was built for CUDA %s, and torch for CUDA %s", subject.Name, subject.CUDAVersion, subject.Base.CUDAVersion)
+	found.Summary = fmt.Sprintf("%s was built for CUDA %s, and torch for CUDA %s",
+		subject.Name, subject.CUDAVersion, subject.Base.CUDAVersion)
 	found.Add("has", fmt.Sprintf("%s and %s", subject, subject.Base))
 	found.Involves = subject.Base.PackageNames()
 	propose.Matching(f, found, subject.Package, subject.Base)
@@ -104,7 +112,8 @@ func baseBounds(f *rule.Facts, subject *plan.Framework) []finding.Finding {
 			continue
 		}
 		found := finding.Finding{Severity: finding.Warning, Culprit: subject.Name}
-		found.Summary = fmt.Sprintf("%s loads, but its operators can crash: it requires torch%s, and torch is %s", subject, r.Spec, base.Version.Public())
+		found.Summary = fmt.Sprintf("%s loads, but its operators can crash: it requires torch%s, and torch is %s",
+			subject, r.Spec, base.Version.Public())
 		// Patch releases keep their interface.
 		if r.Spec.Lowest().Cut(2) == base.Version.Cut(2) {
 			found.Severity = finding.Note
@@ -137,7 +146,8 @@ func partnerBounds(f *rule.Facts, subject *plan.Framework) (findings []finding.F
 			effect = subject.Title + " may fail on the GPU"
 			found.Severity = finding.Warning
 		}
-		found.Summary = fmt.Sprintf("%s: %s %s does not go with %s %s", effect, partner.Name, partner.Version, subject.Package.Name, subject.Version)
+		found.Summary = fmt.Sprintf("%s: %s %s does not go with %s %s",
+			effect, partner.Name, partner.Version, subject.Package.Name, subject.Version)
 		found.Propose(wholeSet(f, subject))
 		findings = append(findings, found)
 	}
@@ -201,7 +211,11 @@ func libraryBounds(f *rule.Facts, subject *plan.Framework) (findings []finding.F
 	}
 	for _, r := range subject.Package.Requires() {
 		if d := f.Python.Distribution(r.Name); d != nil && strings.HasPrefix(r.Name, "nvidia-") && !r.Spec.Allows(d.Version) {
-			found := finding.Finding{Severity: finding.Note, Culprit: r.Name, Summary: fmt.Sprintf("%s declares %s%s, and %s is installed", subject, r.Name, r.Spec, d.Version)}
+			found := finding.Finding{
+				Severity: finding.Note,
+				Culprit:  r.Name,
+				Summary:  fmt.Sprintf("%s declares %s%s, and %s is installed", subject, r.Name, r.Spec, d.Version),
+			}
 			found.Propose(finding.Remedy{Packages: &finding.PackageChange{Install: []finding.Requirement{{Name: r.Name, Spec: r.Spec}}}})
 			findings = append(findings, found)
 		}

@@ -164,7 +164,8 @@ func checkRequirements(f *rule.Facts) (findings []finding.Finding) {
 			found.Cause = cause.ModuleMissing
 			found.Summary = fmt.Sprintf("%s may fail: it requires %s, which is not installed", rule.WheelName(first.by), name)
 		} else {
-			found.Summary = fmt.Sprintf("%s may fail: it requires %s%s, and %s is installed", rule.WheelName(first.by), name, first.Spec, installed.Version.Public())
+			found.Summary = fmt.Sprintf("%s may fail: it requires %s%s, and %s is installed",
+				rule.WheelName(first.by), name, first.Spec, installed.Version.Public())
 		}
 		if len(unmet[name]) > 1 {
 			addDeclarations(&found, unmet[name])

@@ -24,9 +24,10 @@ var ToolkitNotFound = rule.Rule{
 func checkTools(f *rule.Facts) (findings []finding.Finding) {
 	for _, subject := range f.CUDASubjects() {
 		// A stage that fails is the earlier fault, and its fix tends to bring the tool along.
-		if slices.ContainsFunc(f.Outcomes, func(o *plan.Outcome) bool {
+		readsVariable := func(o *plan.Outcome) bool {
 			return o.Framework == subject && o.Failed != nil && (o.Stage.When == plan.Use || o.Stage.When == plan.Fallback)
-		}) {
+		}
+		if slices.ContainsFunc(f.Outcomes, readsVariable) {
 			continue
 		}
 		for _, tool := range subject.Tools {
@@ -45,7 +46,11 @@ func holdsTool(f *rule.Facts, tool plan.Tool) func(root string) bool {
 }
 
 func toolMissing(f *rule.Facts, subject *plan.Framework, tool plan.Tool) finding.Finding {
-	found := finding.Finding{Severity: finding.Warning, Culprit: tool.Name, Summary: fmt.Sprintf("%s will fail: %s cannot find %s", tool.Action, subject.Title, tool.Name)}
+	found := finding.Finding{
+		Severity: finding.Warning,
+		Culprit:  tool.Name,
+		Summary:  fmt.Sprintf("%s will fail: %s cannot find %s", tool.Action, subject.Title, tool.Name),
+	}
 	if tool.Vital {
 		found.Severity = finding.Error
 	}
@@ -80,7 +85,9 @@ func checkToolkitVariables(f *rule.Facts) (findings []finding.Finding) {
 	severity := finding.Note
 	var readers []string
 	for _, subject := range f.CUDASubjects() {
-		if subject.Name == "torch" || slices.ContainsFunc(subject.Tools, func(t plan.Tool) bool { return slices.Contains(t.Roots, "$CUDA_HOME") }) {
+		if subject.Name == "torch" || slices.ContainsFunc(subject.Tools, func(t plan.Tool) bool {
+			return slices.Contains(t.Roots, "$CUDA_HOME")
+		}) {
 			severity = finding.Warning
 			readers = append(readers, subject.Title)
 		}
@@ -104,7 +111,11 @@ func checkToolkitVariables(f *rule.Facts) (findings []finding.Finding) {
 		findings = append(findings, found)
 	}
 	if len(toolkits) == 2 && toolkits[0].Version != "" && toolkits[1].Version != "" && toolkits[0].Version != toolkits[1].Version {
-		found := finding.Finding{Severity: severity, Culprit: "CUDA_PATH", Summary: "code that is compiled here can mix two toolkits: CUDA_HOME and CUDA_PATH disagree"}
+		found := finding.Finding{
+			Severity: severity,
+			Culprit:  "CUDA_PATH",
+			Summary:  "code that is compiled here can mix two toolkits: CUDA_HOME and CUDA_PATH disagree",
+		}
 		found.Add("CUDA_HOME", fmt.Sprintf("%s (%s)", toolkits[0].Dir, toolkits[0].Version))
 		found.Add("CUDA_PATH", fmt.Sprintf("%s (%s)", toolkits[1].Dir, toolkits[1].Version))
 		found.Propose(propose.SetVariable("CUDA_PATH", toolkits[0].Dir))

@@ -22,13 +22,16 @@ func askAboutImports(f *rule.Facts) (questions []finding.Question) {
 		}
 		switch trace := followed.Trace; {
 		case trace == nil && followed.Framework.Marker == "" && !f.WithoutTraces:
-			questions = append(questions, finding.Ask("the snapshot does not hold what "+followed.Action()+" does", "take the snapshot again with the same --import"))
+			questions = append(questions,
+				finding.Ask("the snapshot does not hold what "+followed.Action()+" does", "take the snapshot again with the same --import"))
 		case trace == nil, trace.Fault != nil, f.ImportFails(followed.Framework):
 		case trace.Unread != nil:
-			questions = append(questions, finding.Ask(fmt.Sprintf("cannot follow %s: %s", trace.Unread[0].File, trace.Unread[0].Reason), trial))
+			questions = append(questions,
+				finding.Ask(fmt.Sprintf("cannot follow %s: %s", trace.Unread[0].File, trace.Unread[0].Reason), trial))
 		case trace.Modules == 0 || slices.Contains(trace.Hidden, rule.TopModule(followed.Subject.Module)):
 			if trace.Hidden != nil {
-				questions = append(questions, finding.Ask(followed.Action()+" goes through an import hook, which looking cannot follow", trial))
+				questions = append(questions,
+					finding.Ask(followed.Action()+" goes through an import hook, which looking cannot follow", trial))
 			}
 		case !followed.Framework.Incidental || followed.Framework.Wanted:
 			if x := weightyDoubt(f, followed); x != nil {
@@ -43,7 +46,8 @@ func askAboutImports(f *rule.Facts) (questions []finding.Question) {
 func weightyDoubt(f *rule.Facts, followed *plan.Followed) *rule.ImportFault {
 	for _, doubt := range followed.Trace.Doubts {
 		x := f.ExamineFault(followed, doubt)
-		optional := x.Kind == imports.MissingModule && x.OtherWheel == nil && unmetRequirementFor(f, x) == nil && f.Python.Recorders(x.Module) == nil
+		optional := x.Kind == imports.MissingModule && x.OtherWheel == nil &&
+			unmetRequirementFor(f, x) == nil && f.Python.Recorders(x.Module) == nil
 		// Within one wheel, both sides were released together.
 		own := x.Kind != imports.Refusal && x.AskingWheel != nil && x.AskingWheel == x.OtherWheel
 		if !optional && !own && x.Kind != imports.NativeFailure {

@@ -58,7 +58,8 @@ func AddFolders(f *rule.Facts, x *rule.Failure, first string) finding.Remedy {
 				continue
 			}
 			// NVRTC and cuDNN open their parts themselves, and so only from PATH.
-			switch dir, plain := path.Dir(next.Fits()[0]), windows.Of(outcome.Process).SearchedPath(next.Wanted); {
+			dir := path.Dir(next.Fits()[0])
+			switch plain := windows.Of(outcome.Process).SearchedPath(next.Wanted); {
 			case plain && !slices.Contains(onPath, dir):
 				onPath = append(onPath, dir)
 			case !plain && !slices.Contains(dirs, dir):
@@ -74,12 +75,19 @@ func AddFolders(f *rule.Facts, x *rule.Failure, first string) finding.Remedy {
 
 // folderCalls writes lines that serve both in a program and in a .pth file.
 func folderCalls(f *rule.Facts, dirs, onPath []string, simulated bool) finding.Remedy {
-	remedy := finding.Remedy{Summary: "run this in Python before the import, or keep it in " + f.Python.Site + "/dlls.pth", Simulated: simulated}
+	remedy := finding.Remedy{
+		Summary:   "run this in Python before the import, or keep it in " + f.Python.Site + "/dlls.pth",
+		Simulated: simulated,
+	}
 	for _, dir := range dirs {
-		remedy.Commands = append(remedy.Commands, shell.Command{Code: "import os; os.add_dll_directory(" + pythonString(f.Machine.Native(dir)) + ")"})
+		remedy.Commands = append(remedy.Commands, shell.Command{
+			Code: "import os; os.add_dll_directory(" + pythonString(f.Machine.Native(dir)) + ")",
+		})
 	}
 	for _, dir := range onPath {
-		remedy.Commands = append(remedy.Commands, shell.Command{Code: `import os; os.environ["PATH"] += ` + pythonString(";"+f.Machine.Native(dir))})
+		remedy.Commands = append(remedy.Commands, shell.Command{
+			Code: `import os; os.environ["PATH"] += ` + pythonString(";"+f.Machine.Native(dir)),
+		})
 	}
 	return remedy
 }

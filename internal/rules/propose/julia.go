@@ -82,10 +82,13 @@ func Refetch(f *rule.Facts, owner string) finding.Remedy {
 		switch {
 		case artifact.Owner.Name != owner:
 		case artifact.Redirected != "":
-			return finding.Remedy{Summary: fmt.Sprintf("mend %s, or remove the override in %s that leads there", artifact.Dir, artifact.Redirected)}
+			return finding.Remedy{
+				Summary: fmt.Sprintf("mend %s, or remove the override in %s that leads there", artifact.Dir, artifact.Redirected),
+			}
 		default:
 			return finding.Remedy{Summary: "delete the artifact, and let Julia download it again", Commands: []shell.Command{
-				shell.Run("rm", "-rf", artifact.Dir), JuliaCommand(f, "using Pkg; Pkg.instantiate(); using "+f.Subjects[len(f.Subjects)-1].Name),
+				shell.Run("rm", "-rf", artifact.Dir),
+				JuliaCommand(f, "using Pkg; Pkg.instantiate(); using "+f.Subjects[len(f.Subjects)-1].Name),
 			}}
 		}
 	}

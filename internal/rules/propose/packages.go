@@ -29,7 +29,13 @@ func Builds(f *rule.Facts, found *finding.Finding, subject *plan.Framework, cuda
 		found.Advise("use a build of " + subject.Title + " that was made for this release of JetPack")
 		return
 	}
-	needs := solve.Needs{Driver: f.DriverVersion(), GPUs: nvidia.Capabilities(f.VisibleGPUs()), Python: f.Python.Version, CUDAMajor: cudaMajor, Windows: f.OnWindows()}
+	needs := solve.Needs{
+		Driver:    f.DriverVersion(),
+		GPUs:      nvidia.Capabilities(f.VisibleGPUs()),
+		Python:    f.Python.Version,
+		CUDAMajor: cudaMajor,
+		Windows:   f.OnWindows(),
+	}
 	if subject.Elsewhere != "" {
 		defer found.Advise(subject.Elsewhere)
 		if solve.Builds(subject.Name, subject.Version, solve.Needs{Python: needs.Python, Windows: true}) == nil {
@@ -83,5 +89,7 @@ func AsRoot(f *rule.Facts, advice string) string {
 
 // Hold moves a Python package into some bounds, with the manager that installed it.
 func Hold(f *rule.Facts, name string, bounds version.Spec) finding.Remedy {
-	return finding.Remedy{Packages: &finding.PackageChange{Conda: f.Conda.Package(name) != nil, Install: []finding.Requirement{{Name: name, Spec: bounds}}}}
+	return finding.Remedy{
+		Packages: &finding.PackageChange{Conda: f.Conda.Package(name) != nil, Install: []finding.Requirement{{Name: name, Spec: bounds}}},
+	}
 }

@@ -82,7 +82,9 @@ func Reach(f *rule.Facts, file string) []finding.Remedy {
 }
 
 func crowded(f *rule.Facts, dir string) bool {
-	return slices.ContainsFunc([]string{"libz.so.1", "libssl.so.3", "libtinfo.so.6", "libgcc_s.so.1"}, func(name string) bool { return f.Machine.Exists(dir + "/" + name) })
+	return slices.ContainsFunc([]string{"libz.so.1", "libssl.so.3", "libtinfo.so.6", "libgcc_s.so.1"}, func(name string) bool {
+		return f.Machine.Exists(dir + "/" + name)
+	})
 }
 
 // Prefer proposes ways to let a good copy win over the one that is loaded.
@@ -92,7 +94,8 @@ func Prefer(f *rule.Facts, found *finding.Finding, process *loader.Process, load
 		return
 	}
 	drop := DropEntry(f, process, loaded, source)
-	if what := carried(f, path.Dir(f.Machine.Tidy(loaded)), loaded); drop == nil && source.Via == loader.ViaLibraryPath {
+	what := carried(f, path.Dir(f.Machine.Tidy(loaded)), loaded)
+	if drop == nil && source.Via == loader.ViaLibraryPath {
 		found.Add("keeps", fmt.Sprintf("%s stays on the path, since it also carries %s", source.Entry, what))
 	}
 	setting := f.Origins().Of(source.Setting, source.Entry)
@@ -105,8 +108,10 @@ func Prefer(f *rule.Facts, found *finding.Finding, process *loader.Process, load
 	if drop != nil && setting != nil && setting.Module != "" {
 		found.Advise("or unload the module that sets it", shell.Run("module", "unload", setting.Module))
 	}
-	if setting := origin.LoaderConfig(f.Machine, path.Dir(loaded)); source.Via == loader.ViaCache && setting != nil && knowledge.IsDriverLibrary(loaded) {
-		found.Advise("or, as root and for every program, delete the line at "+setting.String()+" and rebuild the cache", shell.Run("sudo", "ldconfig"))
+	listed := origin.LoaderConfig(f.Machine, path.Dir(loaded))
+	if source.Via == loader.ViaCache && listed != nil && knowledge.IsDriverLibrary(loaded) {
+		found.Advise("or, as root and for every program, delete the line at "+listed.String()+" and rebuild the cache",
+			shell.Run("sudo", "ldconfig"))
 	}
 }
 

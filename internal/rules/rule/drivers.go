@@ -25,7 +25,8 @@ func (f *Facts) RealDrivers() []Use {
 		return nil
 	}
 	return f.Uses(func(m *loader.Module) bool {
-		return IsDriver(m) && !m.Assumed() && !gpu.IsStub(f.Machine.Real(m.Path), m.File) && (f.LocalGPU() || f.InImage() || f.isOwnCompat(m))
+		return IsDriver(m) && !m.Assumed() && !gpu.IsStub(f.Machine.Real(m.Path), m.File) &&
+			(f.LocalGPU() || f.InImage() || f.isOwnCompat(m))
 	})
 }
 
@@ -78,7 +79,8 @@ const (
 func (f *Facts) ForwardCompatibility(driver *loader.Module, release version.Version) CompatState {
 	host := f.GPU()
 	// --driver 580 means the branch.
-	if host.Platform != nvidia.Native || release.Major() < 100 || host.Module == "" || version.Compare(release, host.Module) == 0 || (host.Supposed.Driver != "" && release.StartsWith(host.Module)) {
+	if host.Platform != nvidia.Native || release.Major() < 100 || host.Module == "" ||
+		version.Compare(release, host.Module) == 0 || (host.Supposed.Driver != "" && release.StartsWith(host.Module)) {
 		return CompatUnneeded
 	}
 	// Only the compat package's libraries were installed to run over an older module.

@@ -46,7 +46,8 @@ func (f *Facts) DescribeNeed(x *Failure) string {
 		what += " and " + finding.Count(len(x.Related)-1, "more symbol")
 	}
 	// What Python or ctypes opens is really asked for by the framework.
-	if x.Failed != nil && x.Failed.Root == nil && (x.Module == x.Process.Program || strings.Contains(x.Module.Path, "/_ctypes.") || CalledByJulia(x)) {
+	if x.Failed != nil && x.Failed.Root == nil &&
+		(x.Module == x.Process.Program || strings.Contains(x.Module.Path, "/_ctypes.") || CalledByJulia(x)) {
 		if x.Framework.Package == nil {
 			return what
 		}

@@ -81,7 +81,8 @@ func (f *Facts) VisibleGPUs() []gpu.Device {
 	devices := f.GPU().Devices
 	value, set := f.Machine.LookupEnv(VisibleDevices)
 	// CUDA numbers the fastest GPU first, so with unlike GPUs a number says little.
-	if selection := gpu.Select(value, devices); set && f.LocalGPU() && selection.Code == 0 &&
+	selection := gpu.Select(value, devices)
+	if set && f.LocalGPU() && selection.Code == 0 &&
 		(f.Machine.Getenv("CUDA_DEVICE_ORDER") == "PCI_BUS_ID" || len(gpu.Capabilities(devices)) == 1 || value[0] == 'G') {
 		return selection.Devices
 	}
@@ -90,7 +91,9 @@ func (f *Facts) VisibleGPUs() []gpu.Device {
 
 // CUDASubjects lists the subjects that have CUDA code and could be imported.
 func (f *Facts) CUDASubjects() []*plan.Framework {
-	return slices.DeleteFunc(slices.Clone(f.Subjects), func(subject *plan.Framework) bool { return !subject.HasCUDA || f.ImportFails(subject) })
+	return slices.DeleteFunc(slices.Clone(f.Subjects), func(subject *plan.Framework) bool {
+		return !subject.HasCUDA || f.ImportFails(subject)
+	})
 }
 
 // GPUSubjects is cudaSubjects, each followed by the libraries through which it uses CUDA.
@@ -147,7 +150,8 @@ func (f *Facts) HasNVIDIAPackages() bool { return f.NVIDIAPackage() != "" }
 func (f *Facts) NVIDIAPackage() string {
 	core := []*knowledge.Library{knowledge.LibraryNamed("cudart"), knowledge.LibraryNamed("cublas"), knowledge.LibraryNamed("cudnn")}
 	ships := func(name string) bool {
-		return name == "cudatoolkit" || name == "pytorch-cuda" || slices.ContainsFunc(core, func(l *knowledge.Library) bool { return l.ShipsIn(name) })
+		return name == "cudatoolkit" || name == "pytorch-cuda" ||
+			slices.ContainsFunc(core, func(l *knowledge.Library) bool { return l.ShipsIn(name) })
 	}
 	for _, name := range f.PackageNames() {
 		if ships(name) {

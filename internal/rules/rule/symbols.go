@@ -59,7 +59,9 @@ func IsStandardCxx(symbol string) bool {
 // IsTorchSymbol reports whether a symbol belongs to PyTorch.
 func IsTorchSymbol(symbol string) bool {
 	if strings.HasPrefix(symbol, "?") {
-		return slices.ContainsFunc([]string{"@c10@", "@at@", "@torch@", "@caffe2@"}, func(namespace string) bool { return strings.Contains(symbol, namespace) })
+		return slices.ContainsFunc([]string{"@c10@", "@at@", "@torch@", "@caffe2@"}, func(namespace string) bool {
+			return strings.Contains(symbol, namespace)
+		})
 	}
 	name := strings.TrimLeft(strings.TrimPrefix(symbol, "_Z"), "NKTVIS")
 	for _, namespace := range []string{"3c10", "2at", "5torch", "6caffe2", "4c10d", "aoti_torch_", "torch_"} {

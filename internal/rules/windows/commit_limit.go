@@ -48,12 +48,15 @@ func checkCommit(f *rule.Facts) []finding.Finding {
 		return nil
 	case limit > 0 && need*(workers+1) > limit:
 		found.Severity = finding.Warning
-		found.Summary = fmt.Sprintf("with %s, %s will fail%s%s", finding.Count(int(limit/need), "worker"), most.Framework.Title, effect, reason)
+		found.Summary = fmt.Sprintf("with %s, %s will fail%s%s",
+			finding.Count(int(limit/need), "worker"), most.Framework.Title, effect, reason)
 	default:
 		found.Severity = finding.Note
 		found.Summary = "with many workers, " + most.Framework.Title + " can fail" + effect + reason
 	}
-	largest := slices.MaxFunc(slices.Collect(most.Process.Modules()), func(a, b *loader.Module) int { return cmp.Compare(a.File.Writable, b.File.Writable) })
+	largest := slices.MaxFunc(slices.Collect(most.Process.Modules()), func(a, b *loader.Module) int {
+		return cmp.Compare(a.File.Writable, b.File.Writable)
+	})
 	found.Add("largest", path.Base(largest.Path)+", "+finding.Size(largest.File.Writable))
 	found.Advise("enlarge the paging file, or start fewer worker processes")
 	found.Advise("or use a build for CUDA 11.7 or later, whose GPU code is read-only and commits nothing")

@@ -14,7 +14,11 @@ func checkDriverDLL(f *rule.Facts) []finding.Finding {
 	if !f.LocalGPU() || windows.Dir(f.Machine) == "" || f.Machine.Exists(windows.Dir(f.Machine)+"/System32/nvcuda.dll") {
 		return nil
 	}
-	found := finding.Finding{Severity: finding.Error, Culprit: "nvcuda.dll", Summary: "CUDA will not start (error 35): NVIDIA's driver is not installed"}
+	found := finding.Finding{
+		Severity: finding.Error,
+		Culprit:  "nvcuda.dll",
+		Summary:  "CUDA will not start (error 35): NVIDIA's driver is not installed",
+	}
 	found.Add("gpu", f.GPU().Devices[0].String())
 	found.Add("lacks", windows.Dir(f.Machine)+"/System32/nvcuda.dll")
 	found.Advise("install NVIDIA's driver for this GPU")

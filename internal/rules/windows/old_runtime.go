@@ -42,7 +42,8 @@ func oldMutexes(f *rule.Facts, outcome *plan.Outcome) (findings []finding.Findin
 				continue
 			}
 			runtime := module.Needs[i].Module
-			if !f.Release(runtime.Path).Before(toleratedFrom) || !importsSymbol(module, "_Mtx_lock") || importsSymbol(module, "_Mtx_init_in_situ") {
+			if !f.Release(runtime.Path).Before(toleratedFrom) || !importsSymbol(module, "_Mtx_lock") ||
+				importsSymbol(module, "_Mtx_init_in_situ") {
 				continue
 			}
 			found := oldVisualCxx(f, runtime, module)
@@ -69,15 +70,21 @@ func importsSymbol(module *loader.Module, name string) bool {
 
 // oldVisualCxx describes a copy of Microsoft's runtime that is too old for a module.
 func oldVisualCxx(f *rule.Facts, runtime *loader.Module, consumer *loader.Module) *finding.Finding {
-	found := &finding.Finding{Summary: "the " + path.Base(runtime.Path) + " that is loaded is too old", Culprit: f.Machine.Tidy(runtime.Path), Avoid: downloadSites}
+	found := &finding.Finding{
+		Summary: "the " + path.Base(runtime.Path) + " that is loaded is too old",
+		Culprit: f.Machine.Tidy(runtime.Path),
+		Avoid:   downloadSites,
+	}
 	found.Add("loads", f.DescribeLoad(runtime.Path, runtime.Source))
-	switch owner, dir := f.Owner(runtime.Path), path.Dir(runtime.Path); {
+	dir := path.Dir(runtime.Path)
+	switch owner := f.Owner(runtime.Path); {
 	case owner != nil && owner.Wheel != nil:
 		found.Advise("update " + owner.Name + ", which brings that copy")
 	case owner != nil, strings.HasPrefix(dir, windows.Dir(f.Machine)+"/"):
 		found.Propose(installRuntime(f, loader.PEOf(consumer.File).Linker))
 	default:
-		found.Advise(fmt.Sprintf("move %s out of %s, and have the current redistributable installed", path.Base(runtime.Path), dir), installRuntime(f, "").Commands...)
+		found.Advise(fmt.Sprintf("move %s out of %s, and have the current redistributable installed",
+			path.Base(runtime.Path), dir), installRuntime(f, "").Commands...)
 	}
 	return found
 }
@@ -90,7 +97,12 @@ func installRuntime(f *rule.Facts, atLeast version.Version) finding.Remedy {
 		if f.Conda.Dir != f.Prefix {
 			return finding.Remedy{Summary: "update vc14_runtime in the conda environment that this one was made from, " + f.Conda.Dir}
 		}
-		return finding.Remedy{Packages: &finding.PackageChange{Conda: true, Index: "conda-forge", Install: []finding.Requirement{requirement}}}
+		return finding.Remedy{
+			Packages: &finding.PackageChange{Conda: true, Index: "conda-forge", Install: []finding.Requirement{requirement}},
+		}
 	}
-	return finding.Remedy{Summary: "install Microsoft's current Visual C++ redistributable", Commands: []shell.Command{shell.Run("winget", "install", "Microsoft.VCRedist.2015+.x64")}}
+	return finding.Remedy{
+		Summary:  "install Microsoft's current Visual C++ redistributable",
+		Commands: []shell.Command{shell.Run("winget", "install", "Microsoft.VCRedist.2015+.x64")},
+	}
 }

@@ -24,8 +24,13 @@ func twoOpenMPs(f *rule.Facts) (findings []finding.Finding) {
 		if owner == nil || owner.Wheel == nil || !f.Machine.Exists(condas) || f.Conda.Package("numpy", "numpy-base") == nil {
 			continue
 		}
-		found := finding.Finding{Severity: finding.Warning, Culprit: condas, Avoid: "KMP_DUPLICATE_LIB_OK, which silences the check and can give wrong results"}
-		found.Summary = fmt.Sprintf(`a program that computes with both NumPy and %s can stop with "OMP: Error #15": each brings its own %s`, owner.Name, name)
+		found := finding.Finding{
+			Severity: finding.Warning,
+			Culprit:  condas,
+			Avoid:    "KMP_DUPLICATE_LIB_OK, which silences the check and can give wrong results",
+		}
+		found.Summary = fmt.Sprintf(`a program that computes with both NumPy and %s can stop with "OMP: Error #15": each brings its own %s`,
+			owner.Name, name)
 		found.Add("has", f.Describe(used.Module.Path))
 		found.Add("and", f.Describe(condas))
 		found.Advise("take both from pip or both from conda, so that one runtime serves them")

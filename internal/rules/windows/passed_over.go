@@ -22,7 +22,8 @@ func passedOver(f *rule.Facts) (findings []finding.Finding) {
 			continue
 		}
 		found := finding.Finding{Severity: finding.Warning, Culprit: first.Path, Root: path.Dir(first.Path)}
-		found.Summary = fmt.Sprintf("%s can fail with error 193: a %d-bit %s for %s is found first", used.Framework.Title, first.File.Bits, path.Base(first.Path), first.File.Arch)
+		found.Summary = fmt.Sprintf("%s can fail with error 193: a %d-bit %s for %s is found first",
+			used.Framework.Title, first.File.Bits, path.Base(first.Path), first.File.Arch)
 		found.Add("found", f.DescribeLoad(first.Path, first.Source))
 		found.Add("hides", f.DescribeLoad(used.Module.Path, used.Module.Source))
 		found.Add("if", "the loader stops at it; Wine's goes on to the next, and code that searches PATH itself does not")

@@ -24,7 +24,13 @@ func explainStrayDLL(f *rule.Facts, x *rule.Failure) *finding.Finding {
 	if x.Kind != loader.MissingLibrary || strings.Contains(x.Name, "/") {
 		return nil
 	}
-	found := &finding.Finding{Cause: cause.LibraryMissing, Culprit: x.Wanted, Summary: x.Wanted + " is not installed", Avoid: downloadSites, Damage: true}
+	found := &finding.Finding{
+		Cause:   cause.LibraryMissing,
+		Culprit: x.Wanted,
+		Summary: x.Wanted + " is not installed",
+		Avoid:   downloadSites,
+		Damage:  true,
+	}
 	found.Needs(f.DescribeNeed(x))
 	switch stray := knowledge.StrayDLLNamed(x.Wanted); {
 	case python.IsDLL(x.Wanted) && f.Python != nil && !f.Python.OwnsDLL(x.Wanted):
@@ -46,8 +52,9 @@ func explainStrayDLL(f *rule.Facts, x *rule.Failure) *finding.Finding {
 			return nil
 		}
 		stray = cmp.Or(stray, &knowledge.StrayDLL{
-			What:   "a part of Windows that older releases and reduced editions lack",
-			Advice: "add the feature of Windows that has it, or use a later or fuller Windows; if it was deleted, `sfc /scannow` restores it",
+			What: "a part of Windows that older releases and reduced editions lack",
+			Advice: "add the feature of Windows that has it, or use a later or fuller Windows; " +
+				"if it was deleted, `sfc /scannow` restores it",
 		})
 		found.Root = stray.What
 		found.Summary = "this Windows has no " + x.Wanted
@@ -71,7 +78,10 @@ func proposeWithout(f *rule.Facts, found *finding.Finding, x *rule.Failure, stra
 	if owner == nil || owner.Wheel == nil || owner.Name != stray.Package || !owner.Version.Before(stray.Mended) {
 		return
 	}
-	change := &finding.PackageChange{Install: []finding.Requirement{finding.Pin(owner.Name, stray.Mended)}, Index: solve.IndexOf(owner.Name, owner.Version)}
+	change := &finding.PackageChange{
+		Install: []finding.Requirement{finding.Pin(owner.Name, stray.Mended)},
+		Index:   solve.IndexOf(owner.Name, owner.Version),
+	}
 	if release := solve.TorchRelease(stray.Mended); owner.Name == "torch" && release != nil {
 		for _, extension := range f.Theatre.Frameworks {
 			if matching := release.With[extension.Name]; matching != "" {

@@ -110,7 +110,15 @@ func (s *System) Diagnose(name string, options diagnose.Options) *diagnose.Diagn
 	s.t.Helper()
 	m, err := machine.Rooted(s.root)
 	s.must(err)
-	m = m.WithEnv(s.Env)
+	// The test's own variables must not carry over.
+	edits := map[string]*string{}
+	for _, variable := range m.Variables() {
+		edits[variable] = nil
+	}
+	for variable, value := range s.Env {
+		edits[variable] = &value
+	}
+	m = m.WithEnv(edits)
 	m.Limits = machine.Limits{}
 	cache := new(loader.Cache)
 	target, err := diagnose.Resolve(m, cache, name, "")

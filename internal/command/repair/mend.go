@@ -57,7 +57,17 @@ func (t *transaction) firstLook() (*diagnose.Diagnosis, error) {
 	if t.session.Edits == nil {
 		return d, nil
 	}
-	return t.look(t.session.Edits)
+	supposed, err := t.look(t.session.Edits)
+	// Only this machine's activation is played.
+	if err != nil || t.Question.Source.Root != "" {
+		return supposed, err
+	}
+	err = t.session.CheckActivation(supposed)
+	if _, lost := errors.AsType[*fix.IneffectiveError](err); lost {
+		t.session.Edits = nil
+		return d, nil
+	}
+	return supposed, err
 }
 
 // reachIn says what may be changed in a target.
@@ -125,6 +135,9 @@ func (t *transaction) reportLeft(d *diagnose.Diagnosis, plan *fix.Plan) {
 func (t *transaction) finish(first, last *diagnose.Diagnosis, plan *fix.Plan) (report.Status, error) {
 	if len(t.result.Steps) == 0 {
 		return t.conclude(last, plan, fix.Verified{})
+	}
+	if err := t.session.VerifyActivation(last, t.result.Steps); err != nil {
+		return t.giveUp(first, err)
 	}
 	verified, err := t.session.Verify(t.ctx, first, last, t.result.Steps)
 	if err == nil {

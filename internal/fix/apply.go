@@ -35,7 +35,7 @@ type Session struct {
 	entry *journal.Entry
 	// failed holds the imports that really failed before anything was changed.
 	failed map[string]bool
-	// obtainable are the packages that the installer has shown it can get again.
+	// obtainable are the conda packages that the installer has shown it can get again.
 	obtainable []journal.Package
 }
 
@@ -61,7 +61,7 @@ func (s *Session) Apply(ctx context.Context, d *diagnose.Diagnosis, plan *Plan) 
 		if d, err = s.Diagnose(s.Edits); err != nil {
 			return nil, err
 		}
-		err = s.rehearse(ctx, d.Inventory, change)
+		outgoing, err := s.rehearse(ctx, d.Inventory, change)
 		if refusal, ok := errors.AsType[*RefusedError](err); ok {
 			refused = append(refused, Refusal{step, refusal.Reason})
 			continue
@@ -69,7 +69,7 @@ func (s *Session) Apply(ctx context.Context, d *diagnose.Diagnosis, plan *Plan) 
 			return nil, err
 		}
 		s.entry.Summary = append(s.entry.Summary, step.Fix.Summary)
-		if err := s.changePackages(ctx, d.Inventory, change); err != nil {
+		if err := s.changePackages(ctx, d.Inventory, change, outgoing); err != nil {
 			return nil, err
 		}
 	}
@@ -108,7 +108,7 @@ func (s *Session) writeFiles(plan *Plan) error {
 	return s.Journal.Write(s.entry, files)
 }
 
-func (s *Session) changePackages(ctx context.Context, inv *inventory.Inventory, change *finding.PackageChange) error {
+func (s *Session) changePackages(ctx context.Context, inv *inventory.Inventory, change *finding.PackageChange, outgoing []journal.Package) error {
 	entry := s.entry
 	watched := len(s.entry.Changes)
 	entry.After = nil
@@ -130,6 +130,9 @@ func (s *Session) changePackages(ctx context.Context, inv *inventory.Inventory, 
 		entry.Changes = append(entry.Changes, change)
 	}
 	if err := s.Journal.Save(entry); err != nil {
+		return err
+	}
+	if err := s.keep(inv, outgoing); err != nil {
 		return err
 	}
 	// What a manager did before it failed has to be known too.
@@ -164,7 +167,11 @@ func (s *Session) runChange(ctx context.Context, inv *inventory.Inventory, chang
 	}
 	rest := *change
 	rest.Remove = nil
-	if err := s.rehearse(ctx, d.Inventory, &rest); err != nil {
+	outgoing, err := s.rehearse(ctx, d.Inventory, &rest)
+	if err != nil {
+		return err
+	}
+	if err := s.keep(d.Inventory, outgoing); err != nil {
 		return err
 	}
 	// The rehearsal may have noted more addresses.

@@ -18,38 +18,48 @@ type RefusedError struct{ Reason string }
 
 func (e *RefusedError) Error() string { return e.Reason }
 
-// rehearse returns a *RefusedError unless the installer can make a change, and
-// can also get everything again that it would remove or replace. It changes no package.
-func (s *Session) rehearse(ctx context.Context, inv *inventory.Inventory, change *finding.PackageChange) error {
+// rehearse returns the packages that a change would remove or replace, and changes none.
+// The error is a *RefusedError if the installer cannot make the change, or if it could not be taken back.
+func (s *Session) rehearse(ctx context.Context, inv *inventory.Inventory, change *finding.PackageChange) ([]journal.Package, error) {
 	// Pkg and pixi go back by their lock files, which say exactly where each package is from.
 	if change.Julia || isPixi(inv, change) {
-		return nil
+		return nil, nil
 	}
 	_, _ = fmt.Fprintln(s.Progress, "Asking the installer what it would change, and whether that can be taken back.") // Progress is no result.
 	incoming, err := wouldInstall(ctx, inv, change)
 	if err != nil {
-		return refusal(ctx, "the installer cannot carry it out", err)
+		return nil, refusal(ctx, "the installer cannot carry it out", err)
 	}
 	installed := installedPackages(inv)
 	var outgoing []journal.Package
 	for _, name := range slices.Concat(change.Remove, incoming) {
 		if why := whyLost(inv, installed, change, name); why != "" {
-			return &RefusedError{"it would replace a package for good: " + why}
+			return nil, &RefusedError{"it would replace a package for good: " + why}
 		}
-		old := find(installed, journal.Package{Conda: change.Conda, Name: name})
-		if old.Name != "" && !staysAsItIs(old, change) && !slices.Contains(outgoing, old) && !slices.Contains(s.obtainable, old) {
+		if old := find(installed, journal.Package{Conda: change.Conda, Name: name}); old.Name != "" && !slices.Contains(outgoing, old) {
 			outgoing = append(outgoing, old)
 		}
 	}
-	if change.Conda {
-		s.noteAddresses(inv, outgoing)
+	if !change.Conda {
+		return outgoing, nil
 	}
-	for _, back := range wayBack(outgoing, s.entry.Addresses) {
+	return outgoing, s.rehearseCondaUndo(ctx, inv, change, outgoing)
+}
+
+// rehearseCondaUndo checks that conda can get packages again. Their files alone would not do, since it also runs their scripts.
+func (s *Session) rehearseCondaUndo(
+	ctx context.Context, inv *inventory.Inventory, change *finding.PackageChange, outgoing []journal.Package,
+) error {
+	needed := slices.DeleteFunc(slices.Clone(outgoing), func(pkg journal.Package) bool {
+		return staysAsItIs(pkg, change) || slices.Contains(s.obtainable, pkg)
+	})
+	s.noteAddresses(inv, needed)
+	for _, back := range wayBack(needed, s.entry.Addresses) {
 		if err := canObtain(ctx, inv, back); err != nil {
 			return refusal(ctx, "what it would replace ("+strings.Join(namesIn(back), ", ")+") could not be installed again", err)
 		}
 	}
-	s.obtainable = append(s.obtainable, outgoing...)
+	s.obtainable = append(s.obtainable, needed...)
 	return nil
 }
 
@@ -82,6 +92,9 @@ func staysAsItIs(pkg journal.Package, change *finding.PackageChange) bool {
 // whyLost says why the package of this name could not be brought back after a change, or returns "".
 func whyLost(inv *inventory.Inventory, installed []journal.Package, change *finding.PackageChange, name string) string {
 	if !change.Conda {
+		if _, elsewhere := wheelFiles(inv, name); elsewhere != nil {
+			return name + " has a file outside this environment, " + elsewhere[0]
+		}
 		return whyIrreplaceable(inv, name)
 	}
 	// conda writes over a wheel of the same project, and takes its files along when it is removed.

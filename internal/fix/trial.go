@@ -74,14 +74,8 @@ func wouldDownload(ctx context.Context, inv *inventory.Inventory, change *findin
 	return names, err
 }
 
-// canObtain returns an error unless the installer can get these exact packages, which are installed now.
+// canObtain returns an error unless conda can get these exact packages, which are installed now.
 func canObtain(ctx context.Context, inv *inventory.Inventory, packages *finding.PackageChange) error {
-	if !packages.Conda {
-		again := *packages
-		again.Reinstall = true
-		_, err := wouldInstall(ctx, inv, &again)
-		return err
-	}
 	// Asked to reinstall, micromamba takes what is installed and never looks in the channel.
 	// So the packages are fetched for an empty environment, which also leaves them in the cache.
 	dir, err := os.MkdirTemp("", "culprit-")

@@ -5,7 +5,11 @@ import (
 	"context"
 	"slices"
 	"strings"
+	"time"
 
+	"github.com/culprit/culprit/internal/finding"
+	"github.com/culprit/culprit/internal/inventory"
+	"github.com/culprit/culprit/internal/inventory/python"
 	"github.com/culprit/culprit/internal/journal"
 	"github.com/culprit/culprit/internal/shell"
 )
@@ -15,6 +19,8 @@ type Undoing struct {
 	Entry *journal.Entry
 	// Commands bring back the exact package versions.
 	Commands [][]string
+	// Returning are the packages that get their files back from the journal.
+	Returning []journal.Kept
 	// Spared are packages that have changed since an interrupted fix, and are no part of it.
 	Spared []string
 	// Lost are packages that the manager replaced and that no index has.
@@ -62,26 +68,11 @@ func (s *Session) PlanUndo() (*Undoing, error) {
 		if err != nil {
 			return nil, err
 		}
-		now := installedPackages(d.Inventory)
-		after := entry.After
-		if after == nil {
-			after, undo.Spared = probablyAfter(entry, now, d.Inventory)
+		changed, err := undo.planPackages(d.Inventory)
+		if err != nil {
+			return nil, err
 		}
-		changes, changed := restorePackages(entry, after, now)
 		conflicts = append(conflicts, changed...)
-		undo.touched = touchedPackages(entry.Before, after)
-		undo.expected = afterUndoing(now, undo.touched)
-		sharers := sharingFiles(d.Inventory, changes)
-		for _, pkg := range slices.Concat(undo.touched, sharers) {
-			if pkg.Local && (find(now, pkg) != pkg || slices.Contains(sharers, pkg)) {
-				undo.Lost = append(undo.Lost, pkg.Name)
-			}
-		}
-		for _, change := range installAgain(slices.DeleteFunc(sharers, func(pkg journal.Package) bool { return pkg.Local })) {
-			change.Reinstall = true
-			changes = append(changes, change)
-		}
-		undo.Commands = undoCommands(d.Inventory, changes)
 	}
 	if conflicts != nil {
 		return nil, &ConflictError{conflicts}
@@ -89,12 +80,83 @@ func (s *Session) PlanUndo() (*Undoing, error) {
 	return undo, nil
 }
 
+// planPackages works out the way back for packages, and returns what has been changed since the fix.
+func (u *Undoing) planPackages(inv *inventory.Inventory) (conflicts []string, err error) {
+	now := installedPackages(inv)
+	after := u.Entry.After
+	if after == nil {
+		after, u.Spared = probablyAfter(u.Entry, now, inv)
+	}
+	if u.Returning, conflicts, err = keptToReturn(inv, u.Entry, after, now); err != nil {
+		return nil, err
+	}
+	changes, changed := restorePackages(u.Entry, after, now)
+	u.touched = touchedPackages(u.Entry.Before, after)
+	u.expected = afterUndoing(now, u.touched)
+	for _, pkg := range u.touched {
+		if pkg.Local && find(now, pkg) != pkg {
+			u.Lost = append(u.Lost, pkg.Name)
+		}
+	}
+	edited, err := u.editedSinceFix(inv, changes)
+	u.Commands = undoCommands(inv, append(changes, u.reinstallSharers(inv, changes)...))
+	return slices.Concat(conflicts, changed, edited), err
+}
+
+// editedSinceFix lists the files that somebody has edited in the wheels that an undo would take away.
+func (u *Undoing) editedSinceFix(inv *inventory.Inventory, changes []*finding.PackageChange) (edited []string, err error) {
+	finished, err := u.Entry.Saved()
+	if err != nil {
+		return nil, err
+	}
+	var names []string
+	for _, kept := range u.Returning {
+		names = append(names, kept.Name)
+	}
+	for _, change := range changes {
+		names = append(names, namesIn(change)...)
+	}
+	for _, pkg := range installedPackages(inv) {
+		if u.Entry.Done && !pkg.Conda && slices.Contains(names, pkg.Name) {
+			edited = append(edited, editedSince(inv, pkg.Name, finished)...)
+		}
+	}
+	return edited, nil
+}
+
+// reinstallSharers returns the changes that give back the libraries which other wheels lose through these.
+// A wheel of the user's own, or one with a patch, is counted as lost instead, since the index's copy is another.
+func (u *Undoing) reinstallSharers(inv *inventory.Inventory, changes []*finding.PackageChange) []*finding.PackageChange {
+	var fromIndex []journal.Package
+	for _, pkg := range sharingFiles(inv, changes) {
+		// A file with two owners has been overwritten by the other one.
+		isPatch := func(file string) bool { return len(inv.Python.Owners(file, anyDistribution)) == 1 }
+		switch {
+		case slices.ContainsFunc(u.Returning, func(kept journal.Kept) bool { return !kept.Conda && kept.Name == pkg.Name }):
+		case pkg.Local || slices.ContainsFunc(editedSince(inv, pkg.Name, time.Time{}), isPatch):
+			u.Lost = append(u.Lost, pkg.Name)
+		default:
+			fromIndex = append(fromIndex, pkg)
+		}
+	}
+	reinstalls := installAgain(fromIndex)
+	for _, change := range reinstalls {
+		change.Reinstall = true
+	}
+	return reinstalls
+}
+
+func anyDistribution(*python.Distribution) bool { return true }
+
+// changesPackages is false for an undo that concerns only other files.
+func (u *Undoing) changesPackages() bool { return u.Commands != nil || u.Returning != nil }
+
 // Undo can be interrupted and repeated: the entry goes last.
 func (s *Session) Undo(ctx context.Context, undo *Undoing) error {
 	if err := undo.Entry.Restore(); err != nil {
 		return err
 	}
-	if undo.Commands != nil && undo.Entry.Done {
+	if undo.changesPackages() && undo.Entry.Done {
 		// From here on the packages are neither as before nor as after.
 		undo.Entry.Done = false
 		if err := s.Journal.Save(undo.Entry); err != nil {
@@ -102,6 +164,9 @@ func (s *Session) Undo(ctx context.Context, undo *Undoing) error {
 		}
 	}
 	if err := s.run(ctx, undo.Commands); err != nil {
+		return err
+	}
+	if err := s.putBack(undo); err != nil {
 		return err
 	}
 	wrong, repeatable, err := s.notRestored(undo)
@@ -120,7 +185,7 @@ func (s *Session) Undo(ctx context.Context, undo *Undoing) error {
 // notRestored looks again, since an installer can succeed and yet do less, or more, than it was asked.
 // Repeatable says that another undo would ask for one of these packages again.
 func (s *Session) notRestored(undo *Undoing) (wrong []string, repeatable bool, err error) {
-	if undo.Commands == nil {
+	if !undo.changesPackages() {
 		return nil, false, nil
 	}
 	d, err := s.Diagnose(nil)
@@ -137,6 +202,12 @@ func (s *Session) notRestored(undo *Undoing) (wrong []string, repeatable bool, e
 		// pixi installs only what its lock file says, which the environment need not have matched.
 		locked := pkg.Conda && d.Conda.Manager() == "pixi"
 		repeatable = repeatable || (find(undo.touched, pkg).Name != "" && !locked)
+	}
+	for _, kept := range undo.Returning {
+		if !slices.Contains(wrong, kept.Name) && recordDiffers(undo.Entry, kept, d.Prefix) {
+			wrong = append(wrong, kept.Name)
+			repeatable = true
+		}
 	}
 	return wrong, repeatable, nil
 }

@@ -211,6 +211,7 @@ func restorePackages(entry *journal.Entry, after, now []journal.Package) (change
 		case is == was || was.Local:
 		case is != became && (entry.Done || is.Name != ""):
 			conflicts = append(conflicts, "the package "+touched.Name)
+		case !was.Conda && entry.Holds(was):
 		case was.Name != "":
 			returning = append(returning, was)
 		case touched.Conda:

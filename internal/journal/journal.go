@@ -22,8 +22,12 @@ import (
 	"github.com/culprit/culprit/internal/version"
 )
 
-// Format is the version of the entries that this release writes.
-const Format = 1
+// Format is the newest version of the entries that this release reads and writes.
+const Format = 2
+
+// formatWithoutKept is written where it suffices, so that earlier releases can undo the entry.
+// They must not undo one with kept files, since they would install the index's copy instead.
+const formatWithoutKept = 1
 
 // Entry records one run of `culprit fix`.
 type Entry struct {
@@ -43,6 +47,8 @@ type Entry struct {
 	Named map[string]version.Spec `json:"packages_named,omitempty"`
 	// Addresses say, by name, where the conda packages of Before that were to be replaced came from.
 	Addresses map[string]string `json:"package_addresses,omitempty"`
+	// Kept are the packages of Before whose files lie beside the entry.
+	Kept []Kept `json:"packages_kept,omitempty"`
 	// Done is false for a run that was interrupted.
 	Done bool `json:"done"`
 
@@ -179,6 +185,9 @@ func (j *Journal) Save(entry *Entry) error {
 		file = fmt.Sprintf("%s/%06d.json", j.dir, number)
 	}
 	entry.Format = Format
+	if entry.Kept == nil {
+		entry.Format = formatWithoutKept
+	}
 	text, err := json.MarshalIndent(entry.withPaths(func(name string) string {
 		if relative, err := filepath.Rel(machine.HostPath(j.dir), machine.HostPath(name)); err == nil {
 			return filepath.ToSlash(relative)
@@ -199,6 +208,7 @@ func (j *Journal) Forget() error {
 	if err := os.Remove(machine.HostPath(j.Last().file)); err != nil {
 		return err
 	}
+	_ = os.RemoveAll(j.Last().keptRoot()) // What is left only takes room.
 	j.Entries = j.Entries[:len(j.Entries)-1]
 	return nil
 }

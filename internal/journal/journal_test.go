@@ -278,7 +278,7 @@ func TestVariablesKeepEveryByte(t *testing.T) {
 
 func TestAnUnreadableEntryIsRefusedAndKept(t *testing.T) {
 	for content, want := range map[string]string{
-		`{"format": 2, "changes": "in another shape"}`: "written by a newer culprit",
+		`{"format": 3, "changes": "in another shape"}`: "written by a newer culprit",
 		`{"format": 1, "summ`:                          "is damaged",
 		`{}`:                                           "is damaged",
 	} {

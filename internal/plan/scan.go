@@ -197,7 +197,7 @@ func skipped(top bool, name string) bool {
 	switch name {
 	case "__pycache__", "include", "stubs", "sysroot", "compiler_compat", ".git", "node_modules":
 		return true
-	case "share", "conda-meta", "pkgs", "envs", "etc", "man":
+	case "share", "conda-meta", "pkgs", "envs", "etc", "man", ".culprit":
 		return top
 	}
 	return strings.HasSuffix(name, ".dist-info")

@@ -42,7 +42,7 @@ func (p *Printer) Plan(plan *fix.Plan) {
 // Undoing writes what `culprit fix --undo` would do.
 func (p *Printer) Undoing(undo *fix.Undoing) {
 	p.Paragraph("The fix to take back was: " + strings.Join(undo.Entry.Summary, "; ") + ".")
-	if len(undo.Entry.Reverts())+len(undo.Commands) > 0 {
+	if len(undo.Entry.Reverts())+len(undo.Commands)+len(undo.Returning) > 0 {
 		p.Blank()
 		p.Paragraph("To undo it:")
 	}
@@ -60,7 +60,10 @@ func (p *Printer) Undoing(undo *fix.Undoing) {
 		p.Field("keep", strings.Join(undo.Spared, ", ")+": changed since, but not by this fix")
 	}
 	if undo.Lost != nil {
-		p.Field("beware", strings.Join(undo.Lost, ", ")+" came from a file, a folder or a repository, and only you can install that again")
+		p.Field("beware", strings.Join(undo.Lost, ", ")+" was patched, or came from a file, a folder or a repository, and only you can install that again")
+	}
+	for _, kept := range undo.Returning {
+		p.Field("restore", "the files of "+kept.Name+", which the journal has kept")
 	}
 	if len(undo.Commands) > 0 {
 		p.Field("restore", "the packages that were installed before it")

@@ -1,0 +1,9 @@
+package conda
+
+import "encoding/json"
+
+// AllFiles lists every path that a package installed, relative to the prefix.
+func (p *Prefix) AllFiles(pkg *Package) (files []string) {
+	_ = json.Unmarshal([]byte(string(p.fileList(pkg))+"]"), &files) // A record without the list names no files.
+	return files
+}

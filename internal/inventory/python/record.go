@@ -1,0 +1,39 @@
+package python
+
+import (
+	"bytes"
+	"encoding/csv"
+	"path"
+	"strings"
+)
+
+// RecordedFile is a line of a distribution's RECORD.
+type RecordedFile struct {
+	// Path is absolute. A script's lies outside the distribution's Site.
+	Path string
+	// Hash is the method, "=" and the digest in URL-safe base64, or "".
+	Hash string
+}
+
+// RecordedFiles lists the files that an installer removes with the distribution.
+func (d *Distribution) RecordedFiles() (files []RecordedFile) {
+	for line := range bytes.Lines(d.record()) {
+		fields, err := csv.NewReader(bytes.NewReader(line)).Read()
+		if err != nil || fields[0] == "" {
+			continue
+		}
+		file := RecordedFile{Path: fields[0]}
+		if d.machine.IsWindows() {
+			file.Path = strings.ReplaceAll(file.Path, `\`, "/")
+		}
+		if !path.IsAbs(file.Path) {
+			file.Path = d.Site + "/" + file.Path
+		}
+		file.Path = path.Clean(file.Path)
+		if len(fields) > 1 {
+			file.Hash = fields[1]
+		}
+		files = append(files, file)
+	}
+	return files
+}

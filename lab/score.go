@@ -14,6 +14,7 @@ import (
 
 	gocmp "github.com/google/go-cmp/cmp"
 
+	"github.com/culprit/culprit/internal/cause"
 	"github.com/culprit/culprit/internal/finding"
 	"github.com/culprit/culprit/internal/inspect"
 	"github.com/culprit/culprit/internal/machine"
@@ -115,7 +116,7 @@ func (t *trial) checkDiagnosis(truth string) error {
 			return fmt.Errorf("no JSON:\n%s", output)
 		}
 		right := ok && !slices.ContainsFunc(check.Findings, func(f finding.Finding) bool {
-			return f.Cause != "no-device" && string(f.Cause) != t.Warns
+			return !f.Cause.Is(cause.NoFault) && string(f.Cause) != t.Warns
 		})
 		if t.Cause != "" {
 			right = !ok && len(check.Findings) > 0 &&

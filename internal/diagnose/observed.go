@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/culprit/culprit/internal/cause"
 	"github.com/culprit/culprit/internal/finding"
 	"github.com/culprit/culprit/internal/inventory/python"
 	"github.com/culprit/culprit/internal/loader"
@@ -63,7 +64,7 @@ func RunObserved(m *machine.Machine, cache *loader.Cache, target Target, options
 }
 
 func (d *Diagnosis) hasFault() bool {
-	return slices.ContainsFunc(d.Findings, func(f finding.Finding) bool { return f.Severity != finding.Note && f.Cause != "no-device" })
+	return slices.ContainsFunc(d.Findings, func(f finding.Finding) bool { return f.Severity != finding.Note && !f.Cause.Is(cause.NoFault) })
 }
 
 // observedEnv lays a script's own variables over the machine, except those that

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/culprit/culprit/internal/cause"
 	"github.com/culprit/culprit/internal/diagnose"
 	"github.com/culprit/culprit/internal/finding"
 	"github.com/culprit/culprit/internal/plan"
@@ -22,9 +23,9 @@ type Plan struct {
 
 // Step is a fix and the finding that it mends.
 type Step struct {
-	Cause   finding.Cause `json:"cause"`
-	Problem string        `json:"problem"`
-	Fix     finding.Fix   `json:"fix"`
+	Cause   cause.ID    `json:"cause"`
+	Problem string      `json:"problem"`
+	Fix     finding.Fix `json:"fix"`
 
 	found finding.Finding
 }
@@ -89,13 +90,15 @@ func NewPlan(d *diagnose.Diagnosis, reach Reach) *Plan {
 func (r Reach) next(d *diagnose.Diagnosis, handled []finding.Finding) (*finding.Finding, *finding.Fix) {
 	for i := range d.Findings {
 		found := &d.Findings[i]
-		if slices.ContainsFunc(handled, func(h finding.Finding) bool { return h.Same(found) }) || (Step{Problem: found.Summary}).Among(r.Futile) {
+		if slices.ContainsFunc(handled, func(h finding.Finding) bool { return h.Same(found) }) ||
+			(Step{Problem: found.Summary}).Among(r.Futile) {
 			continue
 		}
 		for j, fix := range found.Fixes {
 			remedy := fix.Remedy
 			packages := r.Packages && (found.Severity == finding.Error || r.Strict)
-			if remedy.Automatic() && (!fix.Manual || r.Once) && (remedy.Variables == nil || r.Variables) && (remedy.Link == nil || r.Files) && (remedy.Packages == nil || packages) {
+			if remedy.Automatic() && (!fix.Manual || r.Once) && (remedy.Variables == nil || r.Variables) &&
+				(remedy.Link == nil || r.Files) && (remedy.Packages == nil || packages) {
 				return found, &found.Fixes[j]
 			}
 		}
@@ -134,6 +137,8 @@ func moved(d *diagnose.Diagnosis, change *finding.PackageChange) []string {
 func (p *Plan) overlaps(d *diagnose.Diagnosis, change *finding.PackageChange) bool {
 	return slices.ContainsFunc(p.Steps, func(s Step) bool {
 		earlier := s.Fix.Remedy.Packages
-		return earlier != nil && slices.ContainsFunc(moved(d, earlier), func(name string) bool { return slices.Contains(moved(d, change), name) })
+		return earlier != nil && slices.ContainsFunc(moved(d, earlier), func(name string) bool {
+			return slices.Contains(moved(d, change), name)
+		})
 	})
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/culprit/culprit/internal/cause"
 	"github.com/culprit/culprit/internal/diff"
 	"github.com/culprit/culprit/internal/finding"
 )
@@ -77,7 +78,7 @@ func (p *Printer) groups(groups []*diff.Group, sides int) {
 	p.Blank()
 }
 
-func causes(errors []finding.Cause) string {
+func causes(errors []cause.ID) string {
 	names := make([]string, len(errors))
 	for i, cause := range errors {
 		names[i] = "error[" + string(cause) + "]"

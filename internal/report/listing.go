@@ -9,6 +9,7 @@ import (
 
 	"github.com/fatih/color"
 
+	"github.com/culprit/culprit/internal/cause"
 	"github.com/culprit/culprit/internal/diagnose"
 	"github.com/culprit/culprit/internal/finding"
 	"github.com/culprit/culprit/internal/inspect"
@@ -150,10 +151,10 @@ func (p *Printer) Why(name string, contests []inspect.Contest) {
 
 // Cause is a cause's manual page.
 type Cause struct {
-	Cause finding.Cause `json:"cause"`
-	Title string        `json:"title"`
-	Help  string        `json:"help"`
-	Avoid string        `json:"avoid,omitempty"`
+	Cause cause.ID `json:"cause"`
+	Title string   `json:"title"`
+	Help  string   `json:"help"`
+	Avoid string   `json:"avoid,omitempty"`
 }
 
 // Causes is the document of `culprit causes`.

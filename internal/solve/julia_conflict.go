@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/culprit/culprit/internal/cause"
 	"github.com/culprit/culprit/internal/finding"
 	"github.com/culprit/culprit/internal/version"
 )
@@ -24,7 +25,7 @@ func (c *Conflict) Finding(release version.Version) finding.Finding {
 	for _, want := range c.Wants {
 		names = append(names, want.String())
 	}
-	found := finding.Finding{Cause: "package-incompatible", Severity: finding.Error, Culprit: c.Wants[0].Name}
+	found := finding.Finding{Cause: cause.PackageIncompatible, Severity: finding.Error, Culprit: c.Wants[0].Name}
 	found.Summary = fmt.Sprintf("no set of versions has %s on Julia %s", strings.Join(names, " with "), release)
 	for _, reason := range c.Reasons {
 		found.Add("because", reason)

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/culprit/culprit/internal/cause"
 	"github.com/culprit/culprit/internal/finding"
 	"github.com/culprit/culprit/internal/gpu/nvidia"
 	"github.com/culprit/culprit/internal/knowledge"
@@ -188,7 +189,7 @@ func Python(frameworks []string, wants []PythonWant, needs Needs, pypiOnly bool)
 		set.Notes = append(set.Notes, fmt.Sprintf("That torch is on PyTorch's own index; --pypi keeps to PyPI, which has %s.", plain[i]))
 	}
 	if set.Builds == nil {
-		found := &finding.Finding{Cause: "package-incompatible", Severity: finding.Error, Culprit: frameworks[0]}
+		found := &finding.Finding{Cause: cause.PackageIncompatible, Severity: finding.Error, Culprit: frameworks[0]}
 		found.Summary = "no known builds of " + strings.Join(frameworks, " and ") + " can share one CUDA and one cuDNN on this machine"
 		for _, builds := range all {
 			newest := builds[0].String()

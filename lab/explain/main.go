@@ -16,13 +16,14 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/culprit/culprit/internal/cause"
 	"github.com/culprit/culprit/internal/finding"
 	"github.com/culprit/culprit/internal/logs"
 )
 
 type label struct {
-	Cause      finding.Cause `json:"cause"`
-	Sufficient bool          `json:"evidence_sufficient"`
+	Cause      cause.ID `json:"cause"`
+	Sufficient bool     `json:"evidence_sufficient"`
 }
 
 type tally struct{ hits, of int }
@@ -68,7 +69,7 @@ func score(folder string) (bool, error) {
 		if err != nil {
 			return false, fmt.Errorf("%s: %w", dir, err)
 		}
-		var causes []finding.Cause
+		var causes []cause.ID
 		for _, found := range findings[:min(3, len(findings))] {
 			causes = append(causes, found.Cause)
 		}
@@ -78,7 +79,7 @@ func score(folder string) (bool, error) {
 			first.count(rank == 0)
 		}
 		alarm := false
-		if want.Cause == "not-a-load-problem" {
+		if want.Cause == cause.NotALoadProblem {
 			alarm = slices.ContainsFunc(findings, func(f finding.Finding) bool { return f.Severity == finding.Error })
 			alarms.count(alarm)
 		}

@@ -10,7 +10,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/culprit/culprit/internal/finding"
+	"github.com/culprit/culprit/internal/cause"
 	"github.com/culprit/culprit/internal/knowledge"
 	"github.com/culprit/culprit/internal/report"
 )
@@ -29,7 +29,7 @@ type scenario struct {
 	// borderline scenarios depend on the size of Julia's heap, so a warning is the right prediction.
 	borderline bool
 	// cause must be among culprit's findings.
-	cause finding.Cause
+	cause cause.ID
 }
 
 // observe loads the packages, and prints the verdict and the files that are mapped.

@@ -25,6 +25,7 @@ import (
 
 	"github.com/pelletier/go-toml/v2"
 
+	"github.com/culprit/culprit/internal/cause"
 	"github.com/culprit/culprit/internal/finding"
 )
 
@@ -159,7 +160,7 @@ func (d *drive) check(c testCase, exe string) ([]finding.Finding, error) {
 		return nil, fmt.Errorf("no verdict: %s", output)
 	}
 	return slices.DeleteFunc(result.Findings, func(f finding.Finding) bool {
-		return f.Cause == "no-device" || f.Severity == finding.Note
+		return f.Cause.Is(cause.NoFault) || f.Severity == finding.Note
 	}), nil
 }
 

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/culprit/culprit/internal/cause"
 	"github.com/culprit/culprit/internal/diagnose"
 	"github.com/culprit/culprit/internal/finding"
 	"github.com/culprit/culprit/internal/gpu/nvidia"
@@ -62,10 +63,8 @@ func (n *Node) complete(options diagnose.Options, inImage bool) (diagnose.Option
 const takeOnGPU = "take it on a node with a GPU, in a job that asks for one"
 
 func (n *Node) supposeDriver(options *diagnose.Options, inImage bool) error {
-	// These are the node's own faults, which no environment could mend.
-	ofNode := []finding.Cause{"driver-missing", "driver-kernel-mismatch", "driver-not-injected", "device-permission", "fabric-manager"}
 	for _, found := range n.diagnosis.Findings {
-		if found.Severity == finding.Error && slices.Contains(ofNode, found.Cause) {
+		if found.Severity == finding.Error && found.Cause.Is(cause.OfNode) {
 			return fmt.Errorf("--on: on that node, %s. `%s` gives the fix; --driver supposes that it is mended",
 				found.Summary, shell.Join("culprit", n.file))
 		}

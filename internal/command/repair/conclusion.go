@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/culprit/culprit/internal/cause"
 	"github.com/culprit/culprit/internal/diagnose"
 	"github.com/culprit/culprit/internal/finding"
 	"github.com/culprit/culprit/internal/fix"
@@ -117,7 +118,7 @@ func remains(now *diagnose.Diagnosis, status report.Status, pending bool) string
 	case status == report.NoVerdict:
 		return "`culprit check` finds no error, but has no verdict either."
 	}
-	warnings = slices.DeleteFunc(warnings, func(f finding.Finding) bool { return f.Cause == "no-device" })
+	warnings = slices.DeleteFunc(warnings, func(f finding.Finding) bool { return f.Cause.Is(cause.NoFault) })
 	if len(warnings) == 0 {
 		return ""
 	}

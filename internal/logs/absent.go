@@ -1,14 +1,10 @@
 package logs
 
 import (
-	"cmp"
-	"fmt"
 	"path"
-	"strconv"
 	"strings"
 
 	"github.com/culprit/culprit/internal/cause"
-	"github.com/culprit/culprit/internal/knowledge"
 	"github.com/culprit/culprit/internal/rules/rule"
 	"github.com/culprit/culprit/internal/version"
 )
@@ -51,18 +47,26 @@ func absent(q *inquiry) {
 		q.adviseSystem(system)
 		q.lookForCopy(name)
 	default:
-		q.about = name
-		q.suppose(odds{cause.LibraryMissing, 60}, odds{cause.LibraryNotOnPath, 30}, odds{cause.PackageIncompatible, 8})
-		if suffix != "" {
-			q.suppose(odds{cause.SonameMajorMismatch, 20})
-		}
-		if containsAny(name, "libpython", "libcaffe", "libggml", "libllama", "libonnxruntime") {
-			q.suppose(odds{cause.LibraryNotOnPath, 40})
-		} else if containsAny(name, "libmkl", "libssl", "libcrypto", "libffi", "libicu", "libboost", "libprotobuf", "libarrow", "libtensorflow_framework") && suffix != "" {
-			// These change their names often, and some release of them is nearly always there.
-			q.suppose(odds{cause.SonameMajorMismatch, 50})
-		}
+		q.otherAbsent(name, suffix)
 		q.lookForCopy(name)
+	}
+}
+
+// otherAbsent covers a library that is neither NVIDIA's nor PyTorch's.
+func (q *inquiry) otherAbsent(name string, suffix version.Version) {
+	q.about = name
+	q.suppose(odds{cause.LibraryMissing, 60}, odds{cause.LibraryNotOnPath, 30}, odds{cause.PackageIncompatible, 8})
+	if suffix != "" {
+		q.suppose(odds{cause.SonameMajorMismatch, 20})
+	}
+	// Some release of these is nearly always there.
+	oftenRenamed := containsAny(name,
+		"libmkl", "libssl", "libcrypto", "libffi", "libicu", "libboost", "libprotobuf", "libarrow", "libtensorflow_framework")
+	switch {
+	case containsAny(name, "libpython", "libcaffe", "libggml", "libllama", "libonnxruntime"):
+		q.suppose(odds{cause.LibraryNotOnPath, 40})
+	case oftenRenamed && suffix != "":
+		q.suppose(odds{cause.SonameMajorMismatch, 50})
 	}
 }
 
@@ -113,106 +117,6 @@ func torchAbsent(q *inquiry, name string) {
 		q.favour(cause.LoadOrder, 60, "an extension finds it only once torch has been imported").Advise("import torch first")
 		q.suppose(odds{cause.ABIMismatch, 25})
 	}
-}
-
-// compareMajors sets the major that is asked for against the releases that the log shows.
-func (q *inquiry) compareMajors(suffix version.Version) {
-	if suffix == "" || q.library.Sonames["any"] == string(suffix) {
-		q.suppose(odds{cause.LibraryMissing, 15}, odds{cause.PackageIncompatible, 10})
-		if f := q.find(cudnnVersion); f != nil && q.library.Name == "cudnn" {
-			q.favour(cause.LibraryNotOnPath, 70, "it seems to be installed, but not where this process searches", f)
-		}
-		return
-	}
-	library := q.library
-	majors := q.library.CUDAMajors(suffix)
-	// Before CUDA 11 the minor was part of the name too, for NVRTC until 11.2, and for its builtins it still is.
-	exact := library.Tracks && suffix.Fields() == 2 && library.Sonames[strconv.Itoa(suffix.Major())] != string(suffix)
-	if exact || (len(majors) == 0 && (library.Tracks || (suffix.Major() < 10 && library.Sonames != nil))) {
-		q.cuda = suffix.Cut(2)
-	} else if len(majors) == 1 {
-		q.cuda = version.Of(majors[0])
-	}
-	differs := func(have, want version.Version) bool {
-		if library.Name == "nvrtc" && suffix == "11.2" && have.Fields() > 1 && have.Before(suffix) {
-			return true
-		}
-		return have.Major() != want.Major() || (library.Name != "cudnn" && (exact || want.Major() < 11) && want.Fields() > 1 && have.Fields() > 1 && have.Cut(2) != want.Cut(2))
-	}
-	var same, other *fact
-	var has string
-	for _, f := range q.known {
-		have := version.Version("")
-		want := suffix
-		title := library.Title
-		switch copyOf, release := splitLibrary(f.path); {
-		case (f.Kind == file || f.Kind == resolved) && copyOf == library:
-			have = release
-		case library.Name == "cudnn" && f.Kind == cudnnVersion:
-			if have = f.version(); have.Fields() == 1 {
-				have = have[:1]
-			}
-		case library.Name == "cudnn" && f.Kind == pkg && library.ShipsIn(strings.ToLower(f.name)):
-			have = f.version()
-		case library.Name == "cudnn" && f.Kind == pkg && named("torch", "pytorch")(f):
-			have = cuDNNOfTorch(f.version())
-		case f.Kind == toolkit || (f.Kind == pkg && named("cudatoolkit", "cuda-version", "cuda-toolkit", "pytorch-cuda")(f)):
-			have = f.version()
-			want = q.cuda
-			title = "CUDA"
-		case f.Kind == pkg && (named("torch", "pytorch")(f) || library.ShipsIn(f.name)):
-			have = f.buildCUDA()
-			want = q.cuda
-			title = "CUDA"
-		}
-		if have == "" || want == "" {
-			continue
-		} else if !differs(have, want) {
-			same = cmp.Or(same, f)
-		} else if other == nil {
-			other = f
-			has = fmt.Sprintf("it belongs to %s %s, and the log shows %s %s", title, want, title, have)
-		}
-	}
-	switch {
-	case same != nil:
-		q.favour(cause.LibraryNotOnPath, 70, "the release that has it seems to be installed, but not where this process searches", same)
-		q.suppose(odds{cause.SonameMajorMismatch, 10})
-	case other != nil && library.Name == "nvrtc-builtins":
-		q.favour(cause.MixedLibraryVersions, 400, "NVRTC and its builtins come from different releases: "+has, other)
-		q.suppose(odds{cause.SonameMajorMismatch, 100})
-	case other != nil:
-		q.favour(cause.SonameMajorMismatch, 400, has, other)
-	case library.Name == "cudnn" && q.find(toolkitLoads) != nil:
-		q.favour(cause.LibraryMissing, 60, "the toolkit's libraries load, and cuDNN is not part of the toolkit", q.find(toolkitLoads))
-		q.suppose(odds{cause.SonameMajorMismatch, 30})
-	case strings.Contains(base(q.path), "cudnn_") && suffix.Major() > 8:
-		// The main library was found, or this part would not have been asked for.
-		q.favour(cause.LibraryNotOnPath, 30, "cuDNN's main library loaded, and its parts are not in a folder that is searched")
-		q.suppose(odds{cause.SonameMajorMismatch, 20})
-	case q.framework() == "torch" && q.find(frame, func(f *fact) bool { return f.name != "torch" }) == nil && q.find(frame) != nil:
-		// PyTorch brings its own libraries, so what else is installed matters little.
-		q.suppose(odds{cause.SonameMajorMismatch, 15})
-	case library.Name == "cudart" && q.find(frame, named("torch")) != nil && q.find(frame, named("torchaudio", "torchvision", "xformers", "flash_attn", "vllm")) != nil:
-		// PyTorch has loaded its own runtime by now, under another name.
-		q.favour(cause.PackageIncompatible, 60, "the extension was built for another CUDA than PyTorch")
-		q.suppose(odds{cause.SonameMajorMismatch, 45})
-	default:
-		q.suppose(odds{cause.SonameMajorMismatch, 45})
-	}
-	if f := q.find(environment, func(f *fact) bool { return f.want == "lib64" }); f != nil && library.Wheel != "" {
-		q.favour(cause.LibraryNotOnPath, 60, "the environment has both lib and lib64, and NVIDIA's wheels may be in the other", f)
-	}
-}
-
-// cuDNNOfTorch returns the major of the cuDNN that a release of PyTorch brings, or "" if the table lacks it.
-func cuDNNOfTorch(release version.Version) version.Version {
-	for _, r := range knowledge.Sharing().Releases {
-		if r.Framework == "torch" && release.Major() >= 2 && !r.Version.Before(release.Public()) {
-			return r.CuDNN.Lowest().Cut(1)
-		}
-	}
-	return ""
 }
 
 // lookForCopy notices a listing that shows the very file.

@@ -81,7 +81,8 @@ func (index *cueIndex) add(text []byte, w *wording) {
 	}
 	hash := gram(text[c.rarest:])
 	index.filter[hash/64] |= 1 << (hash % 64)
-	c.before, index.last[hash%buckets] = index.last[hash%buckets], c
+	c.before = index.last[hash%buckets]
+	index.last[hash%buckets] = c
 }
 
 // in yields a wording for each cue in the line.
@@ -90,7 +91,8 @@ func (index *cueIndex) in(line []byte) iter.Seq[*wording] {
 		for i := index.next(line, 0); i >= 0; i = index.next(line, i+1) {
 			for c := index.last[gram(line[i:])%buckets]; c != nil; c = c.before {
 				start := i - c.rarest
-				if end := start + len(c.text); start >= 0 && end <= len(line) && bytes.EqualFold(line[start:end], c.text) && !yield(c.wording) {
+				end := start + len(c.text)
+				if start >= 0 && end <= len(line) && bytes.EqualFold(line[start:end], c.text) && !yield(c.wording) {
 					return
 				}
 			}

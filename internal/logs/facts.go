@@ -104,7 +104,9 @@ func (f *Facts) extract(p *pattern, wording *lazy, text string, line, seam int) 
 		found.read = readingOf(wording, text, match[0], match[1], about)
 		slots := map[string]*string{"name": &found.name, "path": &found.path, "by": &found.by, "have": &found.have, "want": &found.want}
 		for i, group := range expression.SubexpNames() {
-			if slot, start := slots[group], match[2*i]; slot != nil && start >= 0 {
+			slot := slots[group]
+			start := match[2*i]
+			if slot != nil && start >= 0 {
 				*slot = cmp.Or(*slot, strings.Clone(text[start:min(match[2*i+1], start+maxField)]))
 			}
 		}
@@ -150,7 +152,7 @@ func (f *Facts) add(found *fact) {
 		return
 	}
 	if found.Kind == change && s.failed {
-		s.epoch = s.epoch + 1
+		s.epoch++
 		s.failed = false
 	}
 	found.epoch = s.epoch
@@ -194,7 +196,8 @@ func excerpt(text string, start, end int) string {
 	if len(text) <= maxQuote {
 		return text
 	}
-	if label := max(strings.LastIndex(text[:start], "Error: "), strings.LastIndex(text[:start], "Warning: ")); label >= 0 && start-label < maxQuote/2 {
+	label := max(strings.LastIndex(text[:start], "Error: "), strings.LastIndex(text[:start], "Warning: "))
+	if label >= 0 && start-label < maxQuote/2 {
 		start = label
 	}
 	start = strings.LastIndexByte(text[:start], ' ') + 1

@@ -45,7 +45,8 @@ type suspect struct {
 }
 
 func inquire(s *setup, symptom *fact) *inquiry {
-	q := &inquiry{fact: symptom, setup: s, strength: symptom.Strength, culprit: cmp.Or(symptom.About, base(cmp.Or(symptom.path, symptom.name))), about: symptom.About}
+	q := &inquiry{fact: symptom, setup: s, strength: symptom.Strength, about: symptom.About}
+	q.culprit = cmp.Or(symptom.About, base(cmp.Or(symptom.path, symptom.name)))
 	fill := strings.NewReplacer("$name", q.name, "$have", q.have, "$want", q.want, "$file", base(q.path)).Replace
 	q.what = fill(q.Says)
 	q.known = slices.DeleteFunc(slices.Clone(s.facts), func(f *fact) bool { return f.epoch > q.epoch })
@@ -98,7 +99,7 @@ func (q *inquiry) suspectsAny(these ...cause.ID) bool {
 // favour adds weight to a cause for a reason, citing the facts that give it.
 func (q *inquiry) favour(id cause.ID, weight float64, why string, because ...*fact) *suspect {
 	s := q.suspect(id)
-	s.weight = s.weight + weight
+	s.weight += weight
 	s.why = cmp.Or(why, s.why)
 	s.cite(because...)
 	return s

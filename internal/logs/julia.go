@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/culprit/culprit/internal/cause"
+	"github.com/culprit/culprit/internal/gpu/nvidia"
 	"github.com/culprit/culprit/internal/knowledge"
 	"github.com/culprit/culprit/internal/shell"
 	"github.com/culprit/culprit/internal/version"
@@ -60,7 +61,8 @@ func conflict(q *inquiry) {
 		s.adviseSet("name the packages that move with it in the same `add`", set)
 		return
 	}
-	if i := slices.IndexFunc(holders, func(name string) bool { return name == "CuArrays" || name == "CUDAnative" || name == "CUDAapi" }); i >= 0 && q.name == "CUDA" {
+	replaced := func(name string) bool { return name == "CuArrays" || name == "CUDAnative" || name == "CUDAapi" }
+	if i := slices.IndexFunc(holders, replaced); i >= 0 && q.name == "CUDA" {
 		q.culprit = holders[i]
 		s.Advise("remove " + holders[i] + ", which CUDA.jl has replaced")
 		return
@@ -78,15 +80,15 @@ func (q *inquiry) wantedWorkingSet() []string {
 		for _, spec := range bad.Working {
 			name, release, _ := strings.Cut(spec, "@")
 			if name == q.name && name == bad.With && asked.version().Fields() > 1 && version.Version(release).StartsWith(asked.version()) {
-				return q.withoutStrangers(bad)
+				return q.workingSetInUse(bad)
 			}
 		}
 	}
 	return nil
 }
 
-// withoutStrangers leaves the faulty package out of its working set, unless the log shows that it is in use.
-func (q *inquiry) withoutStrangers(bad knowledge.BadRelease) []string {
+// workingSetInUse leaves the faulty package out of its working set, unless the log shows that it is in use.
+func (q *inquiry) workingSetInUse(bad knowledge.BadRelease) []string {
 	if q.uses(bad.Package) != nil {
 		return bad.Working
 	}
@@ -117,7 +119,7 @@ func (s *suspect) adviseSet(purpose string, specs []string) {
 	s.Advise(purpose+": "+strings.ReplaceAll(strings.Join(specs, ", "), "@", " "), juliaAdd(specs...))
 }
 
-// blame settles on a known fault.
+// blame makes a known fault the certain cause.
 func (q *inquiry) blame(id cause.ID, bad *knowledge.BadRelease, because ...*fact) {
 	q.favour(id, certain, bad.Reason, because...).adviseSet("move to releases without that fault", bad.Working)
 }
@@ -133,8 +135,9 @@ func unbound(q *inquiry) {
 		own = q.find(pkg, named(bad.Package))
 		with = q.find(pkg, named(bad.With))
 	}
+	mayClash := bad != nil && bad.With != "" && own.mayBe(bad.Versions) && with.mayBe(bad.WithVersions)
 	switch {
-	case bad != nil && bad.With != "" && own.mayBe(bad.Versions) && with.mayBe(bad.WithVersions) && q.find(frame, named("CUDNN_jll")) == nil:
+	case mayClash && q.find(frame, named("CUDNN_jll")) == nil:
 		q.culprit = bad.With
 		q.blame(cause.PackageIncompatible, bad, own, with)
 	case bad != nil && bad.Package == "Knet" && q.uses("Knet") != nil:
@@ -258,7 +261,7 @@ func (q *inquiry) addJuliaContext(s *suspect) {
 	}
 	s.Add("beware", "a second `using` in the same session only seems to work: Julia has the module on record by then, "+
 		"and skips the __init__ that failed, so the library is still not loaded")
-	if library := knowledge.LibraryOf(q.path); s.cause == cause.AddressSpaceLimit && library != nil && library.Name == "cudnn" {
+	if library := nvidia.LibraryOf(q.path); s.cause == cause.AddressSpaceLimit && library != nil && library.Name == "cudnn" {
 		q.adviseLazyFlux(s)
 	}
 }

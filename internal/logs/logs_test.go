@@ -164,18 +164,12 @@ func TestBinaryIsRefused(t *testing.T) {
 	}
 }
 
-func TestTables(t *testing.T) {
-	priors := slices.Collect(maps.Values(families()))
-	var kinds []kind
-	var complaints []complaint
+func TestPatternsAreWellFormed(t *testing.T) {
 	for _, e := range catalog() {
 		p := e.pattern()
 		if len(e.wordings) != len(p.Wordings) || len(e.cues) != len(p.Cues) || len(e.codes) != len(p.Codes) {
 			t.Errorf("%q was skimmed wrongly", p.Wordings[0])
 		}
-		priors = append(priors, p.Odds)
-		kinds = append(kinds, p.Kind)
-		complaints = append(complaints, p.Complaint)
 		if (p.Reason != "" && reasons(p.Reason) == nil) || (p.Family != "" && families()[p.Family] == nil) {
 			t.Errorf("%q names an unknown reason or family", p.Wordings[0])
 		}
@@ -184,10 +178,23 @@ func TestTables(t *testing.T) {
 			if _, err := regexp.Compile(expression); err != nil || regexp.MustCompile(`%\w`).MatchString(expression) {
 				t.Errorf("%s is no expression: %v", source, err)
 			}
-			if p.Cues == nil && len(plainText([]byte(source))) < 4 || slices.ContainsFunc(p.Cues, func(cue string) bool { return len(cue) < 4 }) {
+			tooShort := func(cue string) bool { return len(cue) < 4 }
+			if (p.Cues == nil && tooShort(string(plainText([]byte(source))))) || slices.ContainsFunc(p.Cues, tooShort) {
 				t.Errorf("%s has too short a cue", source)
 			}
 		}
+	}
+}
+
+func TestTablesAgree(t *testing.T) {
+	priors := slices.Collect(maps.Values(families()))
+	var kinds []kind
+	var complaints []complaint
+	for _, e := range catalog() {
+		p := e.pattern()
+		priors = append(priors, p.Odds)
+		kinds = append(kinds, p.Kind)
+		complaints = append(complaints, p.Complaint)
 	}
 	for _, s := range subjects() {
 		for c, odds := range s.Odds {
@@ -255,7 +262,8 @@ func TestSieveLosesNoMatch(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			for simple, i := parsed.Simplify(), 0; i < 20; i++ {
+			simple := parsed.Simplify()
+			for range 20 {
 				text := sample(simple)
 				if !matcher.sieve.passes(blur(text)) {
 					t.Fatalf("%s turns away %q", source, text)

@@ -64,7 +64,8 @@ const (
 )
 
 func (s *strength) UnmarshalText(name []byte) error {
-	if *s = strength(slices.Index([]string{"hint", "noise", "vague", "status", "failure", "proof"}, string(name)) + 1); *s == 0 {
+	*s = hint + strength(slices.Index([]string{"hint", "noise", "vague", "status", "failure", "proof"}, string(name)))
+	if *s < hint {
 		return fmt.Errorf("%q is no strength", name)
 	}
 	return nil
@@ -87,19 +88,42 @@ var placeholders = sync.OnceValue(func() *strings.Replacer {
 		"%symbol", `(?P<name>[\w.$]*\w)`,
 		"%number", `\d+(?:\.\d+)+`,
 		"%not", `(?:n't|not|unable to|fail(?:ed|s|ure)? to)`,
-		"%module", `torch|jax|xformers|triton|flash_attn|bitsandbytes|tensorflow|tensorrt|cupy|numba|cuda|cudf|rmm|mmcv|deepspeed|vllm|pynvml|ml_dtypes`,
-		"%package", `(?:py|lib)?torch(?:vision|audio|text|-cuda)?|nvidia-[a-z0-9-]+|cuda-[a-z-]+|cudatoolkit|cudnn|lib(?:cu|nv)[a-z]+|nccl|cupy(?:-cuda\w+)?|jax(?:lib|-cuda[\w-]+)?|`+
-			`(?:tensorflow|paddlepaddle|faiss)(?:-[gc]pu)?|tensorrt|onnxruntime(?:-gpu|-directml)?|xformers|flash[-_]attn|triton|vllm|numba|ctranslate2|bitsandbytes|mkl|pyqt\d|pyside\d|cpuonly|mmcv(?:-full)?`,
+		"%module", `torch|jax|xformers|triton|flash_attn|bitsandbytes|tensorflow|tensorrt|cupy|numba|`+
+			`cuda|cudf|rmm|mmcv|deepspeed|vllm|pynvml|ml_dtypes`,
+		"%package", `(?:py|lib)?torch(?:vision|audio|text|-cuda)?|nvidia-[a-z0-9-]+|cuda-[a-z-]+|cudatoolkit|cudnn|`+
+			`lib(?:cu|nv)[a-z]+|nccl|cupy(?:-cuda\w+)?|jax(?:lib|-cuda[\w-]+)?|`+
+			`(?:tensorflow|paddlepaddle|faiss)(?:-[gc]pu)?|tensorrt|onnxruntime(?:-gpu|-directml)?|`+
+			`xformers|flash[-_]attn|triton|vllm|numba|ctranslate2|bitsandbytes|mkl|pyqt\d|pyside\d|cpuonly|mmcv(?:-full)?`,
 	)
 })
 
 // reasons returns the function that a pattern names, or nil.
 func reasons(name string) func(*inquiry) {
 	return map[string]func(*inquiry){
-		"absent": absent, "undefined": undefined, "version-absent": versionAbsent, "unmapped": unmapped, "windows": windowsLoad,
-		"unseen": unseen, "reported-level": reportedLevel, "foreign-driver": foreignDriver, "compat-refused": compatRefused, "no-kernels": noKernels, "newer-ptx": newerPTX,
-		"unusable": unusable, "other-cudnn": otherCuDNN, "other-build": otherBuild, "other-toolkit": otherToolkit, "no-module": noModule, "elsewhere": elsewhere, "out-of-memory": outOfMemory,
-		"invalid-image": invalidImage, "conflict": conflict, "unbound": unbound, "refused-by-cudnn": refusedByCuDNN, "system-library": systemLibrary,
-		"refused-driver": refusedDriver, "not-found-by-libdl": notFoundByLibdl,
+		"absent":             absent,
+		"compat-refused":     compatRefused,
+		"conflict":           conflict,
+		"elsewhere":          elsewhere,
+		"foreign-driver":     foreignDriver,
+		"invalid-image":      invalidImage,
+		"newer-ptx":          newerPTX,
+		"no-kernels":         noKernels,
+		"no-module":          noModule,
+		"not-found-by-libdl": notFoundByLibdl,
+		"other-build":        otherBuild,
+		"other-cudnn":        otherCuDNN,
+		"other-toolkit":      otherToolkit,
+		"out-of-memory":      outOfMemory,
+		"refused-by-cudnn":   refusedByCuDNN,
+		"refused-driver":     refusedDriver,
+		"reported-level":     reportedLevel,
+		"system-library":     systemLibrary,
+		"unbound":            unbound,
+		"undefined":          undefined,
+		"unmapped":           unmapped,
+		"unseen":             unseen,
+		"unusable":           unusable,
+		"version-absent":     versionAbsent,
+		"windows":            windowsLoad,
 	}[name]
 }

@@ -14,14 +14,14 @@ import (
 	"github.com/culprit/culprit/internal/solve"
 )
 
-// confirm all but settles a suspect.
+// confirm makes a suspect all but certain.
 func (s *suspect) confirm(why string, because ...*fact) {
 	s.weight = s.weight * 200
 	s.why = why
 	s.cite(because...)
 }
 
-// test looks for a suspect's proof or alibi in versions and variables.
+// test looks in versions and variables for what proves a suspect, or speaks against it.
 func (q *inquiry) test(s *suspect) {
 	if s.weight >= certain && s.why != "" {
 		return
@@ -32,57 +32,104 @@ func (q *inquiry) test(s *suspect) {
 	case cause.ArchUnsupported:
 		q.testArchitecture(s)
 	case cause.CPUOnlyBuild:
-		torch := q.torch()
-		if f := q.find(pkg, named("cpuonly", "tensorflow-cpu")); f != nil {
-			s.confirm(f.name+" is installed, which rules out CUDA", f)
-		} else if torch != nil && containsAny(torch.have+torch.want, "cpu") {
-			s.confirm("torch "+torch.have+" is a build without CUDA", torch)
-		} else if torch.buildCUDA() != "" && q.framework() == "torch" && len(q.suspects) > 1 {
-			s.weight /= 50
-		}
+		q.testCPUBuild(s)
 	case cause.DuplicatePackages:
 		q.testVariants(s)
 	case cause.DeviceHidden:
-		if f := q.find(variable, named("CUDA_VISIBLE_DEVICES")); f != nil && (f.have == "" || f.have == "-1" || f.have == "NoDevFiles") {
-			s.confirm(fmt.Sprintf("CUDA_VISIBLE_DEVICES is %q, which hides every GPU", f.have), f)
-		} else if f != nil && strings.ContainsAny(f.have[:1], "123456789$") {
-			q.favour(cause.DeviceHidden, 3*s.weight, "CUDA_VISIBLE_DEVICES="+f.have+" may name no GPU of this machine", f)
-		}
+		q.testVisibleDevices(s)
 	case cause.AddressSpaceLimit:
-		if f := q.find(limit); f != nil && f.have == "unlimited" {
-			s.weight /= 20
-		} else if f != nil {
-			s.confirm("the address space is limited", f)
-		}
+		q.testLimit(s)
 	case cause.ABIMismatch:
-		if wheel, torch := q.find(builtFor), q.torch(); wheel != nil && torch.version() != "" && wheel.version() != torch.version().Cut(2) {
-			s.confirm("the wheel is for torch "+wheel.have+", and "+torch.have+" is installed", wheel, torch)
-		}
+		q.testWheelLabel(s)
 	case cause.SonameMajorMismatch:
 		q.testSeries(s)
 	case cause.LibraryShadowed:
-		if f := q.find(resolved, func(f *fact) bool {
-			library := nvidia.LibraryOf(f.name)
-			return library != nil && !library.Driver && !private(f.path)
-		}); f != nil && q.prefix() != "" && s.why == "" {
-			q.favour(cause.LibraryShadowed, 4*s.weight, f.path+" is loaded, which is not the environment's", f)
-		}
+		q.testLoadedCopy(s)
 	case cause.DriverKernelMismatch:
-		module := q.find(driverVersion)
-		if f := q.find(file, func(f *fact) bool {
-			library, release := splitLibrary(f.path)
-			return module != nil && library != nil && library.Driver && release.Major() > 300 && release.Cut(2) != module.version().Cut(2) && !strings.Contains(f.path, "compat")
-		}); f != nil {
-			q.favour(cause.DriverKernelMismatch, 5*s.weight, base(f.path)+" does not go with driver "+module.have, f, module)
-		}
+		q.testDriverFiles(s)
 	case cause.PackageIncompatible:
 		q.testExtensions(s)
 	case cause.MixedChannels:
-		a := q.torch()
-		b := q.find(pkg, named("torchvision", "torchaudio"))
-		if a != nil && b != nil && a.by != "" && b.by != "" && a.by != b.by && a.by != "pypi" && b.by != "pypi" {
-			s.confirm(fmt.Sprintf("%s is from %s, and the %s that it links to is from %s", b.name, b.by, a.name, a.by), a, b)
-		}
+		q.testChannels(s)
+	}
+}
+
+func (q *inquiry) testCPUBuild(s *suspect) {
+	marker := q.find(pkg, named("cpuonly", "tensorflow-cpu"))
+	torch := q.torch()
+	switch {
+	case marker != nil:
+		s.confirm(marker.name+" is installed, which rules out CUDA", marker)
+	case torch != nil && containsAny(torch.have+torch.want, "cpu"):
+		s.confirm("torch "+torch.have+" is a build without CUDA", torch)
+	case torch.buildCUDA() != "" && q.framework() == "torch" && len(q.suspects) > 1:
+		s.weight /= 50
+	}
+}
+
+func (q *inquiry) testVisibleDevices(s *suspect) {
+	switch f := q.find(variable, named("CUDA_VISIBLE_DEVICES")); {
+	case f == nil:
+	case f.have == "" || f.have == "-1" || f.have == "NoDevFiles":
+		s.confirm(fmt.Sprintf("CUDA_VISIBLE_DEVICES is %q, which hides every GPU", f.have), f)
+	case strings.ContainsAny(f.have[:1], "123456789$"):
+		q.favour(s.cause, 3*s.weight, "CUDA_VISIBLE_DEVICES="+f.have+" may name no GPU of this machine", f)
+	}
+}
+
+func (q *inquiry) testLimit(s *suspect) {
+	switch f := q.find(limit); {
+	case f == nil:
+	case f.have == "unlimited":
+		s.weight /= 20
+	default:
+		s.confirm("the address space is limited", f)
+	}
+}
+
+// testWheelLabel compares the torch in a wheel's file name with the installed one.
+func (q *inquiry) testWheelLabel(s *suspect) {
+	wheel := q.find(builtFor)
+	torch := q.torch()
+	if wheel != nil && torch.version() != "" && wheel.version() != torch.version().Cut(2) {
+		s.confirm("the wheel is for torch "+wheel.have+", and "+torch.have+" is installed", wheel, torch)
+	}
+}
+
+// testLoadedCopy looks for one of NVIDIA's libraries that was loaded from outside the environment.
+func (q *inquiry) testLoadedCopy(s *suspect) {
+	outside := q.find(resolved, func(f *fact) bool {
+		library := nvidia.LibraryOf(f.name)
+		return library != nil && !library.Driver && !private(f.path)
+	})
+	if outside != nil && q.prefix() != "" && s.why == "" {
+		q.favour(s.cause, 4*s.weight, outside.path+" is loaded, which is not the environment's", outside)
+	}
+}
+
+// testDriverFiles looks for a library of another driver than the kernel's module.
+func (q *inquiry) testDriverFiles(s *suspect) {
+	module := q.find(driverVersion)
+	if module == nil {
+		return
+	}
+	other := q.find(file, func(f *fact) bool {
+		library, release := splitLibrary(f.path)
+		// A link such as libcuda.so.1 does not say which driver it is.
+		namesDriver := library != nil && library.Driver && release.Major() > 300
+		return namesDriver && release.Cut(2) != module.version().Cut(2) && !strings.Contains(f.path, "compat")
+	})
+	if other != nil {
+		q.favour(s.cause, 5*s.weight, base(other.path)+" does not go with driver "+module.have, other, module)
+	}
+}
+
+func (q *inquiry) testChannels(s *suspect) {
+	torch := q.torch()
+	extension := q.find(pkg, named("torchvision", "torchaudio"))
+	if torch != nil && extension != nil && torch.isFromConda() && extension.isFromConda() && torch.by != extension.by {
+		why := fmt.Sprintf("%s is from %s, and the %s that it links to is from %s", extension.name, extension.by, torch.name, torch.by)
+		s.confirm(why, torch, extension)
 	}
 }
 
@@ -146,12 +193,16 @@ func (q *inquiry) testDriver(s *suspect) {
 
 func (q *inquiry) testArchitecture(s *suspect) {
 	gpu, source := q.gpu()
+	generation := gpu.Generation()
 	build := cmp.Or(q.find(pkg, func(f *fact) bool { return f.buildCUDA().Fields() > 1 }), q.find(toolkit))
-	if cuda, generation := cmp.Or(build.buildCUDA(), build.version()), gpu.Generation(); cuda.Before(generation.First) {
+	cuda := cmp.Or(build.buildCUDA(), build.version())
+	torch := q.torch()
+	switch {
+	case cuda.Before(generation.First):
 		s.confirm(fmt.Sprintf("%s needs CUDA %s or later, and the build is for CUDA %s", gpu, generation.First, cuda), source, build)
-	} else if generation.Last.Before(cuda) {
+	case generation.Last.Before(cuda):
 		s.confirm(fmt.Sprintf("CUDA %s was the last for %s, and the build is for CUDA %s", generation.Last, gpu, cuda), source, build)
-	} else if torch := q.torch(); gpu != 0 && torch.buildCUDA() != "" && q.framework() == "torch" {
+	case gpu != 0 && torch.buildCUDA() != "" && q.framework() == "torch":
 		targets := knowledge.TorchTargets(torch.version().Public(), torch.buildCUDA())
 		if len(targets) > 0 && gpu < slices.Min(targets) {
 			s.confirm(fmt.Sprintf("torch %s has no code for GPUs before %s", torch.have, slices.Min(targets)), source, torch)
@@ -166,7 +217,7 @@ func (q *inquiry) testExtensions(s *suspect) {
 	if release == nil {
 		return
 	}
-	for _, name := range []string{"torchvision", "torchaudio", "xformers"} {
+	for _, name := range solve.TorchExtensions() {
 		f := q.find(pkg, named(name))
 		if f == nil || release.With[name] == "" || !containsAny(q.quote+q.path, python.Normalize(name)) {
 			continue

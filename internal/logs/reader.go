@@ -142,7 +142,8 @@ func (r *Reader) read(line []byte, number int) {
 	}
 	if who := speaker(line); who != "" {
 		r.facts.turnTo(who, number)
-		r.previous, r.previousCued = r.previous[:0], false
+		r.previous = r.previous[:0]
+		r.previousCued = false
 		return
 	}
 	cued := cues().holdsAny(line) && !r.wornOut(line)
@@ -159,7 +160,9 @@ func (r *Reader) read(line []byte, number int) {
 			r.extract(before+" "+text, r.previousAt, len(before))
 		}
 	}
-	r.previous, r.previousAt, r.previousCued = append(r.previous[:0], line...), number, cued
+	r.previous = append(r.previous[:0], line...)
+	r.previousAt = number
+	r.previousCued = cued
 }
 
 // extract tries the wordings that a tidied line has cues for, or two that are joined at seam.

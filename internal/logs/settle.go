@@ -20,7 +20,12 @@ const (
 )
 
 // SettleByRun is the advice for a failure that looking does not explain.
-const SettleByRun = "`culprit run -- COMMAND`, with the command that failed"
+const SettleByRun = runAgain + withFailedCommand
+
+const (
+	runAgain          = "`culprit run -- COMMAND`"
+	withFailedCommand = ", with the command that failed"
+)
 
 // settle returns the one command that tells an inquiry's suspects apart, to be run where the failure happened.
 func (q *inquiry) settle(from Vantage) string {
@@ -37,7 +42,8 @@ func (q *inquiry) settle(from Vantage) string {
 		if q.shell() == shell.Csh {
 			showLimit = "limit vmemoryuse"
 		}
-		return "`" + showLimit + "; " + q.shell().Join("findmnt", "-no", "OPTIONS", "-T", q.path) + "`" + there + ": a number is a limit, and noexec is the mount"
+		showMount := q.shell().Join("findmnt", "-no", "OPTIONS", "-T", q.path)
+		return "`" + showLimit + "; " + showMount + "`" + there + ": a number is a limit, and noexec is the mount"
 	case driver && from == Afar:
 		return "`culprit` there, in the same shell, job or container: it reads the hardware, the driver and the variables"
 	case driver:
@@ -47,7 +53,7 @@ func (q *inquiry) settle(from Vantage) string {
 	case from == Watched:
 		return "`culprit check --all`, in the same environment: it opens every native file"
 	}
-	return strings.Replace(SettleByRun, ",", there+",", 1)
+	return runAgain + there + withFailedCommand
 }
 
 // Symptom is what a fault of a machine must look like, to be the one in a log.

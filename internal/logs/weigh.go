@@ -52,20 +52,21 @@ func (q *inquiry) corroborate(all []*inquiry) {
 	heard := []*pattern{q.pattern}
 	for _, other := range all {
 		related := slices.ContainsFunc(other.suspects, func(s *suspect) bool { return q.suspectsAny(s.cause) })
-		if !related || len(q.suspects) == 1 || other.epoch != q.epoch || other.line == q.line || other.strength < vague || slices.Contains(heard, other.pattern) {
+		isNews := other.epoch == q.epoch && other.line != q.line && !slices.Contains(heard, other.pattern)
+		if !related || !isNews || len(q.suspects) == 1 || other.strength < vague {
 			continue
 		}
 		heard = append(heard, other.pattern)
 		// A vague symptom is mostly a consequence, which would follow from any cause.
-		say := 0.6
+		share := 0.6
 		if other.strength == vague && q.strength > vague {
-			say = 0.1
+			share = 0.1
 		}
 		for _, s := range other.suspects {
-			q.suspect(s.cause).weight += say * s.weight
+			q.suspect(s.cause).weight += share * s.weight
 		}
-		if top := other.suspects[0]; other.strength > vague {
-			q.suspect(top.cause).cite(other.fact)
+		if other.strength > vague {
+			q.suspect(other.suspects[0].cause).cite(other.fact)
 		}
 	}
 	q.rank()

@@ -15,7 +15,6 @@ import (
 	"github.com/culprit/culprit/internal/cause"
 	"github.com/culprit/culprit/internal/gpu/nvidia"
 	"github.com/culprit/culprit/internal/inventory"
-	"github.com/culprit/culprit/internal/knowledge"
 	"github.com/culprit/culprit/internal/loader"
 	"github.com/culprit/culprit/internal/version"
 )
@@ -83,7 +82,8 @@ func (s *Search) unsuited(set *Set) *Rejection {
 	if release := s.Release(s.DriverFile(nvidia.DriverSoname)); s.GPU().Supposed.Driver == "" && nvidia.IsDriverRelease(release) {
 		driver = release
 	}
-	if floor := nvidia.DriverFloor(cuda); driver.Before(floor.Cut(driver.Fields())) {
+	if nvidia.DriverTooOld(driver, cuda, false) {
+		floor := nvidia.DriverFloor(cuda, false)
 		return &Rejection{set, cause.DriverOld, fmt.Sprintf("needs driver %s or later, and this is %s", floor, driver)}
 	}
 	// An old card that only drives a screen must not hold back the others.
@@ -195,7 +195,7 @@ func (s *Search) system() (sets []Set) {
 func (s *Search) systemDirs() (dirs []string) {
 	for _, pattern := range []string{"libcu*.so.*", "libn[cv]*.so.*"} {
 		for _, file := range s.InstalledCopies(pattern, s.Process, s.Process.Program) {
-			library := knowledge.LibraryOf(file)
+			library := nvidia.LibraryOf(file)
 			dir := path.Dir(file)
 			if library != nil && !library.Driver && !slices.Contains(dirs, dir) && !s.Holds(file) {
 				dirs = append(dirs, dir)

@@ -28,7 +28,6 @@ var (
 	CapabilityOfModel  = nvidia.CapabilityOfModel
 	CapabilityOfTegra  = nvidia.CapabilityOfTegra
 	CuDNNParts         = nvidia.CuDNNParts
-	DriverFloor        = nvidia.DriverFloor
 	DriverLevel        = nvidia.DriverLevel
 	DriverSince        = nvidia.DriverSince
 	DriverStatusOf     = nvidia.DriverStatusOf
@@ -40,7 +39,6 @@ var (
 	SplitCUDASuffix    = nvidia.SplitCUDASuffix
 	ToolkitFor         = nvidia.ToolkitFor
 	ToolkitForPTX      = nvidia.ToolkitForPTX
-	WindowsDriverFloor = nvidia.WindowsDriverFloor
 )
 
 func Decode[T any](files embed.FS, names ...string) *T { return datafile.Decode[T](files, names...) }

@@ -6,7 +6,6 @@ import (
 
 	"github.com/culprit/culprit/internal/cause"
 	"github.com/culprit/culprit/internal/gpu/nvidia"
-	"github.com/culprit/culprit/internal/knowledge"
 	"github.com/culprit/culprit/internal/version"
 )
 
@@ -25,7 +24,7 @@ func unseen(q *inquiry) {
 	if q.find(nix) != nil {
 		q.favour(cause.LibraryNotOnPath, 10, "programs from Nix do not search the host's folders, where the driver is")
 	}
-	if q.find(file, func(f *fact) bool { return knowledge.IsDriverLibrary(f.path) }) != nil {
+	if q.find(file, func(f *fact) bool { return nvidia.IsDriverLibrary(f.path) }) != nil {
 		q.suspect(cause.NoDevice).weight /= 5
 		q.suspect(cause.DriverMissing).weight /= 5
 	}
@@ -85,7 +84,7 @@ func invalidImage(q *inquiry) {
 	case !driver.version().Before(needed):
 		q.suspect(cause.DriverOld).weight /= 3
 	// A driver of an older major needs another build altogether, which is advised as usual.
-	case !driver.version().Before(nvidia.DriverFloor(reader.CUDA)):
+	case !nvidia.DriverTooOld(driver.version(), reader.CUDA, q.onWindows() != nil):
 		s := q.favour(cause.DriverOld, 300, fmt.Sprintf("the code is compressed in a way that needs driver %s, and the driver is %s", needed, driver.have), driver)
 		s.Advise(fmt.Sprintf("update the driver to %s or later", needed))
 		s.Advise("or use a build that was made without nvcc's `--compress-mode`; for llama.cpp, with -DGGML_CUDA_COMPRESSION_MODE=none")

@@ -180,11 +180,12 @@ func (q *inquiry) testDriver(s *suspect) {
 		build = q.find(toolkit)
 		cuda = build.version()
 	}
-	floor := nvidia.DriverFloor(cuda)
+	windows := q.onWindows() != nil
+	floor := nvidia.DriverFloor(cuda, windows)
 	level, _ := nvidia.DriverLevel(driver.version())
 	switch {
 	case driver == nil || cuda == "" || floor == "":
-	case driver.version().Before(floor):
+	case nvidia.DriverTooOld(driver.version(), cuda, windows):
 		s.confirm(fmt.Sprintf("CUDA %s needs driver %s or later, and the driver is %s", cuda, floor, driver.have), driver, build)
 	case s.weight < certain && !level.CUDA.Before(cuda):
 		s.weight /= 4

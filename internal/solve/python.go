@@ -54,7 +54,7 @@ func (b Build) Requirement() finding.Requirement {
 }
 
 func (n Needs) allow(cuda version.Version, python version.Spec, runs func(nvidia.Capability) bool) bool {
-	return !n.Driver.Before(nvidia.DriverFloor(cuda)) && (n.Python == "" || python.Allows(n.Python)) &&
+	return !nvidia.DriverTooOld(n.Driver, cuda, n.Windows) && (n.Python == "" || python.Allows(n.Python)) &&
 		(n.CUDAMajor == 0 || n.CUDAMajor == cuda.Major()) &&
 		!slices.ContainsFunc(n.GPUs, func(gpu nvidia.Capability) bool { return !runs(gpu) })
 }

@@ -89,7 +89,7 @@ func noBuild(framework string, wants []PythonWant, needs Needs) *finding.Finding
 			found.Culprit = "nvidia driver"
 		}
 		oldest := slices.MinFunc(builds, func(a, b Build) int { return version.Compare(a.CUDA, b.CUDA) })
-		offer("as root, update the driver to %s or later, for %s", nvidia.DriverFloor(oldest.CUDA), oldest)
+		offer("as root, update the driver to %s or later, for %s", nvidia.DriverFloor(oldest.CUDA, needs.Windows), oldest)
 	}
 	switch {
 	case found.Fixes != nil:

@@ -1,7 +1,6 @@
 package nvidia
 
 import (
-	"cmp"
 	"strconv"
 
 	"github.com/culprit/culprit/internal/datafile"
@@ -61,18 +60,23 @@ func firstToolkit(fits func(ToolkitRelease) bool) (ToolkitRelease, bool) {
 }
 
 // DriverFloor returns the oldest driver that runs a build for a CUDA release,
-// or "" if the release is newer than the table.
-func DriverFloor(cuda version.Version) version.Version {
+// or "" if the release is "" or newer than the table. Windows' drivers have numbers of their own.
+func DriverFloor(cuda version.Version, windows bool) version.Version {
+	major := strconv.Itoa(cuda.Major())
+	if floor := hardware().WindowsFloor[major]; windows && floor != "" {
+		return floor
+	}
 	if cuda.Before("11") {
 		toolkit, _ := ToolkitFor(cuda)
 		return toolkit.Driver
 	}
-	return hardware().Floor[strconv.Itoa(cuda.Major())]
+	return hardware().Floor[major]
 }
 
-// WindowsDriverFloor is DriverFloor in the numbers of Windows' drivers.
-func WindowsDriverFloor(cuda version.Version) version.Version {
-	return cmp.Or(hardware().WindowsFloor[strconv.Itoa(cuda.Major())], DriverFloor(cuda))
+// DriverTooOld reports whether a driver is known to be below the floor of a CUDA release.
+// A driver of "525" means the branch, so only the fields that it has are compared.
+func DriverTooOld(driver, cuda version.Version, windows bool) bool {
+	return driver.Before(DriverFloor(cuda, windows).Cut(driver.Fields()))
 }
 
 // DriverFeatures holds the CUDA release whose driver first takes each form of GPU code.

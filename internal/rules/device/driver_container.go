@@ -12,7 +12,6 @@ import (
 	"github.com/culprit/culprit/internal/finding"
 	"github.com/culprit/culprit/internal/gpu/nvidia"
 	"github.com/culprit/culprit/internal/inventory/origin"
-	"github.com/culprit/culprit/internal/knowledge"
 	"github.com/culprit/culprit/internal/loader"
 	"github.com/culprit/culprit/internal/machine"
 	"github.com/culprit/culprit/internal/rules/propose"
@@ -63,7 +62,8 @@ func unmetRequirement(f *rule.Facts) *finding.Finding {
 		found.Advise("build on a base image that this host meets, or update the host's driver")
 		// A driver runs every build of its own CUDA major, so that condition is stricter than need be.
 		if cuda, isCUDA := strings.CutPrefix(first, "cuda>="); isCUDA {
-			if floor := nvidia.DriverFloor(version.Version(cuda)); floor != "" && !host.Driver.Before(floor.Cut(host.Driver.Fields())) {
+			release := version.Version(cuda)
+			if nvidia.DriverFloor(release, false) != "" && !nvidia.DriverTooOld(host.Driver, release, false) {
 				found.Propose(propose.SetVariable("NVIDIA_DISABLE_REQUIRE", "1"))
 			}
 		}
@@ -108,7 +108,7 @@ func checkInjection(f *rule.Facts) (findings []finding.Finding) {
 
 // capabilityOf returns the entry of NVIDIA_DRIVER_CAPABILITIES that brings a driver library.
 func capabilityOf(module *loader.Module) string {
-	library := knowledge.LibraryOf(module.Name)
+	library := nvidia.LibraryOf(module.Name)
 	if library.Name == "nvidia-ml" {
 		return "utility"
 	}

@@ -37,20 +37,12 @@ func orUpdateDriver(f *rule.Facts, driver version.Version) string {
 
 // driverFloor returns the oldest driver of a subject's CUDA major, or "".
 func driverFloor(f *rule.Facts, subject *plan.Framework) version.Version {
-	switch {
-	case subject.CUDAVersion == "":
-		return ""
-	case f.OnWindows():
-		return nvidia.WindowsDriverFloor(subject.CUDAVersion)
-	}
-	return nvidia.DriverFloor(subject.CUDAVersion)
+	return nvidia.DriverFloor(subject.CUDAVersion, f.OnWindows())
 }
 
 // belowFloor reports whether the driver is of an older CUDA major than the subject.
 func belowFloor(f *rule.Facts, subject *plan.Framework) bool {
-	// --driver 525 means the branch, so only the fields that were given are compared.
-	driver := f.DriverVersion()
-	return driver.Before(driverFloor(f, subject).Cut(driver.Fields()))
+	return nvidia.DriverTooOld(f.DriverVersion(), subject.CUDAVersion, f.OnWindows())
 }
 
 // driverThatRuns returns the oldest driver that takes both a subject's CUDA major and all the code for these GPUs,

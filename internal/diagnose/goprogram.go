@@ -4,6 +4,7 @@ import (
 	"bytes"
 
 	"github.com/culprit/culprit/internal/discover"
+	"github.com/culprit/culprit/internal/gpu"
 	"github.com/culprit/culprit/internal/gpu/nvidia"
 	"github.com/culprit/culprit/internal/object"
 	"github.com/culprit/culprit/internal/plan"
@@ -42,7 +43,7 @@ func (d *Diagnosis) playGoProgram() []*plan.Outcome {
 	}
 	// Of this module's packages, only cuda brings in purego.
 	if has(goCulprit) && has(goPure) {
-		f.HasCUDA = true
+		f.Runtime = gpu.CUDA
 		f.Stages = append(f.Stages, &plan.Stage{When: plan.Use, Action: "GPU work in " + f.Title, Steps: []plan.Step{{Driver: true}}})
 		d.addCUDAStages(f, file)
 	}

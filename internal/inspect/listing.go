@@ -10,6 +10,7 @@ import (
 
 	"github.com/culprit/culprit/internal/diagnose"
 	"github.com/culprit/culprit/internal/finding"
+	"github.com/culprit/culprit/internal/gpu"
 	"github.com/culprit/culprit/internal/gpu/nvidia"
 	"github.com/culprit/culprit/internal/inventory"
 	"github.com/culprit/culprit/internal/knowledge"
@@ -100,7 +101,7 @@ func Overview(d *diagnose.Diagnosis) *Listing {
 	}
 	for _, subject := range d.Subjects {
 		f := Framework{
-			Name: subject.Name, Version: subject.Version, HasCUDA: subject.UsesGPU(), CUDA: subject.CUDAVersion, Package: subject.Package,
+			Name: subject.Name, Version: subject.Version, HasCUDA: subject.Runtime == gpu.CUDA, CUDA: subject.CUDAVersion, Package: subject.Package,
 		}
 		// A plan that is made from a package's files leaves out those that cannot be read.
 		f.Loads = subject.Marker != "" || !slices.ContainsFunc(d.Unread(), func(question finding.Question) bool {

@@ -61,8 +61,8 @@ func (inv *Inventory) distinct(paths []string) []string {
 // be a pattern.
 func (inv *Inventory) Copies(name string, process *loader.Process, from *loader.Module) []string {
 	copies := inv.InstalledCopies(name, process, from)
-	for _, slip := range inv.Slips() {
-		copies = append(copies, inv.Machine.Glob(slip.Dir, name)...)
+	for _, mistake := range inv.PathMistakes() {
+		copies = append(copies, inv.Machine.Glob(mistake.Dir, name)...)
 	}
 	return inv.distinct(copies)
 }

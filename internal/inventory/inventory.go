@@ -37,7 +37,7 @@ type Inventory struct {
 	OwnDirs func() []string
 
 	otherDirs func() []string
-	slips     parallel.Memo[string, []Slip]
+	mistakes  parallel.Memo[string, []PathMistake]
 	listers   parallel.Memo[string, []Package]
 	owners    parallel.Memo[string, []Package]
 }

@@ -100,29 +100,41 @@ func (inv *Inventory) findOtherDLLDirs() []string {
 	return dirs
 }
 
-// findPathSlips finds the entries of PATH that name a DLL, the folder above its
+// findWindowsPathMistakes finds the entries of PATH that name a DLL, the folder above its
 // own, or a variable that nothing expanded, and folders that are in Linux's variable.
-func (inv *Inventory) findPathSlips() (slips []Slip) {
+func (inv *Inventory) findWindowsPathMistakes() (mistakes []PathMistake) {
 	m := inv.Machine
 	entries := m.PathList("PATH")
 	for _, entry := range entries {
 		if knowledge.IsDLL(entry) && m.Exists(entry) {
-			slips = append(slips, Slip{path.Dir(entry), entry, "PATH names the file " + entry + ", but its entries must be folders"})
+			mistakes = append(mistakes, PathMistake{
+				Dir: path.Dir(entry), Entry: entry,
+				Explanation: "PATH names the file " + entry + ", but its entries must be folders",
+			})
 		}
 		for _, below := range []string{"bin", "x64"} {
 			if dir := entry + "/" + below; m.IsDir(dir) && !slices.Contains(entries, dir) && m.Glob(dir, "cu*64_*.dll") != nil {
-				slips = append(slips, Slip{Dir: dir, Mistake: "PATH holds " + entry + ", and the DLLs are in its folder " + below})
+				mistakes = append(mistakes, PathMistake{
+					Dir:         dir,
+					Explanation: "PATH holds " + entry + ", and the DLLs are in its folder " + below,
+				})
 			}
 		}
 		_, rest, _ := strings.Cut(entry, "%")
 		if name, rest, ok := strings.Cut(rest, "%"); ok && m.Getenv(name) != "" {
-			slips = append(slips, Slip{Dir: m.Abs(m.Getenv(name) + rest), Mistake: "PATH holds %" + name + "% literally, and the loader expands no variable"})
+			mistakes = append(mistakes, PathMistake{
+				Dir:         m.Abs(m.Getenv(name) + rest),
+				Explanation: "PATH holds %" + name + "% literally, and the loader expands no variable",
+			})
 		}
 	}
 	for _, entry := range m.PathList(LibraryPath) {
-		slips = append(slips, Slip{Dir: entry, Mistake: "the folder is in " + LibraryPath + ", which Windows does not read"})
+		mistakes = append(mistakes, PathMistake{
+			Dir: entry, Variable: LibraryPath,
+			Explanation: "the folder is in " + LibraryPath + ", which Windows does not read",
+		})
 	}
-	return slips
+	return mistakes
 }
 
 // dllRelease goes by the version resource where that is the release. NVIDIA's

@@ -9,6 +9,7 @@ import (
 
 	"github.com/culprit/culprit/internal/cause"
 	"github.com/culprit/culprit/internal/finding"
+	"github.com/culprit/culprit/internal/gpu"
 	"github.com/culprit/culprit/internal/gpu/nvidia"
 	"github.com/culprit/culprit/internal/inventory"
 	"github.com/culprit/culprit/internal/inventory/python"
@@ -79,9 +80,11 @@ func (q *inquiry) installed(name string, listed *fact) remedy.Framework {
 		Name:    name,
 		Title:   strings.TrimSpace(name + " " + string(listed.version().Public())),
 		Version: listed.version(),
-		HasCUDA: listed == nil || !containsAny(listed.have+listed.want, "cpu"),
 		CUDA:    listed.buildCUDA(),
 		Package: asPackage(listed, name),
+	}
+	if listed == nil || !containsAny(listed.have+listed.want, "cpu") {
+		described.Runtime = gpu.CUDA
 	}
 	if listed != nil && listed.name != "py"+name {
 		described.Package.Name = python.Normalize(listed.name)
@@ -89,7 +92,9 @@ func (q *inquiry) installed(name string, listed *fact) remedy.Framework {
 	// A torch without a label is PyPI's, which has no CUDA on Windows.
 	if release := solve.TorchRelease(listed.version().Public()); name == "torch" && release != nil && described.CUDA == "" {
 		described.CUDA = release.CUDA
-		described.HasCUDA = described.HasCUDA && q.onWindows() == nil
+		if q.onWindows() != nil {
+			described.Runtime = gpu.NoRuntime
+		}
 	}
 	for _, extension := range solve.TorchExtensions() {
 		if q.find(pkg, named(extension)) != nil {
@@ -129,7 +134,10 @@ func (q *inquiry) adviseBuild(s *suspect) {
 	}
 	name := q.framework()
 	installed := q.installed(name, q.find(pkg, named(name, "py"+name, name+"-gpu")))
-	installed.HasCUDA = s.cause != cause.CPUOnlyBuild
+	installed.Runtime = gpu.CUDA
+	if s.cause == cause.CPUOnlyBuild {
+		installed.Runtime = gpu.NoRuntime
+	}
 	s.Propose(remedy.SwitchBuild(installed, needs)...)
 }
 

@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/culprit/culprit/internal/gpu"
 	"github.com/culprit/culprit/internal/gpu/nvidia"
 	"github.com/culprit/culprit/internal/inventory"
 	"github.com/culprit/culprit/internal/inventory/python"
@@ -28,9 +29,9 @@ type Framework struct {
 	// Site is the folder of sys.path that it is imported from.
 	Site    string
 	Version version.Version
-	// HasCUDA is false for a build without CUDA code. CUDAVersion may be known
+	// Runtime is what its GPU code is for, if it has any. CUDAVersion may be known
 	// only as a major, or not at all.
-	HasCUDA     bool
+	Runtime     gpu.Runtime
 	CUDAVersion version.Version
 	// BaseVersion is the release of the extended framework that it was built
 	// for, if it says, and Base that framework as installed.
@@ -91,7 +92,7 @@ func Installed(inv *inventory.Inventory) (frameworks []*Framework) {
 	}
 	for _, f := range frameworks {
 		if f.Base = Find(frameworks, f.Extends); f.Base != nil && !f.hasOwnCode(inv) {
-			f.HasCUDA = f.Base.HasCUDA
+			f.Runtime = f.Base.Runtime
 		}
 	}
 	return frameworks
@@ -129,10 +130,10 @@ func identify(inv *inventory.Inventory, plan *Plan) *Framework {
 	f.CUDAVersion = f.read(inv, plan.CUDA)
 	f.cudnn = f.read(inv, plan.CuDNN)
 	f.BaseVersion = f.read(inv, plan.BuiltFor)
-	f.HasCUDA = f.CUDAVersion != "" || (plan.CUDAFile == nil && plan.CUDA == nil)
+	f.Runtime = cudaIf(f.CUDAVersion != "" || (plan.CUDAFile == nil && plan.CUDA == nil))
 	for _, pattern := range plan.CUDAFile {
 		for _, name := range f.Files(inv, pattern) {
-			f.HasCUDA = true
+			f.Runtime = gpu.CUDA
 			if f.CUDAVersion == "" {
 				f.CUDAVersion = linkedCUDA(inv.Open(name))
 			}
@@ -141,7 +142,7 @@ func identify(inv *inventory.Inventory, plan *Plan) *Framework {
 	f.readStatedBuild(inv)
 	// An extension with one file for both kinds of build shows which it is by what it links.
 	if plan.Extends != "" && plan.CUDAFile != nil {
-		f.HasCUDA = f.CUDAVersion != "" || f.linksTo(inv, "libc10_cuda.so") || f.linksTo(inv, "c10_cuda.dll")
+		f.Runtime = cudaIf(f.CUDAVersion != "" || f.linksTo(inv, "libc10_cuda.so") || f.linksTo(inv, "c10_cuda.dll"))
 	}
 	return f
 }

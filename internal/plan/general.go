@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/culprit/culprit/internal/gpu"
 	"github.com/culprit/culprit/internal/gpu/nvidia"
 	"github.com/culprit/culprit/internal/inventory/python"
 	"github.com/culprit/culprit/internal/knowledge"
@@ -135,11 +136,15 @@ func (t *Theatre) PlayFirstUse(opened *Outcome) (outcomes []*Outcome) {
 		root := load.Root
 		roots = append(roots, root)
 		linksNVIDIA := slices.ContainsFunc(root.Closure(), func(m *loader.Module) bool { return knowledge.LibraryOf(m.Name) != nil })
-		f.HasCUDA = f.HasCUDA || linksNVIDIA || (root.File.Contents != nil && root.File.HasGPUCode())
+		if linksNVIDIA || (root.File.Contents != nil && root.File.HasGPUCode()) {
+			f.Runtime = gpu.CUDA
+		}
 	}
 	f.Linked = linkedLibraries(f, own)
-	f.HasCUDA = f.HasCUDA || slices.ContainsFunc(f.Linked, func(library *Framework) bool { return !library.MayBeIdle })
-	if !f.HasCUDA {
+	if slices.ContainsFunc(f.Linked, func(library *Framework) bool { return !library.MayBeIdle }) {
+		f.Runtime = gpu.CUDA
+	}
+	if !f.UsesGPU() {
 		return nil
 	}
 	for _, stage := range []*Stage{

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/culprit/culprit/internal/gpu"
 	"github.com/culprit/culprit/internal/gpu/nvidia"
 	"github.com/culprit/culprit/internal/inventory"
 	"github.com/culprit/culprit/internal/inventory/julia"
@@ -70,7 +71,7 @@ func NewJulia(inv *inventory.Inventory, process *loader.Process) *Julia {
 		}
 	}
 	level, _ := nvidia.DriverLevel(release)
-	if release.Major() >= 100 {
+	if nvidia.IsDriverRelease(release) {
 		j.Level = level.CUDA
 	}
 	return j
@@ -156,7 +157,7 @@ func (j *Julia) planArtifacts(f *Framework, closure []*julia.Package, gpus []nvi
 		j.Platform["cuda"] = string(cmp.Or(j.Runtime.CUDA, "none"))
 		j.Platform["cuda_local"] = strconv.FormatBool(j.Runtime.Local)
 	}
-	f.HasCUDA = true
+	f.Runtime = gpu.CUDA
 	f.CUDAVersion = j.Runtime.CUDA
 	f.Stages = append(f.Stages, &Stage{When: Use, Action: "GPU work in " + f.Title, Steps: []Step{{Driver: true}}})
 	cudnn := julia.Find(closure, "CUDNN_jll") != nil

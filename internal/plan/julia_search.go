@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/culprit/culprit/internal/gpu"
 	"github.com/culprit/culprit/internal/gpu/nvidia"
 	"github.com/culprit/culprit/internal/inventory/julia"
 	"github.com/culprit/culprit/internal/inventory/python"
@@ -36,7 +37,7 @@ func (j *Julia) planMocha(f *Framework) {
 	if _, asked := j.Machine.LookupEnv("MOCHA_USE_CUDA"); asked {
 		stage.When = Use
 	}
-	f.HasCUDA = true
+	f.Runtime = gpu.CUDA
 	f.Stages = append(f.Stages, stage)
 }
 
@@ -140,7 +141,7 @@ func (j *Julia) planDiscovery(f *Framework, closure []*julia.Package) {
 	if toolkit := j.Toolkit(); toolkit != nil && !lazy {
 		dirs = toolkit.LibraryDirs(j.Machine)
 	}
-	f.HasCUDA = true
+	f.Runtime = gpu.CUDA
 	f.Stages = append(f.Stages, &Stage{When: Use, Action: "GPU work in " + f.Title, Steps: []Step{{Driver: true}}})
 	if dirs != nil || !lazy {
 		f.Stages = append(f.Stages, &Stage{

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/culprit/culprit/internal/gpu"
 	"github.com/culprit/culprit/internal/gpu/nvidia"
 	"github.com/culprit/culprit/internal/knowledge"
 	"github.com/culprit/culprit/internal/loader"
@@ -56,7 +57,7 @@ func forLinked(f *Framework, module *loader.Module) *Framework {
 	name := path.Base(module.Path)
 	return &Framework{
 		Plan:    &Plan{Name: name, Title: f.Title + "'s " + name, Code: []string{module.Path}},
-		HasCUDA: true, CUDAVersion: builtForCUDA(module.File), LinkedBy: f,
+		Runtime: gpu.CUDA, CUDAVersion: builtForCUDA(module.File), LinkedBy: f,
 	}
 }
 

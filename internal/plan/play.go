@@ -171,7 +171,7 @@ func failed(outcomes []*Outcome) bool {
 
 func (f *Framework) laterStages() []*Stage {
 	return slices.DeleteFunc(slices.Clone(f.Stages), func(stage *Stage) bool {
-		return stage.When == Import || !f.allows(stage.Versions) || (!f.HasCUDA && !stage.CPU)
+		return stage.When == Import || !f.allows(stage.Versions) || (!f.UsesGPU() && !stage.CPU)
 	})
 }
 

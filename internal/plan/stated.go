@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"slices"
 
+	"github.com/culprit/culprit/internal/gpu"
 	"github.com/culprit/culprit/internal/gpu/nvidia"
 	"github.com/culprit/culprit/internal/inventory"
 	"github.com/culprit/culprit/internal/inventory/python"
@@ -52,10 +53,10 @@ func (f *Framework) CuDNNCompiledWith(inv *inventory.Inventory) version.Version 
 // readStatedBuild recognises a build that says it has CUDA, without saying which.
 // The NVIDIA packages that it asks for then give the versions.
 func (f *Framework) readStatedBuild(inv *inventory.Inventory) {
-	if f.HasCUDA || !f.States(inv, f.CUDABuild...) {
+	if f.UsesGPU() || !f.States(inv, f.CUDABuild...) {
 		return
 	}
-	f.HasCUDA = true
+	f.Runtime = gpu.CUDA
 	f.CUDAVersion = f.oldestRequired("cudart").Cut(2)
 	f.cudnn = cmp.Or(f.cudnn, f.oldestRequired("cudnn").Cut(1))
 }

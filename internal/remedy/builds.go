@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/culprit/culprit/internal/finding"
+	"github.com/culprit/culprit/internal/gpu"
 	"github.com/culprit/culprit/internal/inventory"
 	"github.com/culprit/culprit/internal/plan"
 	"github.com/culprit/culprit/internal/solve"
@@ -17,8 +18,8 @@ type Framework struct {
 	Name, Title string
 	// Version is "" if it is not known.
 	Version version.Version
-	// HasCUDA is false for a build without CUDA. CUDA is the release that it was built with.
-	HasCUDA bool
+	// Runtime is what its GPU code is for. CUDA is the release that it was built with.
+	Runtime gpu.Runtime
 	CUDA    version.Version
 	Package inventory.Package
 	// Partners are the installed packages that belong to it, such as JAX's plug-ins.
@@ -49,7 +50,7 @@ func SwitchBuild(installed Framework, needs solve.Needs) (remedies []finding.Rem
 }
 
 func (f Framework) is(build solve.Build) bool {
-	return f.HasCUDA && build.Version == f.Version.Public() && build.CUDA.StartsWith(f.CUDA)
+	return f.Runtime == gpu.CUDA && build.Version == f.Version.Public() && build.CUDA.StartsWith(f.CUDA)
 }
 
 // switchTo replaces the framework, and its extensions with it.

@@ -2,6 +2,7 @@ package remedy
 
 import (
 	"github.com/culprit/culprit/internal/finding"
+	"github.com/culprit/culprit/internal/gpu"
 	"github.com/culprit/culprit/internal/inventory"
 	"github.com/culprit/culprit/internal/inventory/packaging"
 	"github.com/culprit/culprit/internal/solve"
@@ -55,7 +56,7 @@ func MatchingBuild(extension inventory.Package, base Framework, windows bool) (_
 		change.Reinstall = false
 		change.Install = append(change.Install, held)
 	}
-	if !base.HasCUDA {
+	if base.Runtime == gpu.NoRuntime {
 		change.Index = solve.IndexOf(base.Name, "+cpu")
 	} else if base.CUDA != release.CUDA || windows {
 		change.Index = solve.TorchIndex(base.CUDA)

@@ -31,8 +31,8 @@ func checkHidden(f *rule.Facts) []finding.Finding {
 	countKnown := f.LocalGPU() && f.GPU().Platform != nvidia.WSL && !f.OnWindows()
 	found := finding.Finding{Severity: finding.Error, Culprit: rule.VisibleDevices}
 	job := m.Getenv("SLURM_JOB_ID")
-	usable, _ := usableNodes(f)
-	if job != "" && usable == 0 && missingNode(f) == "" && m.Getenv("SLURM_JOB_GPUS")+m.Getenv("SLURM_STEP_GPUS") == "" {
+	usable := nvidia.UsableNodes(f.Machine)
+	if job != "" && usable == 0 && nvidia.MissingNode(f.Machine) == "" && m.Getenv("SLURM_JOB_GPUS")+m.Getenv("SLURM_STEP_GPUS") == "" {
 		found.Culprit = "job " + job
 		found.Summary = "CUDA will find no GPU: Slurm job " + job + " was given none"
 		found.Add("has", finding.Count(len(devices), "GPU")+" on the node, all closed to this job")
@@ -43,7 +43,7 @@ func checkHidden(f *rule.Facts) []finding.Finding {
 	// How many GPUs Windows has cannot be seen from WSL.
 	if !countKnown {
 		devices = make([]nvidia.Device, cmp.Or(f.GPU().Supposed.Count, 16))
-	} else if usable, _ := usableNodes(f); usable > 0 && usable < len(devices) && !strings.HasPrefix(value, "GPU-") {
+	} else if usable > 0 && usable < len(devices) && !strings.HasPrefix(value, "GPU-") {
 		devices = devices[:usable]
 	}
 	selection := nvidia.Select(value, devices)

@@ -1,7 +1,6 @@
 package device
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -10,6 +9,7 @@ import (
 
 	"github.com/culprit/culprit/internal/cause"
 	"github.com/culprit/culprit/internal/finding"
+	"github.com/culprit/culprit/internal/gpu/nvidia"
 	"github.com/culprit/culprit/internal/inventory/system"
 	"github.com/culprit/culprit/internal/machine"
 	"github.com/culprit/culprit/internal/rules/rule"
@@ -23,37 +23,12 @@ var DevicePermission = rule.Rule{
 	Check:   checkDevicePermission,
 }
 
-// usableNodes counts the GPUs' device files that may be opened, and names one that may not.
-func usableNodes(f *rule.Facts) (usable int, closed string) {
-	for _, node := range f.Machine.Glob("/dev", "nvidia[0-9]*") {
-		if isRefused(f, node) {
-			closed = cmp.Or(closed, node)
-		} else {
-			usable++
-		}
-	}
-	return usable, closed
-}
-
-func isRefused(f *rule.Facts, node string) bool {
-	err := f.Machine.Access(node, machine.Read|machine.Write)
-	return errors.Is(err, syscall.EACCES) || errors.Is(err, syscall.EPERM)
-}
-
 func checkDevicePermission(f *rule.Facts) []finding.Finding {
 	byScheduler := func(hidden finding.Finding) bool { return hidden.Culprit != rule.VisibleDevices }
 	if !f.LocalGPU() || slices.ContainsFunc(checkHidden(f), byScheduler) {
 		return nil
 	}
-	usable, node := usableNodes(f)
-	if usable > 0 {
-		node = ""
-	}
-	for _, other := range []string{"/dev/nvidiactl", "/dev/nvidia-uvm", "/dev/dxg", "/dev/nvmap"} {
-		if node == "" && isRefused(f, other) {
-			node = other
-		}
-	}
+	node := nvidia.ClosedNode(f.Machine)
 	if node == "" {
 		return nil
 	}

@@ -11,7 +11,6 @@ import (
 	"github.com/culprit/culprit/internal/inventory"
 	"github.com/culprit/culprit/internal/inventory/system"
 	"github.com/culprit/culprit/internal/loader"
-	"github.com/culprit/culprit/internal/machine"
 	"github.com/culprit/culprit/internal/rules/loading"
 	"github.com/culprit/culprit/internal/rules/rule"
 	"github.com/culprit/culprit/internal/shell"
@@ -29,9 +28,7 @@ func checkDriverMissing(f *rule.Facts) []finding.Finding {
 	if !f.LocalGPU() {
 		return nil
 	}
-	// Sandboxes hide the module's files, and then a working library is the only sign of it.
-	moduleWouldShow := host.Devices[0].Address != "" || !f.Machine.Exists("/dev/nvidiactl")
-	if host.Platform == nvidia.Native && host.Module == "" && moduleWouldShow && host.Devices[0].BoundTo != "nvidia" {
+	if host.LacksModule(f.Machine) {
 		return []finding.Finding{kernelModuleMissing(f)}
 	}
 	for _, used := range assumedDrivers(f) {
@@ -39,11 +36,12 @@ func checkDriverMissing(f *rule.Facts) []finding.Finding {
 			return []finding.Finding{*found}
 		}
 	}
-	if host.Platform == nvidia.Native && system.Container(f.Machine) == "" && missingNode(f) != "" && !canCreateNodes(f) {
+	node := nvidia.MissingNode(f.Machine)
+	if host.Platform == nvidia.Native && system.Container(f.Machine) == "" && node != "" && !canCreateNodes(f) {
 		found := finding.Finding{
 			Severity: finding.Error,
-			Culprit:  missingNode(f),
-			Summary:  "CUDA will not start: " + missingNode(f) + " does not exist, and only root can create it",
+			Culprit:  node,
+			Summary:  "CUDA will not start: " + node + " does not exist, and only root can create it",
 		}
 		found.Advise("as root, install the helper that creates the device files",
 			system.InstallCommand(f.Machine, "nvidia-modprobe", "nvidia-modprobe"))
@@ -142,17 +140,4 @@ func driverLibraryMissing(f *rule.Facts, used rule.Use) *finding.Finding {
 // canCreateNodes reports whether the driver can make its device files for this user.
 func canCreateNodes(f *rule.Facts) bool {
 	return f.Machine.UID == 0 || f.Machine.LookPath("nvidia-modprobe") != "" || f.Machine.Exists("/usr/bin/nvidia-modprobe")
-}
-
-// missingNode returns a device file that CUDA needs and that is absent, or "".
-func missingNode(f *rule.Facts) string {
-	for _, node := range []string{"/dev/nvidiactl", "/dev/nvidia-uvm"} {
-		if _, err := f.Machine.Stat(node); machine.IsAbsent(err) {
-			return node
-		}
-	}
-	if f.Machine.Glob("/dev", "nvidia[0-9]*") == nil {
-		return "/dev/nvidia0"
-	}
-	return ""
 }

@@ -38,7 +38,7 @@ func checkNotInjected(f *rule.Facts) []finding.Finding {
 		"Podman":     "start the container with `--device nvidia.com/gpu=all`",
 		"Kubernetes": "give the pod a limit for `nvidia.com/gpu`, and NVIDIA's runtime class",
 	}[container]
-	if node := missingNode(f); node != "" {
+	if node := nvidia.MissingNode(f.Machine); node != "" {
 		found.Summary = "CUDA will find no GPU: this " + container + " container was not given the GPU"
 		found.Add("lacks", node)
 		found.Advise(start)

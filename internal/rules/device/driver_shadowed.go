@@ -52,7 +52,7 @@ func betterDriver(f *rule.Facts, driver rule.Use) string {
 	release := f.Release(driver.Module.Path)
 	if host.Platform == nvidia.WSL {
 		good := nvidia.WSLLibraries + "/" + nvidia.DriverSoname
-		if release.Major() >= 100 && !machine.Within("/usr/lib/wsl", f.Machine.Real(driver.Module.Path)) {
+		if nvidia.IsDriverRelease(release) && !machine.Within("/usr/lib/wsl", f.Machine.Real(driver.Module.Path)) {
 			return good
 		}
 		return ""

@@ -33,7 +33,7 @@ func askWhetherDriverIsReached(f *rule.Facts) []finding.Question {
 
 // needsDriver is false for a target without CUDA, whose driver check is played all the same.
 func needsDriver(f *rule.Facts, used rule.Use) bool {
-	return used.Framework.HasCUDA || slices.Contains(f.Subjects, used.Framework) || len(f.CUDASubjects()) > 0
+	return used.Framework.UsesGPU() || slices.Contains(f.Subjects, used.Framework) || len(f.CUDASubjects()) > 0
 }
 
 // searchesDriverFolder reports whether a search path names a folder in which a driver is put.

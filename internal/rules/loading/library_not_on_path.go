@@ -47,22 +47,22 @@ func explainNotOnPath(f *rule.Facts, x *rule.Failure) *finding.Finding {
 
 func NotOnPath(f *rule.Facts, name string, fits []string) *finding.Finding {
 	good := fits[0]
-	slips := f.Slips()
-	holds := func(slip inventory.Slip) bool {
-		return slices.ContainsFunc(fits, func(file string) bool { return f.Machine.SameFile(slip.Dir+"/"+name, file) })
+	mistakes := f.PathMistakes()
+	holds := func(mistake inventory.PathMistake) bool {
+		return slices.ContainsFunc(fits, func(file string) bool { return f.Machine.SameFile(mistake.Dir+"/"+name, file) })
 	}
 	found := &finding.Finding{Summary: name + " is installed where the loader does not look", Culprit: name, Root: f.PathVariable()}
 	if f.OnWindows() {
 		found.Avoid = "copying DLLs into System32 or a toolkit's folder, where they outlive their release"
 	}
 	// LIBRARY_PATH is often set for a compiler's sake, so it counts only as a last resort.
-	if i := slices.IndexFunc(slips, holds); i >= 0 && (!f.Holds(good) || !strings.Contains(slips[i].Mistake, " LIBRARY_PATH,")) {
-		good = slips[i].Dir + "/" + name
+	if i := slices.IndexFunc(mistakes, holds); i >= 0 && (!f.Holds(good) || mistakes[i].Variable != "LIBRARY_PATH") {
+		good = mistakes[i].Dir + "/" + name
 		found.Add("found", f.Describe(good))
-		found.Add("slip", slips[i].Mistake)
-		change := finding.VariableEdit{Name: f.PathVariable(), Prepend: []string{slips[i].Dir}}
-		if slips[i].Entry != "" {
-			change.Drop = []string{slips[i].Entry}
+		found.Add("slip", mistakes[i].Explanation)
+		change := finding.VariableEdit{Name: f.PathVariable(), Prepend: []string{mistakes[i].Dir}}
+		if mistakes[i].Entry != "" {
+			change.Drop = []string{mistakes[i].Entry}
 		}
 		found.Propose(propose.Edit(change))
 		return found

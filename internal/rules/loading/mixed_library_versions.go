@@ -98,9 +98,7 @@ func mixedCuDNN(f *rule.Facts, outcome *plan.Outcome) (_ *finding.Finding, effec
 	dispatcher := outcome.CuDNN[0]
 	first := outcome.CuDNN[1]
 	differ := func(a, b *loader.Module) bool {
-		x := f.Release(a.Path).Cut(3)
-		y := f.Release(b.Path).Cut(3)
-		return x.Before(y) || y.Before(x)
+		return nvidia.ReleasesDiffer(f.Release(a.Path), f.Release(b.Path), 3)
 	}
 	for _, part := range outcome.CuDNN[2:] {
 		if !differ(first, part) {
@@ -206,7 +204,7 @@ func mixedCuBLAS(f *rule.Facts, outcome *plan.Outcome) *finding.Finding {
 				}
 				a := f.Release(module.Path).Cut(2)
 				b := f.Release(need.Module.Path).Cut(2)
-				if a.Before(b) || b.Before(a) {
+				if nvidia.ReleasesDiffer(a, b, 2) {
 					found := mixedFamily(f, outcome, "cublas", module, need.Module,
 						fmt.Sprintf("matrix products in %s can fail: cuBLAS %s gets the cuBLASLt of %s", outcome.Framework.Title, a, b))
 					return found

@@ -22,7 +22,7 @@ var CPUOnlyBuild = rule.Rule{
 
 func explainCPUOnly(f *rule.Facts, x *rule.Failure) *finding.Finding {
 	base := x.Framework.Base
-	if x.Kind != loader.MissingLibrary || base == nil || base.HasCUDA || (!rule.IsTorchLibrary(x.Wanted) && x.Library() == nil) {
+	if x.Kind != loader.MissingLibrary || base == nil || base.UsesGPU() || (!rule.IsTorchLibrary(x.Wanted) && x.Library() == nil) {
 		return nil
 	}
 	found := cpuOnly(f, base)
@@ -52,12 +52,12 @@ func cpuOnly(f *rule.Facts, subject *plan.Framework) *finding.Finding {
 
 func checkCPUOnly(f *rule.Facts) (findings []finding.Finding) {
 	othersUseCUDA := slices.ContainsFunc(f.Subjects, func(s *plan.Framework) bool {
-		return s.HasCUDA && s.Marker != "" && s.Extends == "" && !s.Incidental
+		return s.UsesGPU() && s.Marker != "" && s.Extends == "" && !s.Incidental
 	})
 	companion := f.NVIDIAPackage()
 	for _, subject := range f.Subjects {
-		if subject.HasCUDA || subject.Marker == "" ||
-			(subject.Extends != "" && (subject.Base == nil || !subject.Base.HasCUDA || subject.CUDAChecks == nil)) {
+		if subject.UsesGPU() || subject.Marker == "" ||
+			(subject.Extends != "" && (subject.Base == nil || !subject.Base.UsesGPU() || subject.CUDAChecks == nil)) {
 			continue
 		}
 		severity := finding.Error

@@ -119,7 +119,7 @@ func blameHome(f *rule.Facts, findings []finding.Finding) []finding.Finding {
 	}
 	for _, s := range strays {
 		checked := slices.ContainsFunc(f.Subjects, func(subject *plan.Framework) bool {
-			return subject.HasCUDA && subject.Package != nil && subject.Package.Wheel == s.own
+			return subject.UsesGPU() && subject.Package != nil && subject.Package.Wheel == s.own
 		})
 		if blamed || !checked || s.hidden == nil || s.hidden.Version == s.own.Version {
 			continue

@@ -7,6 +7,7 @@ import (
 
 	"github.com/culprit/culprit/internal/cause"
 	"github.com/culprit/culprit/internal/finding"
+	"github.com/culprit/culprit/internal/inventory/packaging"
 	"github.com/culprit/culprit/internal/inventory/python"
 	"github.com/culprit/culprit/internal/loader"
 	"github.com/culprit/culprit/internal/plan"
@@ -108,7 +109,7 @@ func baseBounds(f *rule.Facts, subject *plan.Framework) []finding.Finding {
 		return nil
 	}
 	for _, r := range subject.Package.Requires() {
-		if (r.Name != "torch" && r.Name != "pytorch") || r.Extra != "" || r.Spec.Allows(base.Version) || base.Version == "" {
+		if (r.Name != "torch" && r.Name != "pytorch") || r.Extra != "" || packaging.Allows(r.Spec, base.Version) || base.Version == "" {
 			continue
 		}
 		found := finding.Finding{Severity: finding.Warning, Culprit: subject.Name}
@@ -182,7 +183,7 @@ func releaseNumbers(v version.Version) version.Version { return v.Cut(v.Fields()
 func wholeSet(f *rule.Facts, subject *plan.Framework) finding.Remedy {
 	wheel := subject.Name
 	release := subject.Version
-	if subject.HasCUDA {
+	if subject.UsesGPU() {
 		wheel += fmt.Sprintf("[cuda%d]", subject.CUDAVersion.Major())
 	}
 	if front := f.Python.Distribution(subject.Name); front != nil {
@@ -210,7 +211,7 @@ func libraryBounds(f *rule.Facts, subject *plan.Framework) (findings []finding.F
 		return nil
 	}
 	for _, r := range subject.Package.Requires() {
-		if d := f.Python.Distribution(r.Name); d != nil && strings.HasPrefix(r.Name, "nvidia-") && !r.Spec.Allows(d.Version) {
+		if d := f.Python.Distribution(r.Name); d != nil && strings.HasPrefix(r.Name, "nvidia-") && !packaging.Allows(r.Spec, d.Version) {
 			found := finding.Finding{
 				Severity: finding.Note,
 				Culprit:  r.Name,

@@ -9,6 +9,7 @@ import (
 	"github.com/culprit/culprit/internal/finding"
 	"github.com/culprit/culprit/internal/imports"
 	"github.com/culprit/culprit/internal/inventory"
+	"github.com/culprit/culprit/internal/inventory/packaging"
 	"github.com/culprit/culprit/internal/inventory/python"
 	"github.com/culprit/culprit/internal/plan"
 	"github.com/culprit/culprit/internal/rules/propose"
@@ -98,7 +99,7 @@ func proposeFittingRelease(f *rule.Facts, found *finding.Finding, x *rule.Import
 		if side == nil {
 			continue
 		}
-		broken := slices.DeleteFunc(boundsOn(f, side.Name), func(r requirement) bool { return r.Spec.Allows(side.Version) })
+		broken := slices.DeleteFunc(boundsOn(f, side.Name), func(r requirement) bool { return packaging.Allows(r.Spec, side.Version) })
 		if len(broken) > 0 {
 			found.Root = side.Name
 			addDeclarations(found, broken)
@@ -180,7 +181,7 @@ func checkRequirements(f *rule.Facts) (findings []finding.Finding) {
 
 func isUnmet(f *rule.Facts, r requirement) bool {
 	if d := f.Python.Distribution(r.Name); d != nil {
-		return d.Version != "" && !r.Spec.Allows(d.Version)
+		return d.Version != "" && !packaging.Allows(r.Spec, d.Version)
 	}
 	// People put a variant in its place on purpose, as opencv-python-headless for opencv-python.
 	stem := strings.TrimSuffix(strings.TrimSuffix(strings.TrimSuffix(r.Name, "-headless"), "-gpu"), "-cpu")

@@ -57,7 +57,7 @@ func describeInstalled(f *rule.Facts, subject *plan.Framework) remedy.Framework 
 		Name:    subject.Name,
 		Title:   subject.String(),
 		Version: subject.Version,
-		HasCUDA: subject.HasCUDA,
+		Runtime: subject.Runtime,
 		CUDA:    subject.CUDAVersion,
 		Package: *subject.Package,
 	}

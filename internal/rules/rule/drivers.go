@@ -6,15 +6,13 @@ import (
 	"strings"
 
 	"github.com/culprit/culprit/internal/gpu/nvidia"
-	"github.com/culprit/culprit/internal/inventory/gpu"
-	"github.com/culprit/culprit/internal/knowledge"
 	"github.com/culprit/culprit/internal/loader"
 	"github.com/culprit/culprit/internal/machine"
 	"github.com/culprit/culprit/internal/version"
 )
 
 func IsDriver(module *loader.Module) bool {
-	return module.File.Soname == knowledge.DriverSoname || module.Name == knowledge.DriverSoname || module.Name == "libcuda.so"
+	return module.File.Soname == nvidia.DriverSoname || module.Name == nvidia.DriverSoname || module.Name == "libcuda.so"
 }
 
 // RealDrivers lists the copies of libcuda, other than stubs, that would meet the
@@ -25,7 +23,7 @@ func (f *Facts) RealDrivers() []Use {
 		return nil
 	}
 	return f.Uses(func(m *loader.Module) bool {
-		return IsDriver(m) && !m.Assumed() && !gpu.IsStub(f.Machine.Real(m.Path), m.File) &&
+		return IsDriver(m) && !m.Assumed() && !nvidia.IsStub(f.Machine.Real(m.Path), m.File) &&
 			(f.LocalGPU() || f.InImage() || f.isOwnCompat(m))
 	})
 }
@@ -50,10 +48,10 @@ func (f *Facts) SystemDriver() version.Version {
 
 func (f *Facts) driverAmong(drivers []Use) version.Version {
 	host := f.GPU()
-	if host.Platform == gpu.Jetson && len(drivers) > 0 && f.IsCompat(drivers[0].Module) {
-		return gpu.JetsonCompatDriver(f.Machine.Real(drivers[0].Module.Path))
+	if host.Platform == nvidia.Jetson && len(drivers) > 0 && f.IsCompat(drivers[0].Module) {
+		return nvidia.JetsonCompatDriver(f.Machine.Real(drivers[0].Module.Path))
 	}
-	if host.Platform != gpu.Native {
+	if host.Platform != nvidia.Native {
 		return host.Module
 	}
 	for _, driver := range drivers {
@@ -78,9 +76,7 @@ const (
 
 func (f *Facts) ForwardCompatibility(driver *loader.Module, release version.Version) CompatState {
 	host := f.GPU()
-	// --driver 580 means the branch.
-	if host.Platform != nvidia.Native || release.Major() < 100 || host.Module == "" ||
-		version.Compare(release, host.Module) == 0 || (host.Supposed.Driver != "" && release.StartsWith(host.Module)) {
+	if !host.DiffersFromModule(release) {
 		return CompatUnneeded
 	}
 	// Only the compat package's libraries were installed to run over an older module.
@@ -96,4 +92,4 @@ func (f *Facts) ForwardCompatibility(driver *loader.Module, release version.Vers
 	return CompatWorks
 }
 
-const VisibleDevices = "CUDA_VISIBLE_DEVICES"
+const VisibleDevices = nvidia.VisibleDevices

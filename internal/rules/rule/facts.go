@@ -4,8 +4,8 @@ import (
 	"slices"
 
 	"github.com/culprit/culprit/internal/finding"
+	"github.com/culprit/culprit/internal/gpu/nvidia"
 	"github.com/culprit/culprit/internal/inventory"
-	"github.com/culprit/culprit/internal/inventory/gpu"
 	"github.com/culprit/culprit/internal/inventory/origin"
 	"github.com/culprit/culprit/internal/knowledge"
 	"github.com/culprit/culprit/internal/loader"
@@ -77,13 +77,13 @@ func (f *Facts) HasGPU() bool { return len(f.GPU().Devices) > 0 }
 func (f *Facts) LocalGPU() bool { return f.HasGPU() && !f.GPU().Supposed.Any() }
 
 // VisibleGPUs returns the GPUs that a program would use.
-func (f *Facts) VisibleGPUs() []gpu.Device {
+func (f *Facts) VisibleGPUs() []nvidia.Device {
 	devices := f.GPU().Devices
 	value, set := f.Machine.LookupEnv(VisibleDevices)
 	// CUDA numbers the fastest GPU first, so with unlike GPUs a number says little.
-	selection := gpu.Select(value, devices)
+	selection := nvidia.Select(value, devices)
 	if set && f.LocalGPU() && selection.Code == 0 &&
-		(f.Machine.Getenv("CUDA_DEVICE_ORDER") == "PCI_BUS_ID" || len(gpu.Capabilities(devices)) == 1 || value[0] == 'G') {
+		(f.Machine.Getenv("CUDA_DEVICE_ORDER") == "PCI_BUS_ID" || len(nvidia.Capabilities(devices)) == 1 || value[0] == 'G') {
 		return selection.Devices
 	}
 	return devices
@@ -92,7 +92,7 @@ func (f *Facts) VisibleGPUs() []gpu.Device {
 // CUDASubjects lists the subjects that have CUDA code and could be imported.
 func (f *Facts) CUDASubjects() []*plan.Framework {
 	return slices.DeleteFunc(slices.Clone(f.Subjects), func(subject *plan.Framework) bool {
-		return !subject.HasCUDA || f.ImportFails(subject)
+		return !subject.UsesGPU() || f.ImportFails(subject)
 	})
 }
 
@@ -148,7 +148,7 @@ func (f *Facts) HasNVIDIAPackages() bool { return f.NVIDIAPackage() != "" }
 
 // NVIDIAPackage names one such package, or returns "".
 func (f *Facts) NVIDIAPackage() string {
-	core := []*knowledge.Library{knowledge.LibraryNamed("cudart"), knowledge.LibraryNamed("cublas"), knowledge.LibraryNamed("cudnn")}
+	core := []*knowledge.Library{nvidia.LibraryNamed("cudart"), nvidia.LibraryNamed("cublas"), nvidia.LibraryNamed("cudnn")}
 	ships := func(name string) bool {
 		return name == "cudatoolkit" || name == "pytorch-cuda" ||
 			slices.ContainsFunc(core, func(l *knowledge.Library) bool { return l.ShipsIn(name) })

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/culprit/culprit/internal/inventory/gpu"
+	"github.com/culprit/culprit/internal/gpu/nvidia"
 	"github.com/culprit/culprit/internal/knowledge"
 	"github.com/culprit/culprit/internal/loader"
 	"github.com/culprit/culprit/internal/machine"
@@ -124,7 +124,7 @@ func (f *Facts) defines(name string, symbol *object.Symbol) bool {
 func (f *Facts) Loadable(process *loader.Process, name string) bool {
 	file := f.Open(name)
 	return file != nil && file.Contents != nil && file.Arch == process.Runtime.Arch && file.Kind == object.Library &&
-		!gpu.IsStub(f.Machine.Real(name), file)
+		!nvidia.IsStub(f.Machine.Real(name), file)
 }
 
 // satisfies reports whether a file has all that the failing module wants of that library.

@@ -50,6 +50,22 @@ func (f *follower) arguments(expressions []syntax.Expr) (a arguments) {
 	return a
 }
 
+func (f *follower) callExpression(e *syntax.Call) value {
+	called := f.evaluate(e.Function)
+	if called != nil {
+		return f.call(called, f.arguments(e.Arguments))
+	}
+	// Most calls are of something unknown, and need no list of their arguments.
+	for _, argument := range e.Arguments {
+		if named, ok := argument.(*syntax.Keyword); ok {
+			argument = named.Value
+		}
+		expose(f.evaluate(argument))
+	}
+	f.risks++
+	return nil
+}
+
 func (f *follower) call(called value, a arguments) value {
 	if f.raised != nil {
 		return nil
@@ -84,17 +100,21 @@ func newException(class value, a arguments) value {
 // callUnseen is a call that is not followed. It may raise, and may change what it is given.
 func (f *follower) callUnseen(a arguments) value {
 	f.risks++
-	given := a.positional
-	for _, k := range a.keywords {
-		given = append(slices.Clip(given), k.value)
+	for _, v := range a.positional {
+		expose(v)
 	}
-	for _, v := range given {
-		forget(v)
-		if m, ok := v.(*module); ok {
-			m.open = true
-		}
+	for _, k := range a.keywords {
+		expose(k.value)
 	}
 	return nil
+}
+
+// expose hands a value to unseen code.
+func expose(v value) {
+	forget(v)
+	if m, ok := v.(*module); ok {
+		m.open = true
+	}
 }
 
 // callFunction reports as exact a call that was followed along one sure path.

@@ -21,7 +21,7 @@ func (f *follower) evaluate(e syntax.Expr) value {
 	case *syntax.Integer:
 		return integer(e.Value)
 	case *syntax.Call:
-		return f.call(f.evaluate(e.Function), f.arguments(e.Arguments))
+		return f.callExpression(e)
 	case *syntax.Collection:
 		return f.display(e)
 	case *syntax.Index:
@@ -40,12 +40,12 @@ func (f *follower) evaluate(e syntax.Expr) value {
 		v := f.evaluate(e.Value)
 		f.bind(e.Name, v)
 		return v
-	case *syntax.Keyword:
-		forget(f.evaluate(e.Value))
 	case *syntax.Starred:
 		f.evaluate(e.Value)
 	case *syntax.Other:
-		f.evaluateAll(e.Parts)
+		for _, part := range e.Parts {
+			f.evaluate(part)
+		}
 	}
 	return nil
 }

@@ -45,7 +45,7 @@ func (f *follower) declaredAttribute(m *module, name string) value {
 	search := &declarationSearch{follower: f, name: name, seen: map[string]bool{}}
 	found := search.among(declared, m.packageName())
 	if found.module == "" {
-		if m.replaced && m.declared != nil && !search.mentioned && !hasWord(m.source.text(), name) && !f.hasSubmodule(m, name) {
+		if m.replaced && m.declared != nil && !search.mentioned && !m.source.hasWord(name) && !f.hasSubmodule(m, name) {
 			f.missing("AttributeError", &Fault{Kind: MissingName, Module: m.name, Name: name, File: m.file})
 		}
 		return nil
@@ -182,10 +182,7 @@ func (s *declarationSearch) in(name string) declaration {
 	}
 	if found.folders == nil {
 		has := true
-		_ = s.sources.peek(s.machine, found.file, func(code string) error {
-			has = strings.Contains(code, s.name)
-			return nil
-		})
+		_ = s.sources.peek(s.machine, found.file, func(code string) { has = strings.Contains(code, s.name) })
 		if !has {
 			return declaration{}
 		}
@@ -195,7 +192,7 @@ func (s *declarationSearch) in(name string) declaration {
 		s.mentioned = true
 		return declaration{}
 	}
-	s.mentioned = s.mentioned || quotes(source.text(), s.name)
+	s.mentioned = s.mentioned || source.quotes(s.name)
 	if slices.ContainsFunc(source.Body, s.defines) {
 		return declaration{module: name, name: s.name}
 	}

@@ -42,7 +42,7 @@ type module struct {
 // event is an import of another module, or else a step.
 type event struct {
 	imported *module
-	step     Step
+	step     *Step
 	// required is set if it is sure to happen in its module's import, and nothing there would catch its failure.
 	required bool
 }
@@ -208,7 +208,7 @@ func (f *follower) playSource(m *module) {
 
 func (f *follower) playBody(m *module, code *source) {
 	m.source = code
-	m.scope.names = make(map[string]binding, len(code.Body))
+	m.scope.names = make(map[string]binding, countNames(code.Body))
 	f.frame.file = code
 	for _, s := range code.Body {
 		if f.statements > maxStatements {
@@ -221,6 +221,17 @@ func (f *follower) playBody(m *module, code *source) {
 		}
 	}
 	f.overrideNames(m)
+}
+
+// countNames estimates how many names a module binds, which spares growing its map.
+func countNames(body []syntax.Stmt) int {
+	count := len(body)
+	for _, s := range body {
+		if from, ok := s.(*syntax.From); ok {
+			count += len(from.Names) - 1
+		}
+	}
+	return count
 }
 
 func (m *module) giveUp(reason string) {
@@ -248,7 +259,7 @@ func (f *follower) load(step Step, raises external) {
 		f.consult(consultation{unloadable: fault})
 		f.raise(raises, fault)
 	}
-	f.note(event{step: step})
+	f.note(event{step: &step})
 }
 
 // asValue is what the code sees of a module.
@@ -383,7 +394,7 @@ func (f *follower) importAll(m *module) {
 		listed, known = texts(items.items)
 	}
 	_, lazy := m.scope.names["__getattr__"]
-	if m.running || (!known && (m.open || m.mayChangeItself() || (lazy && limited))) {
+	if !importer.open && (m.running || (!known && (m.open || (lazy && limited) || m.mayChangeItself()))) {
 		importer.open = true
 	}
 	for name, bound := range m.scope.names {

@@ -154,7 +154,7 @@ func (f *follower) mayHave(m *module, name string) bool {
 	if f.hasSubmodule(m, name) || f.modules[m.name+"."+name] != nil {
 		return true
 	}
-	return m.mayChangeItself() && (m.folders == nil || hasWord(m.source.text(), name))
+	return m.mayChangeItself() && (m.folders == nil || m.source.hasWord(name))
 }
 
 // place returns a module's file, or a namespace's first folder.

@@ -1,6 +1,7 @@
 package imports
 
 import (
+	"cmp"
 	"path"
 	"regexp"
 	"runtime"
@@ -17,7 +18,6 @@ import (
 // sources holds scanned files, for any number of requests. The zero value is ready to use.
 type sources struct {
 	files     parallel.Memo[string, scanned]
-	texts     parallel.Memo[string, string]
 	functions parallel.Memo[*syntax.Def, *syntax.Function]
 	patterns  parallel.Memo[string, *regexp.Regexp]
 	// buffers are read into again and again, since fresh memory costs more than the scan.
@@ -27,8 +27,24 @@ type sources struct {
 // source is a scanned file, or line of code.
 type source struct {
 	*syntax.File
-	// text reads the file again, which few need.
-	text func() string
+	// peek lends its text, which is read again, since few are needed twice. It is "" if the file has gone.
+	peek func(use func(text string))
+}
+
+// has reports whether the text passes a test.
+func (s *source) has(test func(text string) bool) (passes bool) {
+	s.peek(func(text string) { passes = test(text) })
+	return passes
+}
+
+func (s *source) mentions(parts ...string) bool {
+	return s != nil && s.has(func(text string) bool { return containsAny(text, parts...) })
+}
+
+func (s *source) quotes(word string) bool { return s.mentions(`"`+word+`"`, `'`+word+`'`) }
+
+func (s *source) hasWord(word string) bool {
+	return s.has(func(text string) bool { return hasWord(text, word) })
 }
 
 type scanned struct {
@@ -38,45 +54,45 @@ type scanned struct {
 
 func (s *sources) scan(m *machine.Machine, name string) (*source, error) {
 	result := s.files.Get(name, func() (result scanned) {
-		result.err = s.peek(m, name, func(text string) error {
-			file, err := syntax.Scan(text)
-			result.source = &source{File: file, text: func() string { return s.text(m, name) }}
-			return err
-		})
-		return result
+		again := func(use func(text string)) { _ = s.peek(m, name, use) }
+		var file *syntax.File
+		unread := s.peek(m, name, func(text string) { file, result.err = syntax.Scan(text) })
+		return scanned{source: &source{File: file, peek: again}, err: cmp.Or(unread, result.err)}
 	})
 	return result.source, result.err
 }
 
-// text returns "" for a file that can no longer be read.
-func (s *sources) text(m *machine.Machine, name string) string {
-	return s.texts.Get(name, func() (kept string) {
-		_ = s.peek(m, name, func(text string) error {
-			kept = strings.Clone(text)
-			return nil
-		})
-		return kept
-	})
+// peek lends a file's text to a function, which must keep none of it.
+func (s *sources) peek(m *machine.Machine, name string, use func(text string)) error {
+	b, _ := s.buffers.Get().(*buffer)
+	if b == nil {
+		b = new(buffer)
+	}
+	defer s.buffers.Put(b)
+	// The functions of one file are often called one after another.
+	if b.holds != name {
+		b.holds = ""
+		data, err := m.ReadInto(&b.data, name)
+		if err != nil {
+			return err
+		}
+		b.text = syntax.Normalize(unsafe.String(unsafe.SliceData(data), len(data)))
+		b.holds = name
+	}
+	use(b.text)
+	return nil
 }
 
-// peek lends a file's text to a function, which must keep none of it.
-func (s *sources) peek(m *machine.Machine, name string, use func(text string) error) error {
-	buffer, _ := s.buffers.Get().(*[]byte)
-	if buffer == nil {
-		buffer = new([]byte)
-	}
-	defer s.buffers.Put(buffer)
-	data, err := m.ReadInto(buffer, name)
-	if err != nil {
-		return err
-	}
-	return use(syntax.Normalize(unsafe.String(unsafe.SliceData(data), len(data))))
+// buffer has the text of the file that it holds.
+type buffer struct {
+	data        []byte
+	holds, text string
 }
 
 // function returns nil for a body that cannot be read.
 func (s *sources) function(fn *function) *syntax.Function {
-	return s.functions.Get(fn.def, func() *syntax.Function {
-		body, _ := fn.def.Read(fn.file.text())
+	return s.functions.Get(fn.def, func() (body *syntax.Function) {
+		fn.file.peek(func(text string) { body, _ = fn.def.Read(text) })
 		return body
 	})
 }

@@ -2,7 +2,6 @@ package imports
 
 import (
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -27,7 +26,7 @@ func (f *follower) startUp() {
 	for _, line := range append(slices.Clip(f.python.StartUpCode), "import sitecustomize") {
 		if file, err := syntax.Scan(line); err == nil {
 			site := f.newModule("site", location{})
-			f.playMain(site, func() { f.playBody(site, &source{File: file, text: func() string { return line }}) })
+			f.playMain(site, func() { f.playBody(site, &source{File: file, peek: func(use func(string)) { use(line) }}) })
 		}
 	}
 	for _, m := range f.hooks.installers {
@@ -38,18 +37,22 @@ func (f *follower) startUp() {
 			}
 			continue
 		}
-		for _, quoted := range regexp.MustCompile(`["']([\w.]+)["']`).FindAllStringSubmatch(m.source.text(), -1) {
-			f.hooks.redirects[quoted[1]] = f.isRedirected(quoted[1])
-		}
+		m.source.peek(f.noteRedirects)
 	}
 	f.hooks.installers = slices.DeleteFunc(f.hooks.installers, func(m *module) bool { return m.global("MAPPING") != nil })
 }
 
-// isRedirected decides whether a name that a finder's code quotes is one that it serves. The
-// packages that it merely watches, as virtualenv's does setuptools, are at the top and on sys.path.
-func (f *follower) isRedirected(name string) bool {
-	found, onPath := f.finder.find(f.path, topOf(name))
-	return onPath && found.origin != fromStandardLibrary && strings.Contains(name, ".")
+// noteRedirects takes the submodules that a finder's code quotes for those that it serves.
+// The packages that it merely watches, as virtualenv's does setuptools, are at the top.
+func (f *follower) noteRedirects(code string) {
+	for name := range strings.FieldsFuncSeq(code, func(c rune) bool { return c == '"' || c == '\'' }) {
+		if !strings.Contains(name, ".") || strings.ContainsAny(name, " \n(") {
+			continue
+		}
+		if found, onPath := f.finder.find(f.path, topOf(name)); onPath && found.origin != fromStandardLibrary {
+			f.hooks.redirects[strings.Clone(name)] = true
+		}
+	}
 }
 
 // playMain plays a script, or a line of code that has no module of its own.

@@ -27,7 +27,7 @@ func (f *follower) trace(subject Subject) *Trace {
 	doubts := main.doubts
 	if e := main.failure; e != nil {
 		fault := e.report()
-		fault.MaySupply = f.isPatchedIn(fault, slices.Collect(maps.Keys(g.required)))
+		fault.MaySupply = isPatchedIn(fault, slices.Collect(maps.Keys(g.required)))
 		if e.tested && !fault.MaySupply {
 			g.Fault = fault
 		} else {
@@ -57,7 +57,9 @@ func (e *exception) report() *Fault {
 	fault := *e.fault
 	for _, s := range e.chain {
 		if s.module.file != "" {
-			fault.Chain = append(fault.Chain, Place{Module: s.module.name, File: s.module.file, Line: s.at.Line(s.file.text())})
+			place := Place{Module: s.module.name, File: s.module.file}
+			s.file.peek(func(text string) { place.Line = s.at.Line(text) })
+			fault.Chain = append(fault.Chain, place)
 		}
 	}
 	// Only a published message is quoted. A user's own could hold anything.
@@ -90,7 +92,7 @@ func (g *gatherer) visit(m *module, required bool) {
 		if e.imported != nil {
 			g.visit(e.imported, required && e.required)
 		} else {
-			step := e.step
+			step := *e.step
 			step.Required = required && e.required
 			g.Steps = append(g.Steps, step)
 		}

@@ -17,8 +17,10 @@ import (
 // mayChangeItself reports whether a module has a function, other than its __getattr__, that reaches its names as a whole.
 func (m *module) mayChangeItself() bool {
 	if m.dynamic == nil {
-		m.dynamic = boolean(m.source != nil && slices.ContainsFunc(m.source.Functions, func(def *syntax.Def) bool {
-			return def.Name != "__getattr__" && changesNames(def.Text(m.source.text()))
+		m.dynamic = boolean(m.source != nil && m.source.has(func(text string) bool {
+			return slices.ContainsFunc(m.source.Functions, func(def *syntax.Def) bool {
+				return def.Name != "__getattr__" && changesNames(def.Text(text))
+			})
 		}))
 	}
 	return m.dynamic == boolean(true)
@@ -52,16 +54,13 @@ func hasWord(text, word string) bool {
 	}
 }
 
-func quotes(text, word string) bool {
-	return strings.Contains(text, `"`+word+`"`) || strings.Contains(text, `'`+word+`'`)
-}
-
 // changesInFunctions reports whether an indented line of a module may change one of its collections.
 func (m *module) changesInFunctions(name string) bool {
-	if m.source == nil {
-		return false
-	}
-	for rest := m.source.text(); ; {
+	return m.source != nil && len(m.source.Functions) > 0 && m.source.has(func(text string) bool { return changesIndented(text, name) })
+}
+
+func changesIndented(text, name string) bool {
+	for rest := text; ; {
 		before, after, found := strings.Cut(rest, name)
 		if !found {
 			return false
@@ -84,7 +83,7 @@ func (m *module) changesInFunctions(name string) bool {
 // mayBeSupplied reports whether a module that is in no folder could be imported all the same.
 func (f *follower) mayBeSupplied(parent *module, name string) bool {
 	top := topOf(name)
-	if slices.ContainsFunc(f.hooks.installers, func(m *module) bool { return topOf(m.name) == top || quotes(m.source.text(), top) }) {
+	if slices.ContainsFunc(f.hooks.installers, func(m *module) bool { return topOf(m.name) == top || m.source.quotes(top) }) {
 		return true
 	}
 	if parent == nil {
@@ -96,7 +95,7 @@ func (f *follower) mayBeSupplied(parent *module, name string) bool {
 		return true
 	}
 	for above := parent.name; above != ""; above, _ = splitLast(above) {
-		if m := f.modules[above]; m != nil && (m.openPath || (m.source != nil && containsAny(m.source.text(), "meta_path", "extend_path", "declare_namespace"))) {
+		if m := f.modules[above]; m != nil && (m.openPath || m.source.mentions("meta_path", "extend_path", "declare_namespace")) {
 			return true
 		}
 	}
@@ -104,14 +103,10 @@ func (f *follower) mayBeSupplied(parent *module, name string) bool {
 }
 
 func (m *module) mayAddSubmodule(last string) bool {
-	if m.source == nil {
-		return false
-	}
-	code := m.source.text()
-	if containsAny(code, "__path__.append", "__path__.insert", "__path__.extend") {
+	if m.source.mentions("__path__.append", "__path__.insert", "__path__.extend") {
 		return true
 	}
-	return strings.Contains(code, "sys.modules") && (m.folders == nil || quotes(code, last) || quotes(code, m.name+"."+last))
+	return m.source.mentions("sys.modules") && (m.folders == nil || m.source.quotes(last) || m.source.quotes(m.name+"."+last))
 }
 
 // mayAddFolderFor reports whether the unknown folder that a module put on sys.path could hold a module.
@@ -131,17 +126,14 @@ func (f *follower) mayAddFolderFor(changer *module, name string) bool {
 }
 
 // isPatchedIn reports whether one of some modules seems to assign what a fault misses.
-func (f *follower) isPatchedIn(fault *Fault, files []*module) bool {
+func isPatchedIn(fault *Fault, files []*module) bool {
 	if fault.Kind != MissingName && fault.Kind != MissingModule {
 		return false
 	}
 	var patched atomic.Bool
 	parallel.Each(len(files), func(i int) {
-		if files[i].source != nil && !patched.Load() {
-			_ = f.sources.peek(f.machine, files[i].file, func(code string) error {
-				patched.CompareAndSwap(false, assigns(code, fault))
-				return nil
-			})
+		if code := files[i].source; code != nil && code.has(func(text string) bool { return assigns(text, fault) }) {
+			patched.Store(true)
 		}
 	})
 	return patched.Load()
@@ -156,7 +148,7 @@ func assigns(code string, fault *Fault) bool {
 	}
 	for line := range strings.Lines(code) {
 		sets := strings.Contains(line, "."+fault.Name+" = ") && !strings.Contains(line, "self."+fault.Name)
-		if sets || (strings.Contains(line, "setattr(") && quotes(line, fault.Name)) {
+		if sets || (strings.Contains(line, "setattr(") && hasWord(line, fault.Name)) {
 			return true
 		}
 	}
@@ -165,5 +157,5 @@ func assigns(code string, fault *Fault) bool {
 
 // mayOpenLibraries reports whether a module has code that opens libraries.
 func (m *module) mayOpenLibraries() bool {
-	return m.source != nil && containsAny(m.source.text(), "CDLL(", "LoadLibrary", "load_library(", "WinDLL(", "dlopen(", "add_dll_directory(")
+	return m.source.mentions("CDLL(", "LoadLibrary", "load_library(", "WinDLL(", "dlopen(", "add_dll_directory(")
 }

@@ -107,7 +107,11 @@ func readLog(args []string) (name string, facts *logs.Facts, err error) {
 
 func (a *app) reportExplanation(heading string, e *logs.Explanation) error {
 	status := report.Verdict{}.Status(e.Findings, e.Questions)
-	text := func(p *report.Printer) { p.Explanation(heading, e.Findings, e.Questions) }
+	cleanAt := 0
+	if e.Clean != nil {
+		cleanAt = e.Clean.Line
+	}
+	text := func(p *report.Printer) { p.Explanation(heading, cleanAt, e.Findings, e.Questions) }
 	if a.markdown {
 		return a.emitMarkdown("explain", status, e.Findings, e, text)
 	}

@@ -20,6 +20,8 @@ type Explanation struct {
 	Questions []finding.Question
 	// Symptom is the first failure, for comparing with a machine. It is zero if there are no findings.
 	Symptom Symptom
+	// Clean is set if the log holds a report of culprit's own that found no error.
+	Clean *CleanReport
 	// Prefix is the Python environment of the first failure, if the log shows it.
 	Prefix string
 	// People are the names of those who speak in a thread.
@@ -49,6 +51,7 @@ func Explain(facts *Facts) *Explanation {
 		}
 	}
 	e.include(&facts.reports, len(facts.setups) > 1)
+	e.Clean = facts.reports.cleanReport(facts.Lines)
 	if facts.full {
 		e.Questions = append(e.Questions, finding.Question{
 			What:   fmt.Sprintf("the log has more than %d speakers or %d facts, and the rest were left out", maxSetups, maxFacts),

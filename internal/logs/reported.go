@@ -14,9 +14,11 @@ import (
 // to go by than their own text, so their findings are taken over and not derived again.
 type reports struct {
 	// seen is set by a report's title or first finding.
-	seen      bool
-	findings  []*reported
-	questions []*finding.Question
+	seen bool
+	// title, clean and end are the lines of a Markdown report's title, of its "No error found" and of its closing notice, or 0.
+	title, clean, end int
+	findings          []*reported
+	questions         []*finding.Question
 	// inFinding and inQuestion say what indented lines belong to. At most one is set.
 	inFinding  *reported
 	inQuestion *finding.Question
@@ -63,7 +65,12 @@ func (r *reports) take(line []byte, number int, from *setup) bool {
 	switch {
 	case begins("### culprit "):
 		r.seen = true
+		r.title = number
 		return true
+	case r.seen && begins("No error found") && !begins("No error found, but"):
+		r.clean = number
+	case r.seen && begins("_Only the evidence is quoted."):
+		r.end = number
 	case begins("error[") || begins("warning[") || begins("note["):
 		r.readHeadline(string(line), number, from)
 	case r.seen && begins("undetermined: ") && len(r.questions) < maxReported:
@@ -152,6 +159,22 @@ func (r *reported) finding() finding.Finding {
 		found.Avoid = r.cause.Entry().Avoid
 	}
 	return found
+}
+
+// CleanReport is a report of culprit's own that found no error.
+type CleanReport struct {
+	// Line is where it says so.
+	Line int
+	// Alone says that the log holds nothing else.
+	Alone bool
+}
+
+// cleanReport returns nil unless a log of so many lines has one.
+func (r *reports) cleanReport(lines int) *CleanReport {
+	if r.clean == 0 {
+		return nil
+	}
+	return &CleanReport{Line: r.clean, Alone: r.title == 1 && r.end == lines}
 }
 
 // include puts the reports' errors before what the rest of the log shows, and their other findings after it.

@@ -40,7 +40,7 @@ func (p *Printer) Run(program string, result *watch.Result, account watch.Accoun
 	switch {
 	case account.Logged != nil:
 		p.Blank()
-		p.Explanation(ended+" · from its error output alone", account.Logged.Findings, account.Logged.Questions)
+		p.Explanation(ended+" · from its error output alone", 0, account.Logged.Findings, account.Logged.Questions)
 	case account.Doubt != nil:
 		p.Paragraph(fmt.Sprintf("%s, and it is undetermined %s; %s", ended, account.Doubt.What, account.Doubt.Settle))
 	case account.Diagnosis == nil && result.Status != 0 && !result.Interrupted() && !result.Unstarted:

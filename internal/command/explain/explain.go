@@ -54,7 +54,14 @@ func reason(facts *logs.Facts) *logs.Explanation {
 }
 
 func askIfEmpty(e *logs.Explanation, next string) {
-	if len(e.Findings) == 0 {
+	switch {
+	case len(e.Findings) > 0, e.Clean != nil && e.Clean.Alone:
+	case e.Clean != nil:
+		e.Questions = append(e.Questions, finding.Question{
+			What:   "the rest of the log is not recognised as a failure of a GPU stack",
+			Settle: "give the program's whole output, from its first error, or use " + logs.SettleByRun,
+		})
+	default:
 		e.Questions = append(e.Questions, finding.Question{
 			What:   "nothing in the log is recognised as a failure of a GPU stack",
 			Settle: "give the whole output, from its first error, or " + next,

@@ -13,7 +13,7 @@ import (
 	"github.com/culprit/culprit/internal/shell/play"
 )
 
-// Activated is a variable that was set by playing an environment's activation.
+// Activated is a variable, or a limit such as "ulimit -v", that was set by playing an environment's activation.
 type Activated struct {
 	Name string
 	// At is the file, and the line if it has lines, that last set it.
@@ -41,7 +41,23 @@ func Activate(m *machine.Machine, target Target, name string) (*machine.Machine,
 		}
 	}
 	seen := m.WithOnlyEnv(machine.ParseEnviron(activated.Environ()))
+	changed = append(changed, applyLimits(&seen.Limits, after.Limits)...)
 	return seen.WithEnv(map[string]*string{"PATH": new(searchPath(m, activated, target.Prefix))}), changed
+}
+
+// applyLimits lowers the caller's limits to those that activation sets. Whether it can raise one depends on a hard limit that is not seen.
+func applyLimits(caller *machine.Limits, set play.Limits) (changed []Activated) {
+	for n, held := range []*int64{&caller.AddressSpace, &caller.Data} {
+		switch limit := set[n]; {
+		case limit.At == "":
+		case limit.Unknown, play.Exceeds(limit.Soft, *held):
+			changed = append(changed, Activated{Name: play.LimitName(n), At: limit.At, Unknown: true})
+		case limit.Soft != 0:
+			*held = limit.Soft
+			changed = append(changed, Activated{Name: play.LimitName(n), At: limit.At})
+		}
+	}
+	return changed
 }
 
 func needsActivation(m *machine.Machine, target Target, name string) bool {
@@ -83,12 +99,56 @@ func (d *Diagnosis) ActivatedAt(variable string) string {
 // qualifyActivation leaves open whatever rests on a value that playing the activation did not show.
 func (d *Diagnosis) qualifyActivation() {
 	for _, set := range d.Options.Activated {
-		mayMend := set.Unknown && d.Soften("activation does not mend it through "+set.Name, RestsOn(set.Name))
-		if mayMend || (set.Unknown && slices.Contains(play.LoaderVariables, set.Name)) {
+		isLimit := play.IsLimitName(set.Name)
+		if isLimit && d.Options.AddressLimit != nil {
+			continue // The user has said which limit to suppose.
+		}
+		if !set.Unknown {
+			if isLimit {
+				d.blameLimit(set)
+			}
+			continue
+		}
+		mayMend := d.LeaveOpen(set.Name, "activation does not mend it through "+set.Name)
+		if mayMend || isLimit || slices.Contains(play.LoaderVariables, set.Name) {
 			d.Ask("what "+set.At+" makes of "+set.Name+", which only running it would show",
 				"activate the environment, and run culprit there")
 		}
 	}
+}
+
+// blameLimit points to the line that sets a limit. Lifting it afterwards fails where that line has lowered the hard limit too.
+func (d *Diagnosis) blameLimit(set Activated) {
+	for i := range d.Findings {
+		if found := &d.Findings[i]; found.Culprit == set.Name {
+			found.Remedies = []finding.Remedy{{Summary: "remove the limit that " + set.At + " sets, and start a new shell", LiftLimits: true}}
+		}
+	}
+}
+
+// LeaveOpen takes back what rests on a variable whose value is unknown, and reports whether that was an error.
+// That a library is not found says nothing then. What the known entries show stays as a warning, without a fix.
+func (d *Diagnosis) LeaveOpen(variable, condition string) (wasError bool) {
+	rests := RestsOn(variable)
+	var kept []finding.Finding
+	for _, found := range d.Findings {
+		if !rests(found) {
+			kept = append(kept, found)
+			continue
+		}
+		if found.Severity == finding.Error {
+			wasError = true
+			found.Severity = finding.Warning
+			found.Add("if", condition)
+		}
+		found.Remedies = nil
+		found.Fixes = found.Fixes[:0]
+		if found.Cause != cause.LibraryMissing && found.Cause != cause.LibraryNotOnPath {
+			kept = append(kept, found)
+		}
+	}
+	d.Findings = kept
+	return wasError
 }
 
 // RestsOn recognises the findings that another value of a variable could mend.

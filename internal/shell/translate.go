@@ -1,8 +1,10 @@
 package shell
 
 import (
+	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"mvdan.cc/sh/v3/syntax"
 )
@@ -21,7 +23,7 @@ func (f Family) Translate(code string) string {
 	}
 	translate := fromCsh
 	if f == Fish {
-		translate = fromFish
+		translate = new(fishScript).command
 	}
 	var out strings.Builder
 	var continued []string
@@ -81,6 +83,9 @@ func splitCommands(line string) (commands [][]string) {
 	return commands
 }
 
+// indexed matches an entry of a list, as in $name[1].
+var indexed = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\$\w+\[`) })
+
 // posixWord returns a word whose quotes and variables mean the same to a POSIX shell, and otherwise an unknowable one.
 func posixWord(word string) string {
 	word = strings.NewReplacer(":q}", "}", "$path", "$PATH", "$home", "$HOME").Replace(strings.TrimSuffix(word, ":q"))
@@ -91,7 +96,7 @@ func posixWord(word string) string {
 			count++
 		}
 	}
-	if count > 1 || strings.Contains(word, "$?") {
+	if count > 1 || strings.Contains(word, "$?") || indexed().MatchString(word) {
 		return unknowable
 	}
 	return word
@@ -135,7 +140,7 @@ func fromEither(words []string) string {
 		return "if " + undecided + "; then :"
 	case "eval":
 		return "eval " + unknowable
-	case "source", ".", "module", "ml", "spack", "conda", "mamba", "micromamba", "cd":
+	case "source", ".", "module", "ml", "spack", "conda", "mamba", "micromamba", "cd", "ulimit":
 		return posixCommand(words)
 	}
 	return ":"
@@ -160,6 +165,8 @@ func fromCsh(words []string) string {
 		return assignment("export ", rest[0], posixList(rest[1:min(2, len(rest))]))
 	case verb == "unsetenv" && len(rest) > 0:
 		return "unset " + posixCommand(rest)
+	case verb == "limit" || verb == "unlimit":
+		return fromCshLimit(verb, rest)
 	case verb == "set":
 		name, value, _ := strings.Cut(strings.Join(rest, " "), "=")
 		name = strings.TrimSpace(name)
@@ -176,6 +183,30 @@ func fromCsh(words []string) string {
 		return "el" + fromCsh(rest)
 	}
 	return fromEither(words)
+}
+
+// fromCshLimit follows the limits on memory, whose names may be cut short. A size with a unit is left unknown.
+func fromCshLimit(verb string, words []string) string {
+	if len(words) == 0 {
+		return ":"
+	}
+	size := "unlimited"
+	switch {
+	case verb == "unlimit":
+	case len(words) < 2:
+		return ":"
+	case words[1] == "unlimited" || strings.Trim(words[1], "0123456789") == "":
+		size = words[1]
+	default:
+		size = unknowable
+	}
+	switch {
+	case strings.HasPrefix("vmemoryuse", words[0]):
+		return "ulimit -Sv " + size
+	case strings.HasPrefix("datasize", words[0]):
+		return "ulimit -Sd " + size
+	}
+	return ":"
 }
 
 // cshCondition follows a test of whether a variable is set, of a file, or of two words.
@@ -201,66 +232,4 @@ func cshCondition(condition string) string {
 		return "! " + test
 	}
 	return test
-}
-
-func fromFish(words []string) string {
-	verb := words[0]
-	rest := words[1:]
-	switch {
-	case verb == "set":
-		return fromFishSet(rest)
-	case verb == "export":
-		return posixCommand(words)
-	case verb == "function":
-		return "if false; then :"
-	case verb == "begin":
-		return "if true; then :"
-	case verb == "if":
-		return "if " + fishCondition(rest) + "; then :"
-	case verb == "else" && len(rest) > 1:
-		return "el" + fromFish(rest)
-	case (verb == "and" || verb == "or") && len(rest) > 0:
-		return "if " + undecided + "; then " + fromFish(rest) + "; fi"
-	}
-	return fromEither(words)
-}
-
-func fromFishSet(words []string) string {
-	letters := ""
-	for ; len(words) > 0 && strings.HasPrefix(words[0], "-"); words = words[1:] {
-		short := map[string]string{"--export": "x", "--erase": "e", "--query": "q", "--append": "a", "--prepend": "p"}[words[0]]
-		if !strings.HasPrefix(words[0], "--") {
-			short = words[0]
-		}
-		letters += short
-	}
-	if len(words) == 0 || strings.Contains(letters, "q") {
-		return ":"
-	}
-	name := words[0]
-	values := words[1:]
-	switch {
-	case strings.Contains(letters, "e"):
-		return "unset " + posixWord(name)
-	case strings.Contains(letters, "a"):
-		values = slices.Concat([]string{"$" + name}, values)
-	case strings.Contains(letters, "p"):
-		values = slices.Concat(values, []string{"$" + name})
-	}
-	if strings.Contains(letters, "x") {
-		return assignment("export ", name, posixList(values))
-	}
-	return assignment("", name, posixList(values))
-}
-
-func fishCondition(words []string) string {
-	switch {
-	case len(words) > 1 && words[0] == "not":
-		return "! { " + fishCondition(words[1:]) + "; }"
-	case len(words) == 3 && words[0] == "set" && words[1] == "-q":
-		return "[ -v " + posixWord(words[2]) + " ]"
-	case len(words) > 0 && (words[0] == "test" || words[0] == "["):
-		return posixCommand(words)
-	}
-	return undecided
 }

@@ -32,6 +32,13 @@ func TestActivationAgreesWithRealShells(t *testing.T) {
 		"fish": {
 			`set -gx A_PATH "/a b" $A_PATH $NONE`,
 			"function f\n set -gx A_PATH /a\nend\nset --export --append A_PATH /b",
+			"function use-it; set -gx A_PATH /a; end; use-it",
+			"function f\n if test -d /\n set -gx A_PATH $argv[2] $A_PATH\n return\n end\n set -e A_PATH\nend\nf /a /b",
+			"function f -a dir; set -x A_PATH $dir; end; function g; f $argv; end; g /a",
+			"set -e A_PATH; function f; set -x A_PATH /a; end; f",
+			"set -lx A_PATH /a",
+			"set --local --export A_PATH /a; set -gx A_PATH $A_PATH /b",
+			"set -l top /a; function f; set -l top /b; end; f; set -gx A_PATH $top",
 			"if not set -q NONE; set -gx A_PATH $NONE /a; else; set -e A_PATH; end",
 			"if test -d /none\n set -gx A_PATH /a\nelse if test -d /\n set -e A_PATH\nend",
 		},

@@ -12,6 +12,12 @@ import (
 // LimitFlags name the limits that decide whether libraries can be mapped.
 const LimitFlags = "vd"
 
+// LimitName is the command for one of the Limits, by which findings name it.
+func LimitName(n int) string { return "ulimit -" + LimitFlags[n:n+1] }
+
+// IsLimitName reports whether a name is one of LimitName's.
+func IsLimitName(name string) bool { return name == LimitName(0) || name == LimitName(1) }
+
 // Limit is in bytes, and zero is unlimited.
 type Limit struct {
 	Soft, Hard int64

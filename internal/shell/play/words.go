@@ -203,14 +203,21 @@ func (p *Process) declare(c *syntax.DeclClause) {
 }
 
 func (p *Process) declareOne(verb, flags, name string, assign func()) {
-	if _, isHidden := p.hidden[name]; verb == "local" && !isHidden {
+	_, isHidden := p.hidden[name]
+	if verb == "local" && !isHidden {
 		p.hidden[name] = p.vars[name]
 	}
+	local := p.vars[name]
 	assign()
 	if verb == "export" || strings.Contains(flags, "x") {
 		v := p.vars[name]
 		v.Exported = !strings.Contains(flags, "n")
 		p.vars[name] = v
+	}
+	// With -g, the value is for the variable that a local one hides.
+	if isHidden && strings.Contains(flags, "g") {
+		p.hidden[name] = p.vars[name]
+		p.vars[name] = local
 	}
 }
 

@@ -14,7 +14,7 @@ func (c *Container) Qualify(d *diagnose.Diagnosis, limitGiven bool) {
 		d.Soften("the scripts use it in this way", func(finding.Finding) bool { return true })
 	}
 	if c.vague {
-		d.Soften("the scripts add nothing to the search path that mends it", diagnose.RestsOn("LD_LIBRARY_PATH"))
+		d.LeaveOpen("LD_LIBRARY_PATH", "the scripts add nothing to the search path that mends it")
 	}
 	c.qualifyUnset(d)
 	c.qualifyChanges(d)

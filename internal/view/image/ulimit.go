@@ -19,19 +19,19 @@ func (c *Container) Constrain(options *diagnose.Options) {
 func (c *Container) limitedAt(d *diagnose.Diagnosis, found *finding.Finding) string {
 	held := []int64{d.Inventory.Machine.Limits.AddressSpace, d.Inventory.Machine.Limits.Data}
 	for n, limit := range c.limits {
-		if found.Culprit == limitName(n) && limit.Soft == held[n] {
+		if found.Culprit == play.LimitName(n) && limit.Soft == held[n] {
 			return limit.At
 		}
 	}
 	return ""
 }
 
-func limitName(n int) string { return "ulimit -" + play.LimitFlags[n:n+1] }
-
 func (c *Container) qualifyLimits(d *diagnose.Diagnosis, given bool) {
 	for n, limit := range c.limits {
-		ofHost := func(found finding.Finding) bool { return found.Culprit == limitName(n) && c.limitedAt(d, &found) == "" }
-		what := "what " + limit.At + " makes of `" + limitName(n) + "`, which only running it would show"
+		ofHost := func(found finding.Finding) bool {
+			return found.Culprit == play.LimitName(n) && c.limitedAt(d, &found) == ""
+		}
+		what := "what " + limit.At + " makes of `" + play.LimitName(n) + "`, which only running it would show"
 		switch {
 		case limit.Unknown && n == 0:
 			if !given {
@@ -40,7 +40,7 @@ func (c *Container) qualifyLimits(d *diagnose.Diagnosis, given bool) {
 		case limit.Unknown:
 			d.Ask(what, "run culprit inside the container")
 		case limit.At != "" && d.Soften("the host's hard limit is as low", ofHost):
-			d.Ask("whether the host lets "+limit.At+" raise `"+limitName(n)+"`", "look at `ulimit -H"+play.LimitFlags[n:n+1]+"` there")
+			d.Ask("whether the host lets "+limit.At+" raise `"+play.LimitName(n)+"`", "look at `ulimit -H"+play.LimitFlags[n:n+1]+"` there")
 		}
 	}
 }

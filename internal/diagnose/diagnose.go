@@ -67,6 +67,8 @@ type Diagnosis struct {
 	Questions []finding.Question
 	// Ignored counts the findings that Options.Ignore left out.
 	Ignored int
+	// LaterChecks says what an older snapshot lacks for the checks that were added since. It leaves the verdict alone.
+	LaterChecks []string
 	// Survey is set by Options.All.
 	Survey *plan.Survey
 

@@ -3,6 +3,7 @@ package diagnose
 import (
 	"cmp"
 	"fmt"
+	"io/fs"
 	"slices"
 
 	"github.com/culprit/culprit/internal/finding"
@@ -23,6 +24,10 @@ func (d *Diagnosis) collectQuestions() {
 		}
 	}
 	unread := d.Inventory.Machine.Gaps()
+	replay, replayed := d.Machine.Witness().(Replay)
+	if replayed {
+		unread, d.LaterChecks = replay.SortGaps(d, unread)
+	}
 	if d.Python != nil && !d.Has(finding.Error) {
 		unread = append(unread, d.Python.Unlistable...)
 	}
@@ -30,7 +35,10 @@ func (d *Diagnosis) collectQuestions() {
 		unread = append(unread, d.Survey.Unlistable...)
 	}
 	for _, gap := range unread {
-		d.Ask(fmt.Sprintf("cannot read %s: %s", gap.Path, machine.Reason(gap)), "")
+		d.Ask(questionAbout(gap).What, "")
+	}
+	if replayed {
+		d.adviseOnce(replay, unread)
 	}
 	d.Questions = append(d.Questions, d.Options.Open...)
 	d.unread = len(d.Questions)
@@ -53,4 +61,19 @@ func (d *Diagnosis) UnreadAfter(look func()) []finding.Question {
 	look()
 	d.collectQuestions()
 	return append([]finding.Question{}, d.Unread()...)
+}
+
+func questionAbout(gap *fs.PathError) finding.Question {
+	return finding.Question{What: fmt.Sprintf("cannot read %s: %s", gap.Path, machine.Reason(gap))}
+}
+
+// adviseOnce gives a snapshot's advice to the first question that it applies to.
+func (d *Diagnosis) adviseOnce(replay Replay, gaps []*fs.PathError) {
+	advice := map[finding.Question]string{}
+	for _, gap := range gaps {
+		advice[questionAbout(gap)] = replay.HowToFill(gap)
+	}
+	if i := slices.IndexFunc(d.Questions, func(q finding.Question) bool { return advice[q] != "" }); i >= 0 {
+		d.Questions[i].Settle = advice[d.Questions[i]]
+	}
 }

@@ -30,3 +30,11 @@ func (m *Machine) WithOnlyEnv(env map[string]string) *Machine {
 	}
 	return &edited
 }
+
+// WithPartialEnv returns m with only some of its variables known. Reading one that
+// is not set is a gap if check gives an error that wraps ErrUndetermined.
+func (m *Machine) WithPartialEnv(env map[string]string, check func(name string) error) *Machine {
+	edited := m.WithOnlyEnv(env)
+	edited.checkVariable = check
+	return edited
+}

@@ -29,6 +29,8 @@ type Machine struct {
 	Root string
 
 	env map[string]string
+	// checkVariable, if it is not nil, gives the reason why a variable that env lacks may still be set.
+	checkVariable func(name string) error
 	// driveless marks Windows files that lie in a Linux tree, where they have no Windows path.
 	windows, driveless bool
 	adapters           func() []Adapter
@@ -98,7 +100,10 @@ func ParseEnviron(entries []string) map[string]string {
 }
 
 // Getenv returns a variable's value, or "" if it is unset.
-func (m *Machine) Getenv(name string) string { return m.env[m.variable(name)] }
+func (m *Machine) Getenv(name string) string {
+	value, _ := m.LookupEnv(name)
+	return value
+}
 
 // variable returns the key of a variable, which on Windows is in upper case.
 func (m *Machine) variable(name string) string {
@@ -136,6 +141,9 @@ func (m *Machine) PathList(name string) (entries []string) {
 // LookupEnv tells an empty variable from an unset one.
 func (m *Machine) LookupEnv(name string) (value string, set bool) {
 	value, set = m.env[m.variable(name)]
+	if !set && name != "" && m.checkVariable != nil {
+		m.Unanswered("$"+name, m.checkVariable(m.variable(name)))
+	}
 	return value, set
 }
 

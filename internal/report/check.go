@@ -32,6 +32,8 @@ type Check struct {
 	Envelope
 	Undetermined []finding.Question `json:"undetermined"`
 	Findings     []finding.Finding  `json:"findings"`
+	// LaterChecks says what an older snapshot lacks for the checks that were added since.
+	LaterChecks []string `json:"later_checks,omitempty"`
 	// Checked describes each target, with the NVIDIA files that it is predicted to load.
 	Checked []*inspect.Listing `json:"checked,omitempty"`
 	// Image is the container image that was checked, if one was.
@@ -87,6 +89,7 @@ func NewCheck(diagnoses []*diagnose.Diagnosis, verdict Verdict) (*Check, Status)
 			}
 		}
 		check.Undetermined = append(check.Undetermined, d.Questions...)
+		check.LaterChecks = append(check.LaterChecks, d.LaterChecks...)
 	}
 	slices.SortStableFunc(check.Findings, func(a, b finding.Finding) int { return a.Severity.Rank() - b.Severity.Rank() })
 	status := verdict.Status(check.Findings, check.Undetermined)
@@ -151,6 +154,11 @@ func (p *Printer) Diagnosis(d *diagnose.Diagnosis, verdict Verdict) {
 		p.Finding(&found)
 	}
 	p.Questions(d.Questions)
+	if d.LaterChecks != nil {
+		p.Blank()
+		p.tagged("not checked", color.FgYellow, p.prose("an older culprit took this snapshot, and later checks also need "+
+			shorten(d.LaterChecks)+". Take it again to have those too."))
+	}
 	p.Blank()
 	p.Paragraph(verdict.Sentence(d.Findings, d.Questions))
 	if d.Ignored > 0 {

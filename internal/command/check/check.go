@@ -6,7 +6,6 @@ import (
 	"github.com/culprit/culprit/internal/loader"
 	"github.com/culprit/culprit/internal/report"
 	"github.com/culprit/culprit/internal/view"
-	"github.com/culprit/culprit/internal/view/snapshot"
 )
 
 // Result is what a check found, with the fixes chosen.
@@ -35,7 +34,6 @@ func Run(q Question, targets []string, verdict report.Verdict) (*Result, error) 
 		}
 		if v.Kind == view.Snapshot {
 			result.Verdict.Recorded = true
-			snapshot.Settle(d.Questions)
 		}
 		result.Diagnoses = append(result.Diagnoses, d)
 		result.View = v

@@ -39,6 +39,7 @@ func (s *Snapshot) Write(out io.Writer) error {
 
 func (s *Snapshot) index() {
 	s.tree = replay(s.body.Files, s.Windows)
+	s.tree.head = &s.Head
 	s.tree.traces = imports.Recorded(s.body.Imports)
 	s.symbols = make(map[symbolKey]*symbol, len(s.body.Symbols))
 	s.uses = map[useKey]object.Use{}
@@ -69,15 +70,20 @@ type View struct {
 func (s *Snapshot) View() View {
 	m := machine.Over(s.tree)
 	if w := s.Windows; w != nil {
-		m = machine.WindowsOver(s.tree, machine.Vantage(w.SeenFrom), mapped(w.Adapters, func(a adapter) machine.Adapter { return machine.Adapter(a) }))
+		adapters := mapped(w.Adapters, func(a adapter) machine.Adapter { return machine.Adapter(a) })
+		m = machine.WindowsOver(s.tree, machine.Vantage(w.SeenFrom), adapters)
 	}
-	m = m.WithOnlyEnv(s.Variables)
+	m = m.WithPartialEnv(s.Variables, s.checkVariable)
 	m.Cwd = s.Cwd
 	m.UID = s.UID
 	m.Limits = machine.Limits{AddressSpace: s.AddressLimit, Data: s.DataLimit}
-	v := View{Machine: m, Cache: new(loader.Cache), Target: diagnose.Target{Kind: diagnose.Kind(s.Target.Kind), Path: s.Target.Path, Prefix: s.Target.Prefix, Host: s.Target.Host}}
-	v.Target.Script = s.Target.Script
-	v.Target.Windows, v.Cache.Objects.Source, v.Cache.Objects.PESource = m.IsWindows(), s.openNative, s.openDLL
+	v := View{Machine: m, Cache: new(loader.Cache)}
+	v.Target = diagnose.Target{
+		Kind: diagnose.Kind(s.Target.Kind), Path: s.Target.Path, Prefix: s.Target.Prefix,
+		Host: s.Target.Host, Script: s.Target.Script, Windows: m.IsWindows(),
+	}
+	v.Cache.Objects.Source = s.openNative
+	v.Cache.Objects.PESource = s.openDLL
 	v.Activated = mapped(s.Activated, func(set activated) diagnose.Activated { return diagnose.Activated(set) })
 	if s.Kernel != "" {
 		v.Kernel = &jupyter.Kernel{Name: s.Kernel, File: s.KernelFile, Program: s.Target.Host}

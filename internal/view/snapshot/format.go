@@ -27,6 +27,8 @@ type Head struct {
 	AddressLimit int64             `json:"address_limit,omitempty"`
 	DataLimit    int64             `json:"data_limit,omitempty"`
 	Variables    map[string]string `json:"variables"`
+	// Listed names the variables that Variables would have if they were set. The first release did not write it.
+	Listed []string `json:"listed_variables,omitempty"`
 	// Activated lists the variables that came from playing the target's activation, which Variables includes.
 	Activated []activated `json:"activated,omitempty"`
 	// Windows is nil for a Linux machine. Otherwise paths are written as

@@ -4,10 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"strings"
 	"syscall"
 
-	"github.com/culprit/culprit/internal/finding"
 	"github.com/culprit/culprit/internal/machine"
 )
 
@@ -21,8 +19,9 @@ var errnos = []struct {
 	name  failure
 	errno syscall.Errno
 }{
-	{absent, syscall.ENOENT}, {"ENOTDIR", syscall.ENOTDIR}, {"EACCES", syscall.EACCES}, {"EPERM", syscall.EPERM}, {"EROFS", syscall.EROFS},
-	{"ELOOP", syscall.ELOOP}, {"ENAMETOOLONG", syscall.ENAMETOOLONG}, {"EINVAL", syscall.EINVAL}, {"ESRCH", syscall.ESRCH},
+	{absent, syscall.ENOENT}, {"ENOTDIR", syscall.ENOTDIR}, {"EACCES", syscall.EACCES}, {"EPERM", syscall.EPERM},
+	{"EROFS", syscall.EROFS}, {"ELOOP", syscall.ELOOP}, {"ENAMETOOLONG", syscall.ENAMETOOLONG},
+	{"EINVAL", syscall.EINVAL}, {"ESRCH", syscall.ESRCH},
 }
 
 func failureOf(err error) failure {
@@ -55,17 +54,23 @@ type unknown string
 func (u unknown) Error() string { return string(u) }
 func (u unknown) Unwrap() error { return machine.ErrUndetermined }
 
-const errNotRecorded unknown = "the snapshot does not hold that"
+// notRecorded is the answer to a question that was not asked when the snapshot was taken.
+type notRecorded struct{ part part }
 
-// Settle says, once, how to answer the questions that a snapshot left open.
-func Settle(questions []finding.Question) {
-	for i, question := range questions {
-		if strings.HasSuffix(question.What, string(errNotRecorded)) && question.Settle == "" {
-			questions[i].Settle = "take the snapshot again with this culprit, and with the same TARGET, --import and --host"
-			return
-		}
-	}
-}
+// part is what was asked for. It is "" where a path itself is unknown.
+type part string
+
+const (
+	contents    part = "the contents of"
+	nativeFacts part = "the symbols or strings of"
+	variable    part = "the variable"
+	gpuCodePart part = "the GPU code of"
+)
+
+func (notRecorded) Error() string { return "the snapshot does not hold that" }
+func (notRecorded) Unwrap() error { return machine.ErrUndetermined }
+
+var errNotRecorded = notRecorded{}
 
 // fileType is the letter that find(1) has for a type of file.
 type fileType string

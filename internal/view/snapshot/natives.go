@@ -19,6 +19,8 @@ type watched struct {
 	object.Contents
 	header *object.Header
 	path   string
+	// number is its place in the snapshot, from 1.
+	number int
 
 	tables tables
 	asked
@@ -50,7 +52,10 @@ func (s *natives) open(m *machine.Machine, name string) (*object.File, error) {
 		return nil, err
 	}
 	info, _ := m.Stat(name)
-	w := &watched{Contents: file.Contents, header: &file.Header, path: actual, sought: map[symbolKey]bool{}, unresolved: map[symbolKey]bool{}}
+	w := &watched{
+		Contents: file.Contents, header: &file.Header, path: actual,
+		sought: map[symbolKey]bool{}, unresolved: map[symbolKey]bool{},
+	}
 	if file.Contents != nil {
 		file.Contents = w
 	}
@@ -168,7 +173,8 @@ func recordBundles(bundles iter.Seq[[]object.GPUImage], everyKind bool) *gpuCode
 		} else if len(code.Bundles) >= object.BundlesThatDecide {
 			continue
 		}
-		if code.Bundles = append(code.Bundles, at); len(code.Bundles) == object.BundlesThatDecide && !everyKind {
+		code.Bundles = append(code.Bundles, at)
+		if len(code.Bundles) == object.BundlesThatDecide && !everyKind {
 			break
 		}
 	}
@@ -186,9 +192,12 @@ func (w *watched) describe(private *redact.Paths) *native {
 	}
 	described := &native{
 		Format: string(h.Format), Defect: h.Defect.String(), Arch: string(h.Arch), Bits: h.Bits, Kind: string(h.Kind),
-		Interpreter: private.Path(h.Interpreter), Soname: private.Path(h.Soname), Needed: mapped(h.Needed, private.Path), Auxiliary: mapped(h.Auxiliary, private.Path),
-		RPath: searchPath(h.RPath), RunPath: searchPath(h.RunPath), BindNow: h.BindNow, NoDefaultLibs: h.NoDefaultLibs, NoOpen: h.NoOpen,
-		ExecStack: h.ExecStack, Versioned: h.Versioned, Span: h.Span, Writable: h.Writable, TLS: [3]int64{h.TLS.Size, h.TLS.Align, h.TLS.Offset},
+		Interpreter: private.Path(h.Interpreter), Soname: private.Path(h.Soname),
+		Needed: mapped(h.Needed, private.Path), Auxiliary: mapped(h.Auxiliary, private.Path),
+		RPath: searchPath(h.RPath), RunPath: searchPath(h.RunPath),
+		BindNow: h.BindNow, NoDefaultLibs: h.NoDefaultLibs, NoOpen: h.NoOpen,
+		ExecStack: h.ExecStack, Versioned: h.Versioned, Span: h.Span, Writable: h.Writable,
+		TLS: [3]int64{h.TLS.Size, h.TLS.Align, h.TLS.Offset},
 	}
 	if w.Contents != nil {
 		described.Tables = &w.tables

@@ -34,13 +34,17 @@ type procedureTable struct {
 
 // recordDLLs describes the files, and says which of them export each procedure that it mentions.
 func recordDLLs(files []*watchedDLL, private *redact.Paths) ([]*dll, map[string][]int) {
-	t := &procedureTable{files: files, private: private, named: map[string][]*watchedDLL{}, classes: map[object.Procedure]string{}, kept: map[string][]int{}}
+	t := &procedureTable{
+		files: files, private: private,
+		named: map[string][]*watchedDLL{}, classes: map[object.Procedure]string{}, kept: map[string][]int{},
+	}
 	names := make([][]string, len(files))
 	parallel.Each(len(files), func(i int) { names[i] = slices.Collect(files[i].PEContents.Exports("")) })
 	missed := map[object.Procedure]bool{}
 	for i, file := range files {
 		h := file.header
-		file.number, t.facts = i+1, append(t.facts, &dll{
+		file.number = i + 1
+		t.facts = append(t.facts, &dll{
 			Defect: h.Defect.String(), Arch: string(h.Arch), Bits: h.Bits, Kind: string(h.Kind), Span: h.Span, Writable: h.Writable,
 			Linker: string(h.Linker), Wine: h.Wine, Version: string(file.Version()), answers: file.answers,
 		})

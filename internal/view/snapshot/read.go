@@ -75,17 +75,32 @@ func (h *Head) read(in io.Reader, readBody func(*json.Decoder) error) error {
 		err = readBody(decoder)
 	}
 	// The checksum comes last, and a size past the limit is the plainer reason for a refusal.
-	if _, rest := io.Copy(io.Discard, limited); limited.N == 0 {
+	_, rest := io.Copy(io.Discard, limited)
+	if limited.N == 0 {
 		return fmt.Errorf("it unpacks to more than %d MiB, which no snapshot does", MaxSize>>20)
-	} else if rest != nil && !errors.Is(rest, gzip.ErrHeader) {
+	}
+	if rest != nil && !errors.Is(rest, gzip.ErrHeader) {
 		err = rest
 	}
-	kinds := []diagnose.Kind{diagnose.Environment, diagnose.Program, diagnose.Library, diagnose.JuliaProject}
-	vantages := []machine.Vantage{machine.Itself, machine.Drive, machine.Folder}
-	if err == nil && (h.Format < 1 || (h.Windows != nil && !slices.Contains(vantages, machine.Vantage(h.Windows.SeenFrom))) || !path.IsAbs(h.Cwd) || !slices.Contains(kinds, diagnose.Kind(h.Target.Kind))) {
+	if err == nil && !h.isComplete() {
 		err = errors.New("its first line is incomplete")
 	}
 	return damaged(err)
+}
+
+func (h *Head) isComplete() bool {
+	kinds := []diagnose.Kind{diagnose.Environment, diagnose.Program, diagnose.Library, diagnose.JuliaProject}
+	vantages := []machine.Vantage{machine.Itself, machine.Drive, machine.Folder}
+	if h.Windows != nil && !slices.Contains(vantages, machine.Vantage(h.Windows.SeenFrom)) {
+		return false
+	}
+	return h.Format >= 1 && path.IsAbs(h.Cwd) && slices.Contains(kinds, diagnose.Kind(h.Target.Kind))
+}
+
+// isArchiveWithSnapshot goes by the first bytes of a zip or tar file.
+func isArchiveWithSnapshot(start []byte) bool {
+	isArchive := bytes.HasPrefix(start, []byte("PK")) || bytes.Contains(start, []byte("\x00ustar"))
+	return isArchive && bytes.Contains(start[:min(len(start), 2048)], []byte(".json.gz"))
 }
 
 // unwrap returns the text of a snapshot from its first brace.
@@ -115,8 +130,9 @@ func unwrap(in io.Reader) (*bufio.Reader, error) {
 		_, _ = text.Discard(at) // It has been peeked at.
 		return text, nil
 	case bytes.HasPrefix(start, []byte("\x1f")):
-		return nil, errors.New("it was compressed data, and has been rewritten as text, as PowerShell's > does; take the snapshot again with -o FILE")
-	case (bytes.HasPrefix(start, []byte("PK")) || bytes.Contains(start, []byte("\x00ustar"))) && bytes.Contains(start[:min(len(start), 2048)], []byte(".json.gz")):
+		return nil, errors.New("it was compressed data, and has been rewritten as text, as PowerShell's > does; " +
+			"take the snapshot again with -o FILE")
+	case isArchiveWithSnapshot(start):
 		return nil, errors.New("it is an archive with a snapshot in it; unpack it first")
 	case err != nil && !errors.Is(err, io.EOF):
 		return nil, damaged(err)

@@ -208,6 +208,13 @@ func (r *recorder) prune(wanted func(dir string, entry machine.Entry) bool) map[
 			keep(name)
 		}
 	}
+	r.completeListings(kept)
+	dropListedAbsences(kept)
+	return kept
+}
+
+// completeListings enters each kept node in its folder's listing, and marks the listings that then lack nothing.
+func (r *recorder) completeListings(kept map[string]*node) {
 	for name, n := range kept {
 		if n.Listing == nil {
 			continue
@@ -219,15 +226,19 @@ func (r *recorder) prune(wanted func(dir string, entry machine.Entry) bool) map[
 			}
 		}
 		if len(n.Listing.Entries) == len(r.notes[name].entries) {
-			n.Listing.Whole, n.Listing.Patterns = true, nil
+			n.Listing.Whole = true
+			n.Listing.Patterns = nil
 		}
 	}
+}
+
+// dropListedAbsences leaves out the absent paths that a listing already shows to be absent.
+func dropListedAbsences(kept map[string]*node) {
 	for name, n := range kept {
 		if dir := kept[path.Dir(name)]; n.Error == absent && dir != nil && dir.Listing != nil && dir.Listing.covers(path.Base(name)) {
 			delete(kept, name)
 		}
 	}
-	return kept
 }
 
 func isFolder(entry machine.Entry) bool { return entry.Type&(fs.ModeDir|fs.ModeSymlink) != 0 }

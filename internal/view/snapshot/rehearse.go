@@ -24,7 +24,8 @@ import (
 // It returns the diagnoses that it made, the plain one first.
 func rehearse(m *machine.Machine, opened *natives, target diagnose.Target, options diagnose.Options) ([]*diagnose.Diagnosis, error) {
 	cache := new(loader.Cache)
-	cache.Objects.Source, cache.Objects.PESource = opened.open, opened.openDLL
+	cache.Objects.Source = opened.open
+	cache.Objects.PESource = opened.openDLL
 	_, _ = m.Stat("/") // The root has no folder that would list it.
 	_, _ = m.Stat(m.Cwd)
 	_, _ = diagnose.Resolve(m, cache, target.Path, "")
@@ -104,7 +105,8 @@ func askDLLTree(m *machine.Machine, cache *loader.Cache, name string, recorded d
 	}
 	for _, target.Host = range hosts {
 		for _, flags := range []windows.Flags{windows.AlteredSearchPath, windows.SearchDefaultDirs | windows.SearchDLLLoadDir, 0} {
-			if tree, _, err := inspect.WindowsTreeOf(m, cache, target, inspect.WindowsOptions{Flags: flags, Path: m.PathList("PATH")}); err == nil {
+			options := inspect.WindowsOptions{Flags: flags, Path: m.PathList("PATH")}
+			if tree, _, err := inspect.WindowsTreeOf(m, cache, target, options); err == nil {
 				loads = max(loads, len(tree.Objects))
 			}
 		}
@@ -121,7 +123,13 @@ func variantsOf(d *diagnose.Diagnosis) (variants []diagnose.Options) {
 	}
 	vary(func(o *diagnose.Options) { o.All = true })
 	vary(func(o *diagnose.Options) { o.AddressLimit = new(int64(256 << 20)) })
-	for _, whatIf := range []gpu.WhatIf{{Capability: 35, Driver: "440.33"}, {Capability: 70, Driver: "470.82"}, {Capability: 80, Driver: "525.60"}, {Capability: 120, Driver: "999.0"}} {
+	extremes := []gpu.WhatIf{
+		{Capability: 35, Driver: "440.33"},
+		{Capability: 70, Driver: "470.82"},
+		{Capability: 80, Driver: "525.60"},
+		{Capability: 120, Driver: "999.0"},
+	}
+	for _, whatIf := range extremes {
 		vary(func(o *diagnose.Options) { o.WhatIf = whatIf })
 	}
 	if d.Python != nil && d.Target.Kind == diagnose.Environment {
@@ -143,30 +151,50 @@ func askWhy(d *diagnose.Diagnosis) {
 		stem, _ := knowledge.SplitName(library.Name)
 		names = append(names, library.Name, stem)
 	}
+	libraries := "lib*.so*"
+	if d.OnWindows() {
+		libraries = "*.dll"
+	}
 	for _, dir := range d.OwnDirs() {
-		for _, file := range d.Machine.Glob(dir, map[bool]string{true: "*.dll", false: "lib*.so*"}[d.OnWindows()]) {
+		for _, file := range d.Machine.Glob(dir, libraries) {
 			d.Open(file)
 		}
 	}
-	// Each question goes through all modules, so a huge process gets only so many.
+	names = append(names, loadedWithOutsideCopies(d)...)
+	slices.Sort(names)
+	inspect.LookForCopies(d, slices.Compact(names))
+}
+
+// loadedWithOutsideCopies names the loaded libraries that have a copy outside the environment.
+// Finding an owner is slow, and the environment's own records are all kept.
+func loadedWithOutsideCopies(d *diagnose.Diagnosis) (names []string) {
+	isOutside := func(file string) bool { return d.Open(file) != nil && !d.Holds(file) }
 	seen := map[string]bool{}
-	questions := 200
 	for _, outcome := range d.Outcomes {
-		for _, load := range append(slices.Clip(outcome.Loads), outcome.Failed) {
-			for i := 0; load != nil && outcome.Process != nil && i < len(load.Added); i++ {
-				module := load.Added[i]
-				if seen[module.Path] || module.NeededBy == nil || strings.Contains(module.Name, ".cpython-") || strings.HasSuffix(module.Name, ".pyd") {
-					continue
-				}
-				seen[module.Path] = true
-				// Finding an owner is slow, and the environment's own records are all kept.
-				if slices.ContainsFunc(d.Copies(path.Base(module.Name), outcome.Process, module.NeededBy), func(file string) bool { return d.Open(file) != nil && !d.Holds(file) }) && questions > 0 {
-					questions--
-					names = append(names, path.Base(module.Name))
-				}
+		for _, module := range dependenciesOf(outcome) {
+			if seen[module.Path] {
+				continue
+			}
+			seen[module.Path] = true
+			name := path.Base(module.Name)
+			if slices.ContainsFunc(d.Copies(name, outcome.Process, module.NeededBy), isOutside) {
+				names = append(names, name)
 			}
 		}
 	}
-	slices.Sort(names)
-	inspect.LookForCopies(d, slices.Compact(names))
+	// Each question goes through all modules, so a huge process gets only so many.
+	const mostQuestions = 200
+	return names[:min(len(names), mostQuestions)]
+}
+
+// dependenciesOf lists the modules that were loaded for another's sake, other than Python's extensions.
+func dependenciesOf(outcome *plan.Outcome) (modules []*loader.Module) {
+	for _, load := range append(slices.Clip(outcome.Loads), outcome.Failed) {
+		if load != nil && outcome.Process != nil {
+			modules = append(modules, load.Added...)
+		}
+	}
+	return slices.DeleteFunc(modules, func(module *loader.Module) bool {
+		return module.NeededBy == nil || strings.Contains(module.Name, ".cpython-") || strings.HasSuffix(module.Name, ".pyd")
+	})
 }

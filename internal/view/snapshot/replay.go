@@ -14,6 +14,7 @@ import (
 
 // replayed is the tree of a snapshot.
 type replayed struct {
+	head   *Head
 	traces *imports.Cache
 	nodes  map[string]*node
 	// spelt gives each path of a Windows machine by its lower case.
@@ -25,7 +26,7 @@ func replay(nodes map[string]*node, windows *windowsFacts) replayed {
 	if windows == nil {
 		return replayed{nodes: nodes}
 	}
-	t := replayed{nil, nodes, make(map[string]string, len(nodes)), windows.AnyCase}
+	t := replayed{nodes: nodes, spelt: make(map[string]string, len(nodes)), anyCase: windows.AnyCase}
 	for name, n := range nodes {
 		t.spelt[strings.ToLower(name)] = max(name, t.spelt[strings.ToLower(name)])
 		if n.Listing != nil {
@@ -128,7 +129,7 @@ func (t replayed) Open(name string) (machine.File, error) {
 	case n.Data != nil:
 		return newExcerptFile(n.Data), nil
 	}
-	return nil, errNotRecorded
+	return nil, notRecorded{contents}
 }
 
 func (t replayed) Traces() *imports.Cache { return t.traces }
@@ -138,7 +139,10 @@ func (replayed) Named(string) {}
 
 func (t replayed) Matching(dir, pattern string) error {
 	n := t.nodes[t.recordedAs(dir)]
-	if n == nil || n.Listing == nil || n.Listing.Whole || slices.Contains(n.Listing.Patterns, pattern) || isLibrary(strings.TrimRight(pattern, "*"), n.Listing.windows) {
+	if n == nil || n.Listing == nil || n.Listing.Whole {
+		return nil
+	}
+	if slices.Contains(n.Listing.Patterns, pattern) || isLibrary(strings.TrimRight(pattern, "*"), n.Listing.windows) {
 		return nil
 	}
 	return errNotRecorded

@@ -48,7 +48,7 @@ type answered struct {
 }
 
 // unanswered notes a question that was not recorded.
-func (a answered) unanswered() { a.machine.Unanswered(a.path, errNotRecorded) }
+func (a answered) unanswered(about part) { a.machine.Unanswered(a.path, notRecorded{about}) }
 
 // recalled answers for one native file of a snapshot.
 type recalled struct {
@@ -79,7 +79,7 @@ func (r *recalled) Imports() iter.Seq[*object.Symbol] {
 func (r *recalled) Lookup(wanted *object.Symbol) object.Definition {
 	known := r.snapshot.symbols[keyOf(wanted)]
 	if known == nil {
-		r.unanswered()
+		r.unanswered(nativeFacts)
 		return object.Definition{Answer: machine.Undetermined}
 	}
 	if _, defined := slices.BinarySearch(known.In, r.number); !defined {
@@ -98,7 +98,7 @@ func (r *recalled) Use(wanted *object.Symbol) object.Use {
 func recall[T any](a answered, answers map[string]T, question string) T {
 	answer, asked := answers[question]
 	if !asked {
-		a.unanswered()
+		a.unanswered(nativeFacts)
 	}
 	return answer
 }
@@ -130,7 +130,7 @@ func (r *recalled) StaticTLS() []object.TLSUse {
 
 func (a answered) GPUCode() iter.Seq[[]object.GPUImage] {
 	if a.answers.GPUCode == nil {
-		a.unanswered()
+		a.unanswered(gpuCodePart)
 	}
 	return a.answers.GPUCode.bundles
 }

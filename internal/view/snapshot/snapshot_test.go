@@ -4,11 +4,7 @@ import (
 	"bytes"
 	"compress/gzip"
 	"io"
-	"io/fs"
 	"os"
-	"path/filepath"
-	"regexp"
-	"slices"
 	"strings"
 	"testing"
 
@@ -53,7 +49,8 @@ func TestFormat1StillOpens(t *testing.T) {
 	if len(d.Findings) == 0 {
 		t.Fatalf("no finding; questions %v", d.Questions)
 	}
-	if first := d.Findings[0]; first.Cause != "library-shadowed" || first.Fixes[0].Proof != finding.Simulated || !strings.Contains(first.Evidence[1].Text, ".bashrc:4") {
+	first := d.Findings[0]
+	if first.Cause != "library-shadowed" || first.Fixes[0].Proof != finding.Simulated || !strings.Contains(first.Evidence[1].Text, ".bashrc:4") {
 		t.Errorf("got %+v", first)
 	}
 }
@@ -76,35 +73,6 @@ func TestFormat1OfWindowsStillOpens(t *testing.T) {
 	}
 	if gpus := d.VisibleGPUs(); d.DriverVersion() != "560.94" || len(gpus) != 1 || gpus[0].Capability != 89 {
 		t.Errorf("got driver %s and GPUs %v", d.DriverVersion(), gpus)
-	}
-}
-
-// TestKeepsEveryVariableThatIsRead guards the list, which no diagnosis consults.
-func TestKeepsEveryVariableThatIsRead(t *testing.T) {
-	read := regexp.MustCompile(`(?:(?:Getenv|LookupEnv|PathList)\(|(?:_env|variable) = )"([A-Z_][A-Z_0-9]+)"`)
-	// Two are kept as flags. The last only shapes the view of a Windows, which is what is recorded.
-	withoutValue := []string{"KUBERNETES_SERVICE_HOST", "WINEPATH", "WSL_DISTRO_NAME"}
-	found := 0
-	for _, stage := range []string{"loader", "inventory", "plan", "rules", "diagnose", "fix"} {
-		err := filepath.WalkDir("../../"+stage, func(name string, entry fs.DirEntry, err error) error {
-			if err != nil || entry.IsDir() || strings.HasSuffix(name, "_test.go") {
-				return err
-			}
-			source, err := os.ReadFile(name)
-			for _, match := range read.FindAllStringSubmatch(string(source), -1) {
-				found++
-				if !slices.Contains(diagnose.Variables(), match[1]) && !slices.Contains(withoutValue, match[1]) {
-					t.Errorf("%s reads %s, which diagnose.Variables lacks", name, match[1])
-				}
-			}
-			return err
-		})
-		if err != nil {
-			t.Fatal(err)
-		}
-	}
-	if found < 50 {
-		t.Errorf("only %d uses were found, so the pattern is stale", found)
 	}
 }
 

@@ -77,7 +77,8 @@ func recordSymbols(files []*watched, private *redact.Paths) (symbols []symbol) {
 		return u.reference
 	}
 	for i, file := range files {
-		file.tables.Imports, file.tables.StaticTLS = mapped(imports[i], store), mapped(threadLocals[i], store)
+		file.tables.Imports = mapped(imports[i], store)
+		file.tables.StaticTLS = mapped(threadLocals[i], store)
 		for _, key := range slices.SortedFunc(maps.Keys(file.sought), func(a, b symbolKey) int {
 			return cmp.Or(strings.Compare(a.Name, b.Name), strings.Compare(a.Version, b.Version))
 		}) {
@@ -107,10 +108,12 @@ func (w *watched) references() (imports, threadLocals []use) {
 		return nil, nil
 	}
 	for s := range w.Imports() {
-		imports = append(imports, use{key: keyOf(s), reference: reference{Library: s.Library, Use: uint8(w.Contents.Use(s)), Weak: s.Weak, Copied: s.Copied}})
+		ref := reference{Library: s.Library, Use: uint8(w.Contents.Use(s)), Weak: s.Weak, Copied: s.Copied}
+		imports = append(imports, use{key: keyOf(s), reference: ref})
 	}
 	for _, access := range w.StaticTLS() {
-		threadLocals = append(threadLocals, use{key: keyOf(&access.Symbol), reference: reference{Library: access.Symbol.Library, Optional: access.Optional}})
+		ref := reference{Library: access.Symbol.Library, Optional: access.Optional}
+		threadLocals = append(threadLocals, use{key: keyOf(&access.Symbol), reference: ref})
 	}
 	return imports, threadLocals
 }
@@ -130,7 +133,8 @@ func findDefiners(files []*watched, byName map[string][]*wanted) {
 		}
 		for name := range contents.Exports("") {
 			for _, w := range byName[name] {
-				if d := contents.Lookup(&object.Symbol{Name: name, Version: w.Version, Hidden: w.Hidden, Newest: w.Newest}); d.Answer == machine.Present {
+				d := contents.Lookup(&object.Symbol{Name: name, Version: w.Version, Hidden: w.Hidden, Newest: w.Newest})
+				if d.Answer == machine.Present {
 					found[i] = append(found[i], definition{w, d.Unique})
 				}
 			}

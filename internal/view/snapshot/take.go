@@ -24,15 +24,9 @@ func Take(m *machine.Machine, target diagnose.Target, options diagnose.Options, 
 	if target.Windows {
 		m, target = diagnose.AsWindows(m, target)
 	}
-	if limit := options.AddressLimit; limit != nil {
-		limited := *m
-		m = &limited
+	if options.AddressLimit != nil {
+		m = withLimit(m, *options.AddressLimit)
 		options.AddressLimit = nil
-		if m.IsWindows() {
-			m.Limits.Data = *limit
-		} else {
-			m.Limits.AddressSpace = *limit
-		}
 	}
 	r := &recorder{notes: map[string]*note{}, traces: &imports.Cache{Files: m}}
 	// A variable that is left out must leave no trace among the paths either.
@@ -57,38 +51,23 @@ func Take(m *machine.Machine, target diagnose.Target, options diagnose.Options, 
 	for _, variant := range diagnoses {
 		excerpter.juliaPackages = append(excerpter.juliaPackages, variant.Registries.Consulted()...)
 	}
-	var searched []string
-	for _, file := range opened.files {
-		h := file.header
-		searched = append(searched, *cmp.Or(h.RunPath, h.RPath, new("")), h.Interpreter, strings.Join(h.Needed, ":"))
-	}
-	searched = slices.DeleteFunc(searched, func(list string) bool { return !strings.Contains(":"+list, ":/") })
-	names := identify(m, private, nodes, append(searched, excerpter.mentions()...))
-	s := &Snapshot{Head: Head{
-		Format: Format, Cwd: names.Path(m.Cwd), UID: m.UID, AddressLimit: m.Limits.AddressSpace, DataLimit: m.Limits.Data, Variables: variablesOf(m, names.Text),
-	}}
-	s.Target.Kind, s.Target.Path, s.Target.Prefix, s.Target.Host = string(target.Kind), names.Path(target.Path), names.Path(target.Prefix), names.Path(target.Host)
-	s.Target.Script = names.Path(target.Script)
+	names := identify(m, private, nodes, append(opened.searchPaths(), excerpter.mentions()...))
+	s := &Snapshot{Head: headOf(m, target, options, names)}
 	if m.IsWindows() {
-		s.Windows = &windowsFacts{string(m.Vantage()), r.spellings.anyCase.Load() || m.Vantage() == machine.Itself, mapped(m.Adapters(), modelOf)}
-	}
-	for _, set := range options.Activated {
-		set.At = names.Text(set.At)
-		s.Activated = append(s.Activated, activated(set))
-	}
-	if options.Kernel != nil {
-		s.Kernel, s.KernelFile = names.Text(options.Kernel.Name), names.Path(options.Kernel.File)
+		s.Windows = &windowsFacts{
+			SeenFrom: string(m.Vantage()),
+			AnyCase:  r.spellings.anyCase.Load() || m.Vantage() == machine.Itself,
+			Adapters: mapped(m.Adapters(), modelOf),
+		}
 	}
 	files := opened.sorted()
-	numbers := map[*watched]int{}
 	for i, file := range files {
-		numbers[file] = i + 1
+		file.number = i + 1
 		s.body.Natives = append(s.body.Natives, file.describe(names))
 	}
 	s.body.DLLs, s.body.Procedures = recordDLLs(opened.sortedDLLs(), names)
 
 	paths := slices.Sorted(maps.Keys(nodes))
-	ids := map[machine.FileID]uint64{}
 	// The symbols take as long as all of the excerpts, so they start first.
 	parallel.Each(1+len(paths), func(i int) {
 		if i == 0 {
@@ -97,21 +76,7 @@ func Take(m *machine.Machine, target diagnose.Target, options diagnose.Options, 
 			n.setContents(excerpter.of(paths[i-1], names))
 		}
 	})
-	for _, name := range paths {
-		if n := r.notes[name]; n.Error == "" {
-			if ids[n.id] == 0 {
-				ids[n.id] = uint64(len(ids) + 1)
-			}
-			n.ID = ids[n.id]
-			n.Device = n.id.Device
-			n.Native = numbers[opened.files[n.id]]
-			if m.IsWindows() {
-				// There a device's number is the serial number of its volume.
-				n.Device = 0
-				n.DLL = opened.dlls[n.id].place()
-			}
-		}
-	}
+	opened.number(paths, m.IsWindows())
 	for _, entry := range r.traces.Entries() {
 		s.body.Imports = append(s.body.Imports, entry.Renamed(names.Path))
 	}
@@ -125,6 +90,72 @@ func Take(m *machine.Machine, target diagnose.Target, options diagnose.Options, 
 	}
 	s.Profile = diff.ProfileOf(d)
 	return s, nil
+}
+
+// withLimit sets the limit that --address-limit stands for on the machine's system.
+func withLimit(m *machine.Machine, limit int64) *machine.Machine {
+	limited := *m
+	if m.IsWindows() {
+		limited.Limits.Data = limit
+	} else {
+		limited.Limits.AddressSpace = limit
+	}
+	return &limited
+}
+
+// headOf describes the question, without what only Windows has and without the profile.
+func headOf(m *machine.Machine, asked diagnose.Target, options diagnose.Options, names *redact.Paths) Head {
+	head := Head{
+		Format: Format, Cwd: names.Path(m.Cwd), UID: m.UID, AddressLimit: m.Limits.AddressSpace, DataLimit: m.Limits.Data,
+		Variables: variablesOf(m, names.Text), Listed: diagnose.Variables(),
+		Target: target{
+			Kind: string(asked.Kind), Path: names.Path(asked.Path), Prefix: names.Path(asked.Prefix),
+			Host: names.Path(asked.Host), Script: names.Path(asked.Script),
+		},
+	}
+	for _, set := range options.Activated {
+		set.At = names.Text(set.At)
+		head.Activated = append(head.Activated, activated(set))
+	}
+	if options.Kernel != nil {
+		head.Kernel = names.Text(options.Kernel.Name)
+		head.KernelFile = names.Path(options.Kernel.File)
+	}
+	return head
+}
+
+// searchPaths lists the lists of absolute paths in the opened files, which can name whoever built them.
+func (s *natives) searchPaths() []string {
+	var searched []string
+	for _, file := range s.files {
+		h := file.header
+		searched = append(searched, *cmp.Or(h.RunPath, h.RPath, new("")), h.Interpreter, strings.Join(h.Needed, ":"))
+	}
+	return slices.DeleteFunc(searched, func(list string) bool { return !strings.Contains(":"+list, ":/") })
+}
+
+// number gives each file a small number in place of its inode, and points it to its recorded facts.
+func (s *natives) number(paths []string, windows bool) {
+	ids := map[machine.FileID]uint64{}
+	for _, name := range paths {
+		n := s.recorder.notes[name]
+		if n.Error != "" {
+			continue
+		}
+		if ids[n.id] == 0 {
+			ids[n.id] = uint64(len(ids) + 1)
+		}
+		n.ID = ids[n.id]
+		if file := s.files[n.id]; file != nil {
+			n.Native = file.number
+		}
+		if windows {
+			n.DLL = s.dlls[n.id].place()
+		} else {
+			// On Windows this would be the serial number of a volume.
+			n.Device = n.id.Device
+		}
+	}
 }
 
 // modelOf leaves out the part of an adapter's ID that tells one card from another.
@@ -155,7 +186,8 @@ func importable(d *diagnose.Diagnosis) func(string, machine.Entry) bool {
 		case !slices.ContainsFunc(sites, func(site string) bool { return d.SameName(site, dir) }):
 			return false
 		default:
-			return strings.Contains(dir, "/python3") || slices.Contains([]string{".py", ".pth", ".dist-info", ".egg-info"}, ending) || (ending == "" && isFolder(entry))
+			ofPython := slices.Contains([]string{".py", ".pth", ".dist-info", ".egg-info"}, ending)
+			return strings.Contains(dir, "/python3") || ofPython || (ending == "" && isFolder(entry))
 		}
 	}
 }

@@ -50,8 +50,8 @@ func (f *native) valid(symbols int) bool {
 	if t == nil {
 		return f.Defect != "" || (f.Arch != string(object.AMD64) && f.Arch != string(object.ARM64))
 	}
-	return !slices.ContainsFunc(slices.Concat(t.Imports, t.StaticTLS), func(r reference) bool { return r.Symbol < 0 || r.Symbol > symbols }) &&
-		t.GPUCode.valid()
+	outOfRange := func(r reference) bool { return r.Symbol < 0 || r.Symbol > symbols }
+	return !slices.ContainsFunc(slices.Concat(t.Imports, t.StaticTLS), outOfRange) && t.GPUCode.valid()
 }
 
 func (f *dll) valid() bool {

@@ -19,15 +19,37 @@ import (
 // Of these it matters only that they are set.
 const flags = "KUBERNETES_SERVICE_HOST WINEPATH"
 
+// matters reports whether a snapshot keeps a variable's value.
 func matters(m *machine.Machine, name string) bool {
+	// An entry of PATH may have been meant to lie in the folder that another variable names.
+	if m.IsWindows() && mentionsVariable(m.Getenv("PATH"), name) && m.IsDir(m.Getenv(name)) {
+		return true
+	}
+	return isListed(diagnose.Variables(), name)
+}
+
+func mentionsVariable(windowsValue, name string) bool {
+	return strings.Contains(strings.ToUpper(windowsValue), "%"+name+"%")
+}
+
+// isListed adds to a list the variables that are known by the form of their names.
+func isListed(list []string, name string) bool {
 	if release, versioned := strings.CutPrefix(name, nvidia.ReleaseVariable); versioned {
 		return strings.Trim(release, "0123456789_") == ""
 	}
-	// An entry of PATH may have been meant to lie in the folder that another variable names.
-	if m.IsWindows() && strings.Contains(strings.ToUpper(m.Getenv("PATH")), "%"+name+"%") && m.IsDir(m.Getenv(name)) {
-		return true
+	return slices.Contains(list, name) || inventory.ResemblesLibraryPath(name)
+}
+
+// checkVariable returns an error for a variable that the snapshot would lack even if it had been set.
+func (s *Snapshot) checkVariable(name string) error {
+	listed := s.Listed
+	if s.isOfFirstRelease() {
+		listed = strings.Fields(firstVariables)
 	}
-	return slices.Contains(diagnose.Variables(), name) || inventory.ResemblesLibraryPath(name)
+	if isListed(listed, name) || slices.Contains(strings.Fields(flags), name) || mentionsVariable(s.Variables["PATH"], name) {
+		return nil
+	}
+	return notRecorded{variable}
 }
 
 func variablesOf(m *machine.Machine, clean func(string) string) map[string]string {
@@ -57,29 +79,25 @@ func withoutFlags(variable, value string) string {
 
 // identify gathers the names of people and hosts. Mentioned holds further lists of paths.
 func identify(m *machine.Machine, known redact.Identity, nodes map[string]*node, mentioned []string) *redact.Paths {
-	// A Windows that is seen from outside has a home there too.
-	if strings.Count(known.Home, "/") > 1 {
-		known.Users = append(known.Users, path.Base(known.Home))
-	}
+	outerHome := known.Home
 	known.Home = cmp.Or(m.Home(), known.Home)
-	for _, name := range []string{"USER", "LOGNAME", "USERNAME", "SUDO_USER", "SLURM_JOB_USER"} {
-		known.Users = append(known.Users, m.Getenv(name))
+	// A Windows that is seen from outside has a home there too.
+	if outerHome != known.Home && strings.Count(outerHome, "/") > 1 {
+		known.Users = append(known.Users, path.Base(outerHome))
 	}
+	own, others := accounts(m)
+	known.Users = append(known.Users, loginNames(m, own, known.Home)...)
 	for _, name := range []string{"HOSTNAME", "HOST", "COMPUTERNAME", "USERDOMAIN", "USERDNSDOMAIN", "SLURMD_NODENAME", "SLURM_SUBMIT_HOST"} {
 		known.Hosts = append(known.Hosts, m.Getenv(name))
 	}
-	// A name shows by its place near the top of a path.
-	const deepest = 6
 	known.RealHome = m.Real(known.Home)
-	known.Others = accounts(m)
+	known.Others = others
 	source := mapped(mentioned, func(list string) string { return list + "/" })
 	for name, n := range nodes {
-		// A folder is another person's where the owner changes to them.
-		if above := nodes[path.Dir(name)]; n.Type == "d" && n.UID >= firstPerson && n.UID != m.UID && above != nil && above.UID != n.UID &&
-			!machine.Within("/opt", name) && !machine.Within("/usr", name) {
+		if isAnothersFolder(name, n, nodes[path.Dir(name)], m.UID) {
 			known.Others = append(known.Others, path.Base(name))
 		}
-		if (n.Error == "" || machine.Within("/UNC:", name)) && n.Type != "f" && strings.Count(name, "/") <= deepest && !machine.Within("/usr/lib", name) && !machine.Within(system.PackageListsDir, name) && !machine.Within("/sys", name) {
+		if mayShowName(name, n) {
 			source = append(source, name+"/")
 		}
 	}
@@ -101,17 +119,55 @@ func identify(m *machine.Machine, known redact.Identity, nodes map[string]*node,
 // firstPerson is the lowest user number that is no service's.
 const firstPerson = 1000
 
-// accounts lists the people that the machine itself knows. A site's directory is out of reach.
-func accounts(m *machine.Machine) (names []string) {
-	text, _ := m.ReadText("/etc/passwd")
-	for line := range strings.Lines(text) {
-		if fields := strings.Split(line, ":"); len(fields) > 2 {
-			if uid, _ := strconv.Atoi(fields[2]); uid >= firstPerson {
-				names = append(names, fields[0])
-			}
-		}
+// isAnothersFolder recognises the folder at which the owner changes to another person.
+func isAnothersFolder(name string, n, above *node, user int) bool {
+	if machine.Within("/opt", name) || machine.Within("/usr", name) {
+		return false
+	}
+	return n.Type == "d" && n.UID >= firstPerson && n.UID != user && above != nil && above.UID != n.UID
+}
+
+// mayShowName picks the folders near the top of the tree, where a name shows by its place.
+func mayShowName(name string, n *node) bool {
+	const deepest = 6
+	if machine.Within("/usr/lib", name) || machine.Within(system.PackageListsDir, name) || machine.Within("/sys", name) {
+		return false
+	}
+	return (n.Error == "" || machine.Within("/UNC:", name)) && n.Type != "f" && strings.Count(name, "/") <= deepest
+}
+
+// loginNames lists what the user is called. Only if nothing says so is the home's name taken for one,
+// since the folders beside a home that bears its user's name count as other people's.
+func loginNames(m *machine.Machine, account, home string) (names []string) {
+	for _, variable := range []string{"USER", "LOGNAME", "USERNAME", "SUDO_USER", "SLURM_JOB_USER"} {
+		names = append(names, m.Getenv(variable))
+	}
+	if account != "" && account == path.Base(home) {
+		return append(names, account)
+	}
+	if account == "" && cmp.Or(names...) == "" && strings.Count(home, "/") > 1 {
+		return append(names, path.Base(home))
 	}
 	return names
+}
+
+// accounts returns the user's name and the people that the machine itself knows. A site's directory is out of reach.
+func accounts(m *machine.Machine) (own string, people []string) {
+	text, _ := m.ReadText("/etc/passwd")
+	for line := range strings.Lines(text) {
+		fields := strings.Split(line, ":")
+		if len(fields) <= 2 {
+			continue
+		}
+		uid, err := strconv.Atoi(fields[2])
+		if err == nil && uid == m.UID {
+			own = fields[0]
+		}
+		if uid >= firstPerson {
+			people = append(people, fields[0])
+		}
+	}
+	return own, people
 }
 
 // RedactProfile removes from a live machine's profile what its snapshot would lack, so that the two can be compared.

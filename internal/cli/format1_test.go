@@ -1,0 +1,31 @@
+package cli_test
+
+import (
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/rogpeppe/go-internal/testscript"
+)
+
+// TestFormat1 opens snapshots and undoes journals that the first release wrote. Those files are never written anew.
+func TestFormat1(t *testing.T) {
+	kept, err := filepath.Abs("testdata/format1")
+	if err != nil {
+		t.Fatal(err)
+	}
+	testscript.Run(t, testscript.Params{
+		Dir: kept,
+		Setup: func(env *testscript.Env) error {
+			env.Values[testingKey{}] = env.T()
+			env.Setenv("KEPT", kept)
+			// A version manager's shim would not find its Python under the scripts' own HOME.
+			python, _ := exec.Command("python3", "-c", "import os, sys, venv; print(os.path.dirname(sys.executable), end=':')").Output()
+			own, rest, _ := strings.Cut(env.Getenv("PATH"), ":")
+			env.Setenv("PATH", own+":"+string(python)+rest)
+			return nil
+		},
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){"exits": exits, "causes": causes, "need": need},
+	})
+}

@@ -17,8 +17,11 @@ const ListExcerpt machine.Matches = `(?m)^[ \t]*[^#\s][^#\n]*`
 type loaderExcerpt struct{}
 
 func (loaderExcerpt) Of(file machine.Original) (string, bool) {
-	image := []byte(file.Text())
-	rename := file.Rename.Path
+	return ExcerptOfLoader([]byte(file.Text()), file.Rename.Path), true
+}
+
+// ExcerptOfLoader is that excerpt of the given bytes.
+func ExcerptOfLoader(image []byte, rename func(string) string) string {
 	var kept []string
 	for _, dir := range defaultDirs(image) {
 		kept = append(kept, rename(dir)+"/")
@@ -29,7 +32,7 @@ func (loaderExcerpt) Of(file machine.Original) (string, bool) {
 	}
 	cache := rename(cachePath(image))
 	if !bytes.Contains(image, []byte(helpText)) {
-		return strings.Join(append(kept, cache), "\x00") + "\x00", true
+		return strings.Join(append(kept, cache), "\x00") + "\x00"
 	}
 	kept = append(kept, cache, helpText+cacheHelpText+cache+"\n")
 	for _, text := range featureTexts() {
@@ -37,7 +40,7 @@ func (loaderExcerpt) Of(file machine.Original) (string, bool) {
 			kept = append(kept, text)
 		}
 	}
-	return strings.Join(kept, "\x00") + "\x00", true
+	return strings.Join(kept, "\x00") + "\x00"
 }
 
 // cacheExcerpt keeps all of ld.so.cache.

@@ -61,7 +61,7 @@ func (t *Theatre) bundleOf(pkg string) bundle {
 	})
 }
 
-// What is looked for in a package's code. ExcerptOfLoadingCode must keep it.
+// What is looked for in a package's code. excerptOfLoadingCode must keep it.
 const (
 	vendoringHead   = 32 << 10
 	folderVariables = `['"](PATH|CUDA_PATH|CUDA_HOME)['"]`

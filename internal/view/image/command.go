@@ -39,7 +39,8 @@ func (p process) judge(stop play.Stop) {
 	case play.NotFound:
 		p.judgeMissing(word)
 	case play.NotExecutable:
-		p.fail(cause.FilePermission, stop.Program, stop.Program+" is not an executable file", "make it executable, as `COPY --chmod=755` does")
+		p.fail(cause.FilePermission, stop.Program, stop.Program+" is not an executable file",
+			"make it executable, as `COPY --chmod=755` does")
 	case play.CarriageReturn:
 		reason := "the first line of " + stop.Program + " ends in a carriage return, which is taken as part of its interpreter's name"
 		p.fail(cause.InterpreterMissing, stop.Program, reason, "save it with Unix line ends")
@@ -50,7 +51,8 @@ func (p process) judge(stop play.Stop) {
 		if play.IsUnknown(stop.Program) || !p.mayBeMounted(path.Dir(stop.Program)) {
 			p.judgeMissing(stop.Command[1])
 		} else {
-			p.launch(p.failure(cause.InterpreterMissing, stop.Program, stop.Program+", which "+word+" is to run, is not in the image", "", false))
+			reason := stop.Program + ", which " + word + " is to run, is not in the image"
+			p.launch(p.failure(cause.InterpreterMissing, stop.Program, reason, "", false))
 		}
 	case play.ShellRefused:
 		p.judgeRefusal(stop.Program)

@@ -95,7 +95,8 @@ func (c *Container) runLines(fix *finding.Fix) []string {
 			options := slices.DeleteFunc(slices.Clone(words[1:]), func(word string) bool { return word == "fix" })
 			lines = append(lines, "culprit --image REF "+shell.Join(options...))
 		case spelt == "":
-			fix.Summary += "; the image has no " + program + ", so add it, or do this in a build stage that has it: `" + strings.Join(fix.Commands, " && ") + "`"
+			fix.Summary += "; the image has no " + program + ", so add it, or do this in a build stage that has it: `" +
+				strings.Join(fix.Commands, " && ") + "`"
 			return []string{}
 		case program == "apt-get":
 			lines = append(lines, "RUN apt-get update && apt-get --yes "+rest)
@@ -114,7 +115,8 @@ func (c *Container) runLines(fix *finding.Fix) []string {
 // inBuild returns the word by which a RUN line starts a program, or "". No entry script has set PATH there.
 func (c *Container) inBuild(program string) string {
 	// Every system with a shell has these.
-	if strings.Contains(program, "/") || slices.Contains([]string{"rm", "ln", "mkdir", "chmod", "sed", "ldconfig"}, program) || c.build.LookPath(program) != "" {
+	isBasic := slices.Contains([]string{"rm", "ln", "mkdir", "chmod", "sed", "ldconfig"}, program)
+	if strings.Contains(program, "/") || isBasic || c.build.LookPath(program) != "" {
 		return shell.Quote(program)
 	}
 	places := []string{c.Machine.LookPath(program)}

@@ -16,19 +16,23 @@ func (t *Theatre) ForGPUPackages() (subjects []*Framework) {
 	py := t.Inventory.Python
 	wheels := slices.DeleteFunc(slices.Clone(py.Distributions), func(d *python.Distribution) bool { return py.Distribution(d.Name) != d })
 	hasCode := make([]bool, len(wheels))
-	parallel.Each(len(wheels), func(i int) {
-		wheels[i].Requirements()
-		hasCode[i] = !t.hasPlan(wheels[i]) && t.hasGPUFile(wheels[i])
-	})
-	required := map[string]bool{}
+	parallel.Each(len(wheels), func(i int) { hasCode[i] = !t.hasPlan(wheels[i]) && t.hasGPUFile(wheels[i]) })
 	onGPU := map[string]bool{}
 	for i, d := range wheels {
-		for _, r := range d.Needs() {
-			required[r.Name] = true
-		}
 		onGPU[d.Name] = hasCode[i] || slices.ContainsFunc(t.Frameworks, func(f *Framework) bool {
 			return !f.Support && f.ProvidedBy(d.Name)
 		})
+	}
+	// Reading every wheel's requirements is most of the cost, and they matter only if they can lead to a GPU.
+	if !slices.ContainsFunc(wheels, func(d *python.Distribution) bool { return onGPU[d.Name] }) {
+		return nil
+	}
+	parallel.Each(len(wheels), func(i int) { wheels[i].Requirements() })
+	required := map[string]bool{}
+	for _, d := range wheels {
+		for _, r := range d.Needs() {
+			required[r.Name] = true
+		}
 	}
 	spreadUpwards(wheels, onGPU)
 	for i, d := range wheels {

@@ -1,6 +1,7 @@
 package python
 
 import (
+	"bufio"
 	"bytes"
 	"encoding/csv"
 	"slices"
@@ -112,11 +113,15 @@ func (d *Distribution) RecordedSize(relative string) (size int64, listed bool) {
 }
 
 func (d *Distribution) nativeFiles() (files []string) {
+	endings := Endings(d.machine)
+	// The CSV reader takes this buffer as its own, where it would make a new one for each line.
+	buffer := bufio.NewReader(nil)
 	for line := range bytes.Lines(d.record()) {
-		if !slices.ContainsFunc(Endings(d.machine), func(ending string) bool { return bytes.Contains(line, []byte(ending)) }) {
+		if !slices.ContainsFunc(endings, func(ending string) bool { return bytes.Contains(line, []byte(ending)) }) {
 			continue
 		}
-		if fields, err := csv.NewReader(bytes.NewReader(line)).Read(); err == nil && IsNativeName(d.machine, fields[0]) {
+		buffer.Reset(bytes.NewReader(line))
+		if fields, err := csv.NewReader(buffer).Read(); err == nil && IsNativeName(d.machine, fields[0]) {
 			files = append(files, fields[0])
 		}
 	}

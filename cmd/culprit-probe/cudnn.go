@@ -1,7 +1,6 @@
 package main
 
 import (
-	"errors"
 	"fmt"
 	"unsafe"
 
@@ -28,7 +27,7 @@ func convolve(b *stageState) error {
 	}
 	b.result.Version = fmt.Sprintf("%d.%d.%d", major, rest/100, rest%100)
 	if major < 8 {
-		return fmt.Errorf("%w: it loads, but the probe's calls need cuDNN 8 or later", errors.ErrUnsupported)
+		return unsupported("it loads, but the probe's calls need cuDNN 8 or later")
 	}
 
 	operation := cuda.Convolution{Pad: 1}

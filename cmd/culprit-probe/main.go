@@ -67,7 +67,7 @@ func (p *prober) run(stage wire.Stage, result *wire.Result) error {
 		wire.NVRTC: compile, wire.CuBLAS: multiply, wire.CuDNN: convolve, wire.CuSPARSE: multiplySparse,
 	}[stage.Name]
 	if work == nil {
-		return fmt.Errorf("%w: there is no stage %q", errors.ErrUnsupported, stage.Name)
+		return unsupported(fmt.Sprintf("there is no stage %q", stage.Name))
 	}
 	// A stack of its own keeps the files of later stages out of this one.
 	stack, err := cuda.Find(cuda.Options{Files: slices.Concat(p.driverFiles, stage.Files)})
@@ -85,6 +85,13 @@ func (p *prober) run(stage wire.Stage, result *wire.Result) error {
 	b := &stageState{stack: stack, context: context, result: result}
 	return b.allowForFullGPU(work(b))
 }
+
+// unsupported is a failure that is the probe's own, and says nothing about the libraries.
+type unsupported string
+
+func (u unsupported) Error() string { return string(u) }
+
+func (unsupported) Unwrap() error { return errors.ErrUnsupported }
 
 func (p *prober) send(result *wire.Result, failure error) error {
 	if failure != nil {

@@ -122,7 +122,7 @@ func link(b *stageState, linker *cuda.Library) error {
 	c := calls{library: linker}
 	c.call(name("Create"), uintptr(unsafe.Pointer(&handle)), 1, uintptr(unsafe.Pointer(&option)))
 	if e, ok := errors.AsType[*cuda.Error](c.err); ok && e.Code == unrecognisedOption {
-		return fmt.Errorf("%w: the product is right, but this nvJitLink does not know sm_%d", errors.ErrUnsupported, capability)
+		return unsupported(fmt.Sprintf("the product is right, but this nvJitLink does not know sm_%d", capability))
 	}
 	c.call(name("AddData"), handle, inputPTX, uintptr(unsafe.Pointer(&ptx[0])), uintptr(len(ptx)),
 		uintptr(unsafe.Pointer(&[]byte("scale\x00")[0])))

@@ -16,7 +16,7 @@ import (
 // fail says why a command could not do its work, and returns the exit status.
 // A failure to write is ignored, since there is nowhere left to report it.
 func (a *app) fail(err error, asJSON bool) int {
-	reason := strings.TrimPrefix(err.Error(), "undetermined: ")
+	reason := err.Error()
 	printer := a.printer(os.Stderr)
 	printer.Error(reason)
 	_ = printer.Flush()

@@ -38,10 +38,10 @@ func (d *Diagnosis) Reproduce(e *logs.Explanation) bool {
 			return o.Failed != nil && f.Fails(o.ID()) && slices.ContainsFunc(o.Failed.Problems, lacking)
 		})
 	}
-	likely := func(f finding.Finding) bool { return slices.Contains(s.Likely, f.Cause) && mentions(f, s.About) }
+	likely := func(f finding.Finding) bool { return slices.Contains(s.Likely, f.Cause) && d.involves(f, s.About) }
 	possible := func(f finding.Finding) bool {
 		return f.Severity == finding.Error &&
-			(slices.Contains(s.Possible, f.Cause) && mentions(f, s.About) || s.GPUUnused && d.BreaksAt(f, plan.Fallback))
+			(slices.Contains(s.Possible, f.Cause) && d.involves(f, s.About) || s.GPUUnused && d.BreaksAt(f, plan.Fallback))
 	}
 	for _, fits := range []func(finding.Finding) bool{sameRefusal, possible, likely} {
 		if i := slices.IndexFunc(d.Findings, func(f finding.Finding) bool { return f.Severity != finding.Note && fits(f) }); i >= 0 {
@@ -54,12 +54,27 @@ func (d *Diagnosis) Reproduce(e *logs.Explanation) bool {
 	return false
 }
 
-func mentions(f finding.Finding, name string) bool {
-	texts := append([]string{f.Summary, f.Culprit}, f.Others...)
-	for _, evidence := range f.Evidence {
-		texts = append(texts, evidence.Text)
+// involves reports whether a library or a package takes part in a finding. Any part of a file's name will do.
+func (d *Diagnosis) involves(f finding.Finding, name string) bool {
+	return slices.ContainsFunc(d.Parties(f), func(party string) bool {
+		return strings.Contains(strings.ToLower(party), strings.ToLower(name))
+	})
+}
+
+// Parties lists the files, symbols, packages and subjects that take part in a finding.
+func (d *Diagnosis) Parties(f finding.Finding) []string {
+	parties := slices.Concat([]string{f.Culprit}, f.Others, f.Involves)
+	for _, stage := range f.Stages {
+		parties = append(parties, stage.Subject)
 	}
-	return strings.Contains(strings.ToLower(strings.Join(texts, " ")), strings.ToLower(name))
+	for _, outcome := range d.Outcomes {
+		if outcome.Failed != nil && f.Fails(outcome.ID()) {
+			for _, problem := range outcome.Failed.Problems {
+				parties = append(parties, problem.Name, problem.Path)
+			}
+		}
+	}
+	return parties
 }
 
 // BreaksAt reports whether a finding makes a stage of this kind fail.

@@ -12,6 +12,7 @@ import (
 	"github.com/culprit/culprit/internal/finding"
 	"github.com/culprit/culprit/internal/fix"
 	"github.com/culprit/culprit/internal/machine"
+	"github.com/culprit/culprit/internal/plan"
 )
 
 func (g *Group) diagnose() (err error) {
@@ -162,7 +163,7 @@ func (c comparison) behind() (*Difference, string) {
 			return d, ""
 		}
 	}
-	return c.find(func(d Difference) bool { return d.Kind == Package && c.mentions(d.Name) }), ""
+	return c.find(func(d Difference) bool { return d.Kind == Package && c.isAboutRelease(d.Name) }), ""
 }
 
 func (c comparison) find(matches func(Difference) bool) *Difference {
@@ -238,9 +239,16 @@ func (c comparison) fixAgreesWithGood(name string) bool {
 	})
 }
 
-// mentions reports whether a package's version is what the finding is about.
-func (c comparison) mentions(name string) bool {
-	return c.found.Cause.Is(cause.OfRelease) && strings.Contains(c.found.Summary, name)
+// isAboutRelease reports whether the finding lies in the release or build of a framework.
+func (c comparison) isAboutRelease(name string) bool {
+	if !c.found.Cause.Is(cause.OfRelease) {
+		return false
+	}
+	names := []string{name}
+	if framework := plan.Find(c.bad.Subjects, name); framework != nil {
+		names = append(names, framework.PackageNames()...)
+	}
+	return slices.ContainsFunc(c.bad.Parties(*c.found), func(party string) bool { return slices.Contains(names, party) })
 }
 
 // withVariable returns the bad machine with the good one's value.

@@ -157,7 +157,7 @@ func culpritOf(d *diagnose.Diagnosis, found finding.Finding) string {
 	switch {
 	case found.Culprit == "CUDA_VISIBLE_DEVICES":
 		return found.Culprit + "=" + variable(d, found.Culprit)
-	case strings.HasPrefix(found.Culprit, "job "):
+	case found.Culprit == "job "+d.Inventory.Machine.Getenv("SLURM_JOB_ID"):
 		return "the job"
 	case path.IsAbs(found.Culprit):
 		return portable(d, found.Culprit)

@@ -4,6 +4,7 @@ package inspect
 
 import (
 	"cmp"
+	"io/fs"
 	"path"
 	"slices"
 	"strings"
@@ -104,9 +105,7 @@ func Overview(d *diagnose.Diagnosis) *Listing {
 			Name: subject.Name, Version: subject.Version, HasCUDA: subject.Runtime == gpu.CUDA, CUDA: subject.CUDAVersion, Package: subject.Package,
 		}
 		// A plan that is made from a package's files leaves out those that cannot be read.
-		f.Loads = subject.Marker != "" || !slices.ContainsFunc(d.Unread(), func(question finding.Question) bool {
-			return strings.Contains(question.What, "-packages/"+strings.ReplaceAll(subject.Name, ".", "/")+"/")
-		})
+		f.Loads = subject.Marker != "" || !hasUnreadFile(d, subject.Name)
 		for _, outcome := range d.Outcomes {
 			if outcome.Framework != subject {
 				continue
@@ -120,6 +119,19 @@ func Overview(d *diagnose.Diagnosis) *Listing {
 		listing.Frameworks = append(listing.Frameworks, f)
 	}
 	return listing
+}
+
+// hasUnreadFile reports whether anything in a package's folder could not be read.
+func hasUnreadFile(d *diagnose.Diagnosis, module string) bool {
+	unread := d.Inventory.Machine.Gaps()
+	if d.Python != nil {
+		unread = append(unread, d.Python.Unlistable...)
+	}
+	if d.Survey != nil {
+		unread = append(unread, d.Survey.Unlistable...)
+	}
+	folder := "-packages/" + strings.ReplaceAll(module, ".", "/") + "/"
+	return slices.ContainsFunc(unread, func(gap *fs.PathError) bool { return strings.Contains(gap.Path, folder) })
 }
 
 // Loaded lists the NVIDIA files that the subjects are predicted to load.

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"path"
 	"slices"
-	"strings"
 
 	"github.com/culprit/culprit/internal/diagnose"
 	"github.com/culprit/culprit/internal/finding"
@@ -74,7 +73,7 @@ func TreeOf(m *machine.Machine, cache *loader.Cache, target diagnose.Target) (*T
 	tree := &Tree{Target: target, Objects: []Object{}, Problems: []Problem{}, Undetermined: []finding.Question{}}
 	process, load, err := startForTree(m, cache, target)
 	if errors.Is(err, loader.ErrNotModelled) || errors.Is(err, machine.ErrUndetermined) {
-		tree.Undetermined = append(tree.Undetermined, finding.Question{What: strings.TrimPrefix(err.Error(), "undetermined: ")})
+		tree.Undetermined = append(tree.Undetermined, finding.Question{What: err.Error()})
 		return tree, nil
 	} else if err != nil {
 		return nil, err

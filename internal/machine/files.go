@@ -2,7 +2,6 @@ package machine
 
 import (
 	"errors"
-	"fmt"
 	"io"
 	"io/fs"
 	"maps"
@@ -278,7 +277,7 @@ func Guard(work func() error) (err error) {
 		switch cause := recover().(type) {
 		case nil:
 		case interface{ Addr() uintptr }:
-			err = fmt.Errorf("%w: a file shrank while it was being read; try again when the installation has finished", ErrUndetermined)
+			err = Undecided("a file shrank while it was being read; try again when the installation has finished")
 		default:
 			panic(cause)
 		}

@@ -161,7 +161,6 @@ func (p *prober) record(stage wire.Stage, report report) {
 	switch {
 	case report.Unsupported:
 		row.Result = Skipped
-		row.Detail = strings.TrimPrefix(report.Error, "unsupported operation: ")
 		p.Ask(fmt.Sprintf("whether %s works: %s", title(stage.Name), row.Detail), "")
 	case row.Result != Passed:
 		p.blame(stage, row, report)
@@ -197,17 +196,21 @@ func (p *prober) blame(stage wire.Stage, row Row, report report) {
 	} else if stage.Name == wire.Driver {
 		symptom.File = nvidia.DriverSoname
 	}
-	if row.Result != Failed || nvidia.DriverStatusOf(report.Code) == nil {
+	quotesError := row.Result != Failed || nvidia.DriverStatusOf(report.Code) == nil
+	if quotesError {
 		symptom.What += " in the probe: " + report.Error
 	}
+	known := len(p.Findings)
 	found := p.Observe(symptom)
+	isNew := len(p.Findings) > known
 	where := stage.Name + " stage"
 	with := ""
 	if row.File != "" {
 		with = ", with " + row.File
 		where += " (" + path.Base(row.File) + ")"
 	}
-	if strings.Contains(found.Summary, report.Error) {
+	// A new finding has the symptom as its summary, so the error is not told again.
+	if isNew && quotesError {
 		found.Add("probe", "the "+stage.Name+" stage"+with)
 	} else {
 		found.Add("probe", fmt.Sprintf("the %s %s: %s", where, row.Result, report.Error))

@@ -22,13 +22,6 @@ func (e *TargetError) Error() string { return e.Err.Error() }
 func (e *TargetError) Unwrap() error { return e.Err }
 
 // ErrNoCUDAOnMac ends with no verdict, as there is nothing to check.
-var ErrNoCUDAOnMac error = macError{}
-
-type macError struct{}
-
-func (macError) Unwrap() error { return machine.ErrUndetermined }
-
-func (macError) Error() string {
-	return "macOS has no CUDA, so there is nothing to check on this machine. What works here is about other machines: " +
-		"`explain` on a log, `check` and `diff` on snapshots, `check --image`, `check --root`, and `solve --gpu GPU --driver VERSION`"
-}
+var ErrNoCUDAOnMac error = machine.UndecidedError("macOS has no CUDA, so there is nothing to check on this machine. " +
+	"What works here is about other machines: `explain` on a log, `check` and `diff` on snapshots, `check --image`, " +
+	"`check --root`, and `solve --gpu GPU --driver VERSION`")

@@ -2,7 +2,6 @@ package python
 
 import (
 	"cmp"
-	"fmt"
 	"path"
 	"strings"
 
@@ -34,8 +33,8 @@ func Unwrap(m *machine.Machine, program string) (Launch, error) {
 			break
 		}
 	}
-	return launch, fmt.Errorf("%w: %s is a script, and reading it does not show which interpreter it starts",
-		machine.ErrUndetermined, launch.Wrappers[len(launch.Wrappers)-1])
+	return launch, machine.Undecided("%s is a script, and reading it does not show which interpreter it starts",
+		launch.Wrappers[len(launch.Wrappers)-1])
 }
 
 // follow returns the program that the current script hands its arguments to.

@@ -26,7 +26,7 @@ func (a *app) explainCommand() *cobra.Command {
 		Short: "Diagnose a log, an error message or a bug report",
 		Long: `Diagnose a log, an error message or a bug report, from its text alone.
 
-Without LOG it reads standard input. Where the text cannot settle the cause, up
+Without LOG it reads standard input. Where the text cannot decide the cause, up
 to three are ranked, with the command that tells them apart. The output of ldd,
 nvidia-smi and pip list, pasted after the error, sharpens the answer.`,
 		Example: `  culprit explain slurm-4242.out

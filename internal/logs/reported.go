@@ -106,7 +106,7 @@ func (r *reports) readIndented(line string, follows bool) {
 	inHeadline := found != nil && r.wrapped == &found.summary && follows
 	label, value := splitField(line)
 	switch {
-	case label == "" || inHeadline || (r.inQuestion != nil && label != "settle"):
+	case label == "" || inHeadline || (r.inQuestion != nil && !isNextStep(label)):
 		if r.wrapped != nil && len(*r.wrapped) < maxField {
 			*r.wrapped = strings.TrimSpace(*r.wrapped + " " + text)
 		}
@@ -211,3 +211,6 @@ func (e *Explanation) include(r *reports, thread bool) {
 		e.Questions = append(e.Questions, finding.Question{What: question.What, Settle: "as the report says"})
 	}
 }
+
+// isNextStep recognises the label under an open question, also as older releases wrote it.
+func isNextStep(label string) bool { return label == "next step" || label == "settle" }

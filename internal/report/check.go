@@ -305,7 +305,7 @@ func (p *Printer) Questions(questions []finding.Question) {
 	for _, question := range questions[:min(len(questions), most)] {
 		p.tagged("undetermined", color.FgYellow, p.prose(question.What))
 		if question.Settle != "" {
-			p.Field("settle", question.Settle)
+			p.Field("next step", question.Settle)
 		}
 	}
 	if len(questions) > most {

@@ -103,9 +103,11 @@ func (q *questionFlags) options() (options diagnose.Options, err error) {
 
 func (q *questionFlags) whatIf() (whatIf nvidia.WhatIf, err error) {
 	if q.gpu != "" {
-		if whatIf.Capability, err = nvidia.ParseCapability(q.gpu); err != nil {
+		capability, err := nvidia.ParseCapability(q.gpu)
+		if err != nil {
 			return whatIf, fmt.Errorf("--gpu: %w", err)
 		}
+		whatIf.Target = capability.Target()
 		if nvidia.CapabilityOfModel(q.gpu) != 0 {
 			whatIf.Model = q.gpu
 		}

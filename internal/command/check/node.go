@@ -40,7 +40,7 @@ func (n *Node) complete(options diagnose.Options, inImage bool) (diagnose.Option
 			return options, err
 		}
 	}
-	if options.WhatIf.Capability == 0 {
+	if options.WhatIf.Target == "" {
 		if err := n.supposeGPU(&options); err != nil {
 			return options, err
 		}
@@ -95,7 +95,7 @@ func (n *Node) supposeGPU(options *diagnose.Options) error {
 			Settle: "name it with --gpu",
 		}}
 	default:
-		options.WhatIf.Capability = capabilities[0]
+		options.WhatIf.Target = capabilities[0].Target()
 		options.WhatIf.Model = devices[0].Model
 		options.WhatIf.Count = len(n.diagnosis.GPU().Devices)
 	}

@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/culprit/culprit/internal/gpu"
 	"github.com/culprit/culprit/internal/machine"
 	"github.com/culprit/culprit/internal/version"
 )
@@ -99,13 +100,13 @@ func DriverCapabilities(m *machine.Machine) (given, unknown []string) {
 	return given, unknown
 }
 
-// Meets evaluates a requirement, in which a space means "or" and a comma "and".
+// Meets evaluates a requirement for a supposed host, in which a space means "or" and a comma "and".
 // It is undetermined if the answer depends on something that was not given.
 // Source: src/cli/dsl.c in NVIDIA/libnvidia-container.
-func (w WhatIf) Meets(requirement string) (machine.Answer, error) {
+func Meets(w gpu.WhatIf, requirement string) (machine.Answer, error) {
 	var answers []machine.Answer
-	for _, brand := range w.Device().Brands() {
-		answer, err := w.MeetsAs(brand, requirement)
+	for _, brand := range SupposedDevice(w).Brands() {
+		answer, err := MeetsAs(w, brand, requirement)
 		if err != nil {
 			return machine.Absent, err
 		}
@@ -118,10 +119,10 @@ func (w WhatIf) Meets(requirement string) (machine.Answer, error) {
 }
 
 // MeetsAs is Meets for a GPU of one brand.
-func (w WhatIf) MeetsAs(brand, requirement string) (machine.Answer, error) {
+func MeetsAs(w gpu.WhatIf, brand, requirement string) (machine.Answer, error) {
 	answer := machine.Present
 	for n, alternative := range strings.Fields(requirement) {
-		all, err := w.meetsAll(alternative, brand)
+		all, err := meetsAll(w, alternative, brand)
 		if err != nil || all == machine.Present {
 			return all, err
 		}
@@ -132,13 +133,13 @@ func (w WhatIf) MeetsAs(brand, requirement string) (machine.Answer, error) {
 	return answer, nil
 }
 
-func (w WhatIf) meetsAll(conditions, brand string) (machine.Answer, error) {
+func meetsAll(w gpu.WhatIf, conditions, brand string) (machine.Answer, error) {
 	answer := machine.Present
 	for condition := range strings.SplitSeq(conditions, ",") {
 		if condition == "" {
 			continue
 		}
-		switch one, err := w.meetsOne(condition, brand); {
+		switch one, err := meetsOne(w, condition, brand); {
 		case err != nil, one == machine.Absent:
 			return machine.Absent, err
 		case one == machine.Undetermined:
@@ -148,7 +149,7 @@ func (w WhatIf) meetsAll(conditions, brand string) (machine.Answer, error) {
 	return answer, nil
 }
 
-func (w WhatIf) meetsOne(condition, brand string) (machine.Answer, error) {
+func meetsOne(w gpu.WhatIf, condition, brand string) (machine.Answer, error) {
 	start := max(strings.IndexAny(condition, "<>=!"), 0)
 	name := strings.ToLower(condition[:start])
 	value := strings.TrimLeft(condition[start:], "<>=!")
@@ -165,8 +166,9 @@ func (w WhatIf) meetsOne(condition, brand string) (machine.Answer, error) {
 		order = strings.Compare(brand, strings.ToLower(value))
 	case !known || value == "" || strings.Trim(value, "0123456789.") != "" || !slices.Contains([]string{"cuda", "driver", "arch"}, name):
 		return machine.Absent, fmt.Errorf("%q is not a condition on cuda, driver, arch or brand", condition)
-	case name == "arch" && w.Capability != 0:
-		order = version.Compare(version.Of(int(w.Capability)/10, int(w.Capability)%10), wanted)
+	case name == "arch" && w.Target != "":
+		capability := int(CapabilityOf(w.Target))
+		order = version.Compare(version.Of(capability/10, capability%10), wanted)
 	// A version that was given in part says nothing about its further fields.
 	case name == "driver" && w.Driver != "" && (wanted.Fields() <= w.Driver.Fields() || !wanted.StartsWith(w.Driver)):
 		order = version.Compare(w.Driver, wanted)

@@ -7,8 +7,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/culprit/culprit/internal/gpu"
 	"github.com/culprit/culprit/internal/machine"
-	"github.com/culprit/culprit/internal/object"
 	"github.com/culprit/culprit/internal/version"
 )
 
@@ -27,6 +27,7 @@ const WSLLibraries = "/usr/lib/wsl/lib"
 
 // Host is the GPU side of a machine.
 type Host struct {
+	Vendor   gpu.Vendor
 	Platform Platform
 	Devices  []Device
 	// Module is the version of the running kernel driver, or "" if none is
@@ -37,7 +38,7 @@ type Host struct {
 	// NVSwitch hosts need the fabric manager.
 	NVSwitch bool
 	// Supposed says which facts come from a what-if rather than this machine.
-	Supposed WhatIf
+	Supposed gpu.WhatIf
 }
 
 // Device is one GPU. Any field may be unknown.
@@ -63,28 +64,14 @@ func (d Device) String() string {
 	return d.Name() + " (" + d.Capability.String() + ")"
 }
 
-// WhatIf describes another machine's GPU and driver. Either may be unset.
-type WhatIf struct {
-	Capability Capability
-	Driver     version.Version
-	// Model is the GPU's name, if it was given by one.
-	Model string
-	// Count is the number of GPUs, and Processor the machine's, where a snapshot of it says.
-	Count     int
-	Processor object.Arch
-	// Image says that the inspected machine is a container image, and the other its host.
-	Image bool
+// SupposedDevice returns the GPU of a what-if.
+func SupposedDevice(w gpu.WhatIf) Device {
+	return Device{Model: w.Model, Capability: CapabilityOf(w.Target), Minor: -1}
 }
 
-// Device returns the supposed GPU.
-func (w WhatIf) Device() Device { return Device{Model: w.Model, Capability: w.Capability, Minor: -1} }
-
-// Any reports whether the question is about another machine.
-func (w WhatIf) Any() bool { return w != WhatIf{} }
-
 // Inspect reads the machine, and then lays the what-if over it.
-func Inspect(m *machine.Machine, whatIf WhatIf) *Host {
-	h := &Host{Platform: Native, Supposed: whatIf}
+func Inspect(m *machine.Machine, whatIf gpu.WhatIf) *Host {
+	h := &Host{Vendor: gpu.NVIDIA, Platform: Native, Supposed: whatIf}
 	switch {
 	case whatIf.Image:
 	case m.Exists("/dev/dxg"):
@@ -94,8 +81,8 @@ func Inspect(m *machine.Machine, whatIf WhatIf) *Host {
 	default:
 		h.inspectNative(m)
 	}
-	if whatIf.Capability != 0 || (whatIf.Any() && h.Devices == nil) {
-		h.Devices = []Device{whatIf.Device()}
+	if whatIf.Target != "" || (whatIf.Any() && h.Devices == nil) {
+		h.Devices = []Device{SupposedDevice(whatIf)}
 	}
 	h.Module = cmp.Or(whatIf.Driver, h.Module)
 	return h

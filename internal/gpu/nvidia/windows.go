@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/culprit/culprit/internal/gpu"
 	"github.com/culprit/culprit/internal/machine"
 	"github.com/culprit/culprit/internal/object"
 	"github.com/culprit/culprit/internal/version"
@@ -16,7 +17,7 @@ const Windows Platform = "windows"
 
 // InspectWindows is Inspect for a machine whose Windows folder is dir. Without
 // that folder, the GPUs of the system that looks stand in.
-func InspectWindows(m *machine.Machine, store *object.Store, dir string, whatIf WhatIf) *Host {
+func InspectWindows(m *machine.Machine, store *object.Store, dir string, whatIf gpu.WhatIf) *Host {
 	h := Inspect(m, whatIf)
 	h.Platform = Windows
 	if dir == "" {
@@ -36,7 +37,7 @@ func InspectWindows(m *machine.Machine, store *object.Store, dir string, whatIf 
 			devices = []Device{{Minor: -1}}
 		}
 	}
-	if whatIf.Capability == 0 && devices != nil {
+	if whatIf.Target == "" && devices != nil {
 		h.Devices = devices
 	}
 	return h

@@ -38,7 +38,7 @@ func unmetRequirement(f *rule.Facts) *finding.Finding {
 	host := f.GPU().Supposed
 	requirements := nvidia.Requirements(f.Machine)
 	for _, variable := range slices.Sorted(maps.Keys(requirements)) {
-		met, err := host.Meets(requirements[variable])
+		met, err := nvidia.Meets(host, requirements[variable])
 		if met != machine.Absent {
 			continue
 		}

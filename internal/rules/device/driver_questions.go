@@ -55,12 +55,12 @@ func askAboutCompat(f *rule.Facts) []finding.Question {
 // askAboutRequirements covers an image's conditions, up to the first that refuses the container anyway.
 func askAboutRequirements(f *rule.Facts) (questions []finding.Question) {
 	host := f.GPU().Supposed
-	if !f.InImage() || host.Driver == "" || host.Capability == 0 {
+	if !f.InImage() || host.Driver == "" || host.Target == "" {
 		return nil
 	}
 	requirements := nvidia.Requirements(f.Machine)
 	for _, variable := range slices.Sorted(maps.Keys(requirements)) {
-		switch met, _ := host.Meets(requirements[variable]); met { // A malformed one is not met.
+		switch met, _ := nvidia.Meets(host, requirements[variable]); met { // A malformed one is not met.
 		case machine.Absent:
 			return questions
 		case machine.Undetermined:
@@ -74,8 +74,8 @@ func askAboutRequirements(f *rule.Facts) (questions []finding.Question) {
 func settleRequirement(host gpu.WhatIf, requirement string) string {
 	const skip = "`--env NVIDIA_DISABLE_REQUIRE=1` checks the rest"
 	var accepted, refused []string
-	for _, brand := range host.Device().Brands() {
-		switch met, _ := host.MeetsAs(brand, requirement); met { // A malformed one is not undetermined.
+	for _, brand := range nvidia.SupposedDevice(host).Brands() {
+		switch met, _ := nvidia.MeetsAs(host, brand, requirement); met { // A malformed one is not undetermined.
 		case machine.Present:
 			accepted = append(accepted, brand)
 		case machine.Absent:

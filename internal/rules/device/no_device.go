@@ -68,7 +68,7 @@ func askForHost(f *rule.Facts) (questions []finding.Question) {
 		questions = append(questions,
 			finding.Ask("whether the host's driver suits this image", "give --driver the version that `nvidia-smi` shows there"))
 	}
-	if host.Capability == 0 {
+	if host.Target == "" {
 		questions = append(questions, finding.Ask("whether the image has code for the host's GPU",
 			"give --gpu its name or compute capability, such as A100 or sm_80"))
 	}

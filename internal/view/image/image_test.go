@@ -19,6 +19,7 @@ import (
 	"github.com/klauspost/compress/zstd"
 	oci "github.com/opencontainers/image-spec/specs-go/v1"
 
+	"github.com/culprit/culprit/internal/gpu/nvidia"
 	"github.com/culprit/culprit/internal/inventory/gpu"
 	"github.com/culprit/culprit/internal/machine"
 	"github.com/culprit/culprit/internal/object"
@@ -163,6 +164,6 @@ func FuzzStart(f *testing.F) {
 			"c/conda-meta/state", table, "etc/passwd", table, "etc/group", table, "etc/ld.so.conf", table)
 		settings := oci.ImageConfig{Cmd: strings.Split(command, "\n"), User: user}
 		_, _ = start(t, save(settings, layer, layer)) // Only a panic or a hang is a failure.
-		_, _ = gpu.WhatIf{Driver: "535.104", Capability: 86}.Meets(requirement)
+		_, _ = nvidia.Meets(gpu.WhatIf{Driver: "535.104", Target: "sm_86"}, requirement)
 	})
 }

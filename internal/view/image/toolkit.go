@@ -69,7 +69,7 @@ func (k *toolkit) offerCompat(m *machine.Machine) {
 	}
 	// NVIDIA's NGC images keep the libraries aside, and their start-up script
 	// links them in if they work on that host.
-	if k.usesCompat(m, nvidia.CompatDir+"/lib.real") && k.host.Device().AllowsCompat() != machine.Absent {
+	if k.usesCompat(m, nvidia.CompatDir+"/lib.real") && nvidia.SupposedDevice(k.host).AllowsCompat() != machine.Absent {
 		k.tree.link(nvidia.CompatDir+"/lib", "lib.real")
 	}
 }

@@ -71,7 +71,7 @@ func (h *Head) wasAsked(d *diagnose.Diagnosis, gaps []*fs.PathError) bool {
 func (h *Head) hasLostError(d *diagnose.Diagnosis) bool {
 	o := d.Options
 	// Each of these can take an error away by right.
-	if o.WhatIf.Capability != 0 || o.WhatIf.Driver != "" || o.AddressLimit != nil || len(o.Imports) > 0 || d.Ignored > 0 {
+	if o.WhatIf.Target != "" || o.WhatIf.Driver != "" || o.AddressLimit != nil || len(o.Imports) > 0 || d.Ignored > 0 {
 		return false
 	}
 	wasError := func(fact diff.Fact) bool { return fact.Kind == diff.Verdict && fact.Value == string(finding.Error) }

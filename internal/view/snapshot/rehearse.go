@@ -124,10 +124,10 @@ func variantsOf(d *diagnose.Diagnosis) (variants []diagnose.Options) {
 	vary(func(o *diagnose.Options) { o.All = true })
 	vary(func(o *diagnose.Options) { o.AddressLimit = new(int64(256 << 20)) })
 	extremes := []gpu.WhatIf{
-		{Capability: 35, Driver: "440.33"},
-		{Capability: 70, Driver: "470.82"},
-		{Capability: 80, Driver: "525.60"},
-		{Capability: 120, Driver: "999.0"},
+		{Target: "sm_35", Driver: "440.33"},
+		{Target: "sm_70", Driver: "470.82"},
+		{Target: "sm_80", Driver: "525.60"},
+		{Target: "sm_120", Driver: "999.0"},
 	}
 	for _, whatIf := range extremes {
 		vary(func(o *diagnose.Options) { o.WhatIf = whatIf })

@@ -12,6 +12,7 @@ import (
 	"github.com/culprit/culprit/internal/cause"
 	"github.com/culprit/culprit/internal/command/check"
 	"github.com/culprit/culprit/internal/diagnose"
+	"github.com/culprit/culprit/internal/gpu"
 	"github.com/culprit/culprit/internal/gpu/nvidia"
 	"github.com/culprit/culprit/internal/version"
 	"github.com/culprit/culprit/internal/view"
@@ -101,7 +102,7 @@ func (q *questionFlags) options() (options diagnose.Options, err error) {
 	return options, nil
 }
 
-func (q *questionFlags) whatIf() (whatIf nvidia.WhatIf, err error) {
+func (q *questionFlags) whatIf() (whatIf gpu.WhatIf, err error) {
 	if q.gpu != "" {
 		capability, err := nvidia.ParseCapability(q.gpu)
 		if err != nil {

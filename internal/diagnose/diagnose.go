@@ -11,9 +11,9 @@ import (
 	"strings"
 
 	"github.com/culprit/culprit/internal/finding"
+	"github.com/culprit/culprit/internal/gpu"
 	"github.com/culprit/culprit/internal/imports"
 	"github.com/culprit/culprit/internal/inventory"
-	"github.com/culprit/culprit/internal/inventory/gpu"
 	"github.com/culprit/culprit/internal/inventory/jupyter"
 	"github.com/culprit/culprit/internal/inventory/packaging"
 	"github.com/culprit/culprit/internal/inventory/python"

@@ -3,8 +3,8 @@ package discover
 import (
 	"cmp"
 
+	"github.com/culprit/culprit/internal/gpu"
 	"github.com/culprit/culprit/internal/inventory"
-	"github.com/culprit/culprit/internal/inventory/gpu"
 	"github.com/culprit/culprit/internal/inventory/python"
 	"github.com/culprit/culprit/internal/loader"
 	"github.com/culprit/culprit/internal/machine"

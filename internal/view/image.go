@@ -7,7 +7,7 @@ import (
 	"runtime"
 	"runtime/debug"
 
-	"github.com/culprit/culprit/internal/gpu/nvidia"
+	"github.com/culprit/culprit/internal/gpu"
 	"github.com/culprit/culprit/internal/view/image"
 )
 
@@ -19,7 +19,7 @@ type ImageSource struct {
 	// Env is what `docker run --env` would set. A nil value unsets its variable.
 	Env map[string]*string
 	// Host is the machine that the container is supposed to run on.
-	Host nvidia.WhatIf
+	Host gpu.WhatIf
 	// Progress is told how much has been read, and Opened is called when the reading has ended.
 	Progress func(what string, done, total int64)
 	Opened   func()

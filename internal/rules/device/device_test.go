@@ -5,7 +5,7 @@ import (
 
 	"github.com/culprit/culprit/internal/cause"
 	"github.com/culprit/culprit/internal/diagnose"
-	"github.com/culprit/culprit/internal/gpu/nvidia"
+	"github.com/culprit/culprit/internal/gpu"
 	"github.com/culprit/culprit/internal/object"
 	"github.com/culprit/culprit/internal/rules/device"
 	"github.com/culprit/culprit/internal/testing/elftest"
@@ -62,7 +62,7 @@ func TestADriverLibraryOfAnotherReleaseIsShadowingTheRightOne(t *testing.T) {
 
 func TestAnImageIsAskedForWhatItsHostLeavesOpen(t *testing.T) {
 	s := withProgram(t, object.GPUImage{Capability: 80})
-	for want, host := range []nvidia.WhatIf{
+	for want, host := range []gpu.WhatIf{
 		{Image: true, Driver: "535.104.05", Capability: 80},
 		{Image: true, Driver: "535.104.05"},
 		{Image: true},

@@ -19,8 +19,8 @@ import (
 	"github.com/klauspost/compress/zstd"
 	oci "github.com/opencontainers/image-spec/specs-go/v1"
 
+	"github.com/culprit/culprit/internal/gpu"
 	"github.com/culprit/culprit/internal/gpu/nvidia"
-	"github.com/culprit/culprit/internal/inventory/gpu"
 	"github.com/culprit/culprit/internal/machine"
 	"github.com/culprit/culprit/internal/object"
 	"github.com/culprit/culprit/internal/testing/elftest"

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/culprit/culprit/internal/gpu"
 	"github.com/culprit/culprit/internal/gpu/nvidia"
-	"github.com/culprit/culprit/internal/inventory/gpu"
 	"github.com/culprit/culprit/internal/knowledge"
 	"github.com/culprit/culprit/internal/loader"
 	"github.com/culprit/culprit/internal/machine"

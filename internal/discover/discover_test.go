@@ -48,7 +48,11 @@ var crowded = []string{
 func search(t *testing.T, dir, variables string, whatIf gpu.WhatIf) *discover.Search {
 	t.Helper()
 	root := t.TempDir()
-	files := map[string]elftest.File{testenv.Loader: {Versions: []string{"GLIBC_2.2.5"}, Soname: path.Base(testenv.Loader), Strings: []string{"ld.so stable release version 2.36.", "/lib64/", "/usr/lib64/"}}}
+	files := map[string]elftest.File{testenv.Loader: {
+		Versions: []string{"GLIBC_2.2.5"},
+		Soname:   path.Base(testenv.Loader),
+		Strings:  []string{"ld.so stable release version 2.36.", "/lib64/", "/usr/lib64/"},
+	}}
 	for _, line := range crowded {
 		name, extra, _ := strings.Cut(line, ":")
 		file := elftest.File{Soname: path.Base(name), Needed: strings.Fields(extra)}
@@ -85,21 +89,39 @@ func TestChoice(t *testing.T) {
 		whatIf               gpu.WhatIf
 		library, want        string
 	}{
-		{name: "wheels come first, the newest major of them", variables: all, library: "cublas", want: wheels + "/cu13/lib/libcublas.so.13"},
+		{
+			name: "wheels come first, the newest major of them", variables: all,
+			library: "cublas", want: wheels + "/cu13/lib/libcublas.so.13",
+		},
 		{name: "one name in two majors is told apart", variables: all, library: "cusparse"},
-		{name: "an older driver", variables: all, whatIf: gpu.WhatIf{Driver: "550"}, library: "cublas", want: wheels + "/cublas/lib/libcublas.so.12"},
-		{name: "a GPU that CUDA 13 dropped", variables: all, whatIf: gpu.WhatIf{Target: "sm_70"}, library: "cublas", want: wheels + "/cublas/lib/libcublas.so.12"},
-		{name: "a driver for CUDA 11 only", variables: all, whatIf: gpu.WhatIf{Driver: "470"}, library: "cublas", want: depot + "/aa/lib/libcublas.so.11"},
+		{
+			name: "an older driver", variables: all, whatIf: gpu.WhatIf{Driver: "550"},
+			library: "cublas", want: wheels + "/cublas/lib/libcublas.so.12",
+		},
+		{
+			name: "a GPU that CUDA 13 dropped", variables: all, whatIf: gpu.WhatIf{Target: "sm_70"},
+			library: "cublas", want: wheels + "/cublas/lib/libcublas.so.12",
+		},
+		{
+			name: "a driver for CUDA 11 only", variables: all, whatIf: gpu.WhatIf{Driver: "470"},
+			library: "cublas", want: depot + "/aa/lib/libcublas.so.11",
+		},
 		{name: "behind pyenv's shim", variables: "PATH=/pyenv/shims PYENV_VERSION=3.12", library: "cublas", want: pyenvBLAS},
 		{name: "conda", variables: "CONDA_PREFIX=/conda HOME=/home/user", library: "cublas", want: "/conda/lib/libcublas.so.12"},
 		{name: "an environment borrows nothing", variables: "CONDA_PREFIX=/conda", library: "nccl"},
-		{name: "Julia's cuDNN for the same CUDA", variables: "JULIA_DEPOT_PATH=/none: HOME=/home/user", library: "cudnn", want: depot + "/cc/lib/libcudnn.so.8"},
+		{
+			name: "Julia's cuDNN for the same CUDA", variables: "JULIA_DEPOT_PATH=/none: HOME=/home/user",
+			library: "cudnn", want: depot + "/cc/lib/libcudnn.so.8",
+		},
 		{name: "CUDA_HOME", variables: "CUDA_HOME=/opt/mine", library: "cublas", want: "/opt/mine/lib64/libcublas.so.12"},
 		{name: "CUDA_PATH", variables: "CUDA_HOME=/gone CUDA_PATH=/opt/mine", library: "cublas", want: "/opt/mine/lib64/libcublas.so.12"},
 		{name: "CUDA_ROOT", variables: "CUDA_ROOT=/opt/mine", library: "cublas", want: "/opt/mine/lib64/libcublas.so.12"},
 		{name: "a toolkit takes add-ons from the system", library: "nccl", want: "/usr/lib64/libnccl.so.2"},
 		{name: "but not its own libraries", variables: "CUDA_HOME=/opt/mine", library: "cusparse"},
-		{name: "a toolkit older than the GPU gives way", whatIf: gpu.WhatIf{Target: "sm_120"}, library: "cublas", want: "/usr/lib64/libcublas.so.12"},
+		{
+			name: "a toolkit older than the GPU gives way", whatIf: gpu.WhatIf{Target: "sm_120"},
+			library: "cublas", want: "/usr/lib64/libcublas.so.12",
+		},
 		{name: "a folder", dir: "/opt/mine", variables: all, library: "cublas", want: "/opt/mine/lib64/libcublas.so.12"},
 		{name: "a folder and nothing else", dir: "/opt/mine", library: "nccl"},
 		{name: "site-packages", dir: path.Dir(wheels), library: "cublas", want: wheels + "/cu13/lib/libcublas.so.13"},

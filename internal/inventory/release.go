@@ -89,6 +89,3 @@ func (inv *Inventory) intact(owner *Package, name string) bool {
 	size, _ := owner.Wheel.RecordedSize(strings.TrimPrefix(inv.spelt(inv.Machine.Tidy(name)), owner.Wheel.Site+"/"))
 	return size < 0 || size == info.Size
 }
-
-// ReleaseInSymbol has moved.
-func ReleaseInSymbol(symbol string) version.Version { return nvidia.ReleaseInSymbol(symbol) }

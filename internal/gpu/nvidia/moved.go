@@ -1,6 +1,0 @@
-package nvidia
-
-import "github.com/culprit/culprit/internal/gpu"
-
-// WhatIf has moved to package gpu.
-type WhatIf = gpu.WhatIf

@@ -115,7 +115,11 @@ func (s *system) outOfReach() *fault {
 		return &fault{cause: cause.DevicePermission, reason: "this user may not open " + node, fix: "join the group that owns it"}
 	}
 	if gpus.LacksModule(m) {
-		return &fault{cause: cause.DriverMissing, reason: "NVIDIA's kernel module is not loaded", fix: "as root, install or load the driver"}
+		return &fault{
+			cause:  cause.DriverMissing,
+			reason: "NVIDIA's kernel module is not loaded",
+			fix:    "as root, install or load the driver",
+		}
 	}
 	if container := host.Container(m); container != "" && gpus.Module != "" && nvidia.MissingNode(m) != "" {
 		reason := "this " + container + " container was not given the GPU"
@@ -135,7 +139,11 @@ func (s *system) mismatch(file string) *fault {
 	process := s.search.Process
 	for _, other := range s.search.InstalledCopies(nvidia.DriverSoname, process, process.Program) {
 		if s.search.Release(other) == running {
-			return &fault{cause: cause.LibraryShadowed, reason: reason, fix: removal(s.driverSource(), "have the loader find "+other+" first")}
+			return &fault{
+				cause:  cause.LibraryShadowed,
+				reason: reason,
+				fix:    removal(s.driverSource(), "have the loader find "+other+" first"),
+			}
 		}
 	}
 	return &fault{cause: cause.DriverKernelMismatch, reason: reason, fix: "finish the driver's update, and reboot"}

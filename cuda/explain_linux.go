@@ -133,13 +133,25 @@ func (s *system) faultOf(p *loader.Problem) *fault {
 	case loader.MissingLibrary, loader.MissingInterpreter:
 		return &fault{cause: cause.LibraryMissing, reason: p.Name + " is not found", fix: installAdvice(knowledge.LibraryOf(p.Name), nil)}
 	case loader.BadFile:
-		return &fault{cause: cause.CorruptFile, reason: p.Path + " is " + p.Defect.String(), fix: removal(p.Source, "install that file again")}
+		return &fault{
+			cause:  cause.CorruptFile,
+			reason: p.Path + " is " + p.Defect.String(),
+			fix:    removal(p.Source, "install that file again"),
+		}
 	case loader.WrongArchitecture:
-		return &fault{cause: cause.WrongArchitecture, reason: p.Path + " is " + p.Defect.String(), fix: "install the build for this machine"}
+		return &fault{
+			cause:  cause.WrongArchitecture,
+			reason: p.Path + " is " + p.Defect.String(),
+			fix:    "install the build for this machine",
+		}
 	case loader.AddressSpace:
 		return overLimit()
 	case loader.NoExecMount:
-		return &fault{cause: cause.NoExecMount, reason: p.MountPoint + " is mounted noexec", fix: "move the libraries to another file system"}
+		return &fault{
+			cause:  cause.NoExecMount,
+			reason: p.MountPoint + " is mounted noexec",
+			fix:    "move the libraries to another file system",
+		}
 	case loader.ExecStack:
 		return &fault{cause: cause.ExecStack, reason: p.Path + " asks for an executable stack", fix: "use a newer build of it"}
 	case loader.StaticTLS:

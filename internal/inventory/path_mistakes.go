@@ -44,7 +44,8 @@ func (inv *Inventory) findPathMistakes() (mistakes []PathMistake) {
 		case err != nil && m.IsDir(meant):
 			mistakes = append(mistakes, PathMistake{
 				Dir: meant, Entry: entry,
-				Explanation: LibraryPath + " holds " + entry + " literally: the loader expands no ~ or variable, and keeps quotes and blanks",
+				Explanation: LibraryPath + " holds " + entry +
+					" literally: the loader expands no ~ or variable, and keeps quotes and blanks",
 			})
 		}
 	}

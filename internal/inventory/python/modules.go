@@ -15,7 +15,8 @@ import (
 func (p *Interpreter) has(dir, name string) bool {
 	entries, _ := p.machine.ReadDir(dir)
 	_, found := slices.BinarySearchFunc(entries, name, func(e machine.Entry, name string) int { return strings.Compare(e.Name, name) })
-	return found || (p.machine.IsWindows() && slices.ContainsFunc(entries, func(e machine.Entry) bool { return strings.EqualFold(e.Name, name) }))
+	inAnyCase := func(e machine.Entry) bool { return strings.EqualFold(e.Name, name) }
+	return found || (p.machine.IsWindows() && slices.ContainsFunc(entries, inAnyCase))
 }
 
 // Find returns the files that match a pattern such as "torch/lib/*.so", from

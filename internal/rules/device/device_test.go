@@ -63,7 +63,7 @@ func TestADriverLibraryOfAnotherReleaseIsShadowingTheRightOne(t *testing.T) {
 func TestAnImageIsAskedForWhatItsHostLeavesOpen(t *testing.T) {
 	s := withProgram(t, object.GPUImage{Capability: 80})
 	for want, host := range []gpu.WhatIf{
-		{Image: true, Driver: "535.104.05", Capability: 80},
+		{Image: true, Driver: "535.104.05", Target: "sm_80"},
 		{Image: true, Driver: "535.104.05"},
 		{Image: true},
 	} {

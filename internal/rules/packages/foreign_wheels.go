@@ -23,12 +23,35 @@ func checkForeignWheels(f *rule.Facts) (findings []finding.Finding) {
 	if f.Python == nil || f.Theatre == nil {
 		return nil
 	}
+	var judged []*python.Distribution
 	for _, subject := range f.Subjects {
 		for _, d := range wheelsOf(f, subject) {
-			if other := f.Python.BuiltFor(d, f.Theatre.Host.Runtime.Arch); other != "" && passesOver(f, subject, d) {
-				findings = append(findings, foreignWheel(f, subject, d, other))
+			judged = append(judged, d)
+			if other := f.Python.BuiltFor(d, f.Theatre.Host.Runtime.Arch); other != "" && passesOver(f, d, subject.Extends != "") {
+				findings = append(findings, failedImport(f, subject, d, other))
 				break
 			}
+		}
+	}
+	if f.Thorough {
+		findings = append(findings, otherForeignWheels(f, judged)...)
+	}
+	return findings
+}
+
+// otherForeignWheels covers the wheels that no subject imports, so that only a warning is due.
+func otherForeignWheels(f *rule.Facts, judged []*python.Distribution) (findings []finding.Finding) {
+	for _, d := range f.Python.Distributions {
+		// A later copy of a wheel is hidden by the first.
+		if slices.Contains(judged, d) || f.Python.Distribution(d.Name) != d {
+			continue
+		}
+		other := f.Python.BuiltFor(d, f.Theatre.Host.Runtime.Arch)
+		onTorch := func(r python.Requirement) bool { return r.Name == "torch" }
+		if other != "" && passesOver(f, d, slices.ContainsFunc(d.Requirements(), onTorch)) {
+			found := foreignWheel(f, "whatever imports its extension modules will fail", d, other)
+			found.Severity = finding.Warning
+			findings = append(findings, found)
 		}
 	}
 	return findings
@@ -56,7 +79,7 @@ func wheelsOf(f *rule.Facts, subject *plan.Framework) (wheels []*python.Distribu
 }
 
 // passesOver reports whether a wheel has extension modules with a tag, and none that this Python can import.
-func passesOver(f *rule.Facts, subject *plan.Framework, d *python.Distribution) bool {
+func passesOver(f *rule.Facts, d *python.Distribution, extendsTorch bool) bool {
 	taggedWith := func(tags ...string) []string {
 		return slices.DeleteFunc(slices.Clone(d.NativeFiles()), func(file string) bool {
 			return !slices.ContainsFunc(tags, func(tag string) bool { return strings.Contains(file, tag) })
@@ -64,7 +87,7 @@ func passesOver(f *rule.Facts, subject *plan.Framework, d *python.Distribution) 
 	}
 	tagged := taggedWith(".cpython-3", ".cp3")
 	// PyTorch's extensions give the stable ABI's tag to plain libraries too, which they open by path.
-	if len(tagged) == 0 && subject.Extends == "" {
+	if len(tagged) == 0 && !extendsTorch {
 		tagged = slices.DeleteFunc(taggedWith(".abi3"), func(name string) bool {
 			file := f.Open(d.Site + "/" + name)
 			return file == nil || file.Contents == nil || !python.IsExtension(name, file)
@@ -74,10 +97,16 @@ func passesOver(f *rule.Facts, subject *plan.Framework, d *python.Distribution) 
 	return len(tagged) > 0 && !slices.ContainsFunc(tagged, importable)
 }
 
-func foreignWheel(f *rule.Facts, subject *plan.Framework, d *python.Distribution, other string) finding.Finding {
+func failedImport(f *rule.Facts, subject *plan.Framework, d *python.Distribution, other string) finding.Finding {
 	effect := "`import " + subject.Name + "` will fail"
-	found := finding.Finding{Severity: rule.SeverityFor(subject, finding.Error), Culprit: d.Name, Root: d.Site}
+	found := foreignWheel(f, effect, d, other)
+	found.Severity = rule.SeverityFor(subject, finding.Error)
 	found.Break(subject.ImportID(), effect)
+	return found
+}
+
+func foreignWheel(f *rule.Facts, effect string, d *python.Distribution, other string) finding.Finding {
+	found := finding.Finding{Culprit: d.Name, Root: d.Site}
 	found.Summary = fmt.Sprintf("%s: %s %s was built for %s, and this is Python %s on %s",
 		effect, d.Name, d.Version, other, f.Python.Release(), f.Theatre.Host.Runtime.Arch)
 	found.Add("lies in", d.Site)

@@ -47,6 +47,8 @@ type Remedy struct {
 	Summary   string
 	Variables []VariableEdit
 	Packages  *PackageChange
+	// Breaks words each requirement of another package that the change of packages would leave unmet.
+	Breaks []string
 	// Link is a symbolic link to create.
 	Link *Link
 	// Corrects is a variable whose value is malformed, and has to be corrected by hand where it is set.

@@ -79,6 +79,6 @@ func All() []rule.Rule {
 		julia.OpenQuestions,
 		julia.LoadContext,
 		windows.ErrorContext,
-		packages.Overwriting,
+		packages.Overwriting, packages.Bounds,
 	}
 }

@@ -75,10 +75,9 @@ func checkArchitectures(f *rule.Facts) (findings []finding.Finding) {
 }
 
 func cudnnTooNew(f *rule.Facts, device nvidia.Device) (findings []finding.Finding) {
-	const dropped = "9.11"
-	const oldestKept = 75
+	const dropped = nvidia.CuDNNDropsOldGPUs
 	for _, outcome := range f.Outcomes {
-		if device.Capability == 0 || device.Capability >= oldestKept || len(outcome.CuDNN) < 2 {
+		if !device.Capability.NeedsOldCuDNN() || len(outcome.CuDNN) < 2 {
 			continue
 		}
 		if part := outcome.CuDNN[1]; !f.Release(part.Path).Before(dropped) && f.Release(part.Path) != "" {

@@ -3,8 +3,6 @@ package packages
 import (
 	"fmt"
 	"slices"
-	"strconv"
-	"strings"
 
 	"github.com/culprit/culprit/internal/finding"
 	"github.com/culprit/culprit/internal/gpu/nvidia"
@@ -37,7 +35,10 @@ func overwrittenBy(f *rule.Facts, change *finding.PackageChange) (victim, user *
 	if change == nil || change.Conda || change.Julia || f.Python == nil {
 		return nil, nil
 	}
-	brought := wheelsBrought(f, change)
+	var brought []string
+	for _, requirement := range withExtras(f, *change) {
+		brought = append(brought, requirement.Name)
+	}
 	for _, installed := range f.Python.Distributions {
 		if slices.Contains(change.Remove, installed.Name) {
 			continue
@@ -54,29 +55,6 @@ func overwrittenBy(f *rule.Facts, change *finding.PackageChange) (victim, user *
 		}
 	}
 	return nil, nil
-}
-
-// wheelsBrought lists what a change names, and what the extras that it names would add.
-func wheelsBrought(f *rule.Facts, change *finding.PackageChange) (names []string) {
-	for _, requirement := range change.Install {
-		name, extra, _ := strings.Cut(strings.TrimSuffix(requirement.Name, "]"), "[")
-		names = append(names, name)
-		if extra == "" {
-			continue
-		}
-		// JAX's extras reach cuDNN through a plug-in, which is not there to be asked.
-		if major, err := strconv.Atoi(strings.TrimPrefix(extra, "cuda")); err == nil {
-			names = append(names, nvidia.LibraryNamed("cudnn").Distribution(major))
-		}
-		if d := f.Python.Distribution(name); d != nil {
-			for _, r := range d.Requirements() {
-				if r.Extra == extra {
-					names = append(names, r.Name)
-				}
-			}
-		}
-	}
-	return names
 }
 
 // shareFolder reports whether two wheels are cuDNN, or NCCL, for two CUDA majors.

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/culprit/culprit/internal/gpu/nvidia"
 	"github.com/culprit/culprit/internal/solve"
 )
 
@@ -25,7 +26,9 @@ func JuliaGPUNotes(q solve.Julia, answer *solve.Answer, lacks []solve.Lack) (not
 		notes = append(notes, fmt.Sprintf("This CUDA.jl would choose a toolkit that has dropped the GPU. "+
 			"Run `CUDA.set_runtime_version!(v%q)` once, and restart Julia.", answer.Toolkit))
 	}
-	if gpu, driver := q.DriverNeeded(); driver != "" {
+	if gpu, driver := q.DriverNeeded(); gpu.IsJetson() {
+		notes = append(notes, fmt.Sprintf("No set can use %s with this JetPack: %s.", gpu, nvidia.MoveToJetPack(driver)))
+	} else if driver != "" {
 		notes = append(notes, fmt.Sprintf("No set can use %s with driver %s: update the driver to %d.", gpu, q.Driver, driver.Major()))
 	}
 	switch {

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/culprit/culprit/internal/gpu/nvidia"
 	"github.com/culprit/culprit/internal/cause"
 	"github.com/culprit/culprit/internal/finding"
 	"github.com/culprit/culprit/internal/version"
@@ -88,7 +89,11 @@ func (q Julia) ways(core []Want) (ways []string) {
 	anyDriver := q
 	anyDriver.Driver = ""
 	if q.Driver != "" && anyDriver.solvable() != nil {
-		ways = append(ways, "change to a driver that those releases support")
+		source := "driver"
+		if nvidia.AnyJetson(q.GPUs) {
+			source = "JetPack"
+		}
+		ways = append(ways, "change to a "+source+" that those releases support")
 	}
 	if len(ways) < most {
 		if minor, found := q.nearestSolvableMinor(); found {

@@ -14,10 +14,15 @@ import (
 func unsupportedGPU(needs Needs) *finding.Finding {
 	for _, gpu := range needs.GPUs {
 		if first, known := nvidia.ToolkitFor(gpu.Generation().First); known && needs.Driver.Major() < first.Driver.Major() {
+			update := fmt.Sprintf("as root, update the driver to %d or later", first.Driver.Major())
+			if gpu.IsJetson() {
+				update = nvidia.MoveToJetPack(first.Driver)
+			}
+			driver := nvidia.NameDriver(needs.Driver, gpu.IsJetson())
 			return &finding.Finding{
 				Cause: "driver-old", Severity: finding.Error, Culprit: "nvidia driver", Evidence: []finding.Evidence{},
-				Summary: fmt.Sprintf("no build can work: %s came with CUDA %s, after driver %s", gpu, first.CUDA, needs.Driver),
-				Fixes:   []finding.Fix{advice(fmt.Sprintf("as root, update the driver to %d or later", first.Driver.Major()))},
+				Summary: fmt.Sprintf("no build can work: %s came with CUDA %s, after %s", gpu, first.CUDA, driver),
+				Fixes:   []finding.Fix{advice(update)},
 			}
 		}
 	}
@@ -83,7 +88,9 @@ func noBuild(framework string, wants []PythonWant, needs Needs) *finding.Finding
 			}
 		}
 	}
-	if builds := candidates(framework, wants, anyDriver); builds != nil {
+	if nvidia.AnyJetson(needs.GPUs) {
+		found.Fixes = append(found.Fixes, jetsonFixes(framework, wants, needs)...)
+	} else if builds := candidates(framework, wants, anyDriver); builds != nil {
 		if found.Fixes == nil {
 			found.Cause = "driver-old"
 			found.Culprit = "nvidia driver"
@@ -100,4 +107,16 @@ func noBuild(framework string, wants []PythonWant, needs Needs) *finding.Finding
 		offer("build %s from source, or use another GPU", framework)
 	}
 	return found
+}
+
+// jetsonFixes takes the place of a driver update. The tables know only the builds for desktops and servers.
+func jetsonFixes(framework string, wants []PythonWant, needs Needs) []finding.Fix {
+	fixes := []finding.Fix{advice("use a build of " + framework + " that was made for this release of JetPack")}
+	for _, driver := range nvidia.DriversAfter(needs.Driver) {
+		needs.Driver = driver
+		if builds := candidates(framework, wants, needs); builds != nil {
+			return append(fixes, advice(fmt.Sprintf("%s, for %s", nvidia.MoveToJetPack(driver), builds[0])))
+		}
+	}
+	return fixes
 }

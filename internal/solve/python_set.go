@@ -147,7 +147,7 @@ func extend(chosen []Build, rest [][]Build) []Build {
 func (n Needs) String() string { return strings.Join(n.parts(), " · ") }
 
 func (n Needs) parts() []string {
-	parts := []string{"driver " + string(n.Driver)}
+	parts := []string{nvidia.NameDriver(n.Driver, nvidia.AnyJetson(n.GPUs))}
 	for _, gpu := range n.GPUs {
 		parts = append(parts, gpu.String())
 	}
@@ -226,10 +226,10 @@ func (s *PythonSet) complete(wants []PythonWant, needs Needs) {
 		if floor == "" || floor.Before(row.Python.Lowest()) {
 			floor = row.Python.Lowest()
 		}
-		// cuDNN 9.11 dropped the GPUs before Turing, and an open bound would bring the newest.
-		if row.CuDNN.Allows("9.11") && !slices.ContainsFunc(s.Builds, func(b Build) bool { return b.sharing().CuDNN.Exact() != "" }) &&
-			slices.ContainsFunc(needs.GPUs, func(gpu nvidia.Capability) bool { return gpu < 75 }) {
-			s.CuDNN = "<9.11"
+		// An open bound would bring the newest cuDNN, which has dropped old GPUs.
+		if row.CuDNN.Allows(nvidia.CuDNNDropsOldGPUs) && !slices.ContainsFunc(s.Builds, func(b Build) bool { return b.sharing().CuDNN.Exact() != "" }) &&
+			slices.ContainsFunc(needs.GPUs, nvidia.Capability.NeedsOldCuDNN) {
+			s.CuDNN = version.Spec("<" + nvidia.CuDNNDropsOldGPUs)
 		}
 		if release := TorchRelease(build.Version); build.Framework == "torch" && (floor == "" || floor.Before(release.Python.Lowest())) {
 			floor = release.Python.Lowest()

@@ -10,19 +10,14 @@ import (
 	"github.com/culprit/culprit/internal/version"
 )
 
-// nameDriver names a driver. A Jetson's has no number that its owner would know, and goes by its CUDA release.
 func nameDriver(f *rule.Facts, driver version.Version) string {
-	level, _ := nvidia.DriverLevel(driver)
-	if f.GPU().IsJetson() {
-		return "a JetPack with CUDA " + string(level.CUDA)
-	}
-	return "driver " + string(driver)
+	return nvidia.NameDriver(driver, f.GPU().IsJetson())
 }
 
 // updateDriver says how to get a driver that is at least as new as the given one.
 func updateDriver(f *rule.Facts, driver version.Version) string {
 	if f.GPU().IsJetson() {
-		return fmt.Sprintf("move to %s or later, if there is one for this module", nameDriver(f, driver))
+		return nvidia.MoveToJetPack(driver)
 	}
 	return propose.AsRoot(f, fmt.Sprintf("update the driver to %s or later", driver))
 }

@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"slices"
 
 	"github.com/culprit/culprit/internal/diagnose"
 	"github.com/culprit/culprit/internal/finding"
@@ -116,7 +117,7 @@ func (s *Session) changePackages(ctx context.Context, inv *inventory.Inventory, 
 		entry.Before = installedPackages(inv)
 		entry.Named = map[string]version.Spec{}
 	}
-	for _, name := range namesIn(change) {
+	for _, name := range change.Names() {
 		entry.Named[name] = ""
 	}
 	for _, requirement := range change.Install {
@@ -154,8 +155,8 @@ func (s *Session) changePackages(ctx context.Context, inv *inventory.Inventory, 
 
 // runChange rehearses again after a removal, since the installer may then choose other dependencies.
 func (s *Session) runChange(ctx context.Context, inv *inventory.Inventory, change *finding.PackageChange) error {
-	commands := packageCommands(inv, change)
-	if change.Remove == nil || change.Install == nil || change.Reinstall || change.Julia || isPixi(inv, change) {
+	commands := remedy.PackageCommands(inv, change)
+	if change.Remove == nil || change.Install == nil || change.Reinstall || change.Julia || remedy.IsPixi(inv, change) {
 		return s.run(ctx, commands)
 	}
 	if err := s.run(ctx, commands[:1]); err != nil {
@@ -205,6 +206,14 @@ func commandFor(ctx context.Context, m *machine.Machine, words []string) *exec.C
 		cmd.Env = append(os.Environ(), setting)
 	}
 	return cmd
+}
+
+func programName(command []string) string {
+	_, command = shell.CutVariable(command)
+	if slices.Equal(command[1:min(3, len(command))], []string{"-m", "pip"}) {
+		return "pip"
+	}
+	return path.Base(command[0])
 }
 
 // Commit marks the session's entry as finished.

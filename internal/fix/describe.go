@@ -2,7 +2,6 @@ package fix
 
 import (
 	"cmp"
-	"fmt"
 	"path"
 	"strings"
 
@@ -21,10 +20,8 @@ func describe(fix *finding.Fix, d *diagnose.Diagnosis, proposal finding.Remedy) 
 	write := func(commands ...shell.Command) { remedy.TerminalOf(d.Machine).Write(fix, commands...) }
 	var parts []string
 	if change := proposal.Packages; change != nil {
-		parts = append(parts, describePackages(change))
-		for _, command := range packageCommands(d.Inventory, change) {
-			write(shell.Run(command...))
-		}
+		parts = append(parts, remedy.DescribePackages(change))
+		write(remedy.Script(remedy.PackageCommands(d.Inventory, change))...)
 	}
 	if link := proposal.Link; link != nil {
 		if !d.Machine.IsDir(path.Dir(link.Path)) {
@@ -33,7 +30,7 @@ func describe(fix *finding.Fix, d *diagnose.Diagnosis, proposal finding.Remedy) 
 		write(shell.Run("ln", "-s", link.Target, link.Path))
 	}
 	for _, edit := range proposal.Variables {
-		words := describeEdit(edit)
+		words := remedy.DescribeEdit(edit)
 		if d.ActivatedAt(edit.Name) != "" {
 			words += " after activation"
 		}
@@ -45,7 +42,7 @@ func describe(fix *finding.Fix, d *diagnose.Diagnosis, proposal finding.Remedy) 
 	fix.Summary = cmp.Or(proposal.Summary, strings.Join(parts, ", and "))
 	if HomeOf(d) != nil && lacksInstaller(d.Inventory, proposal.Packages) {
 		fix.Manual = true
-		fix.Summary += "; that takes uv, or pip " + pipTargetsSince + " or later, and neither is in this environment or on PATH"
+		fix.Summary += "; that takes uv, or pip " + remedy.PipTargetsSince + " or later, and neither is in this environment or on PATH"
 	}
 	if why := whyIrreversible(d.Inventory, proposal.Packages); why != "" && HomeOf(d) != nil {
 		fix.Manual = true
@@ -60,38 +57,4 @@ func variableCommand(m *machine.Machine, edit finding.VariableEdit, value *strin
 		return shell.Prepend(edit.Name, strings.Join(edit.Prepend, ";"))
 	}
 	return shell.Export(edit.Name, value)
-}
-
-func describePackages(change *finding.PackageChange) string {
-	var names []string
-	for _, requirement := range change.Install {
-		names = append(names, requirement.Name)
-	}
-	if change.Reinstall {
-		return "reinstall " + strings.Join(names, ", ") + " without the cache"
-	}
-	return "install " + strings.Join(names, ", ")
-}
-
-func describeEdit(edit finding.VariableEdit) string {
-	entries := func(list []string) string {
-		switch {
-		case len(list) > 1:
-			return finding.Count(len(list), "folder")
-		case list[0] == "":
-			return "the empty entry"
-		}
-		return list[0]
-	}
-	switch {
-	case len(edit.Drop) > 0 && len(edit.Prepend) > 0:
-		return fmt.Sprintf("drop %s from %s, and put %s first", entries(edit.Drop[:1]), edit.Name, entries(edit.Prepend))
-	case len(edit.Drop) > 0:
-		return fmt.Sprintf("drop %s from %s", entries(edit.Drop), edit.Name)
-	case len(edit.Prepend) > 0:
-		return fmt.Sprintf("put %s first in %s", entries(edit.Prepend), edit.Name)
-	case edit.Value == nil:
-		return "unset " + edit.Name
-	}
-	return fmt.Sprintf("set %s to %s", edit.Name, *edit.Value)
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/culprit/culprit/internal/finding"
 	"github.com/culprit/culprit/internal/inventory"
+	"github.com/culprit/culprit/internal/remedy"
 )
 
 // pixiTable is any part of a pixi manifest that can set variables.
@@ -33,8 +34,9 @@ func (t pixiTable) sets(name string) bool {
 // pixiActivation returns what an activation script needs besides under pixi,
 // which passes on only the variables that a script leaves set.
 func pixiActivation(inv *inventory.Inventory, edits []finding.VariableEdit) (code string, err error) {
+	files := remedy.PixiFilesOf(inv.Conda.Dir)
 	for _, edit := range edits {
-		for _, file := range projectFiles(inv)[:2] {
+		for _, file := range []string{files.Manifest, files.Pyproject} {
 			// Of the two manifests one is absent, and pixi itself refuses one that is damaged.
 			var manifest pixiTable
 			if text, _ := inv.Machine.ReadText(file); toml.Unmarshal([]byte(text), &manifest) == nil && manifest.sets(edit.Name) {

@@ -2,7 +2,6 @@ package fix
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/culprit/culprit/internal/cause"
 	"github.com/culprit/culprit/internal/diagnose"
@@ -106,15 +105,6 @@ func (r Reach) next(d *diagnose.Diagnosis, handled []finding.Finding) (*finding.
 	return nil, nil
 }
 
-func namesIn(change *finding.PackageChange) []string {
-	names := slices.Clone(change.Remove)
-	for _, requirement := range change.Install {
-		name, _, _ := strings.Cut(requirement.Name, "[")
-		names = append(names, name)
-	}
-	return names
-}
-
 // movesOthers reports whether other fixes may be wrong after a change: a solver
 // can move anything, and extensions are chosen to suit their framework.
 func movesOthers(d *diagnose.Diagnosis, change *finding.PackageChange) bool {
@@ -125,7 +115,7 @@ func movesOthers(d *diagnose.Diagnosis, change *finding.PackageChange) bool {
 
 // moved leaves out the wheels that a change names only to hold them where they are.
 func moved(d *diagnose.Diagnosis, change *finding.PackageChange) []string {
-	return slices.DeleteFunc(namesIn(change), func(name string) bool {
+	return slices.DeleteFunc(change.Names(), func(name string) bool {
 		return !change.Conda && !change.Julia && !change.Reinstall && slices.ContainsFunc(change.Install, func(r finding.Requirement) bool {
 			installed := d.Python.Distribution(name)
 			return r.Name == name && installed != nil && r.Spec.Exact() == installed.Version

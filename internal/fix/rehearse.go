@@ -11,6 +11,7 @@ import (
 	"github.com/culprit/culprit/internal/inventory/python"
 	"github.com/culprit/culprit/internal/journal"
 	"github.com/culprit/culprit/internal/plan"
+	"github.com/culprit/culprit/internal/remedy"
 )
 
 // RefusedError says why a change of packages was not made.
@@ -22,7 +23,7 @@ func (e *RefusedError) Error() string { return e.Reason }
 // The error is a *RefusedError if the installer cannot make the change, or if it could not be taken back.
 func (s *Session) rehearse(ctx context.Context, inv *inventory.Inventory, change *finding.PackageChange) ([]journal.Package, error) {
 	// Pkg and pixi go back by their lock files, which say exactly where each package is from.
-	if change.Julia || isPixi(inv, change) {
+	if change.Julia || remedy.IsPixi(inv, change) {
 		return nil, nil
 	}
 	_, _ = fmt.Fprintln(s.Progress, "Asking the installer what it would change, and whether that can be taken back.") // Progress is no result.
@@ -56,7 +57,7 @@ func (s *Session) rehearseCondaUndo(
 	s.noteAddresses(inv, needed)
 	for _, back := range wayBack(needed, s.entry.Addresses) {
 		if err := canObtain(ctx, inv, back); err != nil {
-			return refusal(ctx, "what it would replace ("+strings.Join(namesIn(back), ", ")+") could not be installed again", err)
+			return refusal(ctx, "what it would replace ("+strings.Join(back.Names(), ", ")+") could not be installed again", err)
 		}
 	}
 	s.obtainable = append(s.obtainable, needed...)

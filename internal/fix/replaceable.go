@@ -9,6 +9,7 @@ import (
 	"github.com/culprit/culprit/internal/inventory"
 	"github.com/culprit/culprit/internal/inventory/python"
 	"github.com/culprit/culprit/internal/journal"
+	"github.com/culprit/culprit/internal/remedy"
 )
 
 // whyIrreversible says why a change could not be taken back, as far as looking shows, or returns "".
@@ -17,7 +18,7 @@ func whyIrreversible(inv *inventory.Inventory, change *finding.PackageChange) st
 	if change == nil || change.Conda || change.Julia {
 		return ""
 	}
-	for _, name := range namesIn(change) {
+	for _, name := range change.Names() {
 		d := inv.Python.Distribution(name)
 		switch {
 		case d != nil && d.Site != inv.Python.Site:
@@ -54,4 +55,9 @@ func whyIrreplaceable(inv *inventory.Inventory, name string) string {
 		return name + " was built here, and could not be brought back"
 	}
 	return ""
+}
+
+// lacksInstaller reports whether a change is to wheels, and nothing here could make it.
+func lacksInstaller(inv *inventory.Inventory, change *finding.PackageChange) bool {
+	return change != nil && !change.Conda && !change.Julia && remedy.PipOf(inv).Absent
 }

@@ -15,7 +15,7 @@ import (
 	"github.com/culprit/culprit/internal/inventory"
 	"github.com/culprit/culprit/internal/inventory/python"
 	"github.com/culprit/culprit/internal/machine"
-	"github.com/culprit/culprit/internal/version"
+	"github.com/culprit/culprit/internal/remedy"
 )
 
 // pipReportsSince is the first pip with --dry-run and --report.
@@ -29,23 +29,24 @@ func wouldInstall(ctx context.Context, inv *inventory.Inventory, change *finding
 		return nil, nil
 	}
 	if change.Conda {
-		answer, _, err := ask(ctx, append(condaInstallCommand(inv, change), "--dry-run", "--json"))
+		answer, _, err := ask(ctx, append(remedy.CondaFor(inv, change).Install(change), "--dry-run", "--json"))
 		if err != nil {
 			return nil, err
 		}
 		return namesInCondaTrial(answer)
 	}
-	switch installer := installerOf(inv); {
-	case installer.isUV:
-		_, remarks, err := ask(ctx, append(wheelInstallCommand(inv, change), "--dry-run", "--color", "never"))
+	pip := remedy.PipOf(inv)
+	switch {
+	case pip.IsUV:
+		_, remarks, err := ask(ctx, append(pip.Install(change), "--dry-run", "--color", "never"))
 		if err != nil {
 			return nil, err
 		}
 		return namesInUVTrial(remarks)
-	case installer.release != "" && installer.release.Before(pipReportsSince):
+	case pip.Release != "" && pip.Release.Before(pipReportsSince):
 		return wouldDownload(ctx, inv, change)
 	}
-	answer, _, err := ask(ctx, append(wheelInstallCommand(inv, change), "--dry-run", "--quiet", "--report", "-"))
+	answer, _, err := ask(ctx, append(pip.Install(change), "--dry-run", "--quiet", "--report", "-"))
 	if err != nil {
 		return nil, err
 	}
@@ -60,13 +61,14 @@ func wouldDownload(ctx context.Context, inv *inventory.Inventory, change *findin
 		return nil, err
 	}
 	defer os.RemoveAll(dir)
-	command := slices.Concat(pipCommand(inv, "download"), []string{"--dest", machine.FromHost(dir)}, wheelArguments(change))
+	pip := remedy.PipOf(inv)
+	command := append(pip.Command("download", "--dest", machine.FromHost(dir)), pip.Arguments(change)...)
 	if _, _, err := ask(ctx, command); err != nil {
 		return nil, err
 	}
 	files, err := os.ReadDir(dir)
 	for _, file := range files {
-		name, release := nameOfArchive(file.Name())
+		name, release := remedy.NameOfArchive(file.Name())
 		if d := inv.Python.Distribution(name); d == nil || d.Version != release || change.Reinstall {
 			names = append(names, name)
 		}
@@ -84,12 +86,11 @@ func canObtain(ctx context.Context, inv *inventory.Inventory, packages *finding.
 	}
 	defer os.RemoveAll(dir)
 	prefix := machine.FromHost(dir) + "/env"
-	program := condaProgram(inv)
-	command := slices.Concat([]string{program, "create", "--yes", "--json", "--download-only", "--prefix", prefix}, condaArguments(inv, packages))
-	_, _, err = ask(ctx, withCUDAOverride(cudaOverride(inv, packages), command))
+	conda := remedy.CondaFor(inv, packages)
+	_, _, err = ask(ctx, conda.Download(packages, prefix))
 	if machine.Live().IsDir(prefix) {
 		// The manager has put it on the user's list of environments, where a stale line does no harm.
-		_, _, _ = ask(context.WithoutCancel(ctx), []string{program, "env", "remove", "--yes", "--prefix", prefix})
+		_, _, _ = ask(context.WithoutCancel(ctx), []string{conda.Program, "env", "remove", "--yes", "--prefix", prefix})
 	}
 	return err
 }
@@ -168,16 +169,4 @@ func namesInUVTrial(remarks string) (names []string, err error) {
 		return nil, errUnreadableTrial
 	}
 	return names, nil
-}
-
-// nameOfArchive reads the file name of a wheel or a source archive.
-func nameOfArchive(file string) (name string, release version.Version) {
-	if strings.HasSuffix(file, ".whl") {
-		name, rest, _ := strings.Cut(file, "-")
-		number, _, _ := strings.Cut(rest, "-")
-		return python.Normalize(name), version.Version(number)
-	}
-	stem := strings.TrimSuffix(strings.TrimSuffix(file, ".tar.gz"), ".zip")
-	dash := strings.LastIndexByte(stem, '-')
-	return python.Normalize(stem[:max(dash, 0)]), version.Version(stem[dash+1:])
 }

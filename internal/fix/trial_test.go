@@ -3,6 +3,8 @@ package fix
 import (
 	"slices"
 	"testing"
+
+	"github.com/culprit/culprit/internal/remedy"
 )
 
 const (
@@ -45,7 +47,7 @@ func FuzzDryRuns(f *testing.F) {
 				t.Errorf("both names and an error for %q", text)
 			}
 		}
-		nameOfArchive(text)
+		remedy.NameOfArchive(text)
 		condaComplaint(text)
 	})
 }

@@ -114,7 +114,7 @@ func (u *Undoing) editedSinceFix(inv *inventory.Inventory, changes []*finding.Pa
 		names = append(names, kept.Name)
 	}
 	for _, change := range changes {
-		names = append(names, namesIn(change)...)
+		names = append(names, change.Names()...)
 	}
 	for _, pkg := range installedPackages(inv) {
 		if u.Entry.Done && !pkg.Conda && slices.Contains(names, pkg.Name) {

@@ -9,23 +9,24 @@ import (
 	"github.com/culprit/culprit/internal/inventory"
 	"github.com/culprit/culprit/internal/inventory/python"
 	"github.com/culprit/culprit/internal/journal"
+	"github.com/culprit/culprit/internal/remedy"
 	"github.com/culprit/culprit/internal/solve"
 )
 
 func undoCommands(inv *inventory.Inventory, changes []*finding.PackageChange) (commands [][]string) {
 	// pixi installs what its restored lock file says.
-	locked := &finding.PackageChange{Conda: true, Alone: true}
+	var locked []finding.Requirement
 	usesPixi := false
 	for _, change := range changes {
-		if isPixi(inv, change) {
-			locked.Install = append(locked.Install, change.Install...)
+		if remedy.IsPixi(inv, change) {
+			locked = append(locked, change.Install...)
 			usesPixi = true
 		} else {
-			commands = append(commands, packageCommands(inv, change)...)
+			commands = append(commands, remedy.PackageCommands(inv, change)...)
 		}
 	}
 	if usesPixi {
-		commands = append(commands, pixiInstall(inv, "install", cudaOverride(inv, locked)))
+		commands = append(commands, remedy.PixiSync(inv, locked))
 	}
 	return commands
 }
@@ -65,7 +66,7 @@ func afterUndoing(now, touched []journal.Package) (expected []journal.Package) {
 func sharingFiles(inv *inventory.Inventory, changes []*finding.PackageChange) (sharers []journal.Package) {
 	var changed, files []string
 	for _, change := range changes {
-		changed = append(changed, namesIn(change)...)
+		changed = append(changed, change.Names()...)
 		for _, name := range change.Remove {
 			if d := inv.Python.Distribution(name); d != nil && !change.Conda {
 				files = append(files, d.NativeFiles()...)
@@ -139,8 +140,8 @@ func projectFiles(inv *inventory.Inventory) []string {
 	if inv.Conda == nil || inv.Conda.Manager() != "pixi" {
 		return nil
 	}
-	project, _, _ := strings.Cut(inv.Conda.Dir, "/.pixi/envs/")
-	return []string{project + "/pixi.toml", project + "/pyproject.toml", project + "/pixi.lock"}
+	files := remedy.PixiFilesOf(inv.Conda.Dir)
+	return []string{files.Manifest, files.Pyproject, files.Lock}
 }
 
 // probablyAfter stands in for the list that an interrupted fix never wrote. The

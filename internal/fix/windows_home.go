@@ -12,6 +12,7 @@ import (
 	"github.com/culprit/culprit/internal/inventory"
 	"github.com/culprit/culprit/internal/journal"
 	"github.com/culprit/culprit/internal/machine"
+	"github.com/culprit/culprit/internal/remedy"
 	"github.com/culprit/culprit/internal/shell"
 )
 
@@ -28,12 +29,12 @@ func windowsHomeOf(d *diagnose.Diagnosis) Home {
 }
 
 // appliesOnWindows reports whether `culprit fix` can make a change there.
-func appliesOnWindows(d *diagnose.Diagnosis, remedy finding.Remedy) bool {
+func appliesOnWindows(d *diagnose.Diagnosis, proposal finding.Remedy) bool {
 	home, ok := windowsHomeOf(d).(windowsHome)
-	if !ok || remedy.Link != nil || slices.ContainsFunc(remedy.Variables, func(edit finding.VariableEdit) bool { return !home.scripts().canWrite(edit) }) {
+	if !ok || proposal.Link != nil || slices.ContainsFunc(proposal.Variables, func(edit finding.VariableEdit) bool { return !home.scripts().canWrite(edit) }) {
 		return false
 	}
-	return remedy.Packages == nil || !slices.ContainsFunc(packageCommands(d.Inventory, remedy.Packages), func(command []string) bool {
+	return proposal.Packages == nil || !slices.ContainsFunc(remedy.PackageCommands(d.Inventory, proposal.Packages), func(command []string) bool {
 		_, command = shell.CutVariable(command)
 		// The two mambas do not start under Wine.
 		return strings.Contains(path.Base(command[0]), "mamba") || shell.IsBatch(d.Machine.LookPath(command[0]))

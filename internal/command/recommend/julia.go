@@ -8,10 +8,10 @@ import (
 
 	"github.com/culprit/culprit/internal/diagnose"
 	"github.com/culprit/culprit/internal/finding"
-	"github.com/culprit/culprit/internal/fix"
 	"github.com/culprit/culprit/internal/gpu/nvidia"
 	"github.com/culprit/culprit/internal/inventory/julia"
 	"github.com/culprit/culprit/internal/machine"
+	"github.com/culprit/culprit/internal/remedy"
 	"github.com/culprit/culprit/internal/report"
 	"github.com/culprit/culprit/internal/solve"
 	"github.com/culprit/culprit/internal/solve/registry"
@@ -121,7 +121,7 @@ func Julia(v *view.View, r Request) (*report.Solution, error) {
 		project = env.Stack[0].Dir()
 	}
 	if change := answer.Change(); change != nil {
-		setCommand(solution, m, fix.PkgCommand(program, project, change))
+		setCommand(solution, m, remedy.PkgCommand(program, project, change))
 		solution.Notes = append(solution.Notes, "The whole set has "+finding.Count(len(answer.Versions), "package")+", which --json lists.")
 		if env != nil && env.Version != "" && env.Version.Cut(2) != q.Release.Cut(2) {
 			solution.Notes = append(solution.Notes,

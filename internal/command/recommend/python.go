@@ -9,9 +9,9 @@ import (
 	"strings"
 
 	"github.com/culprit/culprit/internal/finding"
-	"github.com/culprit/culprit/internal/fix"
 	"github.com/culprit/culprit/internal/gpu/nvidia"
 	"github.com/culprit/culprit/internal/knowledge"
+	"github.com/culprit/culprit/internal/remedy"
 	"github.com/culprit/culprit/internal/report"
 	"github.com/culprit/culprit/internal/solve"
 	"github.com/culprit/culprit/internal/version"
@@ -121,7 +121,7 @@ func Python(v *view.View, r Request) (*report.Solution, error) {
 			solution.Choices = append(solution.Choices, extension.Name+" "+string(extension.Spec.Exact()))
 			solution.Versions[extension.Name] = extension.Spec.Exact()
 		}
-		setCommand(solution, m, fix.InstallCommand(r.Manager, set, host.Supposed.Driver))
+		setCommand(solution, m, remedy.InstallSet(r.Manager, set, host.Supposed.Driver))
 		solution.Notes = set.Notes
 		if r.Manager == "conda" {
 			solution.Notes = []string{"Those releases are upper bounds: conda takes the newest that conda-forge has built, " +

@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"path"
 	"slices"
 
 	"github.com/culprit/culprit/internal/diagnose"
@@ -109,7 +110,9 @@ func (s *Session) writeFiles(plan *Plan) error {
 	return s.Journal.Write(s.entry, files)
 }
 
-func (s *Session) changePackages(ctx context.Context, inv *inventory.Inventory, change *finding.PackageChange, outgoing []journal.Package) error {
+func (s *Session) changePackages(
+	ctx context.Context, inv *inventory.Inventory, change *finding.PackageChange, outgoing []journal.Package,
+) error {
 	entry := s.entry
 	watched := len(s.entry.Changes)
 	entry.After = nil
@@ -123,8 +126,8 @@ func (s *Session) changePackages(ctx context.Context, inv *inventory.Inventory, 
 	for _, requirement := range change.Install {
 		entry.Named[requirement.Name] = requirement.Spec
 	}
-	for _, path := range projectFiles(inv) {
-		change, err := journal.Watch(path)
+	for _, file := range projectFiles(inv) {
+		change, err := journal.Watch(file)
 		if err != nil {
 			return err
 		}

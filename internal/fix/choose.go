@@ -42,7 +42,8 @@ func Choose(d *diagnose.Diagnosis, severity finding.Severity) {
 			}
 		}
 		if len(found.Fixes) == 0 && found.Severity == finding.Error {
-			advice := finding.Remedy{Summary: "no change of variables mends this without breaking something else; `culprit causes " + string(found.Cause) + "` says what else to do"}
+			advice := finding.Remedy{Summary: "no change of variables mends this without breaking something else; " +
+				"`culprit causes " + string(found.Cause) + "` says what else to do"}
 			fix, _ := trial.check(found, advice)
 			found.Fixes = append(found.Fixes, fix)
 		}
@@ -142,7 +143,8 @@ func (t *trial) complete(found *finding.Finding, remedy finding.Remedy) (finding
 			return remedy, after
 		}
 		left := after.Findings[i]
-		if slices.Contains(culprits, left.Culprit) || len(left.Remedies) == 0 || left.Remedies[0].Variables == nil || left.Remedies[0].Packages != nil {
+		onlyEdits := len(left.Remedies) > 0 && left.Remedies[0].Variables != nil && left.Remedies[0].Packages == nil
+		if !onlyEdits || slices.Contains(culprits, left.Culprit) {
 			break
 		}
 		culprits = append(culprits, left.Culprit)
@@ -187,7 +189,10 @@ func (t *trial) harms(before, after *diagnose.Diagnosis) bool {
 		blocked = blocked || (outcome.Failed != nil && outcome.Stage.When != plan.Optional && outcome.Stage.When != plan.Scan)
 	}
 	for _, outcome := range after.Outcomes {
-		if outcome.Failed != nil && (worked[outcome.ID()] || (outcome.Stage.When == plan.Scan && before.Survey.Loaded[outcome.Framework.Code[0]])) {
+		if outcome.Failed == nil {
+			continue
+		}
+		if worked[outcome.ID()] || (outcome.Stage.When == plan.Scan && before.Survey.Loaded[outcome.Framework.Code[0]]) {
 			return true
 		}
 	}

@@ -1,6 +1,10 @@
 package fix
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/culprit/culprit/internal/finding"
+)
 
 // FutileError says that some steps were carried out and did not mend what they were for.
 // The other steps may still be good.
@@ -14,7 +18,13 @@ func (e *FutileError) Unwrap() error { return e.Err }
 
 // Among reports whether one of the steps is for the same problem as this one.
 func (s Step) Among(steps []Step) bool {
-	return slices.ContainsFunc(steps, func(other Step) bool { return other.Problem == s.Problem })
+	return slices.ContainsFunc(steps, func(other Step) bool { return other.isFor(&s.found) })
+}
+
+// isFor reports whether the step is for a finding, perhaps of a later diagnosis.
+// One culprit may be at fault again for something else, which then breaks other things.
+func (s Step) isFor(found *finding.Finding) bool {
+	return s.found.Same(found) && s.found.Culprit == found.Culprit && slices.Equal(s.found.Breaks, found.Breaks)
 }
 
 // Repeats returns the steps of a plan that would only do again what has been done.

@@ -78,8 +78,10 @@ type environmentHome struct{ *inventory.Inventory }
 func (h environmentHome) JournalDir() string { return h.Prefix + "/.culprit" }
 
 func (h environmentHome) Scope() string {
-	return "Variables change when this environment is activated in bash, zsh, fish or csh, and change back when it is deactivated; activate it again now. " +
-		"A program that is started without activation, as by an editor, a notebook or `uv run`, is not covered: use `culprit run --fix` or `culprit fix --kernel`."
+	return "Variables change when this environment is activated in bash, zsh, fish or csh, " +
+		"and change back when it is deactivated; activate it again now. " +
+		"A program that is started without activation, as by an editor, a notebook or `uv run`, is not covered: " +
+		"use `culprit run --fix` or `culprit fix --kernel`."
 }
 
 func (h environmentHome) Files(edits []finding.VariableEdit) (files []journal.File, err error) {
@@ -180,7 +182,8 @@ func (h kernelHome) JournalDir() string {
 }
 
 func (h kernelHome) Scope() string {
-	return "Variables change for the kernel " + h.kernel.FixedName() + " only: choose it in the notebook, or restart it. Shells and other kernels are not covered."
+	return "Variables change for the kernel " + h.kernel.FixedName() +
+		" only: choose it in the notebook, or restart it. Shells and other kernels are not covered."
 }
 
 func (h kernelHome) Files(edits []finding.VariableEdit) ([]journal.File, error) {

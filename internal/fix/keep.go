@@ -24,7 +24,9 @@ func (s *Session) keep(inv *inventory.Inventory, outgoing []journal.Package) err
 		}
 		var files []string
 		if pkg.Conda {
-			files = slices.DeleteFunc(inv.Conda.AllFiles(inv.Conda.Package(pkg.Name)), func(file string) bool { return !fs.ValidPath(file) })
+			files = slices.DeleteFunc(inv.Conda.AllFiles(inv.Conda.Package(pkg.Name)), func(file string) bool {
+				return !fs.ValidPath(file)
+			})
 		} else {
 			files, _ = wheelFiles(inv, pkg.Name) // The rehearsal has refused a wheel with files elsewhere.
 		}
@@ -97,7 +99,9 @@ const compiledFolder = "__pycache__"
 func isCompiled(file string) bool { return path.Base(path.Dir(file)) == compiledFolder }
 
 // keptToReturn returns the kept packages that are to be put back, and those that somebody has changed since the fix.
-func keptToReturn(inv *inventory.Inventory, entry *journal.Entry, after, now []journal.Package) (returning []journal.Kept, changed []string, err error) {
+func keptToReturn(
+	inv *inventory.Inventory, entry *journal.Entry, after, now []journal.Package,
+) (returning []journal.Kept, changed []string, err error) {
 	for _, kept := range entry.Kept {
 		pkg := journal.Package{Conda: kept.Conda, Name: kept.Name}
 		was := find(entry.Before, pkg)

@@ -90,7 +90,7 @@ func (r Reach) next(d *diagnose.Diagnosis, handled []finding.Finding) (*finding.
 	for i := range d.Findings {
 		found := &d.Findings[i]
 		if slices.ContainsFunc(handled, func(h finding.Finding) bool { return h.Same(found) }) ||
-			(Step{Problem: found.Summary}).Among(r.Futile) {
+			slices.ContainsFunc(r.Futile, func(s Step) bool { return s.isFor(found) }) {
 			continue
 		}
 		for j, fix := range found.Fixes {

@@ -26,7 +26,8 @@ func (s *Session) rehearse(ctx context.Context, inv *inventory.Inventory, change
 	if change.Julia || remedy.IsPixi(inv, change) {
 		return nil, nil
 	}
-	_, _ = fmt.Fprintln(s.Progress, "Asking the installer what it would change, and whether that can be taken back.") // Progress is no result.
+	// Progress is no result.
+	_, _ = fmt.Fprintln(s.Progress, "Asking the installer what it would change, and whether that can be taken back.")
 	incoming, err := wouldInstall(ctx, inv, change)
 	if err != nil {
 		return nil, refusal(ctx, "the installer cannot carry it out", err)
@@ -85,9 +86,8 @@ func refusal(ctx context.Context, reason string, err error) error {
 
 // staysAsItIs reports whether a package is only reinstalled. Installers fetch it before they touch the old copy.
 func staysAsItIs(pkg journal.Package, change *finding.PackageChange) bool {
-	return change.Reinstall && !slices.Contains(change.Remove, pkg.Name) && slices.ContainsFunc(change.Install, func(r finding.Requirement) bool {
-		return r.Name == pkg.Name && r.Spec.Exact() == pkg.Version
-	})
+	pins := func(r finding.Requirement) bool { return r.Name == pkg.Name && r.Spec.Exact() == pkg.Version }
+	return change.Reinstall && !slices.Contains(change.Remove, pkg.Name) && slices.ContainsFunc(change.Install, pins)
 }
 
 // whyLost says why the package of this name could not be brought back after a change, or returns "".

@@ -16,7 +16,8 @@ import (
 // real shells, and compares the result with the edit's own Apply.
 func TestScriptsDoWhatWasSimulated(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
-	entries := []string{"/a", "/a b", "/it's", `/q"\`, "/$(touch pwned)", "/`id`", "/line\nbreak", "/é", "/*", "esac", "/x)", "-n", "~", "!", "/caf\xe9"}
+	entries := []string{"/a", "/a b", "/it's", `/q"\`, "/$(touch pwned)", "/`id`", "/line\nbreak",
+		"/é", "/*", "esac", "/x)", "-n", "~", "!", "/caf\xe9"}
 	some := func(most int) (chosen []string) {
 		for _, i := range random.Perm(len(entries))[:random.IntN(most+1)] {
 			chosen = append(chosen, entries[i])
@@ -65,7 +66,8 @@ func TestScriptsDoWhatWasSimulated(t *testing.T) {
 
 func TestPrintedWordsStayText(t *testing.T) {
 	const word = "a 'b' \"c\" $(d) `e` \\ ! é \n \x1b \xff"
-	for name, quoted := range map[string]string{"bash": shell.Quote(word), "zsh": shell.Quote(word), "fish": shell.QuoteFish(word), "tcsh": shell.QuoteCsh(word)} {
+	for name, quoted := range map[string]string{"bash": shell.Quote(word), "zsh": shell.Quote(word),
+		"fish": shell.QuoteFish(word), "tcsh": shell.QuoteCsh(word)} {
 		cmd := exec.Command(testenv.Tool(t, name), "-c", "printf %s "+quoted)
 		cmd.Env = []string{"LANG=C.UTF-8", "HOME=" + t.TempDir()}
 		if got, _ := cmd.Output(); string(got) != word || strings.ContainsAny(quoted, "\n\x1b") {

@@ -102,7 +102,8 @@ func ask(ctx context.Context, command []string) (answer, remarks string, err err
 	cmd.Stdout = &stdout
 	cmd.Stderr = &stderr
 	if err := cmd.Run(); err != nil {
-		return "", "", fmt.Errorf("%s says %q", programName(command), cmp.Or(condaComplaint(stdout.String()), complaint(stderr.String()), err.Error()))
+		reason := cmp.Or(condaComplaint(stdout.String()), complaint(stderr.String()), err.Error())
+		return "", "", fmt.Errorf("%s says %q", programName(command), reason)
 	}
 	return stdout.String(), stderr.String(), nil
 }
@@ -112,7 +113,8 @@ func complaint(output string) string {
 	const mostWords = 50
 	var words []string
 	for line := range strings.Lines(output) {
-		if lower := strings.ToLower(line); !strings.HasPrefix(lower, "warning") && !strings.HasPrefix(lower, "[notice]") && !strings.HasPrefix(line, "Using Python") {
+		lower := strings.ToLower(line)
+		if !strings.HasPrefix(lower, "warning") && !strings.HasPrefix(lower, "[notice]") && !strings.HasPrefix(line, "Using Python") {
 			words = append(words, strings.Fields(line)...)
 		}
 	}

@@ -59,7 +59,8 @@ func (s *Session) PlanUndo() (*Undoing, error) {
 	// A script that has been created anew holds nothing to take back.
 	entry.Changes = slices.DeleteFunc(entry.Changes, func(c journal.Change) bool {
 		now, err := c.Now()
-		return entry.Done && err == nil && c.After != nil && bytes.Contains(c.After.Content, []byte(shell.BlockEnding)) && !bytes.Contains(now.Content, []byte(shell.BlockEnding))
+		return entry.Done && err == nil && c.After != nil && bytes.Contains(c.After.Content, []byte(shell.BlockEnding)) &&
+			!bytes.Contains(now.Content, []byte(shell.BlockEnding))
 	})
 	undo := &Undoing{Entry: entry}
 	conflicts := entry.Conflicts()

@@ -75,7 +75,8 @@ func sharingFiles(inv *inventory.Inventory, changes []*finding.PackageChange) (s
 	}
 	removed := func(file string) bool { return slices.Contains(files, file) }
 	for _, pkg := range installedPackages(inv) {
-		if !pkg.Conda && !slices.Contains(changed, pkg.Name) && slices.ContainsFunc(inv.Python.Distribution(pkg.Name).NativeFiles(), removed) {
+		if !pkg.Conda && !slices.Contains(changed, pkg.Name) &&
+			slices.ContainsFunc(inv.Python.Distribution(pkg.Name).NativeFiles(), removed) {
 			sharers = append(sharers, pkg)
 		}
 	}
@@ -117,15 +118,20 @@ func wayBack(packages []journal.Package, addresses map[string]string) []*finding
 }
 
 func installedPackages(inv *inventory.Inventory) (packages []journal.Package) {
-	if inv.Conda != nil && inv.Conda.Dir == inv.Prefix {
+	inConda := inv.Conda != nil && inv.Conda.Dir == inv.Prefix
+	if inConda {
 		for _, pkg := range inv.Conda.Packages {
-			packages = append(packages, journal.Package{Conda: true, Name: pkg.Name, Version: pkg.Version, Build: pkg.Build, Channel: inv.Conda.Record(pkg).Channel})
+			channel := inv.Conda.Record(pkg).Channel
+			packages = append(packages, journal.Package{Conda: true, Name: pkg.Name, Version: pkg.Version,
+				Build: pkg.Build, Channel: channel})
 		}
 	}
 	if inv.Python != nil {
 		for _, d := range inv.Python.Distributions {
-			if installer := d.Installer(); d.Site == inv.Python.Site && (inv.Conda == nil || inv.Conda.Dir != inv.Prefix || installer == "pip" || installer == "uv") {
-				packages = append(packages, journal.Package{Name: d.Name, Version: d.Version, Local: inv.Machine.Exists(d.Dir + "/direct_url.json")})
+			installer := d.Installer()
+			if d.Site == inv.Python.Site && (!inConda || installer == "pip" || installer == "uv") {
+				local := inv.Machine.Exists(d.Dir + "/direct_url.json")
+				packages = append(packages, journal.Package{Name: d.Name, Version: d.Version, Local: local})
 			}
 		}
 	}

@@ -13,8 +13,8 @@ import (
 
 	"github.com/culprit/culprit/internal/diagnose"
 	"github.com/culprit/culprit/internal/finding"
+	"github.com/culprit/culprit/internal/gpu/nvidia"
 	"github.com/culprit/culprit/internal/inventory/python"
-	"github.com/culprit/culprit/internal/knowledge"
 	"github.com/culprit/culprit/internal/plan"
 )
 
@@ -34,7 +34,8 @@ func reproduce(ctx context.Context, d *diagnose.Diagnosis) map[string]bool {
 	failed := map[string]bool{}
 	for _, o := range d.Outcomes {
 		name := trialName(d, o)
-		if _, done := failed[name]; done || name == "" || !slices.ContainsFunc(d.Findings, func(f finding.Finding) bool { return concerns(&f, o) }) {
+		if _, done := failed[name]; done || name == "" ||
+			!slices.ContainsFunc(d.Findings, func(f finding.Finding) bool { return concerns(&f, o) }) {
 			continue
 		}
 		// Each gets a process, since the first failure would end a shared one.
@@ -54,7 +55,8 @@ func (s *Session) Verify(ctx context.Context, before, after *diagnose.Diagnosis,
 		if s.failed[name] && stepsFor(after, name, steps) == nil {
 			continue
 		}
-		if name != "" && works(after, o) && (after.Target.Kind == diagnose.Library || hadFault(before, o)) && !slices.Contains(names, name) {
+		if name != "" && works(after, o) && (after.Target.Kind == diagnose.Library || hadFault(before, o)) &&
+			!slices.Contains(names, name) {
 			names = append(names, name)
 		}
 	}
@@ -123,7 +125,8 @@ func stepsFor(d *diagnose.Diagnosis, name string, steps []Step) (meant []Step) {
 
 // concerns reports whether a finding says that a stage fails, or may mean that its framework's import does.
 func concerns(found *finding.Finding, o *plan.Outcome) bool {
-	ofFramework := found.Breaks == nil && o.Stage.When == plan.Import && (found.Culprit == o.Framework.Name || found.Root == o.Framework.Name)
+	ofFramework := found.Breaks == nil && o.Stage.When == plan.Import &&
+		(found.Culprit == o.Framework.Name || found.Root == o.Framework.Name)
 	return found.Severity != finding.Note && (ofFramework || found.Fails(o.ID()))
 }
 
@@ -207,7 +210,7 @@ func works(d *diagnose.Diagnosis, o *plan.Outcome) bool {
 	}
 	for module := range o.Process.Modules() {
 		// Windows' own parts are assumed even where they exist.
-		if module.Assumed() && (!d.Machine.IsWindows() || knowledge.IsDriverLibrary(module.Name)) {
+		if module.Assumed() && (!d.Machine.IsWindows() || nvidia.IsDriverLibrary(module.Name)) {
 			return false
 		}
 	}

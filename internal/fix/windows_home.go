@@ -21,7 +21,8 @@ type windowsHome struct{ environmentHome }
 
 // windowsHomeOf finds no home for kernels, Julia projects and pixi, whose fixes have not been tried on Windows.
 func windowsHomeOf(d *diagnose.Diagnosis) Home {
-	if runtime.GOOS != "windows" || d.Options.Kernel != nil || d.Julia != nil || !d.Isolated() || !inventory.IsEnvironment(d.Machine, d.Prefix) ||
+	if runtime.GOOS != "windows" || d.Options.Kernel != nil || d.Julia != nil || !d.Isolated() ||
+		!inventory.IsEnvironment(d.Machine, d.Prefix) ||
 		(d.Conda != nil && d.Conda.Manager() == "pixi") {
 		return nil
 	}
@@ -31,10 +32,14 @@ func windowsHomeOf(d *diagnose.Diagnosis) Home {
 // appliesOnWindows reports whether `culprit fix` can make a change there.
 func appliesOnWindows(d *diagnose.Diagnosis, proposal finding.Remedy) bool {
 	home, ok := windowsHomeOf(d).(windowsHome)
-	if !ok || proposal.Link != nil || slices.ContainsFunc(proposal.Variables, func(edit finding.VariableEdit) bool { return !home.scripts().canWrite(edit) }) {
+	unwritable := func(edit finding.VariableEdit) bool { return !home.scripts().canWrite(edit) }
+	if !ok || proposal.Link != nil || slices.ContainsFunc(proposal.Variables, unwritable) {
 		return false
 	}
-	return proposal.Packages == nil || !slices.ContainsFunc(remedy.PackageCommands(d.Inventory, proposal.Packages), func(command []string) bool {
+	if proposal.Packages == nil {
+		return true
+	}
+	return !slices.ContainsFunc(remedy.PackageCommands(d.Inventory, proposal.Packages), func(command []string) bool {
 		_, command = shell.CutVariable(command)
 		// The two mambas do not start under Wine.
 		return strings.Contains(path.Base(command[0]), "mamba") || shell.IsBatch(d.Machine.LookPath(command[0]))
@@ -42,7 +47,8 @@ func appliesOnWindows(d *diagnose.Diagnosis, proposal finding.Remedy) bool {
 }
 
 func (h windowsHome) Scope() string {
-	return "Variables change when this environment is activated in PowerShell or cmd, and change back when it is deactivated; activate it again now. " +
+	return "Variables change when this environment is activated in PowerShell or cmd, and change back when it is " +
+		"deactivated; activate it again now. " +
 		"A program that is started without activation, as by an editor, a notebook or `uv run`, is not covered: use `culprit run --fix`."
 }
 
@@ -66,7 +72,10 @@ type windowsDialect struct {
 }
 
 var (
-	batch      = windowsDialect{".bat", "@rem written by culprit fix; culprit fix --undo removes it\r\n", `@rem "` + shell.BlockEnding + "\"\r\n", "@", "@exit /b 0\r\n", windowsScripts.batch}
+	batch = windowsDialect{
+		".bat", "@rem written by culprit fix; culprit fix --undo removes it\r\n", `@rem "` + shell.BlockEnding + "\"\r\n",
+		"@", "@exit /b 0\r\n", windowsScripts.batch,
+	}
 	powerShell = windowsDialect{".ps1", shell.BlockStart, shell.BlockEnd, "", "", windowsScripts.powerShell}
 )
 
@@ -82,7 +91,8 @@ func (d windowsDialect) blocks(scripts windowsScripts, edits []finding.VariableE
 	}
 	for _, edit := range edits {
 		in, out := d.write(scripts, edit)
-		activate, deactivate = activate+text(in), deactivate+text(out)
+		activate += text(in)
+		deactivate += text(out)
 	}
 	return d.start + activate + d.end, d.start + deactivate + d.end
 }

@@ -43,7 +43,9 @@ func (w windowsScripts) canWrite(edit finding.VariableEdit) bool {
 	}
 	return !slices.ContainsFunc(texts, func(text string) bool {
 		rest, _ := w.below(text)
-		return text == "" || strings.ContainsAny(text, special) || strings.ContainsFunc(rest, func(r rune) bool { return r < ' ' || r > '~' })
+		return text == "" || strings.ContainsAny(text, special) || strings.ContainsFunc(rest, func(r rune) bool {
+			return r < ' ' || r > '~'
+		})
 	})
 }
 
@@ -124,20 +126,24 @@ func (w windowsScripts) powerShell(edit finding.VariableEdit) (activate, deactiv
 	name := "$env:" + edit.Name
 	// From 7.5 on, an empty value no longer unsets a variable.
 	guarded := func(line string) []string {
-		return []string{"if ($env:" + saved + ") {", "    " + line, fmt.Sprintf("    if (-not %[1]s) { %[1]s = $null }", name), "    $env:" + saved + " = $null", "}"}
+		return []string{"if ($env:" + saved + ") {", "    " + line, fmt.Sprintf("    if (-not %[1]s) { %[1]s = $null }", name),
+			"    $env:" + saved + " = $null", "}"}
 	}
 	if !edit.EditsList() {
 		value := "$null"
 		if edit.Value != nil {
 			value = list(w.variable, *edit.Value)
 		}
-		return []string{fmt.Sprintf("if (-not $env:%[1]s) { $env:%[1]s = ':' + %[2]s }", saved, name), name + " = " + value}, guarded(name + " = $env:" + saved + ".Substring(1)")
+		return []string{fmt.Sprintf("if (-not $env:%[1]s) { $env:%[1]s = ':' + %[2]s }", saved, name), name + " = " + value},
+			guarded(name + " = $env:" + saved + ".Substring(1)")
 	}
 	entries := fmt.Sprintf("@(if (%[1]s) { %[1]s -split ';' })", name)
 	first := "@(" + list(saved, edit.Prepend...) + ")"
 	return []string{
 			"$env:" + saved + " = $env:" + w.variable,
-			fmt.Sprintf("%s = (%s + @(%s | ForEach-Object { if ($_ -in @(%s)) { $_ + '%s' } else { $_ } })) -join ';'", name, first, entries, list(saved, switchedOff(edit)...), off),
+			fmt.Sprintf("%s = (%s + @(%s | ForEach-Object { if ($_ -in @(%s)) { $_ + '%s' } else { $_ } })) -join ';'",
+				name, first, entries, list(saved, switchedOff(edit)...), off),
 		},
-		guarded(fmt.Sprintf(`%s = @(%s | Where-Object { $_ -notin %s } | ForEach-Object { $_ -replace '\%s$' }) -join ';'`, name, entries, first, off))
+		guarded(fmt.Sprintf(`%s = @(%s | Where-Object { $_ -notin %s } | ForEach-Object { $_ -replace '\%s$' }) -join ';'`,
+			name, entries, first, off))
 }

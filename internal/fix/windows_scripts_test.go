@@ -18,9 +18,11 @@ import (
 
 // windowsTrials writes the scripts of random edits into dir. It returns a script that activates and
 // deactivates each, and the values that this should show. The script's formats come from the caller.
-func windowsTrials(t *testing.T, d windowsDialect, scripts windowsScripts, dir, call, show string, set func(value string, keep bool) string) (script string, want []string) {
+func windowsTrials(t *testing.T, d windowsDialect, scripts windowsScripts, dir, call, show string,
+	set func(value string, keep bool) string) (script string, want []string) {
 	random := rand.New(rand.NewPCG(1, 2))
-	entries := []string{`C:\a`, `C:\A`, `C:\a\`, `D:\Program Files (x86)\b & c`, `\\server\it's $(here)`, "C:\\`n [x] @#", scripts.prefix + `\lib`}
+	entries := []string{`C:\a`, `C:\A`, `C:\a\`, `D:\Program Files (x86)\b & c`, `\\server\it's $(here)`,
+		"C:\\`n [x] @#", scripts.prefix + `\lib`}
 	some := func(most int) (chosen []string) {
 		for range random.IntN(most + 1) {
 			chosen = append(chosen, entries[random.IntN(len(entries))])
@@ -92,7 +94,8 @@ func TestPowerShellDoesWhatWasSimulated(t *testing.T) {
 	script, want := windowsTrials(t, powerShell, scripts, dir, ". ./%s.ps1", "\"\x02$env:X\x03\"\n", func(value string, keep bool) string {
 		return shell.SetWindows("X", value, keep).PowerShell + "\n"
 	})
-	cmd := exec.Command(testenv.Tool(t, "pwsh"), "-NoProfile", "-Command", "Set-StrictMode -Version Latest; $ErrorActionPreference = 'Stop'\n"+script)
+	cmd := exec.Command(testenv.Tool(t, "pwsh"), "-NoProfile", "-Command",
+		"Set-StrictMode -Version Latest; $ErrorActionPreference = 'Stop'\n"+script)
 	cmd.Dir = dir
 	cmd.Env = append(os.Environ(), "HOME="+dir, "POWERSHELL_TELEMETRY_OPTOUT=1", "VIRTUAL_ENV="+scripts.prefix)
 	out, _ := cmd.CombinedOutput()

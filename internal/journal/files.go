@@ -162,7 +162,8 @@ func (c Change) halfWritten(now State) bool {
 // by the package manager or by the user, each under the name that Restore keeps it by.
 func (e *Entry) Unclaimed() (kept []File) {
 	for _, change := range e.Changes {
-		if now, err := change.Now(); err == nil && change.After == nil && !change.Before.Absent && !now.Absent && !now.equal(change.Before) {
+		now, err := change.Now()
+		if err == nil && change.After == nil && !change.Before.Absent && !now.Absent && !now.equal(change.Before) {
 			name := fmt.Sprintf("%s.before-undo-%08x", change.Path, crc32.ChecksumIEEE(now.Content))
 			if !openToAll(change.Path, name) {
 				now.Mode = 0o600
@@ -177,7 +178,8 @@ func (e *Entry) Unclaimed() (kept []File) {
 // since an interruption may be the user's, and stays.
 func (e *Entry) Reverts() (first []Change) {
 	for _, change := range e.Changes {
-		if (change.After != nil || !change.Before.Absent) && !slices.ContainsFunc(first, func(c Change) bool { return c.Path == change.Path }) {
+		listed := slices.ContainsFunc(first, func(c Change) bool { return c.Path == change.Path })
+		if !listed && (change.After != nil || !change.Before.Absent) {
 			first = append(first, change)
 		}
 	}

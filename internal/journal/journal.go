@@ -101,7 +101,8 @@ func Read(m *machine.Machine, dir string) (entries []*Entry, err error) {
 			return nil, err
 		}
 		entry := &Entry{file: file}
-		if err := json.Unmarshal([]byte(text), entry); entry.Format > Format {
+		err = json.Unmarshal([]byte(text), entry)
+		if entry.Format > Format {
 			return nil, fmt.Errorf("%s was written by a newer culprit, in format %d; this one reads up to %d", file, entry.Format, Format)
 		} else if err != nil || entry.Format < 1 {
 			return nil, fmt.Errorf("%s is damaged and is not a journal entry", file)
@@ -198,7 +199,8 @@ func (j *Journal) Save(entry *Entry) error {
 		err = replace(machine.HostPath(file), text, entry.access(file))
 	}
 	if err == nil && entry.file == "" {
-		entry.file, j.Entries = file, append(j.Entries, entry)
+		entry.file = file
+		j.Entries = append(j.Entries, entry)
 	}
 	return err
 }

@@ -77,7 +77,8 @@ func (q *inquiry) triedByPath(name string) {
 	switch {
 	case f == nil || q.Kind == unresolved:
 	case f.line > q.line:
-		q.favour(cause.WrongArchitecture, 100, "the program then finds the file itself, and the loader still passes over it, as it does one for another processor", f)
+		why := "the program then finds the file itself, and the loader still passes over it, as it does one for another processor"
+		q.favour(cause.WrongArchitecture, 100, why, f)
 		q.favour(cause.CorruptFile, 60, "the file is a link to nothing")
 	default:
 		q.suppose(odds{cause.WrongArchitecture, 32})
@@ -96,7 +97,8 @@ func driverAbsent(q *inquiry, name string) {
 	} else if containsAny(q.quote, "nvidia-container-cli", "nvidia-smi couldn") {
 		q.favour(cause.DriverMissing, 130, "NVIDIA's own tool finds none on the host")
 	} else if strings.HasSuffix(name, ".so") {
-		q.favour(cause.LibraryNotOnPath, 40, "the program asks for the unversioned name, a link that is often absent or in a folder that is not searched")
+		why := "the program asks for the unversioned name, a link that is often absent or in a folder that is not searched"
+		q.favour(cause.LibraryNotOnPath, 40, why)
 	}
 	q.lookForCopy(name)
 }
@@ -111,7 +113,8 @@ func torchAbsent(q *inquiry, name string) {
 		q.favour(cause.ABIMismatch, 45, "only some builds of PyTorch 1.8 to 1.13 have it, and the extension was made for one of those")
 		q.suppose(odds{cause.PackageIncompatible, 35}, odds{cause.CPUOnlyBuild, 15}, odds{cause.MixedChannels, 8})
 	case strings.Contains(name, "cuda"):
-		q.suppose(odds{cause.CPUOnlyBuild, 60}, odds{cause.PackageIncompatible, 20}, odds{cause.LoadOrder, 10}, odds{cause.MixedChannels, 3})
+		q.suppose(odds{cause.CPUOnlyBuild, 60}, odds{cause.PackageIncompatible, 20}, odds{cause.LoadOrder, 10},
+			odds{cause.MixedChannels, 3})
 	default:
 		q.strength = status
 		q.favour(cause.LoadOrder, 60, "an extension finds it only once torch has been imported").Advise("import torch first")

@@ -66,9 +66,11 @@ func noKernels(q *inquiry) {
 		q.what = "the compiler does not know " + gpu.String()
 	}
 	if generation := gpu.Generation(); generation.Last != "" {
-		q.favour(cause.ArchUnsupported, 1, fmt.Sprintf("%s (%s) has been dropped by newer builds; CUDA %s is the last for it", gpu, generation.Name, generation.Last), source)
+		why := fmt.Sprintf("%s (%s) has been dropped by newer builds; CUDA %s is the last for it", gpu, generation.Name, generation.Last)
+		q.favour(cause.ArchUnsupported, 1, why, source)
 	} else if generation.First != "" {
-		q.favour(cause.ArchUnsupported, 1, fmt.Sprintf("%s (%s) needs a build that targets it, with CUDA %s or later", gpu, generation.Name, generation.First), source)
+		why := fmt.Sprintf("%s (%s) needs a build that targets it, with CUDA %s or later", gpu, generation.Name, generation.First)
+		q.favour(cause.ArchUnsupported, 1, why, source)
 	}
 }
 
@@ -80,12 +82,14 @@ func invalidImage(q *inquiry) {
 	needed := reader.Driver.Cut(1)
 	switch {
 	case driver == nil:
-		q.favour(cause.DriverOld, 0, fmt.Sprintf("the driver is too old to read it; one before %s cannot read the compressed code of recent builds", needed))
+		why := fmt.Sprintf("the driver is too old to read it; one before %s cannot read the compressed code of recent builds", needed)
+		q.favour(cause.DriverOld, 0, why)
 	case !driver.version().Before(needed):
 		q.suspect(cause.DriverOld).weight /= 3
 	// A driver of an older major needs another build altogether, which is advised as usual.
 	case !nvidia.DriverTooOld(driver.version(), reader.CUDA, q.onWindows() != nil):
-		s := q.favour(cause.DriverOld, 300, fmt.Sprintf("the code is compressed in a way that needs driver %s, and the driver is %s", needed, driver.have), driver)
+		why := fmt.Sprintf("the code is compressed in a way that needs driver %s, and the driver is %s", needed, driver.have)
+		s := q.favour(cause.DriverOld, 300, why, driver)
 		s.Advise(fmt.Sprintf("update the driver to %s or later", needed))
 		s.Advise("or use a build that was made without nvcc's `--compress-mode`; for llama.cpp, with -DGGML_CUDA_COMPRESSION_MODE=none")
 	}
@@ -94,7 +98,8 @@ func invalidImage(q *inquiry) {
 func newerPTX(q *inquiry) {
 	if toolkit, known := nvidia.ToolkitForPTX(version.Version(q.want)); known && q.want != "" {
 		q.strength = proof
-		q.favour(cause.PTXUnsupported, 1, fmt.Sprintf("PTX %s comes from CUDA %s, and only PTX %s is understood", q.want, toolkit.CUDA, q.have)).
+		why := fmt.Sprintf("PTX %s comes from CUDA %s, and only PTX %s is understood", q.want, toolkit.CUDA, q.have)
+		q.favour(cause.PTXUnsupported, 1, why).
 			Advise(fmt.Sprintf("compile with a toolkit before %s, or update the driver to %s or later", toolkit.CUDA, toolkit.Driver))
 	}
 }

@@ -26,7 +26,8 @@ func TestOnlyEvidenceIsPublished(t *testing.T) {
 	for _, block := range strings.Split(string(text), "\n== ")[1:] {
 		_, rest, _ := strings.Cut(block, "\n")
 		log, _, _ := strings.Cut(rest, "\n~ ")
-		if got, want := tags(published(t, log)), tags(explain(t, log)); got != want {
+		want := tags(explain(t, log))
+		if got := tags(published(t, log)); got != want {
 			t.Errorf("published, it gives %s and not %s:\n%s", got, want, log)
 		}
 		var padded strings.Builder

@@ -74,15 +74,21 @@ func chooseSymptoms(s *setup) []*inquiry {
 			all = append(all, q)
 		}
 	}
-	// A failure after an attempt at a fix is another story, so the first story leads.
-	story := func(q *inquiry) int {
+	// A failure after an attempt at a fix may have another cause, so the earliest failure leads.
+	attempt := func(q *inquiry) int {
 		if q.strength < status {
 			return s.epoch + 1
 		}
 		return q.epoch
 	}
 	slices.SortStableFunc(all, func(a, b *inquiry) int {
-		return cmp.Or(story(a)-story(b), cmp.Compare(b.standing(), a.standing()), a.vagueness()-b.vagueness(), a.line-b.line, len(b.path)-len(a.path))
+		return cmp.Or(
+			attempt(a)-attempt(b),
+			cmp.Compare(b.standing(), a.standing()),
+			a.vagueness()-b.vagueness(),
+			a.line-b.line,
+			len(b.path)-len(a.path),
+		)
 	})
 	// "This is no load problem" is untrue of a log that has one, wherever it comes.
 	if i := slices.IndexFunc(all, (*inquiry).isLoadError); i > 0 && all[0].suspects[0].cause == cause.NotALoadProblem {
@@ -152,7 +158,8 @@ func (e *Explanation) report(q *inquiry, who string, root bool, from Vantage) {
 			found.Summary = "apart from that, " + cmp.Or(s.why, q.what)
 		}
 		// People with one fault get one finding, which keeps the facts of the first.
-		if i := slices.IndexFunc(e.Findings, func(f finding.Finding) bool { return f.Same(&found) && f.Severity == found.Severity }); i >= 0 {
+		same := func(f finding.Finding) bool { return f.Same(&found) && f.Severity == found.Severity }
+		if i := slices.IndexFunc(e.Findings, same); i >= 0 {
 			e.Findings[i].Add("likewise", fmt.Sprintf("%s, at line %d", cmp.Or(who, "again"), q.line))
 			continue
 		}
@@ -163,7 +170,8 @@ func (e *Explanation) report(q *inquiry, who string, root bool, from Vantage) {
 		what := fmt.Sprintf("whether line %d comes from %s or %s", q.line, strings.Join(names[:n-1], ", "), names[n-1])
 		e.Questions = append(e.Questions, finding.Question{What: what, Settle: q.settle(from)})
 	} else if q.strength == hint {
-		e.Questions = append(e.Questions, finding.Question{What: fmt.Sprintf("whether line %d means what it seems to", q.line), Settle: q.settle(from)})
+		what := fmt.Sprintf("whether line %d means what it seems to", q.line)
+		e.Questions = append(e.Questions, finding.Question{What: what, Settle: q.settle(from)})
 	}
 }
 
@@ -210,7 +218,8 @@ func (q *inquiry) finding(s *suspect, rank int) finding.Finding {
 	if rank == 0 {
 		var symptom suspect
 		symptom.cite(q.fact)
-		found.Evidence = append(symptom.Evidence, slices.DeleteFunc(found.Evidence, func(e finding.Evidence) bool { return e.Label == symptom.Evidence[0].Label })...)
+		repeats := func(e finding.Evidence) bool { return e.Label == symptom.Evidence[0].Label }
+		found.Evidence = append(symptom.Evidence, slices.DeleteFunc(found.Evidence, repeats)...)
 	}
 	found.Evidence = append([]finding.Evidence{}, found.Evidence...)
 	found.Fixes = append([]finding.Fix{}, found.Fixes...)

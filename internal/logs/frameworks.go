@@ -18,7 +18,8 @@ import (
 // unusable looks for a toolkit on the search path, which would win over a framework's own libraries.
 func unusable(q *inquiry) {
 	if f, _ := q.onPath("cuda"); f != nil && q.framework() != "tensorflow" {
-		q.dropEntry(q.favour(cause.LibraryShadowed, 100, "a toolkit on LD_LIBRARY_PATH is found before the framework's own libraries"), "cuda")
+		why := "a toolkit on LD_LIBRARY_PATH is found before the framework's own libraries"
+		q.dropEntry(q.favour(cause.LibraryShadowed, 100, why), "cuda")
 	}
 }
 
@@ -62,10 +63,11 @@ func otherToolkit(q *inquiry) {
 		home = append(home, shell.Export("CUDA_HOME", new("/usr/local/cuda-"+string(wants))))
 	}
 	s.Advise(fmt.Sprintf("install the toolkit of CUDA %s, and point CUDA_HOME at it", cmp.Or(wants, "`torch.version.cuda`")), home...)
+	builtWithIt := func(r knowledge.TorchRelease) bool { return r.CUDA == has || slices.Contains(r.Other, has) }
 	switch {
 	case has == "":
 		s.Advise("install a PyTorch that was built with the toolkit's CUDA")
-	case slices.ContainsFunc(knowledge.TorchReleases(), func(r knowledge.TorchRelease) bool { return r.CUDA == has || slices.Contains(r.Other, has) }):
+	case slices.ContainsFunc(knowledge.TorchReleases(), builtWithIt):
 		s.advisePackages("install a PyTorch that was built with CUDA "+string(has), finding.PackageChange{
 			Remove:  []string{"torch"},
 			Install: []finding.Requirement{{Name: "torch"}},

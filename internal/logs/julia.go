@@ -240,7 +240,8 @@ func notFoundByLibdl(q *inquiry) {
 		return
 	}
 	if q.onWindows() == nil {
-		q.favour(cause.LibraryNotOnPath, 20, "Mocha asks for libcudnn.so and libcublas.so without a version, and one of those names is not on the search path").
+		why := "Mocha asks for libcudnn.so and libcublas.so without a version, and one of those names is not on the search path"
+		q.favour(cause.LibraryNotOnPath, 20, why).
 			Advise("put the folder that has them on LD_LIBRARY_PATH before Julia starts, and make any link that is absent")
 		return
 	}

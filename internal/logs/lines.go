@@ -44,7 +44,12 @@ var margin = lazy{source: `^(?:(?:` +
 	`) ?)+`}
 
 var respell = sync.OnceValue(func() *strings.Replacer {
-	return strings.NewReplacer("“", `"`, "”", `"`, "‘", "'", "’", "'", `\"`, `"`, `\\`, `\`, "&gt;", ">", "&lt;", "<", "&quot;", `"`, "&#x27;", "'", "&#39;", "'", "\x00", "", "\ufeff", "")
+	return strings.NewReplacer(
+		"“", `"`, "”", `"`, "‘", "'", "’", "'",
+		`\"`, `"`, `\\`, `\`,
+		"&gt;", ">", "&lt;", "<", "&quot;", `"`, "&#x27;", "'", "&#39;", "'",
+		"\x00", "", "\ufeff", "",
+	)
 })
 
 // unescapedShare matches the beginning of \\server\share, whose two backslashes are no escape and must outlast respell.
@@ -101,7 +106,8 @@ var heading = lazy{source: `^(?:\[([A-Za-z][\w-]{1,38})\]|[*#@ ]*([\w-]{2,39})\*
 // speaker returns the name in a line that begins someone's turn in a thread, or "".
 func speaker(line []byte) string {
 	bracketed := line[0] == '[' && line[len(line)-1] == ']' && bytes.IndexByte(line, ' ') < 0
-	if len(line) > 100 || (!bracketed && !bytes.Contains(line, []byte("comment")) && !bytes.Contains(line, []byte("· d")) && !bytes.HasSuffix(line, []byte(" wrote:"))) {
+	if len(line) > 100 || (!bracketed && !bytes.Contains(line, []byte("comment")) &&
+		!bytes.Contains(line, []byte("· d")) && !bytes.HasSuffix(line, []byte(" wrote:"))) {
 		return ""
 	}
 	match := heading.get().FindSubmatch(line)
@@ -110,7 +116,8 @@ func speaker(line []byte) string {
 	}
 	who := string(bytes.Join(match[1:], nil))
 	// Sections of configuration files and of tools' output are written the same way.
-	if slices.Contains([]string{"stdout", "stderr", "deps", "compat", "extras", "dependencies", "project", "info", "error", "warning", "service", "unit", "snip", "etc", "truncated", "omitted", "skipped", "redacted", "debug"}, strings.ToLower(who)) {
+	if slices.Contains([]string{"stdout", "stderr", "deps", "compat", "extras", "dependencies", "project", "info", "error",
+		"warning", "service", "unit", "snip", "etc", "truncated", "omitted", "skipped", "redacted", "debug"}, strings.ToLower(who)) {
 		return ""
 	}
 	return who

@@ -222,7 +222,8 @@ func TestTablesAgree(t *testing.T) {
 
 func TestPlainText(t *testing.T) {
 	for source, want := range map[string]string{
-		`no (?:longer words|x) device\.s?`: " device.", `%path: bad[^\]long text]+ELF\b`: ": bad", `ab{0,100000}cde\d`: "cde", `first|second`: "",
+		`no (?:longer words|x) device\.s?`: " device.", `%path: bad[^\]long text]+ELF\b`: ": bad",
+		`ab{0,100000}cde\d`: "cde", `first|second`: "",
 	} {
 		if got := string(plainText([]byte(source))); got != want {
 			t.Errorf("%s: got %q, want %q", source, got, want)
@@ -289,7 +290,9 @@ func TestHeadlinesDoNotRepeat(t *testing.T) {
 		if !own {
 			why = id.Entry().Title
 		}
-		shared := slices.DeleteFunc(words.FindAllString(p.Says, -1), func(word string) bool { return word == "that" || !strings.Contains(why, word) })
+		shared := slices.DeleteFunc(words.FindAllString(p.Says, -1), func(word string) bool {
+			return word == "that" || !strings.Contains(why, word)
+		})
 		if len(shared) > 1 {
 			t.Errorf("%s: %s", p.Says, why)
 		}
@@ -318,7 +321,8 @@ func FuzzExplain(f *testing.F) {
 func BenchmarkTrainingLog(b *testing.B) {
 	var log []byte
 	for step := range 10_000 {
-		log = fmt.Appendf(log, "[rank%d] 2025-03-01 12:00:01,%03d INFO trainer.py:412 step %d loss=%.4f lr=3e-04 tokens/s=%d\n", step%8, step%1000, step, 9/float64(step+1), step*7)
+		log = fmt.Appendf(log, "[rank%d] 2025-03-01 12:00:01,%03d INFO trainer.py:412 step %d loss=%.4f lr=3e-04 tokens/s=%d\n",
+			step%8, step%1000, step, 9/float64(step+1), step*7)
 	}
 	b.SetBytes(int64(len(log)))
 	var r Reader

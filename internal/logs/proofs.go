@@ -145,7 +145,8 @@ func (q *inquiry) testSeries(s *suspect) {
 		return series.Framework != name || f.version().Before(series.From) || series.To.Before(f.version())
 	})
 	if len(series) == 1 && series[0].CUDA.Major() != has.version().Major() {
-		q.favour(cause.SonameMajorMismatch, 4*s.weight, fmt.Sprintf("%s %s is built for CUDA %d, and the log shows CUDA %s", f.name, f.have, series[0].CUDA.Major(), has.have), f, has)
+		why := fmt.Sprintf("%s %s is built for CUDA %d, and the log shows CUDA %s", f.name, f.have, series[0].CUDA.Major(), has.have)
+		q.favour(cause.SonameMajorMismatch, 4*s.weight, why, f, has)
 	}
 }
 
@@ -163,7 +164,8 @@ func (q *inquiry) testVariants(s *suspect) {
 		}
 		if b := q.find(pkg, func(f *fact) bool { return strings.HasPrefix(f.name, stem+"-") && !named(a.name)(f) }); b != nil {
 			s.confirm(a.name+" and "+b.name+" are both installed, and own the same files", a, b)
-			s.advisePackages("remove both, then install only the one that is wanted", finding.PackageChange{Remove: []string{a.name, b.name}})
+			s.advisePackages("remove both, then install only the one that is wanted",
+				finding.PackageChange{Remove: []string{a.name, b.name}})
 			return
 		}
 	}
@@ -224,7 +226,8 @@ func (q *inquiry) testExtensions(s *suspect) {
 			continue
 		}
 		if f.version().Cut(2) != release.With[name].Cut(2) {
-			s.confirm(fmt.Sprintf("torch %s goes with %s %s, and %s is installed", release.Version, name, release.With[name], f.have), torch, f)
+			s.confirm(fmt.Sprintf("torch %s goes with %s %s, and %s is installed", release.Version, name, release.With[name], f.have),
+				torch, f)
 			return
 		}
 	}

@@ -35,7 +35,8 @@ func (q *inquiry) propose(s *suspect) {
 		q.adviseLibrary(s)
 	case cause.DuplicatePackages:
 		if q.library != nil && q.library.Wheel != "" {
-			s.Advise("if `pip list` shows two " + q.library.Wheel + " wheels, uninstall both, and install the framework again, which brings back its own")
+			s.Advise("if `pip list` shows two " + q.library.Wheel +
+				" wheels, uninstall both, and install the framework again, which brings back its own")
 		}
 	case cause.StaticTLS:
 		if strings.HasPrefix(q.path, "/") {

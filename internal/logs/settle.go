@@ -33,7 +33,8 @@ func (q *inquiry) settle(from Vantage) string {
 	if from == Afar {
 		there = " there"
 	}
-	driver := q.suspectsAny(cause.NoDevice, cause.DriverMissing, cause.DriverNotInjected, cause.DriverKernelMismatch, cause.DeviceHidden, cause.DriverWedged)
+	driver := q.suspectsAny(cause.NoDevice, cause.DriverMissing, cause.DriverNotInjected,
+		cause.DriverKernelMismatch, cause.DeviceHidden, cause.DriverWedged)
 	switch {
 	case q.Settle != "":
 		return q.Settle

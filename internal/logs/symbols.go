@@ -34,11 +34,13 @@ func undefined(q *inquiry) {
 		s := q.favour(cause.SymbolRemoved, 1, fmt.Sprintf("%s %s removed it", removal.Library, removal.Release))
 		if removal.Package != "" {
 			last := finding.Requirement{Name: removal.Package, Spec: version.Spec("=" + removal.Last)}
-			s.advisePackages("go back to the last "+last.Name+" that has it", finding.PackageChange{Conda: true, Install: []finding.Requirement{last}})
+			s.advisePackages("go back to the last "+last.Name+" that has it",
+				finding.PackageChange{Conda: true, Install: []finding.Requirement{last}})
 		} else if call := q.changedCall(func(call knowledge.ChangedCall) bool { return call.Function == q.name }); call != nil {
 			s.adviseMended(call)
 		} else {
-			s.Advise(fmt.Sprintf("update the caller to a release for %s %s, or use a %s before %s", removal.Library, removal.Release, removal.Library, removal.Release))
+			s.Advise(fmt.Sprintf("update the caller to a release for %s %s, or use a %s before %s",
+				removal.Library, removal.Release, removal.Library, removal.Release))
 		}
 	case strings.Contains(q.path, "/stubs/"):
 		q.strength = proof
@@ -65,7 +67,8 @@ func undefined(q *inquiry) {
 	case q.find(frame, named("Knet")) != nil:
 		q.favour(cause.StaleBuild, 1, "Knet's kernel library was compiled for an earlier Knet").Advise("compile it again", buildKnet())
 	case strings.HasPrefix(q.name, "_Z") && q.want == "":
-		q.suppose(odds{cause.ABIMismatch, 70}, odds{cause.LibraryShadowed, 15}, odds{cause.PackageIncompatible, 10}, odds{cause.MixedChannels, 3})
+		q.suppose(odds{cause.ABIMismatch, 70}, odds{cause.LibraryShadowed, 15}, odds{cause.PackageIncompatible, 10},
+			odds{cause.MixedChannels, 3})
 	case q.path != "" || q.strength == failure:
 		q.suppose(odds{cause.LibraryShadowed, 45}, odds{cause.ABIMismatch, 40}, odds{cause.MixedLibraryVersions, 10})
 	}
@@ -120,7 +123,8 @@ func nvidiaSymbol(q *inquiry, holder *nvidia.Library) {
 		q.favour(cause.MixedLibraryVersions, 100, "the parts of "+library.Title+" come from different releases")
 		q.suppose(odds{cause.LibraryShadowed, 25}, odds{cause.DuplicatePackages, 4})
 		if f, _ := q.onPath("cuda"); f != nil && private(q.path) {
-			q.dropEntry(q.favour(cause.LibraryShadowed, 200, "a toolkit on LD_LIBRARY_PATH supplies an older part of "+library.Title), "cuda")
+			q.dropEntry(q.favour(cause.LibraryShadowed, 200, "a toolkit on LD_LIBRARY_PATH supplies an older part of "+library.Title),
+				"cuda")
 		}
 		return
 	case holder == library || (q.path == "" && q.cuda == "" && library.Name != "nccl"):
@@ -161,12 +165,14 @@ func (q *inquiry) compareCopies(older string) {
 	winner := q.find(resolved, func(f *fact) bool { return nvidia.LibraryOf(f.name) == library })
 	stranger := winner != nil && !private(winner.path)
 	installedLater := first(q.setup.facts, change, func(f *fact) bool {
-		return f.epoch > q.epoch && containsAny(f.name, library.Conda) && library.Conda != "" && !containsAny(f.quote, "uninstall", "-u ", "upgrade", "=")
+		return f.epoch > q.epoch && containsAny(f.name, library.Conda) && library.Conda != "" &&
+			!containsAny(f.quote, "uninstall", "-u ", "upgrade", "=")
 	})
 	switch {
 	case stranger && own == nil && (installedLater != nil || q.find(pkg, named("libcusparse")) != nil):
 		q.culprit = winner.path
-		s := q.favour(cause.LibraryMissing, certain, fmt.Sprintf("the environment lacks %s, and the system's copy, %s, stands in", library.Title, older), winner, installedLater)
+		why := fmt.Sprintf("the environment lacks %s, and the system's copy, %s, stands in", library.Title, older)
+		s := q.favour(cause.LibraryMissing, certain, why, winner, installedLater)
 		q.citeChannels(s)
 	case own != nil && own.version().Cut(2).Before(q.cuda):
 		q.favour(cause.MixedLibraryVersions, certain, fmt.Sprintf("%s is %s, and %s or later is needed", own.name, own.have, q.cuda), own)
@@ -205,6 +211,7 @@ func (q *inquiry) dropEntry(s *suspect, text string) {
 func (q *inquiry) citeChannels(s *suspect) {
 	a := first(q.setup.facts, pkg, fromChannel)
 	if b := first(q.setup.facts, pkg, fromChannel, func(f *fact) bool { return f.by != a.by }); b != nil {
-		s.Add("behind it", fmt.Sprintf("mixed channels: %s is from %s (line %d) and %s from %s (line %d), which declare their dependencies differently", a.name, a.by, a.line, b.name, b.by, b.line))
+		s.Add("behind it", fmt.Sprintf("mixed channels: %s is from %s (line %d) and %s from %s (line %d), which "+
+			"declare their dependencies differently", a.name, a.by, a.line, b.name, b.by, b.line))
 	}
 }

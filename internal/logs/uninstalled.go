@@ -12,7 +12,8 @@ import (
 // noModule reasons about a Python package that is not there at all.
 func noModule(q *inquiry) {
 	distribution, framework := map[string]string{
-		"torch": "torch", "torchvision": "torchvision", "torchaudio": "torchaudio", "tensorflow": "tensorflow", "tensorrt": "tensorrt", "onnxruntime": "onnxruntime-gpu",
+		"torch": "torch", "torchvision": "torchvision", "torchaudio": "torchaudio", "tensorflow": "tensorflow",
+		"tensorrt": "tensorrt", "onnxruntime": "onnxruntime-gpu",
 		"ctranslate2": "ctranslate2", "vllm": "vllm", "numba": "numba", "paddle": "paddlepaddle-gpu", "llama_cpp": "llama-cpp-python",
 		// The names of these depend on the driver's CUDA.
 		"jax": "", "jaxlib": "", "cupy": "",

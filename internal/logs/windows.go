@@ -15,13 +15,15 @@ func windowsLoad(q *inquiry) {
 	q.what = name + " does not load"
 	switch words := q.want; {
 	case q.have == "1455" || containsAny(words, "paging file", "页面文件", "auslagerungsdatei", "подкачки"):
-		q.favour(cause.AddressSpaceLimit, 1, "Windows has reached its commit limit").Advise("start fewer worker processes, or enlarge the paging file")
+		q.favour(cause.AddressSpaceLimit, 1, "Windows has reached its commit limit").
+			Advise("start fewer worker processes, or enlarge the paging file")
 	case q.have == "193" || containsAny(words, "win32"):
 		q.suppose(odds{cause.WrongArchitecture, 60}, odds{cause.CorruptFile, 30})
 	case q.have == "5" || containsAny(words, "denied", "拒绝", "verweigert", "refusé"):
 		q.suppose(odds{cause.FilePermission, 1})
 	case q.have == "1114" || containsAny(words, "initiali", "初始化"):
-		q.favour(cause.LoadOrder, 30, "a package that was imported earlier may have loaded an older Visual C++ runtime").Advise("import the framework before any other package")
+		q.favour(cause.LoadOrder, 30, "a package that was imported earlier may have loaded an older Visual C++ runtime").
+			Advise("import the framework before any other package")
 		q.favour(cause.CxxRuntimeOld, 35, "the Visual C++ runtime may be too old").Advise(installRedistributable)
 		q.suppose(odds{cause.ABIMismatch, 8}, odds{cause.WrongArchitecture, 6})
 	case q.have == "127" || q.have == "182" || q.find(dllReason) != nil:
@@ -29,18 +31,22 @@ func windowsLoad(q *inquiry) {
 		if library != nil {
 			q.suppose(odds{cause.MixedLibraryVersions, 60}, odds{cause.LibraryShadowed, 40}, odds{cause.LoadOrder, 20})
 		} else {
-			q.suppose(odds{cause.ABIMismatch, 50}, odds{cause.LibraryShadowed, 25}, odds{cause.PackageIncompatible, 20}, odds{cause.LoadOrder, 10})
+			q.suppose(odds{cause.ABIMismatch, 50}, odds{cause.LibraryShadowed, 25},
+				odds{cause.PackageIncompatible, 20}, odds{cause.LoadOrder, 10})
 		}
 	case library != nil && library.Name == "cudnn" && suffix == "8" && strings.Contains(name, "cnn_infer"):
-		q.favour(cause.LibraryMissing, 60, "this part of cuDNN 8 needs zlibwapi.dll, which is not shipped with it").Advise("put the 64-bit zlibwapi.dll in the folder of cuDNN's DLLs")
+		q.favour(cause.LibraryMissing, 60, "this part of cuDNN 8 needs zlibwapi.dll, which is not shipped with it").
+			Advise("put the 64-bit zlibwapi.dll in the folder of cuDNN's DLLs")
 		q.suppose(odds{cause.LibraryNotOnPath, 25})
 	case name == "fbgemm.dll":
-		q.favour(cause.LibraryMissing, 1, "in PyTorch 2.4.0 it needs libomp140.x86_64.dll, which the wheel leaves out").Advise("update PyTorch to 2.4.1 or later")
+		q.favour(cause.LibraryMissing, 1, "in PyTorch 2.4.0 it needs libomp140.x86_64.dll, which the wheel leaves out").
+			Advise("update PyTorch to 2.4.1 or later")
 	case strings.Contains(name, "providers_cuda"):
 		q.suppose(odds{cause.SonameMajorMismatch, 45}, odds{cause.LibraryNotOnPath, 35}, odds{cause.LibraryMissing, 30})
 	case strings.ContainsAny(q.path, `\/`):
 		// The file was named by its path, so it is something beneath it that is absent.
-		q.favour(cause.LibraryMissing, 60, "a DLL that it depends on is absent, most often the Visual C++ runtime").Advise(installRedistributable)
+		q.favour(cause.LibraryMissing, 60, "a DLL that it depends on is absent, most often the Visual C++ runtime").
+			Advise(installRedistributable)
 		q.suppose(odds{cause.LibraryNotOnPath, 25}, odds{cause.SonameMajorMismatch, 15})
 	case library != nil:
 		absent(q)

@@ -46,7 +46,8 @@ func FuzzTranslate(f *testing.F) {
 	f.Fuzz(func(t *testing.T, code string) {
 		code += "\n:\n"
 		for _, family := range []Family{Csh, Fish} {
-			if got, want := strings.Count(family.Translate(code), "\n"), strings.Count(code, "\n"); got != want {
+			want := strings.Count(code, "\n")
+			if got := strings.Count(family.Translate(code), "\n"); got != want {
 				t.Errorf("%d lines became %d", want, got)
 			}
 		}

@@ -37,7 +37,8 @@ func printable(word string) string {
 // bare reports whether both shells leave a word alone. PowerShell splits one like -Dx.y.
 func bare(word string) bool {
 	option := strings.HasPrefix(word, "-") && !strings.HasPrefix(word, "--")
-	return plain(strings.ReplaceAll(word, `\`, "/")) && word != "--" && !strings.ContainsAny(word, ",@") && (!option || !strings.ContainsAny(word, ".:"))
+	return plain(strings.ReplaceAll(word, `\`, "/")) && word != "--" && !strings.ContainsAny(word, ",@") &&
+		(!option || !strings.ContainsAny(word, ".:"))
 }
 
 // escapeArgument doubles the backslashes that a program would take for the escape of a quote, and escapes the quotes.

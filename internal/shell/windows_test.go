@@ -15,8 +15,10 @@ import (
 )
 
 var hostile = []string{
-	`C:\Program Files (x86)\a`, `C:\a b\`, "numpy<2", "jax[cuda12]>=0.4,<0.5", "a&echo pwned", "a|b", "a^b", "%OS%", "%OS:W=x%", `50%\%`, "!OS!", "$env:OS", "$(echo pwned)", "`n",
-	"it's", "@a", "a,b", "a;b", "#a", "-Dx.y", "{a}", "*", "~", "1.10", `using Pkg; Pkg.add([PackageSpec(name="A", version="1")])`, `a "&echo pwned&" b`, `a \"b"`,
+	`C:\Program Files (x86)\a`, `C:\a b\`, "numpy<2", "jax[cuda12]>=0.4,<0.5", "a&echo pwned", "a|b",
+	"a^b", "%OS%", "%OS:W=x%", `50%\%`, "!OS!", "$env:OS", "$(echo pwned)", "`n",
+	"it's", "@a", "a,b", "a;b", "#a", "-Dx.y", "{a}", "*", "~", "1.10",
+	`using Pkg; Pkg.add([PackageSpec(name="A", version="1")])`, `a "&echo pwned&" b`, `a \"b"`,
 }
 
 // cases are single words, and then all together, where one word's quotes can upset the next.
@@ -41,7 +43,8 @@ func TestCmdKeepsText(t *testing.T) {
 		if strings.HasPrefix(value, "%OS") {
 			continue // Unlike Microsoft's cmd, Wine's expands a line again once its carets are gone.
 		}
-		lines = append(lines, shell.SetWindows("X", "old", false).Cmd, shell.SetWindows("X", value, true).Cmd, shell.JoinWindows(program, "env", "X").Cmd)
+		lines = append(lines, shell.SetWindows("X", "old", false).Cmd, shell.SetWindows("X", value, true).Cmd,
+			shell.JoinWindows(program, "env", "X").Cmd)
 		want = append(want, value+"old")
 	}
 	lines = append(lines, shell.SetWindows("X", "", false).Cmd, shell.JoinWindows(program, "env", "X").Cmd)
@@ -66,7 +69,8 @@ func TestPowerShellKeepsText(t *testing.T) {
 		}
 	}
 	for _, value := range append(hostile, "‘a’") {
-		lines = append(lines, shell.SetWindows("X", "old", false).PowerShell, shell.SetWindows("X", value, true).PowerShell, "\"\x02$env:X\x03\"")
+		lines = append(lines, shell.SetWindows("X", "old", false).PowerShell,
+			shell.SetWindows("X", value, true).PowerShell, "\"\x02$env:X\x03\"")
 		want = append(want, value+"old")
 	}
 	cmd := exec.Command(pwsh, "-NoProfile", "-Command", strings.Join(lines, "\n"))

@@ -10,10 +10,10 @@ import (
 	"github.com/culprit/culprit/internal/finding"
 	"github.com/culprit/culprit/internal/gpu/nvidia"
 	"github.com/culprit/culprit/internal/inventory"
-	"github.com/culprit/culprit/internal/knowledge"
 	"github.com/culprit/culprit/internal/loader"
 	"github.com/culprit/culprit/internal/machine"
 	"github.com/culprit/culprit/internal/plan"
+	"github.com/culprit/culprit/internal/remedy"
 	"github.com/culprit/culprit/internal/rules/propose"
 	"github.com/culprit/culprit/internal/rules/rule"
 	"github.com/culprit/culprit/internal/shell"
@@ -54,7 +54,7 @@ func explainDuplicate(f *rule.Facts, x *rule.Failure) *finding.Finding {
 func otherOwnerFits(f *rule.Facts, x *rule.Failure, owners []inventory.Package) bool {
 	if x.Kind == loader.MissingLibrary {
 		// With no major of the library installed, the other owner would fare no better.
-		anyMajor := knowledge.AnyMajor(x.Wanted)
+		anyMajor := nvidia.AnyMajor(x.Wanted)
 		if len(x.Fits()) > 0 || (x.Library() != nil && anyMajor != "" && f.Copies(anyMajor, x.Process, x.Module) == nil) {
 			return false
 		}
@@ -75,10 +75,10 @@ func duplicateOwners(f *rule.Facts, owners []inventory.Package, keep inventory.P
 	found.Involves = names
 	found.Add("on disk", owners[0].String())
 	found.Add("on record", owners[1].String()+" too")
-	remedy := propose.Reinstall(f, &keep)
-	remedy.Packages.Remove = names
-	remedy.Summary = "remove both, then install " + keep.Name + " alone"
-	found.Propose(remedy)
+	proposal := propose.Reinstall(f, &keep)
+	proposal.Packages.Remove = names
+	proposal.Summary = "remove both, then install " + keep.Name + " alone"
+	found.Propose(proposal)
 	return found
 }
 
@@ -97,10 +97,8 @@ func pipOverConda(f *rule.Facts, subject *plan.Framework) *finding.Finding {
 	}
 	found.Add("on disk", subject.Package.String())
 	found.Add("on record", fromConda.String()+" too")
-	uninstall := shell.Run(f.Python.Program, "-m", "pip", "uninstall", "--yes", subject.Package.Name)
-	if f.Python.Distribution("pip") == nil {
-		uninstall = shell.Run("uv", "pip", "uninstall", "--python", f.Python.Program, subject.Package.Name)
-	}
+	removal := &finding.PackageChange{Remove: []string{subject.Package.Name}}
+	uninstall := shell.Run(remedy.PipOf(f.Inventory).Commands(removal)[0]...)
 	found.Advise("remove pip's copy, then restore conda's", uninstall,
 		shell.Run(f.Conda.Manager(), "install", "--prefix", f.Conda.Dir, "--force-reinstall", pkg.Name+"="+string(pkg.Version)))
 	return found
@@ -145,7 +143,7 @@ func overwrittenLibraries(f *rule.Facts) (findings []finding.Finding) {
 		}
 	}
 	for _, used := range f.Uses(func(m *loader.Module) bool {
-		library := knowledge.LibraryOf(m.Name)
+		library := nvidia.LibraryOf(m.Name)
 		return library != nil && majors[library.Wheel] > 1 && !m.Assumed()
 	}) {
 		owners := f.Owners(used.Module.Path)
@@ -155,9 +153,9 @@ func overwrittenLibraries(f *rule.Facts) (findings []finding.Finding) {
 			found := duplicateOwners(f, owners, owners[keep])
 			found.Severity = finding.Warning
 			found.Summary = fmt.Sprintf("%s gets a %s built for another CUDA, which can fail in any call: %s",
-				used.Framework.Title, knowledge.LibraryOf(used.Module.Name).Title, found.Summary)
+				used.Framework.Title, nvidia.LibraryOf(used.Module.Name).Title, found.Summary)
 			// cuDNN opens the cuBLAS and NVRTC of its own CUDA; the others are self-contained.
-			if knowledge.LibraryOf(used.Module.Name).Name == "cudnn" {
+			if nvidia.LibraryOf(used.Module.Name).Name == "cudnn" {
 				found.Severity = finding.Error
 				found.Root = "cudnn"
 			}

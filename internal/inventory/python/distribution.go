@@ -61,7 +61,7 @@ func (p *Interpreter) listDistributions(site string) {
 		d.Dir = site + "/" + entry.Name
 		d.metadataFile = d.Dir + metadata
 		d.record = sync.OnceValue(func() []byte {
-			data, _ := p.machine.Map(d.Dir + "/RECORD")
+			data, _ := p.machine.Keeping(recordExcerpt{}).Map(d.Dir + "/RECORD")
 			return data
 		})
 		d.NativeFiles = sync.OnceValue(d.nativeFiles)
@@ -85,13 +85,13 @@ func (p *Interpreter) Distribution(names ...string) *Distribution {
 
 // Metadata returns the start of the distribution's METADATA file, which holds its headers.
 func (d *Distribution) Metadata() string {
-	text, _ := d.machine.ReadHead(d.metadataFile, 256<<10)
+	text, _ := d.machine.Keeping(metadataExcerpt{}).ReadHead(d.metadataFile, 256<<10)
 	return text
 }
 
 // Installer returns the tool that installed the distribution, such as "pip" or "conda".
 func (d *Distribution) Installer() string {
-	text, _ := d.machine.ReadHead(d.Dir+"/INSTALLER", 64)
+	text, _ := d.machine.Keeping(installerExcerpt).ReadHead(d.Dir+"/INSTALLER", 64)
 	return strings.TrimSpace(text)
 }
 

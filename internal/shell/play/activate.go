@@ -77,7 +77,7 @@ func (p *Process) activateVirtual(prefix string) {
 	// The script names the folder that the venv was made in, or finds it in ways that reading cannot follow.
 	p.export("VIRTUAL_ENV", prefix)
 	if p.Base.Exists(script) {
-		p.readFile(script, nil)
+		p.trusting(func() { p.readFile(script, nil) })
 	}
 	if p.vars["VIRTUAL_ENV"].Str != prefix || !slices.Contains(strings.Split(p.vars["PATH"].Str, ":"), prefix+"/bin") {
 		p.export("PATH", prefix+"/bin:"+before)
@@ -95,7 +95,7 @@ func (p *Process) activate(prefix string) {
 		p.export("CONDA_PREFIX", prefix)
 		p.exportStated(prefix)
 		for _, script := range p.condaScripts(prefix, "activate.d") {
-			p.source(script, nil)
+			p.trusting(func() { p.source(script, nil) })
 		}
 	case p.isVirtualEnvironment(prefix):
 		p.export("PATH", prefix+"/bin:"+p.vars["PATH"].Str)
@@ -110,7 +110,7 @@ func (p *Process) leaveConda() {
 		return
 	}
 	for _, script := range slices.Backward(p.condaScripts(prefix, "deactivate.d")) {
-		p.source(script, nil)
+		p.trusting(func() { p.source(script, nil) })
 	}
 	folders := strings.Split(p.vars["PATH"].Str, ":")
 	if at := slices.Index(folders, prefix+"/bin"); at >= 0 {

@@ -58,6 +58,7 @@ func (p *Process) join(other *Process) {
 		p.Limits[n] = limit.merge(other.Limits[n])
 	}
 	p.Refusal = cmp.Or(p.Refusal, other.Refusal)
+	p.Risk = cmp.Or(p.Risk, other.Risk)
 	maps.Copy(p.functions, other.functions)
 	if p.status != other.status {
 		p.status = machine.Undetermined

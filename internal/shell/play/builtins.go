@@ -1,6 +1,7 @@
 package play
 
 import (
+	"cmp"
 	"maps"
 	"path"
 	"slices"
@@ -62,7 +63,9 @@ func (p *Process) invoke(words []string) {
 		}
 		return
 	}
-	p.status = machine.Undetermined
+	if !p.knownToSucceed(words) {
+		p.status = machine.Undetermined
+	}
 	p.print(unknown)
 	if p.output == nil {
 		p.spawn(words, false)
@@ -120,6 +123,7 @@ func (p *Process) leave(by flow, arguments []string, last machine.Answer) {
 	}
 	if p.guarded {
 		p.flow = onward // A script that insists on a variable or a volume will be given it.
+		p.status = machine.Present
 	} else if p.Refusal == (Refusal{}) {
 		p.doubt(Doubt{Kind: MayEnd, At: p.At, Name: "exit " + arguments[0]})
 	}
@@ -168,7 +172,11 @@ func (p *Process) builtin(name string, arguments []string) bool {
 			variable, _, _ := strings.Cut(expression, "=")
 			p.set(strings.TrimRight(variable, "+-"), unknown)
 		}
+		p.status = machine.Undetermined
 	case "cd", "pushd":
+		if slices.Contains(flags, "-") {
+			operands = []string{cmp.Or(p.vars["OLDPWD"].Str, unknown)}
+		}
 		p.changeFolder(firstOr(operands, p.vars["HOME"].Str))
 	case "popd":
 		p.changeFolder(p.vars["OLDPWD"].Str)
@@ -179,12 +187,19 @@ func (p *Process) builtin(name string, arguments []string) bool {
 	case "shopt":
 		if slices.Contains(operands, "nullglob") {
 			p.nullGlob = slices.Contains(flags, "-s")
-		} else if !slices.Contains(flags, "-s") {
+		} else if !slices.Contains(flags, "-s") && !slices.Contains(flags, "-u") {
 			p.status = machine.Undetermined
 		}
 	case "ulimit":
 		p.ulimit(arguments)
-	case ":", "true", "trap", "umask", "unalias", "wait", "complete", "disown", "kill", "jobs", "bind", "history", "enable":
+	case "trap":
+		if slices.Contains(arguments, "ERR") {
+			p.trapsErrors = len(arguments) > 1 && arguments[0] != "-" && arguments[0] != ""
+		}
+	case "unalias", "wait", "disown", "kill", "bind", "enable":
+		p.status = machine.Undetermined
+		p.ranForEffect = true
+	case ":", "true", "umask", "complete", "jobs", "history":
 	default:
 		return false
 	}
@@ -212,10 +227,16 @@ func (p *Process) getopts(operands []string) {
 
 func (p *Process) shift(count string) {
 	n, err := strconv.ParseUint(count, 10, 16)
-	if err == nil && !slices.ContainsFunc(p.arguments, IsUnknown) {
-		p.arguments = p.arguments[min(int(n), len(p.arguments)):]
-	} else if err != nil && len(p.arguments) > 0 {
+	switch {
+	case err != nil && len(p.arguments) > 0:
 		p.arguments = []string{unknown}
+		p.status = machine.Undetermined
+	case err != nil, slices.ContainsFunc(p.arguments, IsUnknown):
+		p.status = machine.Undetermined
+	case int(n) > len(p.arguments):
+		p.status = machine.Absent
+	default:
+		p.arguments = p.arguments[n:]
 	}
 }
 
@@ -229,12 +250,20 @@ func (p *Process) changeFolder(name string) {
 		return
 	}
 	p.set("PWD", unknown)
-	p.status = machine.Undetermined
 	p.ranForEffect = true
-	leadsTo := func(made string) bool { return machine.Within(dir, made) }
-	if !IsUnknown(dir) && !slices.ContainsFunc(slices.AppendSeq(slices.Clone(p.Mounts), maps.Keys(p.written)), leadsTo) {
+	if p.willBeFolder(dir) {
+		return
+	}
+	p.status = machine.Undetermined
+	if !IsUnknown(dir) {
 		p.failing = "cd " + name
 	}
+}
+
+// willBeFolder reports whether a folder is mounted or has been made, or lies on the way to one that is.
+func (p *Process) willBeFolder(dir string) bool {
+	leadsTo := func(made string) bool { return machine.Within(dir, made) }
+	return slices.ContainsFunc(slices.AppendSeq(slices.Clone(p.Mounts), maps.Keys(p.folders)), leadsTo)
 }
 
 func (p *Process) setOptions(arguments []string) {
@@ -262,6 +291,9 @@ func (p *Process) setOptions(arguments []string) {
 		}
 		if strings.Contains(word, "u") || name == "nounset" {
 			p.exitsOnUnset = on
+		}
+		if name == "pipefail" {
+			p.pipefail = on
 		}
 		if name == "pipefail" && p.dialect.noPipefail {
 			p.refuse("set -o pipefail", true)

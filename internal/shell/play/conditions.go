@@ -120,9 +120,17 @@ func (p *Process) testClause(expression syntax.TestExpr) machine.Answer {
 		right, _ := e.Y.(*syntax.Word)
 		switch {
 		case e.Op == syntax.AndTest:
-			return and(p.testClause(e.X), p.testClause(e.Y))
+			first := p.testClause(e.X)
+			if first == machine.Absent {
+				return first
+			}
+			return and(first, p.testClause(e.Y))
 		case e.Op == syntax.OrTest:
-			return or(p.testClause(e.X), p.testClause(e.Y))
+			first := p.testClause(e.X)
+			if first == machine.Present {
+				return first
+			}
+			return or(first, p.testClause(e.Y))
 		case left == nil || right == nil:
 		case e.Op == syntax.TsMatch, e.Op == syntax.TsMatchShort:
 			return p.matches(p.word(left), right)

@@ -22,6 +22,9 @@ func (p *Process) recordChanges(command []string) {
 	case "mkdir", "touch":
 		for _, file := range operands {
 			p.written[p.files().Tidy(file)] = true
+			if name == "mkdir" {
+				p.folders[p.files().Tidy(file)] = true
+			}
 		}
 	case "rm", "unlink":
 		for _, file := range operands {

@@ -52,7 +52,9 @@ type Player struct {
 	// parked are ways through a script that have left the current block early.
 	parked []*Process
 	// written holds the files that scripts make or change.
-	written  map[string]bool
+	written map[string]bool
+	// folders holds those of them that mkdir makes.
+	folders  map[string]bool
 	dialects map[string]dialect
 	// madeFrom gives the unset variables that a word, or a NAME=VALUE, was made from.
 	madeFrom map[string][]string
@@ -106,10 +108,12 @@ const (
 	TooLong DoubtKind = iota
 	// EnvironmentMissing says that the conda environment Name was not found.
 	EnvironmentMissing
-	// UnsetUnderNounset says that the variable Name is added to while it is unset, under `set -u`.
+	// UnsetUnderNounset says that the variable Name is used while it is unset, under `set -u`.
 	UnsetUnderNounset
 	// MayEnd says that the command Name fails as things are, and that the script then goes no further.
 	MayEnd
+	// MayFail says that a statement is not known to succeed, where its failure would end the script.
+	MayFail
 )
 
 // Doubt is something that playing has left open.
@@ -130,6 +134,7 @@ func (pl *Player) Start(from string, command []string) *Process {
 
 func (pl *Player) newProcess() *Process {
 	pl.written = map[string]bool{}
+	pl.folders = map[string]bool{}
 	pl.dialects = map[string]dialect{}
 	pl.madeFrom = map[string][]string{}
 	p := &Process{Player: pl, vars: map[string]variable{}, cwd: pl.Base.Cwd, uid: pl.Base.UID}

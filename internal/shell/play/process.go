@@ -30,6 +30,8 @@ type Process struct {
 	Limits Limits
 	// Refusal tells of the last command that a shell on the way here could not run.
 	Refusal Refusal
+	// Risk is the first place on the way here at which a shell may have ended, or zero.
+	Risk Doubt
 
 	vars map[string]variable
 	cwd  string

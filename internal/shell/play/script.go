@@ -49,6 +49,10 @@ type shellState struct {
 	exportsAll, nullGlob bool
 	// exitsOnError is `set -e`, from which a command before && or after ! is excused.
 	exitsOnError, excused bool
+	// trapsErrors is set by a trap on ERR, which may end the script as `set -e` does, and pipefail by the option of that name.
+	trapsErrors, pipefail bool
+	// trusted is set within scripts whose statements are taken to succeed.
+	trusted bool
 	// exitsOnUnset is `set -u`.
 	exitsOnUnset bool
 	// sourceAliased is set by `alias source=.`.
@@ -78,13 +82,13 @@ func (p *Process) statement(statement *syntax.Stmt) {
 	p.reach(statement.Pos())
 	output := p.output
 	excused := p.excused
+	p.excused = excused || statement.Negated
 	if diverted := p.redirect(statement.Redirs); diverted && output != nil {
 		p.output = &strings.Builder{}
 	}
 	p.ranForEffect = false
 	p.refused = false
 	p.failing = ""
-	p.excused = excused || statement.Negated
 	p.depth++
 	if p.inBackground(statement) {
 		p.subshell(func(child *Process) { child.command(statement.Cmd) })
@@ -93,6 +97,9 @@ func (p *Process) statement(statement *syntax.Stmt) {
 		p.command(statement.Cmd)
 	}
 	p.depth--
+	if p.flow == onward && hasOwnStatus(statement.Cmd) {
+		p.requireSuccess(p.status == machine.Present)
+	}
 	if p.exitsOnError && !p.excused {
 		p.doubtFailing()
 	}
@@ -131,6 +138,7 @@ func (p *Process) command(command syntax.Command) {
 	}
 	switch c := command.(type) {
 	case nil:
+		p.status = machine.Present
 	case *syntax.CallExpr:
 		p.simple(c)
 	case *syntax.DeclClause:
@@ -147,6 +155,7 @@ func (p *Process) command(command syntax.Command) {
 		if c.Name != nil {
 			p.functions[c.Name.Value] = function{p.file, c.Body}
 		}
+		p.status = machine.Present
 	case *syntax.BinaryCmd:
 		p.binary(c)
 	case *syntax.IfClause:
@@ -179,7 +188,7 @@ func (p *Process) subshell(body func(*Process)) {
 	body(child)
 	p.status = child.status
 	p.Refusal = child.Refusal
-	if len(p.parked) > mark {
+	if len(p.parked) > mark || (child.Risk != p.Risk && p.status == machine.Present) {
 		p.status = machine.Undetermined
 	}
 	p.parked = p.parked[:mark]
@@ -202,10 +211,14 @@ func (p *Process) binary(c *syntax.BinaryCmd) {
 		p.orElse(c.X, c.Y)
 	default:
 		p.subshell(func(child *Process) {
-			child.excused = true // Only the last command of a pipeline counts.
+			child.excused = true // Only the status of the whole pipeline counts.
 			child.run(c.X)
 		})
+		first := p.status
 		p.subshell(func(child *Process) { child.run(c.Y) })
+		if p.pipefail {
+			p.status = and(first, p.status)
+		}
 		p.print(unknown)
 	}
 }
@@ -216,6 +229,7 @@ func (p *Process) andThen(first, second *syntax.Stmt) {
 	p.run(first)
 	p.excused = excused
 	// Outside a condition, && joins steps that are all meant to happen.
+	presumed := p.ranForEffect && !p.testing && p.status != machine.Present
 	if p.ranForEffect && !p.testing {
 		p.doubtFailing()
 		p.status = machine.Present
@@ -225,6 +239,10 @@ func (p *Process) andThen(first, second *syntax.Stmt) {
 		way.status = machine.Absent
 		way.ranForEffect = false
 	})
+	if presumed && p.status == machine.Present && p.flow == onward {
+		p.status = machine.Undetermined
+		p.ranForEffect = true
+	}
 }
 
 func (p *Process) orElse(first, second *syntax.Stmt) {
@@ -291,10 +309,12 @@ func (p *Process) loop(body []*syntax.Stmt, more func(round int) machine.Answer)
 	const maxRounds = 200
 	mark := len(p.parked)
 	again := machine.Present
+	p.status = machine.Present
 	for round := 0; again == machine.Present && p.flow == onward && round < maxRounds; round++ {
+		last := p.status
 		again = more(round)
 		p.failing = ""
-		p.branch(again, func(way *Process) { way.run(body...) }, func(*Process) {})
+		p.branch(again, func(way *Process) { way.run(body...) }, func(way *Process) { way.status = last })
 		p.rejoin(mark, continued)
 	}
 	p.rejoin(mark, broken)

@@ -24,14 +24,16 @@ func (p *Process) shell(name string, speaks dialect, arguments []string) {
 	interactive := len(operands) == 0 || has("i")
 	p.becomeShell(name, speaks, interactive)
 	p.exportsAll = has("a")
-	p.exitsOnError = has("e")
+	p.exitsOnError = has("e") || slices.Contains(flags, "errexit")
 	inherited := p.Refusal
 	mark := len(p.parked)
 	for _, file := range p.startupFiles(name, has("l") || slices.Contains(flags, "--login"), interactive) {
 		if file != "" && p.Machine().Exists(file) {
-			p.source(file, nil)
+			p.trusting(func() { p.source(file, nil) })
 		}
 	}
+	p.exitsOnUnset = p.exitsOnUnset || has("u") || slices.Contains(flags, "nounset")
+	p.pipefail = p.pipefail || slices.Contains(flags, "pipefail")
 	command := slices.Concat([]string{name}, operands)
 	switch {
 	case len(operands) == 0:

@@ -46,22 +46,6 @@ func (p *Process) unsetIn(word *syntax.Word) (names []string) {
 	return names
 }
 
-// checkExtension questions the habit of adding to a list that is not set, which `set -u` does not allow.
-// Any other variable that a script insists on is taken to be given.
-func (p *Process) checkExtension(a *syntax.Assign) {
-	name := a.Name.Value
-	if !p.exitsOnUnset || p.unsure || p.vars[name].Set || a.Value == nil {
-		return
-	}
-	syntax.Walk(a.Value, func(node syntax.Node) bool {
-		e, isVariable := node.(*syntax.ParamExp)
-		if isVariable && e.Exp == nil && e.Param != nil && e.Param.Value == name {
-			p.doubt(Doubt{Kind: UnsetUnderNounset, At: p.At, Name: name})
-		}
-		return !isVariable
-	})
-}
-
 // trace records what a text, which is a word or NAME=VALUE, was made from.
 func (p *Process) trace(text string, unset []string) {
 	const maxNames = 8

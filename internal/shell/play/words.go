@@ -46,6 +46,9 @@ func (p *Process) substitute(substitution *syntax.CmdSubst) string {
 	var output strings.Builder
 	p.subshell(func(child *Process) {
 		child.output = &output
+		// bash does not pass `set -e` on to a substitution.
+		child.exitsOnError = child.exitsOnError && child.dialect.name != ""
+		child.trapsErrors = false
 		child.run(substitution.Stmts...)
 	})
 	return output.String()
@@ -53,6 +56,7 @@ func (p *Process) substitute(substitution *syntax.CmdSubst) string {
 
 // word expands a word that is not split.
 func (p *Process) word(word *syntax.Word) (value string) {
+	p.checkSet(word)
 	known, _ := p.expanding(func(config *expand.Config) (err error) {
 		value, err = expand.Literal(config, word)
 		return err
@@ -68,6 +72,7 @@ func (p *Process) fields(words ...*syntax.Word) (all []string) {
 	const maxFields, maxField = 200, 64 << 10
 	for _, word := range words {
 		var fields []string
+		p.checkSet(word)
 		unset := p.unsetIn(word)
 		known, err := p.expanding(func(config *expand.Config) error {
 			for field, err := range expand.FieldsSeq(config, word) {
@@ -134,10 +139,20 @@ func (p *Process) print(text string) {
 // redirect notes the files that are written, and reports whether standard output goes elsewhere.
 func (p *Process) redirect(redirections []*syntax.Redirect) (diverted bool) {
 	for _, r := range redirections {
+		if r.Op == syntax.Hdoc || r.Op == syntax.DashHdoc || r.Op == syntax.WordHdoc {
+			p.checkSet(r.Hdoc)
+			p.checkSet(r.Word)
+			continue
+		}
+		name := p.word(r.Word)
+		_, toProcess := r.Word.Parts[0].(*syntax.ProcSubst)
+		if p.exitsOnError || p.trapsErrors {
+			p.requireSuccess(toProcess || p.canRedirect(r.Op, name))
+		}
 		switch r.Op {
 		case syntax.RdrOut, syntax.AppOut, syntax.RdrAll, syntax.AppAll, syntax.DplOut:
 			diverted = diverted || r.N == nil || r.N.Value == "1"
-			p.overwrite(p.word(r.Word))
+			p.overwrite(name)
 		}
 	}
 	return diverted
@@ -146,7 +161,6 @@ func (p *Process) redirect(redirections []*syntax.Redirect) (diverted bool) {
 func (p *Process) assign(a *syntax.Assign) {
 	old := p.vars[a.Name.Value]
 	unset := p.unsetIn(a.Value)
-	p.checkExtension(a)
 	switch {
 	case a.Index != nil:
 		p.set(a.Name.Value, unknown)

@@ -46,6 +46,10 @@ type Container struct {
 	*setting
 	// refusal tells of a line before it that the shell could not run.
 	refusal play.Refusal
+	// at is the line that starts it.
+	at string
+	// risk is a line before it at which the script may end, or zero.
+	risk play.Doubt
 	// meant is an environment that the scripts failed to activate.
 	meant string
 	// changes are what the scripts have done to files by then.

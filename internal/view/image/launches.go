@@ -44,6 +44,10 @@ func (s *starter) follow(player *play.Player, command []string) *Container {
 		s.askAbout(doubt)
 	}
 	main := s.main()
+	// A line that is known to fail has been asked about, and more exactly.
+	if !slices.ContainsFunc(player.Doubts, func(doubt play.Doubt) bool { return doubt.Kind == play.MayEnd }) {
+		s.askIfReached(main)
+	}
 	for _, other := range s.launches {
 		same := func(c *Container) bool {
 			return c.program == other.program && c.limits == other.limits && slices.Equal(c.Machine.Environ(), other.Machine.Environ())
@@ -68,6 +72,14 @@ func (s *starter) follow(player *play.Player, command []string) *Container {
 	main.unsure = false
 	main.Questions = slices.Concat(s.questions, main.Questions)
 	return main
+}
+
+// askIfReached asks about a line at which the script may end before a launch. In a loop, the first round counts.
+func (s *starter) askIfReached(launch *Container) {
+	first := slices.IndexFunc(s.launches, func(c *Container) bool { return c.at == launch.at && c.program == launch.program })
+	if risk := s.launches[first].risk; risk != (play.Doubt{}) && launch.Fault == nil {
+		s.askAbout(risk)
+	}
 }
 
 // main picks the launch that the image is for.
@@ -110,6 +122,8 @@ func (p process) launch(c Container) {
 	c.limits = p.Limits
 	c.lacks = p.Lacking()
 	c.refusal = p.Refusal
+	c.at = p.At
+	c.risk = p.Risk
 	c.meant = p.Meant
 	c.changes = p.Changes
 	for _, name := range play.LoaderVariables {
@@ -161,8 +175,15 @@ func (s *starter) askAbout(doubt play.Doubt) {
 		s.ask(doubt.At+" activates the conda environment "+name+", which was not found in the image",
 			"if it is mounted when the container starts, check it inside the container")
 	case play.UnsetUnderNounset:
+		if name != "" && name[0] <= '9' {
+			s.ask("whether the script is given the argument $"+name+", without which `set -u` ends it at "+doubt.At, "write ${"+name+":-} there")
+			return
+		}
 		s.ask("whether the container is given "+name+", without which `set -u` ends the script at "+doubt.At,
 			"write ${"+name+":-} there, or give it with `--env "+name+"=...`")
+	case play.MayFail:
+		s.ask("whether the script gets past "+doubt.At+", which is not known to succeed, and ends the script if it fails",
+			"run culprit inside the container, or name the program to check as a TARGET")
 	case play.MayEnd:
 		s.ask("whether the script gets past "+doubt.At+", since `"+name+"` fails in the image as it is",
 			"correct that line; if the container is given what it lacks, run culprit inside the container")

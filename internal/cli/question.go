@@ -14,7 +14,6 @@ import (
 	"github.com/culprit/culprit/internal/diagnose"
 	"github.com/culprit/culprit/internal/gpu"
 	"github.com/culprit/culprit/internal/gpu/nvidia"
-	"github.com/culprit/culprit/internal/version"
 	"github.com/culprit/culprit/internal/view"
 )
 
@@ -57,7 +56,7 @@ func (q *questionFlags) limitFlag(cmd *cobra.Command) {
 func (q *questionFlags) hardwareFlags(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&q.gpu, "gpu", "", "suppose this `GPU`: sm_86, 8.6 or a name such as A100")
 	cmd.Flags().StringVar(&q.on, "on", "", "suppose the driver, GPU and limits of the node in this `SNAPSHOT`")
-	cmd.Flags().StringVar(&q.driver, "driver", "", "suppose this driver `VERSION`, such as 535.104")
+	cmd.Flags().StringVar(&q.driver, "driver", "", "suppose this driver `VERSION`, such as 535.104, or a Jetson's R36.4")
 }
 
 // question turns the flags and a command's target, which may be "", into a question.
@@ -113,11 +112,10 @@ func (q *questionFlags) whatIf() (whatIf gpu.WhatIf, err error) {
 			whatIf.Model = q.gpu
 		}
 	}
-	whatIf.Driver = version.Version(q.driver)
-	if q.driver != "" && (strings.Trim(q.driver, "0123456789.") != "" || whatIf.Driver.Major() < 300) {
-		return whatIf, fmt.Errorf("--driver takes a driver's version such as 535.104, not %q; it is not the CUDA version", q.driver)
+	if q.driver != "" {
+		err = nvidia.SupposeDriver(&whatIf, q.driver)
 	}
-	return whatIf, nil
+	return whatIf, err
 }
 
 // parseSize reads a size with a unit. A bare number is in KiB, as ulimit prints it.

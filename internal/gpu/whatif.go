@@ -9,6 +9,8 @@ import (
 type WhatIf struct {
 	Target Target
 	Driver version.Version
+	// JetsonLinux is set if the driver was given as a Jetson's. Driver is then the desktop one of the same CUDA release.
+	JetsonLinux version.Version
 	// Model is the GPU's name, if it was given by one.
 	Model string
 	// Count is the number of GPUs, and Processor the machine's, where a snapshot of it says.

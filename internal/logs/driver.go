@@ -84,7 +84,7 @@ func invalidImage(q *inquiry) {
 	case driver == nil:
 		why := fmt.Sprintf("the driver is too old to read it; one before %s cannot read the compressed code of recent builds", needed)
 		q.favour(cause.DriverOld, 0, why)
-	case !driver.version().Before(needed):
+	case !nvidia.AsDesktopDriver(driver.version()).Before(needed):
 		q.suspect(cause.DriverOld).weight /= 3
 	// A driver of an older major needs another build altogether, which is advised as usual.
 	case !nvidia.DriverTooOld(driver.version(), reader.CUDA, q.onWindows() != nil):

@@ -184,7 +184,7 @@ func (q *inquiry) testDriver(s *suspect) {
 	}
 	windows := q.onWindows() != nil
 	floor := nvidia.DriverFloor(cuda, windows)
-	level, _ := nvidia.DriverLevel(driver.version())
+	level, _ := nvidia.DriverLevel(nvidia.AsDesktopDriver(driver.version()))
 	switch {
 	case driver == nil || cuda == "" || floor == "":
 	case nvidia.DriverTooOld(driver.version(), cuda, windows):

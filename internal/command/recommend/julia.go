@@ -97,7 +97,7 @@ func Julia(v *view.View, r Request) (*report.Solution, error) {
 	}
 	purpose := []string{"Julia " + string(q.Release), strings.Join(q.Registry.Paths, ", ")}
 	if q.Driver != "" {
-		purpose = append(purpose, "driver "+string(q.Driver))
+		purpose = append(purpose, nvidia.NameDriver(q.Driver, nvidia.AnyJetson(q.GPUs)))
 	}
 	for _, capability := range q.GPUs {
 		purpose = append(purpose, capability.String())

@@ -84,7 +84,10 @@ func Inspect(m *machine.Machine, whatIf gpu.WhatIf) *Host {
 	if whatIf.Target != "" || (whatIf.Any() && h.Devices == nil) {
 		h.Devices = []Device{SupposedDevice(whatIf)}
 	}
-	h.Module = cmp.Or(whatIf.Driver, h.Module)
+	if whatIf.Driver != "" {
+		h.Module = whatIf.Driver
+		h.JetsonLinux = whatIf.JetsonLinux
+	}
 	return h
 }
 

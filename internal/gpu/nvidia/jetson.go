@@ -43,7 +43,7 @@ func JetsonCompatDriver(file string) version.Version {
 
 // IsJetson reports whether the GPU in question, here or in a what-if, is a Jetson's.
 func (h *Host) IsJetson() bool {
-	if h.Platform == Jetson && h.Supposed.Target == "" {
+	if h.Supposed.JetsonLinux != "" || (h.Platform == Jetson && h.Supposed.Target == "") {
 		return true
 	}
 	return slices.ContainsFunc(h.Devices, func(d Device) bool { return d.Capability.IsJetson() })

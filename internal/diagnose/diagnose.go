@@ -6,10 +6,12 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io/fs"
 	"path"
 	"slices"
 	"strings"
 
+	"github.com/culprit/culprit/internal/cause"
 	"github.com/culprit/culprit/internal/finding"
 	"github.com/culprit/culprit/internal/gpu"
 	"github.com/culprit/culprit/internal/imports"
@@ -41,7 +43,7 @@ type Options struct {
 	// AddressLimit and DataLimit replace the machine's, if they are not nil. Zero is unlimited.
 	AddressLimit, DataLimit *int64
 	// Ignore leaves out the findings of these causes.
-	Ignore []finding.Cause
+	Ignore []cause.ID
 	// Kernel is the Jupyter kernel that gave the machine its variables, or nil.
 	Kernel *jupyter.Kernel
 	// Activated lists the variables that the machine has from playing the target's activation.
@@ -65,6 +67,8 @@ type Diagnosis struct {
 	Findings []finding.Finding
 	// Questions are what could not be determined.
 	Questions []finding.Question
+	// Unreadable are the files and folders that some of those are about.
+	Unreadable []*fs.PathError
 	// Ignored counts the findings that Options.Ignore left out.
 	Ignored int
 	// LaterChecks says what an older snapshot lacks for the checks that were added since. It leaves the verdict alone.
@@ -85,7 +89,7 @@ func Run(m *machine.Machine, cache *loader.Cache, target Target, options Options
 	if err != nil {
 		return nil, err
 	}
-	if d.Theatre != nil {
+	if d.Simulator != nil {
 		if err := d.play(); err != nil {
 			return nil, err
 		}
@@ -107,7 +111,7 @@ func (d *Diagnosis) Again(m *machine.Machine, options Options) (*Diagnosis, erro
 }
 
 // prepare takes stock and starts the host. If that does not start, the
-// diagnosis has no Theatre, and has an outcome or a question that says why.
+// diagnosis has no Simulator, and has an outcome or a question that says why.
 func prepare(m *machine.Machine, cache *loader.Cache, target Target, options Options) (*Diagnosis, error) {
 	if target.Windows {
 		m, target = AsWindows(m, target)
@@ -157,7 +161,8 @@ func prepare(m *machine.Machine, cache *loader.Cache, target Target, options Opt
 	d.Inventory = inventory.New(m, cache, prefix, interpreter, options.WhatIf)
 	packaging.Attach(d.Inventory)
 	if err != nil && m.Exists(host) {
-		d.Ask(strings.TrimPrefix(err.Error(), "undetermined: "), "name the interpreter that `python -c 'import sys; print(sys.executable)'` prints")
+		d.Ask(strings.TrimPrefix(err.Error(), "undetermined: "),
+			"name the interpreter that `python -c 'import sys; print(sys.executable)'` prints")
 		return d, nil
 	}
 	return d, d.startHost(m, host)
@@ -172,7 +177,11 @@ func (d *Diagnosis) startHost(m *machine.Machine, host string) (err error) {
 		for range 8 {
 			target = cmp.Or(m.Readlink(machine.Join(path.Dir(host), target)), target)
 		}
-		d.start = &loader.Load{Problems: []loader.Problem{{Kind: loader.MissingInterpreter, When: loader.AtLoad, Name: target, Module: &loader.Module{Path: host}}}}
+		d.start = &loader.Load{
+			Problems: []loader.Problem{
+				{Kind: loader.MissingInterpreter, When: loader.AtLoad, Name: target, Module: &loader.Module{Path: host}},
+			},
+		}
 	default:
 		process, d.start, err = loader.Start(m, d.Cache, host, knowledge.ComesWithDriver)
 	}
@@ -190,7 +199,7 @@ func (d *Diagnosis) startHost(m *machine.Machine, host string) (err error) {
 	return nil
 }
 
-// stage makes the theatre for a host that has started, and an outcome if its start is in question.
+// stage makes the simulator for a host that has started, and an outcome if its start is in question.
 func (d *Diagnosis) stage(host string, process *loader.Process) {
 	if d.start.Failed() || d.Target.Kind == Program {
 		outcome := plan.ForProgram(cmp.Or(host, "any program"), process, d.start)
@@ -198,7 +207,7 @@ func (d *Diagnosis) stage(host string, process *loader.Process) {
 		d.Outcomes = []*plan.Outcome{outcome}
 	}
 	if !d.start.Failed() {
-		d.Theatre = plan.NewTheatre(d.Inventory, plan.Installed(d.Inventory), process)
+		d.Simulator = plan.NewSimulator(d.Inventory, plan.Installed(d.Inventory), process)
 	}
 }
 

@@ -34,12 +34,18 @@ func KnownGoModules(info []byte) (reduced []byte) {
 // of that, but its build information lists the modules that do the opening.
 func (d *Diagnosis) playGoProgram() []*plan.Outcome {
 	f := d.Subjects[0]
-	file := d.Theatre.Host.Program.File
+	file := d.Simulator.Host.Program.File
 	info := file.Section(GoBuildSection)
 	has := func(module string) bool { return listsModule(info, module) }
 	if has(goNVML) {
 		step := plan.Step{Names: []string{nvidia.LibraryNamed("nvidia-ml").Soname(0)}, Global: true, Lazy: true}
-		f.Stages = append(f.Stages, &plan.Stage{Name: "nvml", When: plan.Use, CPU: true, Action: "`nvml.Init` in " + f.Title, Steps: []plan.Step{step}})
+		f.Stages = append(f.Stages, &plan.Stage{
+			Name:   "nvml",
+			When:   plan.Use,
+			CPU:    true,
+			Action: "`nvml.Init` in " + f.Title,
+			Steps:  []plan.Step{step},
+		})
 	}
 	// Of this module's packages, only cuda brings in purego.
 	if has(goCulprit) && has(goPure) {
@@ -50,14 +56,14 @@ func (d *Diagnosis) playGoProgram() []*plan.Outcome {
 	if f.Stages == nil {
 		return nil
 	}
-	return d.Theatre.Play(f)
+	return d.Simulator.Play(f)
 }
 
 // addCUDAStages opens the libraries that package cuda would choose by default.
 // Go's linker drops unused code, so the name of a library's function is in the
 // program only if it can be called.
 func (d *Diagnosis) addCUDAStages(f *plan.Framework, program *object.File) {
-	set, _ := discover.NewSearch(d.Theatre.Host, d.Cache, "", d.Options.WhatIf).Choose(nil)
+	set, _ := discover.NewSearch(d.Simulator.Host, d.Cache, "", d.Options.WhatIf).Choose(nil)
 	if set == nil {
 		return
 	}

@@ -53,7 +53,7 @@ func (d *Diagnosis) forNamedPackage(name string, mayBeWheel bool) *plan.Framewor
 }
 
 func (d *Diagnosis) addPackagesAndScript() {
-	for _, f := range d.Theatre.ForGPUPackages() {
+	for _, f := range d.Simulator.ForGPUPackages() {
 		if plan.Find(d.Subjects, f.Name) == nil {
 			d.Subjects = append(d.Subjects, f)
 			d.wantImport(f, imports.Subject{Module: f.Name})
@@ -120,19 +120,19 @@ func (d *Diagnosis) follow() {
 	}
 	d.Folder = d.firstFolder()
 	d.WithoutTraces = d.Options.traces.Predates()
-	request := imports.Request{Folder: d.Folder, Arch: d.Theatre.Host.Runtime.Arch}
+	request := imports.Request{Folder: d.Folder, Arch: d.Simulator.Host.Runtime.Arch}
 	for _, followed := range d.Followed {
 		request.Subjects = append(request.Subjects, followed.Subject)
 	}
-	for i, trace := range d.Options.traces.Traces(d.Inventory.Machine, d.Python, d.Theatre.NewLoader, request) {
+	for i, trace := range d.Options.traces.Traces(d.Inventory.Machine, d.Python, d.Simulator.NewLoader, request) {
 		d.Followed[i].Trace = trace
-		d.Theatre.Complete(d.Followed[i])
+		d.Simulator.Complete(d.Followed[i])
 	}
 }
 
 // playFollowed plays the native files of the traces.
 func (d *Diagnosis) playFollowed() {
-	t := d.Theatre
+	t := d.Simulator
 	outcomes := make([][]*plan.Outcome, len(d.Followed))
 	parallel.Each(len(d.Followed), func(i int) {
 		followed := d.Followed[i]

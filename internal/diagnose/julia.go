@@ -82,8 +82,8 @@ func (d *Diagnosis) prepareJulia(m *machine.Machine, cache *loader.Cache) error 
 		return err
 	}
 	var process *loader.Process
-	if d.Theatre != nil {
-		process = d.Theatre.Host
+	if d.Simulator != nil {
+		process = d.Simulator.Host
 	}
 	d.JuliaPlan = plan.NewJulia(d.Inventory, process)
 	return d.chooseJuliaSubjects()
@@ -139,7 +139,7 @@ func (d *Diagnosis) juliaNames(given []string) (names []string) {
 
 func (d *Diagnosis) playJulia() {
 	for _, subject := range d.Subjects {
-		d.Outcomes = append(d.Outcomes, d.Theatre.Play(subject)...)
+		d.Outcomes = append(d.Outcomes, d.Simulator.Play(subject)...)
 	}
 }
 

@@ -79,7 +79,7 @@ func observedEnv(m *machine.Machine, seen *Observed) *machine.Machine {
 
 // chooseObserved takes what the process imported, and the file that it failed on.
 func (d *Diagnosis) chooseObserved() {
-	t := d.Theatre
+	t := d.Simulator
 	seen := d.Options.Observed
 	imports := seen.Imports
 	if imports == nil {

@@ -10,7 +10,7 @@ import (
 )
 
 func (d *Diagnosis) play() error {
-	t := d.Theatre
+	t := d.Simulator
 	seen := d.Options.Observed
 	if seen != nil && seen.adopt {
 		d.Adopted = t.Adopt(seen.Mapped)
@@ -48,9 +48,9 @@ func (d *Diagnosis) playSubjects() {
 			continue
 		}
 		work = append(work, func() {
-			outcomes[i] = d.Theatre.Play(subject)
+			outcomes[i] = d.Simulator.Play(subject)
 			if general := subject.Marker == ""; general {
-				outcomes[i] = append(outcomes[i], d.Theatre.PlayFirstUse(outcomes[i][0])...)
+				outcomes[i] = append(outcomes[i], d.Simulator.PlayFirstUse(outcomes[i][0])...)
 			}
 		})
 	}
@@ -60,7 +60,7 @@ func (d *Diagnosis) playSubjects() {
 	d.playFollowed()
 	d.ordered = slices.DeleteFunc(d.ordered, func(f *plan.Framework) bool { return !slices.Contains(d.Subjects, f) })
 	if len(d.ordered) > 1 {
-		d.Sequence = d.Theatre.Play(d.ordered...)
+		d.Sequence = d.Simulator.Play(d.ordered...)
 	}
 	// An earlier import can supply what a later one lacks, and then the order decides.
 	for i, alone := range d.Outcomes {
@@ -75,7 +75,7 @@ func (d *Diagnosis) playSubjects() {
 // chooseSubjects takes the imports that were named, or else every framework, or
 // else the environment's NVIDIA libraries.
 func (d *Diagnosis) chooseSubjects() error {
-	t := d.Theatre
+	t := d.Simulator
 	named := slices.Concat(d.Options.Imports, d.Options.Require)
 	if d.Python == nil && len(d.Options.Imports) > 0 {
 		return fmt.Errorf("--import needs Python, and %s has none", d.Target.Path)

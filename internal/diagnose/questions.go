@@ -34,6 +34,7 @@ func (d *Diagnosis) collectQuestions() {
 	if d.Survey != nil {
 		unread = append(unread, d.Survey.Unlistable...)
 	}
+	d.Unreadable = unread
 	for _, gap := range unread {
 		d.Ask(questionAbout(gap).What, "")
 	}
@@ -43,7 +44,7 @@ func (d *Diagnosis) collectQuestions() {
 	d.Questions = append(d.Questions, d.Options.Open...)
 	d.unread = len(d.Questions)
 	nothingFound := len(d.Subjects) == 0 && len(d.Absent) == 0 && (d.Survey == nil || d.Survey.Files == 0)
-	if nothingFound && d.Theatre != nil && (d.Julia == nil || d.unread == 0) {
+	if nothingFound && d.Simulator != nil && (d.Julia == nil || d.unread == 0) {
 		settle := "name another environment, a program or a library"
 		if !d.Options.All && d.Julia == nil {
 			settle += ", or use --all to check every native file"

@@ -81,9 +81,9 @@ func ProfileOf(d *diagnose.Diagnosis) (p Profile) {
 		p.add(Hardware, driverFact, string(overview.Driver.Version))
 	}
 	p.add(Hardware, gpuFact, describeGPUs(overview.GPUs))
-	if d.Theatre != nil {
-		p.add(System, processorFact, string(d.Theatre.Host.Runtime.Arch))
-		p.add(System, glibcFact, string(d.Theatre.Host.Runtime.Version))
+	if d.Simulator != nil {
+		p.add(System, processorFact, string(d.Simulator.Host.Runtime.Arch))
+		p.add(System, glibcFact, string(d.Simulator.Host.Runtime.Version))
 	}
 	p.add(System, "Python", string(overview.Python))
 	if d.Julia != nil {

@@ -11,9 +11,6 @@ import (
 	"github.com/culprit/culprit/internal/shell"
 )
 
-// Cause is the ID of an entry in package cause.
-type Cause = cause.ID
-
 // Severity says whether a finding has a consequence now.
 type Severity string
 

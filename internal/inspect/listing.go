@@ -102,7 +102,8 @@ func Overview(d *diagnose.Diagnosis) *Listing {
 	}
 	for _, subject := range d.Subjects {
 		f := Framework{
-			Name: subject.Name, Version: subject.Version, HasCUDA: subject.Runtime == gpu.CUDA, CUDA: subject.CUDAVersion, Package: subject.Package,
+			Name: subject.Name, Version: subject.Version, HasCUDA: subject.Runtime == gpu.CUDA,
+			CUDA: subject.CUDAVersion, Package: subject.Package,
 		}
 		// A plan that is made from a package's files leaves out those that cannot be read.
 		f.Loads = subject.Marker != "" || !hasUnreadFile(d, subject.Name)
@@ -123,15 +124,8 @@ func Overview(d *diagnose.Diagnosis) *Listing {
 
 // hasUnreadFile reports whether anything in a package's folder could not be read.
 func hasUnreadFile(d *diagnose.Diagnosis, module string) bool {
-	unread := d.Inventory.Machine.Gaps()
-	if d.Python != nil {
-		unread = append(unread, d.Python.Unlistable...)
-	}
-	if d.Survey != nil {
-		unread = append(unread, d.Survey.Unlistable...)
-	}
 	folder := "-packages/" + strings.ReplaceAll(module, ".", "/") + "/"
-	return slices.ContainsFunc(unread, func(gap *fs.PathError) bool { return strings.Contains(gap.Path, folder) })
+	return slices.ContainsFunc(d.Unreadable, func(gap *fs.PathError) bool { return strings.Contains(gap.Path, folder) })
 }
 
 // Loaded lists the NVIDIA files that the subjects are predicted to load.
@@ -192,8 +186,8 @@ func List(d *diagnose.Diagnosis) *Listing {
 	listing := Overview(d)
 	listing.Toolkits = append(listing.Toolkits, d.Toolkits()...)
 	listing.Libraries = Loaded(d)
-	if d.Theatre != nil {
-		for _, name := range d.Copies(d.NVIDIAPattern(), d.Theatre.Host, d.Theatre.Host.Program) {
+	if d.Simulator != nil {
+		for _, name := range d.Copies(d.NVIDIAPattern(), d.Simulator.Host, d.Simulator.Host.Program) {
 			if file := d.Open(name); knowledge.LibraryOf(name) != nil && file != nil && file.Contents != nil {
 				indexOf(d, &listing.Libraries, name)
 			}

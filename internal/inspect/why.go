@@ -47,7 +47,7 @@ func Why(d *diagnose.Diagnosis, name string) []Contest {
 			}
 		}
 	}
-	if s.contests == nil && d.Theatre != nil {
+	if s.contests == nil && d.Simulator != nil {
 		return unasked(d, name, s.matches)
 	}
 	return s.contests
@@ -120,7 +120,7 @@ func nameMatcher(name string) func(string) bool {
 
 // unasked lets the host open each soname of that library that exists.
 func unasked(d *diagnose.Diagnosis, name string, matches func(string) bool) (contests []Contest) {
-	host := d.Theatre.Host
+	host := d.Simulator.Host
 	var sonames []string
 	for _, file := range d.Copies(patternFor(d, name), host, host.Program) {
 		if soname := path.Base(file); matches(soname) && d.Open(file) != nil {

@@ -39,12 +39,12 @@ func ForPackage(module string, wheel *python.Distribution) *Framework {
 }
 
 // NewLoader returns a loader for package imports, with a process of its own.
-func (t *Theatre) NewLoader() imports.Loader {
-	return &traceLoader{Theatre: t}
+func (t *Simulator) NewLoader() imports.Loader {
+	return &traceLoader{Simulator: t}
 }
 
 type traceLoader struct {
-	*Theatre
+	*Simulator
 	player *tracePlayer
 	played int
 }
@@ -71,7 +71,7 @@ func (l *traceLoader) Loads(steps []imports.Step) bool {
 }
 
 // planFor returns the framework with a plan that a module belongs to, or nil.
-func (t *Theatre) planFor(module string) *Framework {
+func (t *Simulator) planFor(module string) *Framework {
 	for _, f := range t.Frameworks {
 		if module == f.Name || strings.HasPrefix(module, f.Name+".") {
 			return f
@@ -86,7 +86,7 @@ func (f *Followed) Stage() *Stage {
 }
 
 // PlayFollowed plays what a framework's plan leaves out of one of its imports.
-func (t *Theatre) PlayFollowed(followed *Followed) *Outcome {
+func (t *Simulator) PlayFollowed(followed *Followed) *Outcome {
 	return t.importAlone(followed.Framework).processState.fork().play(followed.Framework, followed.Stage())
 }
 
@@ -100,7 +100,7 @@ func (r *stageRun) playTrace(followed *Followed) {
 }
 
 // guessTrace stands in for a trace that a snapshot lacks: it opens the extension modules nearest to the top of the package.
-func (t *Theatre) guessTrace(module string) *imports.Trace {
+func (t *Simulator) guessTrace(module string) *imports.Trace {
 	py := t.Inventory.Python
 	trace := new(imports.Trace)
 	for _, pattern := range []string{".*", "/*.", "/*/*."} {
@@ -180,7 +180,7 @@ func (p *tracePlayer) openFollowed(name string, caller *loader.Module, mode load
 }
 
 // findWheelLibraries gives the libraries that wheels have on record, by their file names.
-func (t *Theatre) findWheelLibraries() map[string][]string {
+func (t *Simulator) findWheelLibraries() map[string][]string {
 	byName := map[string][]string{}
 	for _, d := range t.Inventory.Python.Distributions {
 		for _, relative := range d.NativeFiles() {
@@ -192,7 +192,7 @@ func (t *Theatre) findWheelLibraries() map[string][]string {
 }
 
 // DescribeBuild takes what a subject without a plan is built for from the files of its own that its import opens.
-func (t *Theatre) DescribeBuild(opened *Outcome) {
+func (t *Simulator) DescribeBuild(opened *Outcome) {
 	f := opened.Framework
 	if failed := opened.Failed; failed != nil && failed.Root != nil && opened.Blocker == nil {
 		// The rules ask what the file that fails was built for, whoever owns it.

@@ -15,7 +15,7 @@ import (
 
 // ForFile makes the general plan for a library or an extension module: open it,
 // after the framework that it is built against if imports is set.
-func (t *Theatre) ForFile(name string, imports bool) *Framework {
+func (t *Simulator) ForFile(name string, imports bool) *Framework {
 	title := path.Base(name)
 	file := t.Inventory.Open(name)
 	action := "opening " + title
@@ -45,7 +45,7 @@ func (t *Theatre) ForFile(name string, imports bool) *Framework {
 
 // FrameworkOf returns the framework in whose packages a file lies, or nil. A
 // framework's wheels can hold several, as CuPy's holds cupy_backends.
-func (t *Theatre) FrameworkOf(name string) *Framework {
+func (t *Simulator) FrameworkOf(name string) *Framework {
 	if t.Inventory.Python == nil {
 		return nil
 	}
@@ -72,7 +72,7 @@ func (t *Theatre) FrameworkOf(name string) *Framework {
 }
 
 // baseOf returns the framework that Python imports before it reaches a file, or nil.
-func (t *Theatre) baseOf(name string, file *object.File) *Framework {
+func (t *Simulator) baseOf(name string, file *object.File) *Framework {
 	links := func(prefix string) bool {
 		return slices.ContainsFunc(file.Needed, func(needed string) bool { return strings.HasPrefix(needed, prefix) })
 	}
@@ -88,7 +88,7 @@ func (t *Theatre) baseOf(name string, file *object.File) *Framework {
 }
 
 // ForImport returns the framework with a plan that a user means by an import name, marked as wanted, or nil.
-func (t *Theatre) ForImport(name string) *Framework {
+func (t *Simulator) ForImport(name string) *Framework {
 	if t.Inventory.Python == nil {
 		return nil
 	}
@@ -120,7 +120,7 @@ func (f *Framework) hasPackage(module string) bool {
 
 // PlayFirstUse continues a general plan's outcome with what NVIDIA's libraries
 // open when they are first used. It also notes whether the subject uses CUDA at all.
-func (t *Theatre) PlayFirstUse(opened *Outcome) (outcomes []*Outcome) {
+func (t *Simulator) PlayFirstUse(opened *Outcome) (outcomes []*Outcome) {
 	if opened.Failed != nil || opened.Process == nil || opened.Loads == nil {
 		return nil
 	}
@@ -173,7 +173,7 @@ func ForProgram(name string, process *loader.Process, load *loader.Load) *Outcom
 }
 
 // PlayDriver opens only the driver, as any program would.
-func (t *Theatre) PlayDriver() *Outcome {
+func (t *Simulator) PlayDriver() *Outcome {
 	f := &Framework{Plan: &Plan{Name: "CUDA", Title: "CUDA"}}
 	return t.newState().play(f, &Stage{When: Use, Action: "all GPU work", Steps: []Step{{Driver: true}}})
 }
@@ -181,7 +181,7 @@ func (t *Theatre) PlayDriver() *Outcome {
 // ForLibraries makes general plans for the NVIDIA libraries of an environment
 // that has no framework to open them. cuDNN's parts and NVRTC's builtins are
 // left to their owners.
-func (t *Theatre) ForLibraries() (subjects []*Framework) {
+func (t *Simulator) ForLibraries() (subjects []*Framework) {
 	var names []string
 	m := t.Inventory.Machine
 	dirs := t.Inventory.OwnDirs()
@@ -222,7 +222,7 @@ func (t *Theatre) ForLibraries() (subjects []*Framework) {
 
 // forKernelLibraries makes general plans for the libraries with kernels that lie beside NVIDIA's, as
 // llama.cpp's do. One that does not load alone is left out, since its host may supply what it lacks.
-func (t *Theatre) forKernelLibraries(dirs []string) (subjects []*Framework) {
+func (t *Simulator) forKernelLibraries(dirs []string) (subjects []*Framework) {
 	seen := map[*object.File]bool{nil: true}
 	for _, dir := range dirs {
 		for _, name := range t.Inventory.Machine.Glob(dir, "lib*.so*") {

@@ -9,7 +9,7 @@ import (
 
 // Adopt loads into the host the libraries that a real process had mapped, so
 // that plans start from what really happened. It returns their modules.
-func (t *Theatre) Adopt(files []string) map[*loader.Module]bool {
+func (t *Simulator) Adopt(files []string) map[*loader.Module]bool {
 	bySoname := map[string]string{}
 	for _, name := range files {
 		if file := t.Inventory.Open(name); file != nil && file.Soname != "" && bySoname[file.Soname] == "" {
@@ -43,7 +43,7 @@ func (t *Theatre) Adopt(files []string) map[*loader.Module]bool {
 }
 
 // Imported lists the frameworks that some of these files belong to, in their order.
-func (t *Theatre) Imported(files []string) (names []string) {
+func (t *Simulator) Imported(files []string) (names []string) {
 	for _, name := range files {
 		f := t.FrameworkOf(name)
 		if f != nil && !f.OnRequest && !slices.Contains(names, f.Name) {

@@ -52,8 +52,8 @@ func (o *Outcome) Consequence() string {
 	return o.Stage.Action + " will fail"
 }
 
-// Theatre plays plans on copies of one started process.
-type Theatre struct {
+// Simulator plays plans on copies of one started process.
+type Simulator struct {
 	Inventory  *inventory.Inventory
 	Frameworks []*Framework
 	Host       *loader.Process
@@ -71,33 +71,33 @@ type imported struct {
 	outcomes     []*Outcome
 }
 
-// NewTheatre takes a started process. In it the driver's libraries are assumed
+// NewSimulator takes a started process. In it the driver's libraries are assumed
 // where they are absent, so that a machine without them can be checked in full.
-func NewTheatre(inv *inventory.Inventory, frameworks []*Framework, host *loader.Process) *Theatre {
+func NewSimulator(inv *inventory.Inventory, frameworks []*Framework, host *loader.Process) *Simulator {
 	host.Assume = knowledge.ComesWithDriver
-	t := &Theatre{Inventory: inv, Frameworks: frameworks, Host: host}
+	t := &Simulator{Inventory: inv, Frameworks: frameworks, Host: host}
 	t.wheelLibraries = sync.OnceValue(t.findWheelLibraries)
 	return t
 }
 
 // processState is a process and what Python would remember about it.
 type processState struct {
-	*Theatre
+	*Simulator
 	process *loader.Process
 	// roots holds the modules that each framework opened. A framework that has
 	// been imported has an entry.
 	roots map[*Framework][]*loader.Module
 }
 
-func (t *Theatre) newState() *processState {
+func (t *Simulator) newState() *processState {
 	return &processState{t, t.Host.Fork(), map[*Framework][]*loader.Module{}}
 }
 
 func (s *processState) fork() *processState {
-	return &processState{s.Theatre, s.process.Fork(), maps.Clone(s.roots)}
+	return &processState{s.Simulator, s.process.Fork(), maps.Clone(s.roots)}
 }
 
-func (t *Theatre) importAlone(f *Framework) imported {
+func (t *Simulator) importAlone(f *Framework) imported {
 	return t.imports.Get(f, func() imported {
 		s := t.newState()
 		outcomes := s.playImport(f)
@@ -107,7 +107,7 @@ func (t *Theatre) importAlone(f *Framework) imported {
 
 // Play imports frameworks into one process, in order, and then tries each of
 // their uses. A failed import ends it.
-func (t *Theatre) Play(frameworks ...*Framework) []*Outcome {
+func (t *Simulator) Play(frameworks ...*Framework) []*Outcome {
 	first := t.importAlone(frameworks[0])
 	s := first.processState.fork()
 	outcomes := slices.Clone(first.outcomes)
@@ -139,7 +139,7 @@ func (s *processState) playAsked(f *Framework) {
 
 // PlayAfter plays one framework in a process where another has been imported
 // and used for all that works.
-func (t *Theatre) PlayAfter(first, second *Framework) []*Outcome {
+func (t *Simulator) PlayAfter(first, second *Framework) []*Outcome {
 	s := t.used(first).fork()
 	outcomes := s.playImport(second)
 	if failed(outcomes) {
@@ -153,9 +153,9 @@ func (t *Theatre) PlayAfter(first, second *Framework) []*Outcome {
 
 // Used returns a process in which a framework has been imported and used for
 // all that works. Fork it before changing it.
-func (t *Theatre) Used(f *Framework) *loader.Process { return t.used(f).process }
+func (t *Simulator) Used(f *Framework) *loader.Process { return t.used(f).process }
 
-func (t *Theatre) used(f *Framework) *processState {
+func (t *Simulator) used(f *Framework) *processState {
 	return t.uses.Get(f, func() *processState {
 		s := t.importAlone(f).processState.fork()
 		for _, stage := range f.laterStages() {

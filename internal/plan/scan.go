@@ -27,7 +27,7 @@ type Survey struct {
 }
 
 // Scan opens every native file in the context that its host would give it.
-func (t *Theatre) Scan() *Survey {
+func (t *Simulator) Scan() *Survey {
 	survey := &Survey{Loaded: map[string]bool{}}
 	names := t.nativeFiles(survey)
 	byName := map[string][]string{}
@@ -42,7 +42,8 @@ func (t *Theatre) Scan() *Survey {
 	parallel.Each(len(names), func(i int) {
 		name := names[i]
 		file := t.Inventory.Open(names[i])
-		if native[i] = t.worthOpening(name, file); !native[i] {
+		native[i] = t.worthOpening(name, file)
+		if !native[i] {
 			return
 		}
 		var base *Framework
@@ -89,7 +90,7 @@ func (t *Theatre) Scan() *Survey {
 
 // worthOpening leaves out files that nothing here would load: linker scripts,
 // programs, and builds for other systems or other Python releases.
-func (t *Theatre) worthOpening(name string, file *object.File) bool {
+func (t *Simulator) worthOpening(name string, file *object.File) bool {
 	py := t.Inventory.Python
 	has := func(tag string) bool { return strings.Contains(path.Base(name), tag) }
 	tagged := has(".cpython-") || has(".abi3-") || has(".abi3t") || (t.Inventory.OnWindows() && has("-win"))
@@ -109,7 +110,7 @@ func (t *Theatre) worthOpening(name string, file *object.File) bool {
 }
 
 // fold gives a name the form in which the loader compares it.
-func (t *Theatre) fold(name string) string {
+func (t *Simulator) fold(name string) string {
 	if t.Inventory.OnWindows() {
 		return strings.ToLower(name)
 	}
@@ -118,7 +119,7 @@ func (t *Theatre) fold(name string) string {
 
 // openAmongSiblings opens a file, first opening any dependency that it cannot
 // find but that the environment holds: packages preload those from Python.
-func (t *Theatre) openAmongSiblings(process *loader.Process, name string, byName map[string][]string, depth int) *loader.Load {
+func (t *Simulator) openAmongSiblings(process *loader.Process, name string, byName map[string][]string, depth int) *loader.Load {
 	const maxDepth = 8
 	for {
 		load := process.Open(name, process.Program, loader.Mode{Global: depth > 0})
@@ -146,21 +147,9 @@ func (t *Theatre) openAmongSiblings(process *loader.Process, name string, byName
 
 // nativeFiles walks the environment a level at a time, without following links
 // to folders.
-func (t *Theatre) nativeFiles(survey *Survey) (names []string) {
+func (t *Simulator) nativeFiles(survey *Survey) (names []string) {
 	inv := t.Inventory
-	var level []string
-	if inv.Isolated() {
-		level = append(level, inv.Prefix)
-	}
-	if inv.Python != nil {
-		for _, dir := range inv.Python.Path {
-			if !inv.Isolated() || !machine.Within(inv.Prefix, dir) {
-				if dir != inv.Python.Stdlib {
-					level = append(level, dir)
-				}
-			}
-		}
-	}
+	level := t.scanRoots()
 	var mu sync.Mutex
 	seen := map[string]bool{}
 	for len(level) > 0 {
@@ -177,9 +166,12 @@ func (t *Theatre) nativeFiles(survey *Survey) (names []string) {
 				if !isLibrary && (!entry.Type.IsDir() || skipped(level[i] == inv.Prefix, entry.Name)) {
 					continue
 				}
-				if name := machine.Join(level[i], entry.Name); seen[name] {
+				name := machine.Join(level[i], entry.Name)
+				if seen[name] {
 					continue
-				} else if seen[name] = true; isLibrary {
+				}
+				seen[name] = true
+				if isLibrary {
 					names = append(names, name)
 				} else {
 					next = append(next, name)
@@ -190,6 +182,24 @@ func (t *Theatre) nativeFiles(survey *Survey) (names []string) {
 	}
 	slices.Sort(names)
 	return names
+}
+
+// scanRoots lists the environment's folder, and the folders of sys.path outside it.
+func (t *Simulator) scanRoots() (dirs []string) {
+	inv := t.Inventory
+	if inv.Isolated() {
+		dirs = append(dirs, inv.Prefix)
+	}
+	if inv.Python == nil {
+		return dirs
+	}
+	for _, dir := range inv.Python.Path {
+		inside := inv.Isolated() && machine.Within(inv.Prefix, dir)
+		if !inside && dir != inv.Python.Stdlib {
+			dirs = append(dirs, dir)
+		}
+	}
+	return dirs
 }
 
 // skipped reports whether a folder holds nothing that the environment loads.

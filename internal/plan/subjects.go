@@ -12,7 +12,7 @@ import (
 
 // ForGPUPackages makes subjects for the packages without a plan that have GPU code or need a GPU
 // library, and for those that stand on a GPU package and that nothing else requires.
-func (t *Theatre) ForGPUPackages() (subjects []*Framework) {
+func (t *Simulator) ForGPUPackages() (subjects []*Framework) {
 	py := t.Inventory.Python
 	wheels := slices.DeleteFunc(slices.Clone(py.Distributions), func(d *python.Distribution) bool { return py.Distribution(d.Name) != d })
 	hasCode := make([]bool, len(wheels))
@@ -80,14 +80,14 @@ func spreadUpwards(wheels []*python.Distribution, marked map[string]bool) {
 	}
 }
 
-func (t *Theatre) hasPlan(d *python.Distribution) bool {
+func (t *Simulator) hasPlan(d *python.Distribution) bool {
 	return slices.ContainsFunc(t.Frameworks, func(f *Framework) bool {
 		return f.ProvidedBy(d.Name) || slices.Contains(f.Partners(t.Inventory), d)
 	})
 }
 
 // hasGPUFile leaves out NVIDIA's own libraries, which are judged as others open them.
-func (t *Theatre) hasGPUFile(d *python.Distribution) bool {
+func (t *Simulator) hasGPUFile(d *python.Distribution) bool {
 	// Reading a file's sections takes longer than its needs, and no file with kernels is small.
 	const leastWithKernels = 1 << 20
 	files := d.NativeFiles()
@@ -119,7 +119,7 @@ func (f *Framework) setWheel(wheel *python.Distribution) {
 }
 
 // Complete gives a subject without a plan its import, and the wheel of the file that it begins with.
-func (t *Theatre) Complete(followed *Followed) {
+func (t *Simulator) Complete(followed *Followed) {
 	f := followed.Framework
 	if f.Marker != "" {
 		return

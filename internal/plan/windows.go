@@ -48,7 +48,7 @@ type bundle struct {
 
 // bundleOf knows delvewheel, which vendors DLLs in NAME.libs and adds that
 // folder as the package is imported, and its forerunner .libs.
-func (t *Theatre) bundleOf(pkg string) bundle {
+func (t *Simulator) bundleOf(pkg string) bundle {
 	return t.bundles.Get(pkg, func() (b bundle) {
 		m := t.Inventory.Machine
 		code, _ := m.Keeping(sourceExcerpt{}).ReadHead(pkg+"/__init__.py", vendoringHead)
@@ -79,7 +79,7 @@ func loadsDLLs(code string) bool {
 // guessFolders reads a package that no plan covers. Which folders its code
 // computes cannot be known without running it, so one that loads DLLs or adds
 // folders at all is credited with its own and with those of the variables that it names.
-func (t *Theatre) guessFolders(pkg string) (dirs []string) {
+func (t *Simulator) guessFolders(pkg string) (dirs []string) {
 	m := t.Inventory.Machine
 	var code strings.Builder
 	for _, file := range m.Glob(pkg, "*.py") {
@@ -107,12 +107,12 @@ func (t *Theatre) guessFolders(pkg string) (dirs []string) {
 }
 
 // guesses reports whether a file is of a Windows package that no plan covers.
-func (t *Theatre) guesses(file string) bool {
+func (t *Simulator) guesses(file string) bool {
 	return t.Inventory.OnWindows() && t.FrameworkOf(file) == nil
 }
 
 // addBundled adds the folders that the packages above a file add before it is opened.
-func (t *Theatre) addBundled(process *loader.Process, file string, guess bool) {
+func (t *Simulator) addBundled(process *loader.Process, file string, guess bool) {
 	host := windows.Of(process)
 	if host == nil {
 		return
@@ -129,9 +129,9 @@ func (t *Theatre) addBundled(process *loader.Process, file string, guess bool) {
 	}
 }
 
-// WithFolders returns a theatre whose program has first called os.add_dll_directory on
+// WithFolders returns a simulator whose program has first called os.add_dll_directory on
 // some folders, and put others at the end of PATH.
-func (t *Theatre) WithFolders(dirs, onPath []string) *Theatre {
+func (t *Simulator) WithFolders(dirs, onPath []string) *Simulator {
 	host := t.Host.Fork()
 	for _, dir := range dirs {
 		windows.Of(host).AddFolder(dir)
@@ -139,7 +139,7 @@ func (t *Theatre) WithFolders(dirs, onPath []string) *Theatre {
 	for _, dir := range onPath {
 		windows.Of(host).AppendPath(dir)
 	}
-	return NewTheatre(t.Inventory, t.Frameworks, host)
+	return NewSimulator(t.Inventory, t.Frameworks, host)
 }
 
 // pathfindDLL is pathfind's order on Windows.

@@ -47,7 +47,7 @@ func harmlessPlugIn(f *rule.Facts, outcome *plan.Outcome) bool {
 	switch {
 	case file == nil || problem.Kind == loader.BadFile || problem.Kind == loader.WrongArchitecture:
 		return false
-	case f.Theatre.FrameworkOf(name) != nil:
+	case f.Simulator.FrameworkOf(name) != nil:
 		return true
 	case problem.Kind == loader.MissingVersion && f.Holds(problem.Path):
 		return false // The environment's own parts do not fit each other.

@@ -45,8 +45,8 @@ func (n *Node) complete(options diagnose.Options, inImage bool) (diagnose.Option
 			return options, err
 		}
 	}
-	if n.diagnosis.Theatre != nil {
-		options.WhatIf.Processor = n.diagnosis.Theatre.Host.Runtime.Arch
+	if n.diagnosis.Simulator != nil {
+		options.WhatIf.Processor = n.diagnosis.Simulator.Host.Runtime.Arch
 	}
 	// On Windows the one limit is the commit: the node has it as its data limit, and --address-limit replaces it.
 	limitGiven := options.AddressLimit != nil

@@ -62,8 +62,8 @@ func closedPath(f *rule.Facts, name string) *finding.Finding {
 // checkSites reports a program that may not be run, and package folders that
 // Python would skip without a word.
 func checkSites(f *rule.Facts) (findings []finding.Finding) {
-	if f.Theatre != nil && f.Theatre.Host.Program.Path != loader.BareProgram && !f.Machine.IsExecutable(f.Theatre.Host.Program.Path) {
-		program := f.Theatre.Host.Program.Path
+	if f.Simulator != nil && f.Simulator.Host.Program.Path != loader.BareProgram && !f.Machine.IsExecutable(f.Simulator.Host.Program.Path) {
+		program := f.Simulator.Host.Program.Path
 		found := finding.Finding{
 			Severity: finding.Error,
 			Culprit:  program,

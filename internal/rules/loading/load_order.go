@@ -63,7 +63,7 @@ func checkLoadOrder(f *rule.Facts, judge Judge) (findings []finding.Finding) {
 	for _, first := range sound {
 		for _, second := range sound {
 			if first != second && interferes(f, first, second) {
-				findings = append(findings, orderFaults(f, judge, f.Theatre.PlayAfter(first, second), first, finding.Warning)...)
+				findings = append(findings, orderFaults(f, judge, f.Simulator.PlayAfter(first, second), first, finding.Warning)...)
 			}
 		}
 	}
@@ -73,15 +73,15 @@ func checkLoadOrder(f *rule.Facts, judge Judge) (findings []finding.Finding) {
 // interferes reports whether one framework leaves anything behind that could
 // matter to another, which spares playing most pairs.
 func interferes(f *rule.Facts, first, second *plan.Framework) bool {
-	before := f.Theatre.Used(first)
-	for module := range f.Theatre.Used(second).Modules() {
+	before := f.Simulator.Used(first)
+	for module := range f.Simulator.Used(second).Modules() {
 		earlier := cmp.Or(before.Loaded(module.File.Soname), before.Loaded(module.Name))
 		if earlier != nil && earlier.File != module.File && !module.Assumed() {
 			return true
 		}
 	}
-	host := f.Theatre.Host.SpareTLS()
-	return 2*host-before.SpareTLS()-f.Theatre.Used(second).SpareTLS() > host
+	host := f.Simulator.Host.SpareTLS()
+	return 2*host-before.SpareTLS()-f.Simulator.Used(second).SpareTLS() > host
 }
 
 // orderFaults keeps the faults of a sequence that its members do not have alone.
@@ -110,7 +110,7 @@ func orderFaults(
 			fault.Cause = found[0].Cause
 			fault.Root = found[0].Root
 		}
-		if worksThere(f.Theatre.PlayAfter(outcome.Framework, earlier)) {
+		if worksThere(f.Simulator.PlayAfter(outcome.Framework, earlier)) {
 			fault.Propose(finding.Remedy{
 				Summary:   fmt.Sprintf("import %s before %s", outcome.Framework.Name, earlier.Name),
 				Simulated: true,

@@ -117,8 +117,8 @@ func mixedCuDNN(f *rule.Facts, outcome *plan.Outcome) (_ *finding.Finding, effec
 		effect = outcome.Framework.Title + " can abort in any call that the older cuDNN lacks, or refuse it"
 		found := mixedFamily(f, outcome, "cudnn", dispatcher, first, fmt.Sprintf("cuDNN %s opens the parts of %s", own, parts))
 		// On Windows another package's dispatcher can take the name, and this one's calls stay what they were.
-		if f.OnWindows() && f.Theatre.FrameworkOf(first.Path) == outcome.Framework &&
-			f.Theatre.FrameworkOf(dispatcher.Path) != outcome.Framework {
+		if f.OnWindows() && f.Simulator.FrameworkOf(first.Path) == outcome.Framework &&
+			f.Simulator.FrameworkOf(dispatcher.Path) != outcome.Framework {
 			found.Severity = finding.Warning
 		}
 		return found, effect

@@ -21,10 +21,10 @@ var WrongArchitecture = rule.Rule{
 // checkProcessor finds a target that is built for another processor than a supposed node has.
 func checkProcessor(f *rule.Facts) []finding.Finding {
 	node := f.GPU().Supposed.Processor
-	if node == "" || f.Theatre == nil || f.Theatre.Host.Runtime.Arch == node {
+	if node == "" || f.Simulator == nil || f.Simulator.Host.Runtime.Arch == node {
 		return nil
 	}
-	built := f.Theatre.Host.Runtime.Arch
+	built := f.Simulator.Host.Runtime.Arch
 	found := finding.Finding{
 		Severity: finding.Error,
 		Culprit:  "processor",

@@ -20,14 +20,14 @@ import (
 var ForeignWheels = rule.Rule{Cause: cause.ABIMismatch, Check: checkForeignWheels, Place: rule.BeforeImports}
 
 func checkForeignWheels(f *rule.Facts) (findings []finding.Finding) {
-	if f.Python == nil || f.Theatre == nil {
+	if f.Python == nil || f.Simulator == nil {
 		return nil
 	}
 	var judged []*python.Distribution
 	for _, subject := range f.Subjects {
 		for _, d := range wheelsOf(f, subject) {
 			judged = append(judged, d)
-			if other := f.Python.BuiltFor(d, f.Theatre.Host.Runtime.Arch); other != "" && passesOver(f, d, subject.Extends != "") {
+			if other := f.Python.BuiltFor(d, f.Simulator.Host.Runtime.Arch); other != "" && passesOver(f, d, subject.Extends != "") {
 				findings = append(findings, failedImport(f, subject, d, other))
 				break
 			}
@@ -46,7 +46,7 @@ func otherForeignWheels(f *rule.Facts, judged []*python.Distribution) (findings 
 		if slices.Contains(judged, d) || f.Python.Distribution(d.Name) != d {
 			continue
 		}
-		other := f.Python.BuiltFor(d, f.Theatre.Host.Runtime.Arch)
+		other := f.Python.BuiltFor(d, f.Simulator.Host.Runtime.Arch)
 		onTorch := func(r python.Requirement) bool { return r.Name == "torch" }
 		if other != "" && passesOver(f, d, slices.ContainsFunc(d.Requirements(), onTorch)) {
 			found := foreignWheel(f, "whatever imports its extension modules will fail", d, other)
@@ -93,7 +93,7 @@ func passesOver(f *rule.Facts, d *python.Distribution, extendsTorch bool) bool {
 			return file == nil || file.Contents == nil || !python.IsExtension(name, file)
 		})
 	}
-	importable := func(file string) bool { return f.Python.CanImport(file, f.Theatre.Host.Runtime.Arch) }
+	importable := func(file string) bool { return f.Python.CanImport(file, f.Simulator.Host.Runtime.Arch) }
 	return len(tagged) > 0 && !slices.ContainsFunc(tagged, importable)
 }
 
@@ -108,7 +108,7 @@ func failedImport(f *rule.Facts, subject *plan.Framework, d *python.Distribution
 func foreignWheel(f *rule.Facts, effect string, d *python.Distribution, other string) finding.Finding {
 	found := finding.Finding{Culprit: d.Name, Root: d.Site}
 	found.Summary = fmt.Sprintf("%s: %s %s was built for %s, and this is Python %s on %s",
-		effect, d.Name, d.Version, other, f.Python.Release(), f.Theatre.Host.Runtime.Arch)
+		effect, d.Name, d.Version, other, f.Python.Release(), f.Simulator.Host.Runtime.Arch)
 	found.Add("lies in", d.Site)
 	for _, entry := range f.Machine.PathList("PYTHONPATH") {
 		if f.Machine.SameFile(entry, d.Site) {

@@ -29,7 +29,7 @@ func checkNumPy(f *rule.Facts) (findings []finding.Finding) {
 				return false
 			}
 			// What the import takes from other frameworks is judged with those.
-			own := f.Theatre.FrameworkOf(load.Root.Path) == o.Framework || slices.Contains(o.Framework.Code, load.Root.Path)
+			own := f.Simulator.FrameworkOf(load.Root.Path) == o.Framework || slices.Contains(o.Framework.Code, load.Root.Path)
 			return own && builtForNumPy1(load.Root.File)
 		})
 		if i < 0 {

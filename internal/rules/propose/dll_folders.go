@@ -46,8 +46,8 @@ func AddFolders(f *rule.Facts, x *rule.Failure, first string) finding.Remedy {
 	works := false
 	for range maxRounds {
 		before := len(dirs) + len(onPath)
-		theatre := f.Theatre.WithFolders(dirs, onPath)
-		outcomes := theatre.Play(x.Framework)
+		simulator := f.Simulator.WithFolders(dirs, onPath)
+		outcomes := simulator.Play(x.Framework)
 		works = slices.ContainsFunc(outcomes, func(o *plan.Outcome) bool { return o.Stage == x.Stage && o.Failed == nil })
 		for _, outcome := range outcomes {
 			if outcome.Failed == nil || outcome.Failed.Failure().Kind != loader.MissingLibrary {

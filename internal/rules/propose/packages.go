@@ -64,7 +64,7 @@ func describeInstalled(f *rule.Facts, subject *plan.Framework) remedy.Framework 
 	for _, partner := range subject.Partners(f.Inventory) {
 		described.Partners = append(described.Partners, partner.Name)
 	}
-	for _, other := range f.Theatre.Frameworks {
+	for _, other := range f.Simulator.Frameworks {
 		if other.Package != nil {
 			described.Extensions = append(described.Extensions, remedy.Extension{Name: other.Name, Package: other.Package.Name})
 		}

@@ -16,8 +16,8 @@ import (
 // Facts is everything that the rules may know about one target. Package diagnose fills it in, and the rules only read it.
 type Facts struct {
 	*inventory.Inventory
-	// Theatre is nil if the target's program cannot start.
-	Theatre *plan.Theatre
+	// Simulator is nil if the target's program cannot start.
+	Simulator *plan.Simulator
 	// Subjects are the frameworks, files or programs under examination, and
 	// Outcomes what happened to each of them alone.
 	Subjects []*plan.Framework

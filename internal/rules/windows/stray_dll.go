@@ -83,7 +83,7 @@ func proposeWithout(f *rule.Facts, found *finding.Finding, x *rule.Failure, stra
 		Index:   solve.IndexOf(owner.Name, owner.Version),
 	}
 	if release := solve.TorchRelease(stray.Mended); owner.Name == "torch" && release != nil {
-		for _, extension := range f.Theatre.Frameworks {
+		for _, extension := range f.Simulator.Frameworks {
 			if matching := release.With[extension.Name]; matching != "" {
 				change.Install = append(change.Install, finding.Pin(extension.Name, matching))
 			}

@@ -121,7 +121,8 @@ func (d *Diagnosis) qualifyActivation() {
 func (d *Diagnosis) blameLimit(set Activated) {
 	for i := range d.Findings {
 		if found := &d.Findings[i]; found.Culprit == set.Name {
-			found.Remedies = []finding.Remedy{{Summary: "remove the limit that " + set.At + " sets, and start a new shell", LiftLimits: true}}
+			advice := "remove the limit that " + set.At + " sets, and start a new shell"
+			found.Remedies = []finding.Remedy{{Summary: advice, LiftLimits: true}}
 		}
 	}
 }

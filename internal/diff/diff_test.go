@@ -53,7 +53,9 @@ func TestTheLargestGroupIsTheReference(t *testing.T) {
 		t.Fatalf("got %+v", result)
 	}
 	requireEqual(t, result.Groups[0].Members, []string{"a", "b"})
-	requireEqual(t, result.Groups[1].Differences, []diff.Difference{{Kind: diff.Hardware, Name: "driver", First: "570.26", This: "535.104"}})
+	requireEqual(t, result.Groups[1].Differences, []diff.Difference{
+		{Kind: diff.Hardware, Name: "driver", First: "570.26", This: "535.104"},
+	})
 }
 
 func TestOnlyWhatCanChangeLoadingCounts(t *testing.T) {

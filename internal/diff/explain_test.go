@@ -24,8 +24,9 @@ type system struct {
 func (s system) side(t *testing.T, label string) diff.Side {
 	t.Helper()
 	const runtime = "libcudart.so.12"
+	inLoader := []string{"ld.so stable release version 2.36.", "/lib64/", "/usr/lib64/"}
 	files := map[string]elftest.File{
-		testenv.Loader:         {Versions: []string{"GLIBC_2.36"}, Strings: []string{"ld.so stable release version 2.36.", "/lib64/", "/usr/lib64/"}},
+		testenv.Loader:         {Versions: []string{"GLIBC_2.36"}, Strings: inLoader},
 		"/app/server":          {Interpreter: testenv.Loader, Needed: []string{runtime}, Imports: []elftest.Import{{Name: "cudaNew"}}},
 		"/old/" + runtime:      {Soname: runtime},
 		"/extra/libother.so.1": {},

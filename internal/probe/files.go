@@ -39,7 +39,8 @@ func fileSets(d *diagnose.Diagnosis, only []string) (sets []fileSet) {
 		}
 	}
 	for _, subject := range d.Subjects {
-		if subject.UsesGPU() && (subject.Wanted || d.Julia != nil || (subject.Marker != "" && !subject.Incidental && subject.Extends == "")) {
+		isFramework := subject.Marker != "" && !subject.Incidental && subject.Extends == ""
+		if subject.UsesGPU() && (subject.Wanted || d.Julia != nil || isFramework) {
 			add(subject.String(), func(f *plan.Framework) bool { return f == subject })
 		}
 	}

@@ -60,7 +60,8 @@ func (p *Printer) Undoing(undo *fix.Undoing) {
 		p.Field("keep", strings.Join(undo.Spared, ", ")+": changed since, but not by this fix")
 	}
 	if undo.Lost != nil {
-		p.Field("beware", strings.Join(undo.Lost, ", ")+" was patched, or came from a file, a folder or a repository, and only you can install that again")
+		p.Field("beware", strings.Join(undo.Lost, ", ")+" was patched, or came from a file, a folder or a repository, "+
+			"and only you can install that again")
 	}
 	for _, kept := range undo.Returning {
 		p.Field("restore", "the files of "+kept.Name+", which the journal has kept")

@@ -112,7 +112,8 @@ func (n *node) info() machine.Info {
 	if n.Mode&setUID != 0 {
 		mode |= fs.ModeSetuid
 	}
-	return machine.Info{ID: machine.FileID{Device: n.Device, Inode: n.ID}, Mode: mode, Size: n.Size, UID: n.UID, GID: n.GID, Modified: n.Modified}
+	id := machine.FileID{Device: n.Device, Inode: n.ID}
+	return machine.Info{ID: id, Mode: mode, Size: n.Size, UID: n.UID, GID: n.GID, Modified: n.Modified}
 }
 
 func bytesKey(name string, n int) string { return fmt.Sprint(name, " ", n) }

@@ -9,7 +9,9 @@ import (
 	"github.com/culprit/culprit/internal/diagnose"
 	"github.com/culprit/culprit/internal/diff"
 	"github.com/culprit/culprit/internal/finding"
+	"github.com/culprit/culprit/internal/inventory/python"
 	"github.com/culprit/culprit/internal/machine"
+	"github.com/culprit/culprit/internal/plan"
 )
 
 // What the first release recorded. These are history, and never change.
@@ -56,6 +58,14 @@ func (t replayed) SortGaps(d *diagnose.Diagnosis, gaps []*fs.PathError) (open []
 // wasAsked reports whether a diagnosis is one of those that were recorded.
 func (h *Head) wasAsked(d *diagnose.Diagnosis, gaps []*fs.PathError) bool {
 	if d.Target.Path != h.Target.Path || d.Target.Host != h.Target.Host || d.Target.Script != "" || len(d.Options.Before) > 0 {
+		return false
+	}
+	// A gap keeps a package from being called absent, so it must then stay open.
+	isUnaccounted := func(name string) bool {
+		isSubject := slices.ContainsFunc(d.Subjects, func(f *plan.Framework) bool { return f.Name == name })
+		return !isSubject && !slices.Contains(d.Absent, name) && (d.Python == nil || d.Python.Distribution(python.Normalize(name)) == nil)
+	}
+	if slices.ContainsFunc(slices.Concat(d.Options.Imports, d.Options.Require), isUnaccounted) {
 		return false
 	}
 	isOtherImport := func(name string) bool { return !slices.Contains(strings.Fields(firstFrameworks), name) }

@@ -50,7 +50,8 @@ func TestFormat1StillOpens(t *testing.T) {
 		t.Fatalf("no finding; questions %v", d.Questions)
 	}
 	first := d.Findings[0]
-	if first.Cause != "library-shadowed" || first.Fixes[0].Proof != finding.Simulated || !strings.Contains(first.Evidence[1].Text, ".bashrc:4") {
+	if first.Cause != "library-shadowed" || first.Fixes[0].Proof != finding.Simulated ||
+		!strings.Contains(first.Evidence[1].Text, ".bashrc:4") {
 		t.Errorf("got %+v", first)
 	}
 }

@@ -44,7 +44,8 @@ func isListed(list []string, name string) bool {
 func (s *Snapshot) checkVariable(name string) error {
 	listed := s.Listed
 	if s.isOfFirstRelease() {
-		listed = strings.Fields(firstVariables)
+		// The last one decides only how imports are followed, which such a snapshot cannot show anyway.
+		listed = append(strings.Fields(firstVariables), "PYTHONSAFEPATH")
 	}
 	if isListed(listed, name) || slices.Contains(strings.Fields(flags), name) || mentionsVariable(s.Variables["PATH"], name) {
 		return nil
@@ -70,7 +71,8 @@ func withoutFlags(variable, value string) string {
 	value = redact.Value(value)
 	switch program, _, flagged := strings.Cut(value, " -"); {
 	case variable == "XLA_FLAGS":
-		return strings.Join(slices.DeleteFunc(strings.Fields(value), func(flag string) bool { return !strings.HasPrefix(flag, "--xla_") }), " ")
+		isForeign := func(flag string) bool { return !strings.HasPrefix(flag, "--xla_") }
+		return strings.Join(slices.DeleteFunc(strings.Fields(value), isForeign), " ")
 	case variable == "CC" && flagged:
 		return program + " -FLAGS"
 	}
@@ -87,7 +89,9 @@ func identify(m *machine.Machine, known redact.Identity, nodes map[string]*node,
 	}
 	own, others := accounts(m)
 	known.Users = append(known.Users, loginNames(m, own, known.Home)...)
-	for _, name := range []string{"HOSTNAME", "HOST", "COMPUTERNAME", "USERDOMAIN", "USERDNSDOMAIN", "SLURMD_NODENAME", "SLURM_SUBMIT_HOST"} {
+	for _, name := range []string{
+		"HOSTNAME", "HOST", "COMPUTERNAME", "USERDOMAIN", "USERDNSDOMAIN", "SLURMD_NODENAME", "SLURM_SUBMIT_HOST",
+	} {
 		known.Hosts = append(known.Hosts, m.Getenv(name))
 	}
 	known.RealHome = m.Real(known.Home)

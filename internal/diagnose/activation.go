@@ -29,7 +29,7 @@ func Activate(m *machine.Machine, target Target, name string) (*machine.Machine,
 		return m, nil
 	}
 	player := &play.Player{Base: m}
-	after := player.Activate(shell.FamilyOf(m.Getenv("SHELL")), target.Prefix)
+	after := player.Activate(shell.FamilyOf(m.Shell()), target.Prefix)
 	unfinished := slices.ContainsFunc(player.Doubts, func(doubt play.Doubt) bool { return doubt.Kind == play.TooLong })
 	activated := after.Machine()
 	setAt := after.SetAt()

@@ -15,6 +15,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"sync"
 	"syscall"
 )
 
@@ -34,7 +35,9 @@ type Machine struct {
 	// driveless marks Windows files that lie in a Linux tree, where they have no Windows path.
 	windows, driveless bool
 	adapters           func() []Adapter
-	witness            Witness
+	// parentShell is nil unless the user of this process is the machine's.
+	parentShell func() string
+	witness     Witness
 	*files
 }
 
@@ -51,12 +54,13 @@ func Live() *Machine {
 		cwd = "/" // A deleted folder holds nothing that a relative path could find.
 	}
 	m := &Machine{
-		Cwd:      FromHost(cwd),
-		UID:      os.Geteuid(),
-		Limits:   ownLimits(),
-		windows:  onWindows,
-		adapters: presentAdapters,
-		files:    newFiles(newHostTree()),
+		Cwd:         FromHost(cwd),
+		UID:         os.Geteuid(),
+		Limits:      ownLimits(),
+		windows:     onWindows,
+		adapters:    presentAdapters,
+		parentShell: sync.OnceValue(readParentShell),
+		files:       newFiles(newHostTree()),
 	}
 	return m.WithOnlyEnv(ParseEnviron(os.Environ()))
 }

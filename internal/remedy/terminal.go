@@ -23,7 +23,7 @@ type Terminal struct {
 
 // TerminalOf returns the terminal of a machine's user.
 func TerminalOf(m *machine.Machine) Terminal {
-	return Terminal{Family: shell.FamilyOf(m.Getenv("SHELL")), Windows: m.IsWindows(), machine: m}
+	return Terminal{Family: shell.FamilyOf(m.Shell()), Windows: m.IsWindows(), machine: m}
 }
 
 // Write appends commands to a fix.

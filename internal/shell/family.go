@@ -74,8 +74,11 @@ func (f Family) SetVariable(name string, value *string) string {
 
 // Join writes a command for people to paste. The words are those that a POSIX shell would be given.
 func (f Family) Join(words ...string) string {
-	if f != Csh || len(words) == 0 {
+	if f == POSIX || len(words) == 0 {
 		return Join(words...)
+	}
+	if f == Fish {
+		return joinFish(words)
 	}
 	if len(words) == 3 && words[0] == "ulimit" && words[2] == "unlimited" {
 		if resource, known := map[string]string{"-v": "vmemoryuse", "-d": "datasize", "-s": "stacksize"}[words[1]]; known {
@@ -90,6 +93,16 @@ func (f Family) Join(words ...string) string {
 		words[i] = QuoteCsh(word)
 	}
 	return strings.Join(words, " ")
+}
+
+func joinFish(words []string) string {
+	quoted := slices.Clone(words)
+	for i, word := range words {
+		if !plain(word) {
+			quoted[i] = QuoteFish(word)
+		}
+	}
+	return strings.Join(quoted, " ")
 }
 
 // QuoteCsh quotes a word for csh, where single quotes do not protect "!", and

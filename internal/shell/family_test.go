@@ -11,12 +11,15 @@ import (
 // TestCommandsDoTheSameInEveryShell has each shell run its spelling of a command.
 func TestCommandsDoTheSameInEveryShell(t *testing.T) {
 	const dir = "/a  'b' \"c\" $d `e` \\ !f * é"
+	const raw = "-/caf\xe9 %s\t'\"\\!"
 	prepend := Prepend("A_PATH", dir)
 	cases := []struct {
 		command   Command
 		old, want string
 	}{
 		{Export("A_PATH", new(dir)), "/old", dir},
+		{Export("A_PATH", new(raw)), "/old", raw},
+		{Run("printf", "%s", raw), "", raw},
 		{Export("A_PATH", nil), "/old", ""},
 		{prepend, "/old  er:/x", dir + ":/old  er:/x"},
 		{prepend, "", dir},
@@ -24,7 +27,7 @@ func TestCommandsDoTheSameInEveryShell(t *testing.T) {
 		{Run("echo", "a b").WithCode("| tr b c"), "", "a c"},
 		{Run("ulimit", "-v", "unlimited"), "/old", "/old"},
 	}
-	for _, name := range []string{"bash", "fish", "tcsh"} {
+	for _, name := range []string{"bash", "dash", "fish", "tcsh"} {
 		for _, c := range cases {
 			command := FamilyOf(name).Write(c.command)
 			run := exec.Command(testenv.Tool(t, name), "-c", command+"\nprintenv A_PATH")

@@ -41,21 +41,24 @@ func AsUTF8(code string) string {
 	return out.String()
 }
 
-// Quote quotes a word for a command that is shown to people. Characters that a
-// terminal would act on are written as escapes, which bash and zsh understand.
+// Quote quotes a word for a command that is shown to people. If it has characters that a terminal
+// would act on, or is not UTF-8, printf makes it from escapes: dash has no $'...'.
 func Quote(word string) string {
 	if utf8.ValidString(word) && !strings.ContainsFunc(word, func(r rune) bool { return !unicode.IsPrint(r) }) {
 		return Literal(word)
 	}
+	// A substitution drops the newlines at its end, so for those there is no other form.
+	text := strings.TrimRight(word, "\n")
+	ending := strings.Repeat(`$'\n'`, len(word)-len(text))
 	var out strings.Builder
-	for _, c := range []byte(word) {
-		if c < ' ' || c > '~' || c == '\'' || c == '\\' || c == '!' {
+	for i, c := range []byte(text) {
+		if c < ' ' || c > '~' || strings.IndexByte(`'"\!%`, c) >= 0 || (i == 0 && c == '-') {
 			fmt.Fprintf(&out, `\%03o`, c)
 		} else {
 			out.WriteByte(c)
 		}
 	}
-	return "$'" + out.String() + "'"
+	return `"$(printf '` + out.String() + `')"` + ending
 }
 
 // Join writes a command for people to paste.

@@ -2,7 +2,6 @@
 package explain
 
 import (
-	"os"
 	"slices"
 	"sync"
 
@@ -49,7 +48,7 @@ func Here(facts *logs.Facts, root string) (*Checked, error) {
 
 func reason(facts *logs.Facts) *logs.Explanation {
 	facts.NameVersions(slugVersions(machine.Live()))
-	facts.Shell = shell.FamilyOf(os.Getenv("SHELL"))
+	facts.Shell = shell.FamilyOf(machine.Live().Shell())
 	return logs.Explain(facts)
 }
 

@@ -96,7 +96,7 @@ func settings(m *machine.Machine, places Places, variable string) []Setting {
 	files := append([]string{"/etc/profile"}, m.Glob("/etc/profile.d", "*.sh")...)
 	files = append(files, "/etc/bash.bashrc", "/etc/bashrc", "/etc/zsh/zshenv", "/etc/zsh/zshrc")
 	userFiles := [][]string{{".zshenv", ".zprofile", ".zshrc"}, {".profile", ".bash_profile", ".bash_login", ".bashrc"}}
-	if path.Base(m.Getenv("SHELL")) == "zsh" {
+	if path.Base(m.Shell()) == "zsh" {
 		slices.Reverse(userFiles)
 	}
 	for _, name := range slices.Concat(userFiles...) {
@@ -114,7 +114,7 @@ func settings(m *machine.Machine, places Places, variable string) []Setting {
 	for _, file := range append(m.Glob(fish, "conf.d/*.fish"), fish+"/config.fish") {
 		c.readShell(file, false)
 	}
-	family := shell.FamilyOf(m.Getenv("SHELL"))
+	family := shell.FamilyOf(m.Shell())
 	if family == shell.Csh {
 		for _, file := range cshFiles(m) {
 			c.readShell(file, false)

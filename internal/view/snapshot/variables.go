@@ -62,6 +62,9 @@ func variablesOf(m *machine.Machine, clean func(string) string) map[string]strin
 			kept[name] = "set"
 		}
 	}
+	if m.Shell() != "" {
+		kept["SHELL"] = clean(m.Shell())
+	}
 	return kept
 }
 

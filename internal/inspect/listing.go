@@ -86,9 +86,7 @@ func Overview(d *diagnose.Diagnosis) *Listing {
 	}
 	if release := d.DriverVersion(); release != "" {
 		listing.Driver = &Driver{Version: release, Supposed: host.Supposed.Driver != ""}
-		if !listing.Driver.Supposed {
-			listing.Driver.JetsonLinux = host.JetsonLinux
-		}
+		listing.Driver.JetsonLinux = host.JetsonLinux
 		if level, beyond := nvidia.DriverLevel(release); !beyond {
 			listing.Driver.CUDA = level.CUDA
 		}

@@ -9,7 +9,6 @@ import (
 	"io/fs"
 	"path"
 	"slices"
-	"strings"
 
 	"github.com/culprit/culprit/internal/cause"
 	"github.com/culprit/culprit/internal/finding"
@@ -161,7 +160,7 @@ func prepare(m *machine.Machine, cache *loader.Cache, target Target, options Opt
 	d.Inventory = inventory.New(m, cache, prefix, interpreter, options.WhatIf)
 	packaging.Attach(d.Inventory)
 	if err != nil && m.Exists(host) {
-		d.Ask(strings.TrimPrefix(err.Error(), "undetermined: "),
+		d.Ask(err.Error(),
 			"name the interpreter that `python -c 'import sys; print(sys.executable)'` prints")
 		return d, nil
 	}

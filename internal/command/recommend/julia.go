@@ -91,7 +91,7 @@ func Julia(v *view.View, r Request) (*report.Solution, error) {
 	}
 	answer, lacks, err := q.SolveWithBackends()
 	if errors.Is(err, resolver.ErrTooHard) {
-		return nil, fmt.Errorf("%w: %w; bound some of the packages", machine.ErrUndetermined, err)
+		return nil, machine.Undecided("%v; bound some of the packages", err)
 	} else if err != nil {
 		return nil, err
 	}

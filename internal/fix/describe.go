@@ -18,9 +18,14 @@ func describe(fix *finding.Fix, d *diagnose.Diagnosis, proposal finding.Remedy) 
 	fix.Env = Variables(d.Machine, proposal.Variables)
 	fix.Commands = []string{}
 	write := func(commands ...shell.Command) { remedy.TerminalOf(d.Machine).Write(fix, commands...) }
+	purpose := proposal.Summary
 	var parts []string
 	if change := proposal.Packages; change != nil {
-		parts = append(parts, remedy.DescribePackages(change))
+		packages := remedy.DescribePackages(purpose, change, remedy.InstalledIn(d.Inventory, change))
+		parts = append(parts, packages)
+		if purpose != "" {
+			purpose = packages
+		}
 		write(remedy.Script(remedy.PackageCommands(d.Inventory, change))...)
 	}
 	if link := proposal.Link; link != nil {
@@ -39,7 +44,7 @@ func describe(fix *finding.Fix, d *diagnose.Diagnosis, proposal finding.Remedy) 
 	}
 	write(proposal.Commands...)
 	fix.Manual = d.Machine.IsWindows() && !appliesOnWindows(d, proposal)
-	fix.Summary = cmp.Or(proposal.Summary, strings.Join(parts, ", and "))
+	fix.Summary = cmp.Or(purpose, strings.Join(parts, ", and "))
 	if HomeOf(d) != nil && lacksInstaller(d.Inventory, proposal.Packages) {
 		fix.Manual = true
 		fix.Summary += "; that takes uv, or pip " + remedy.PipTargetsSince + " or later, and neither is in this environment or on PATH"

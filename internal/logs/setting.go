@@ -9,6 +9,7 @@ import (
 	"github.com/culprit/culprit/internal/finding"
 	"github.com/culprit/culprit/internal/remedy"
 	"github.com/culprit/culprit/internal/shell"
+	"github.com/culprit/culprit/internal/version"
 )
 
 // onWindows returns the fact that shows the failure to be on Windows, or nil. What programs
@@ -66,16 +67,17 @@ func (q *inquiry) fixes(s *suspect) (fixes []finding.Fix) {
 	q.addJuliaContext(s)
 	terminal := remedy.Terminal{Family: cmp.Or(q.shell(), q.usersShell), Windows: q.onWindows() != nil}
 	for _, proposal := range s.Remedies {
-		fixes = append(fixes, writeFix(proposal, terminal))
+		fixes = append(fixes, q.writeFix(proposal, terminal))
 	}
 	return fixes
 }
 
-func writeFix(proposal finding.Remedy, terminal remedy.Terminal) finding.Fix {
+func (q *inquiry) writeFix(proposal finding.Remedy, terminal remedy.Terminal) finding.Fix {
 	fix := finding.Fix{Summary: proposal.Summary, Proof: finding.Known, Commands: []string{}, Env: map[string]*string{}}
 	var script []shell.Command
 	if change := proposal.Packages; change != nil {
-		fix.Summary = cmp.Or(fix.Summary, remedy.DescribePackages(change))
+		listed := func(name string) version.Version { return q.find(pkg, named(name)).version() }
+		fix.Summary = remedy.DescribePackages(proposal.Summary, change, listed)
 		script = remedy.Script(remedy.ActiveCommands(change))
 	}
 	for _, edit := range proposal.Variables {

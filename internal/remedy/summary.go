@@ -2,22 +2,9 @@ package remedy
 
 import (
 	"fmt"
-	"strings"
 
 	"github.com/culprit/culprit/internal/finding"
 )
-
-// DescribePackages says what a change does.
-func DescribePackages(change *finding.PackageChange) string {
-	var names []string
-	for _, requirement := range change.Install {
-		names = append(names, requirement.Name)
-	}
-	if change.Reinstall {
-		return "reinstall " + strings.Join(names, ", ") + " without the cache"
-	}
-	return "install " + strings.Join(names, ", ")
-}
 
 // DescribeEdit says what an edit does to its variable.
 func DescribeEdit(edit finding.VariableEdit) string {

@@ -176,7 +176,8 @@ func (s *starter) askAbout(doubt play.Doubt) {
 			"if it is mounted when the container starts, check it inside the container")
 	case play.UnsetUnderNounset:
 		if name != "" && name[0] <= '9' {
-			s.ask("whether the script is given the argument $"+name+", without which `set -u` ends it at "+doubt.At, "write ${"+name+":-} there")
+			s.ask("whether the script is given the argument $"+name+", without which `set -u` ends it at "+doubt.At,
+				"write ${"+name+":-} there")
 			return
 		}
 		s.ask("whether the container is given "+name+", without which `set -u` ends the script at "+doubt.At,

@@ -45,6 +45,12 @@ func describe(fix *finding.Fix, d *diagnose.Diagnosis, proposal finding.Remedy) 
 	write(proposal.Commands...)
 	fix.Manual = d.Machine.IsWindows() && !appliesOnWindows(d, proposal)
 	fix.Summary = cmp.Or(purpose, strings.Join(parts, ", and "))
+	if broken := proposal.Breaks; len(broken) > 0 {
+		fix.Summary += ", although " + broken[0]
+		if len(broken) > 1 {
+			fix.Summary += "; it breaks " + finding.Count(len(broken)-1, "other requirement") + " too"
+		}
+	}
 	if HomeOf(d) != nil && lacksInstaller(d.Inventory, proposal.Packages) {
 		fix.Manual = true
 		fix.Summary += "; that takes uv, or pip " + remedy.PipTargetsSince + " or later, and neither is in this environment or on PATH"

@@ -227,7 +227,8 @@ func (s *PythonSet) complete(wants []PythonWant, needs Needs) {
 			floor = row.Python.Lowest()
 		}
 		// An open bound would bring the newest cuDNN, which has dropped old GPUs.
-		if row.CuDNN.Allows(nvidia.CuDNNDropsOldGPUs) && !slices.ContainsFunc(s.Builds, func(b Build) bool { return b.sharing().CuDNN.Exact() != "" }) &&
+		pinsCuDNN := func(b Build) bool { return b.sharing().CuDNN.Exact() != "" }
+		if row.CuDNN.Allows(nvidia.CuDNNDropsOldGPUs) && !slices.ContainsFunc(s.Builds, pinsCuDNN) &&
 			slices.ContainsFunc(needs.GPUs, nvidia.Capability.NeedsOldCuDNN) {
 			s.CuDNN = version.Spec("<" + nvidia.CuDNNDropsOldGPUs)
 		}

@@ -95,7 +95,7 @@ func Run(m *machine.Machine, cache *loader.Cache, target Target, options Options
 	}
 	all, questions := rules.Evaluate(d.Facts)
 	for _, question := range questions {
-		d.Ask(question.What, question.Settle)
+		d.addQuestion(question)
 	}
 	d.Findings = slices.DeleteFunc(all, func(f finding.Finding) bool { return slices.Contains(options.Ignore, f.Cause) })
 	d.Ignored = len(all) - len(d.Findings)
@@ -211,8 +211,10 @@ func (d *Diagnosis) stage(host string, process *loader.Process) {
 }
 
 // Ask records an open question, once.
-func (d *Diagnosis) Ask(what, settle string) {
-	if question := finding.Ask(what, settle); !slices.Contains(d.Questions, question) {
+func (d *Diagnosis) Ask(what, settle string) { d.addQuestion(finding.Ask(what, settle)) }
+
+func (d *Diagnosis) addQuestion(question finding.Question) {
+	if !slices.Contains(d.Questions, question) {
 		d.Questions = append(d.Questions, question)
 	}
 }

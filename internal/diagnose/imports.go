@@ -52,19 +52,39 @@ func (d *Diagnosis) forNamedPackage(name string, mayBeWheel bool) *plan.Framewor
 	return f
 }
 
-func (d *Diagnosis) addPackagesAndScript() {
+func (d *Diagnosis) addGPUPackages() {
 	for _, f := range d.Simulator.ForGPUPackages() {
 		if plan.Find(d.Subjects, f.Name) == nil {
 			d.Subjects = append(d.Subjects, f)
 			d.wantImport(f, imports.Subject{Module: f.Name})
 		}
 	}
-	if d.Target.Script != "" {
-		f := plan.ForPackage(path.Base(d.Target.Script), nil)
-		f.Wanted = true
-		d.Subjects = slices.Insert(d.Subjects, 0, f)
-		d.Followed = slices.Insert(d.Followed, 0, &plan.Followed{Framework: f, Subject: imports.Subject{Script: d.Target.Script}})
+}
+
+func (d *Diagnosis) addScript() {
+	f := plan.ForPackage(path.Base(d.Target.Script), nil)
+	f.Wanted = true
+	d.Subjects = append(d.Subjects, f)
+	d.wantImport(f, imports.Subject{Script: d.Target.Script})
+}
+
+// isSourceScript tells a user's program from a package's launcher, whose imports say little about what it goes on to use.
+func (d *Diagnosis) isSourceScript() bool {
+	return d.Python != nil && path.Ext(d.Target.Script) == ".py"
+}
+
+// enteredFrameworks lists those that an import is sure to bring in and that are no subjects yet.
+// Of a script that brings in none, nothing says which it will use, so it gets all.
+func (d *Diagnosis) enteredFrameworks() []*plan.Framework {
+	usual := d.usualFrameworks()
+	entered := slices.DeleteFunc(slices.Clone(usual), func(f *plan.Framework) bool {
+		// A framework whose one wheel serves CPU and GPU alike is often there for the CPU.
+		return f.Incidental || f.OneBuild || f.CPUIsCommon || !slices.ContainsFunc(d.Followed, func(followed *plan.Followed) bool { return followed.Enters(f) })
+	})
+	if len(entered) == 0 && d.isSourceScript() {
+		entered = usual
 	}
+	return slices.DeleteFunc(entered, func(f *plan.Framework) bool { return slices.Contains(d.Subjects, f) })
 }
 
 // setAbsentAside takes out the subjects that the user named and that are simply not installed.
@@ -118,8 +138,10 @@ func (d *Diagnosis) follow() {
 	if d.Followed == nil {
 		return
 	}
-	d.Folder = d.firstFolder()
 	d.WithoutTraces = d.Options.traces.Predates()
+	if !d.WithoutTraces {
+		d.Folder = d.firstFolder()
+	}
 	request := imports.Request{Folder: d.Folder, Arch: d.Simulator.Host.Runtime.Arch}
 	for _, followed := range d.Followed {
 		request.Subjects = append(request.Subjects, followed.Subject)
@@ -140,7 +162,12 @@ func (d *Diagnosis) playFollowed() {
 		case f.Marker == "":
 			outcomes[i] = t.Play(f)
 			t.DescribeBuild(outcomes[i][0])
-			outcomes[i] = append(outcomes[i], t.PlayFirstUse(outcomes[i][0])...)
+			opened := outcomes[i][0]
+			if unseen := t.PlayUnseenLoad(opened); unseen != nil {
+				outcomes[i] = append(outcomes[i], unseen)
+				opened = unseen
+			}
+			outcomes[i] = append(outcomes[i], t.PlayFirstUse(opened)...)
 		case followed.Trace != nil && !d.ImportFails(f):
 			outcomes[i] = []*plan.Outcome{t.PlayFollowed(followed)}
 		}

@@ -39,11 +39,10 @@ func (d *Diagnosis) play() error {
 	return nil
 }
 
-func (d *Diagnosis) playSubjects() {
-	// Following takes longest, so it starts first.
-	work := []func(){d.follow, func() { d.GPU() }}
-	outcomes := make([][]*plan.Outcome, len(d.Subjects))
-	for i, subject := range d.Subjects {
+// playPlans plays the subjects that have their stages already, beside some other work.
+func (d *Diagnosis) playPlans(subjects []*plan.Framework, work ...func()) {
+	outcomes := make([][]*plan.Outcome, len(subjects))
+	for i, subject := range subjects {
 		if subject.Stages == nil {
 			continue
 		}
@@ -55,8 +54,16 @@ func (d *Diagnosis) playSubjects() {
 		})
 	}
 	parallel.Each(len(work), func(i int) { work[i]() })
-	d.Outcomes = slices.Concat(outcomes...)
+	d.Outcomes = append(d.Outcomes, slices.Concat(outcomes...)...)
+}
+
+func (d *Diagnosis) playSubjects() {
+	// Following takes longest, so it starts first.
+	d.playPlans(d.Subjects, d.follow, func() { d.GPU() })
 	d.setAbsentAside()
+	entered := d.enteredFrameworks()
+	d.Subjects = append(d.Subjects, entered...)
+	d.playPlans(entered)
 	d.playFollowed()
 	d.ordered = slices.DeleteFunc(d.ordered, func(f *plan.Framework) bool { return !slices.Contains(d.Subjects, f) })
 	if len(d.ordered) > 1 {
@@ -113,23 +120,36 @@ func (d *Diagnosis) chooseSubjects() error {
 	for _, f := range d.ordered {
 		add(f.Base)
 	}
-	if len(d.Options.Imports) > 0 {
+	if d.Target.Script != "" && d.Python != nil {
+		d.addScript()
+	}
+	if len(d.Options.Imports) > 0 || d.isSourceScript() {
 		return nil
 	}
-	// Frameworks come before what extends them, so that a shared fault is told of the first.
-	for _, later := range []bool{false, true} {
-		for _, f := range t.Frameworks {
-			if !f.Support && !f.OnRequest && later == (f.Extends != "" || f.Incidental) {
-				add(f)
-				d.wantImport(f, imports.Subject{Module: f.ImportName()})
-			}
+	for _, f := range d.usualFrameworks() {
+		add(f)
+		d.wantImport(f, imports.Subject{Module: f.ImportName()})
+		for _, module := range f.AlsoImported {
+			d.wantImport(f, imports.Subject{Module: module})
 		}
 	}
 	if len(d.Subjects) == 0 {
 		d.Subjects = t.ForLibraries()
 	}
 	if d.Python != nil {
-		d.addPackagesAndScript()
+		d.addGPUPackages()
 	}
 	return nil
+}
+
+// usualFrameworks lists those that are checked unasked. Each comes before what extends it, so that a shared fault is told of the first.
+func (d *Diagnosis) usualFrameworks() (frameworks []*plan.Framework) {
+	for _, later := range []bool{false, true} {
+		for _, f := range d.Simulator.Frameworks {
+			if !f.Support && !f.OnRequest && later == (f.Extends != "" || f.Incidental) {
+				frameworks = append(frameworks, f)
+			}
+		}
+	}
+	return frameworks
 }

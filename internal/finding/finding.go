@@ -145,6 +145,8 @@ type Question struct {
 	What string `json:"what"`
 	// Settle is how to find out, if there is a way.
 	Settle string `json:"settle,omitempty"`
+	// Subject is the name of the subject whose verdict it leaves open, if it is about one.
+	Subject string `json:"-"`
 }
 
 // Ask returns a question, with the way to find out.

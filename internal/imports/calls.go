@@ -2,6 +2,7 @@ package imports
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/culprit/culprit/internal/imports/syntax"
 )
@@ -51,6 +52,9 @@ func (f *follower) arguments(expressions []syntax.Expr) (a arguments) {
 }
 
 func (f *follower) callExpression(e *syntax.Call) value {
+	if isLogging(e) {
+		return none{}
+	}
 	called := f.evaluate(e.Function)
 	if called != nil {
 		return f.call(called, f.arguments(e.Arguments))
@@ -64,6 +68,23 @@ func (f *follower) callExpression(e *syntax.Call) value {
 	}
 	f.risks++
 	return nil
+}
+
+// isLogging recognises `logger.debug(...)` and its kin, which raise nothing.
+func isLogging(e *syntax.Call) bool {
+	level, ok := e.Function.(*syntax.Attribute)
+	if !ok {
+		return false
+	}
+	logger, ok := level.Of.(*syntax.Name)
+	if !ok {
+		return false
+	}
+	switch strings.ToLower(strings.TrimLeft(logger.ID, "_")) {
+	case "log", "logger", "logging":
+		return slices.Contains([]string{"debug", "info", "warning", "warning_once", "error"}, level.Name)
+	}
+	return false
 }
 
 func (f *follower) call(called value, a arguments) value {
@@ -80,6 +101,8 @@ func (f *follower) call(called value, a arguments) value {
 	case *function:
 		result, _ := f.callFunction(called, a)
 		return result
+	case *decorated:
+		return f.call(f.applyDecorators(called), a)
 	case external:
 		return f.callExternal(called, a)
 	case method:
@@ -90,6 +113,33 @@ func (f *follower) call(called value, a arguments) value {
 		}
 	}
 	return f.callUnseen(a)
+}
+
+// applyDecorators returns what a function's decorators make of it. They really ran earlier, so nothing that they do counts now.
+func (f *follower) applyDecorators(d *decorated) value {
+	if d.applied {
+		return d.result
+	}
+	d.applied = true
+	var result value = &d.function
+	for _, name := range slices.Backward(d.function.def.Wrappers) {
+		decorator, _ := d.function.module.global(name).(*function)
+		if decorator == nil {
+			return nil
+		}
+		doubts := len(f.doubts)
+		f.maybe(func() flow {
+			result, _ = f.callFunction(decorator, arguments{positional: []value{result}})
+			return f.afterExpression()
+		})
+		f.doubts = f.doubts[:doubts]
+		// A decorator that gives the function back has told something, however often it is used.
+		if result != nil {
+			decorator.idleWork = 0
+		}
+	}
+	d.result = result
+	return result
 }
 
 func newException(class value, a arguments) value {
@@ -178,7 +228,7 @@ func (f *follower) bindParameters(parameters []syntax.Parameter, a arguments) {
 		var v value
 		switch parameter.Stars {
 		case 0:
-			v = a.get(position, parameter.Name, constant(parameter.Default))
+			v = a.get(position, parameter.Name, f.defaultValue(parameter.Default))
 		case 1:
 			v = tuple(a.positional[min(position, len(a.positional)):]...)
 			a.positional = nil
@@ -189,14 +239,18 @@ func (f *follower) bindParameters(parameters []syntax.Parameter, a arguments) {
 	}
 }
 
-// constant returns the value of a default that does not depend on when it is evaluated.
-func constant(e syntax.Expr) value {
+// defaultValue returns the value of a default that does not depend on when it is evaluated.
+func (f *follower) defaultValue(e syntax.Expr) value {
 	switch e := e.(type) {
 	case *syntax.String:
 		return text(e.Value)
 	case *syntax.Integer:
 		return integer(e.Value)
 	case *syntax.Name:
+		// By convention a name in capitals is a constant.
+		if e.ID == strings.ToUpper(e.ID) {
+			return f.lookUp(e.ID)
+		}
 		return keywordValue(e.ID)
 	}
 	return nil

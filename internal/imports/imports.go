@@ -57,6 +57,8 @@ type StepKind string
 const (
 	// EnterPackage imports a top-level module, or the first real one in a namespace.
 	EnterPackage StepKind = "package"
+	// EnterNamespace imports a top-level folder that has no __init__ file.
+	EnterNamespace StepKind = "namespace"
 	// LoadExtension imports an extension module.
 	LoadExtension StepKind = "extension"
 	// LoadLibrary opens a library through ctypes. Its File may be a bare name.

@@ -153,6 +153,9 @@ func (f *follower) finishImport(m *module) *module {
 	}
 	if m.failure != nil {
 		f.raised = m.failure.through(f)
+		if m.failure.fault.Kind == NativeFailure {
+			f.consult(consultation{unloadable: m.failure.fault})
+		}
 		return nil
 	}
 	return m

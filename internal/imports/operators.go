@@ -100,8 +100,11 @@ func equal(left, right value) value {
 func identical(left, right value) value {
 	// An external may be any object, also None.
 	unknown := func(v value) bool {
-		_, isExternal := v.(external)
-		return v == nil || isExternal
+		switch v.(type) {
+		case nil, external, *decorated:
+			return true
+		}
+		return false
 	}
 	if unknown(left) || unknown(right) {
 		return nil

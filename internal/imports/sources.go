@@ -76,7 +76,7 @@ func (s *sources) peek(m *machine.Machine, name string, use func(text string)) e
 		if err != nil {
 			return err
 		}
-		b.text = syntax.Normalize(unsafe.String(unsafe.SliceData(data), len(data)))
+		b.text = syntax.Normalize(machine.WithoutBOM(unsafe.String(unsafe.SliceData(data), len(data))))
 		b.holds = name
 	}
 	use(b.text)

@@ -1,6 +1,7 @@
 package imports
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/culprit/culprit/internal/imports/syntax"
@@ -254,9 +255,12 @@ func (f *follower) define(s *syntax.Def) {
 	switch {
 	case f.frame.class != nil:
 		// A method is never followed.
-	case s.Wrapped:
+	case slices.Contains(s.Wrappers, ""):
 		f.risks++
 		f.bind(s.Name, nil)
+	case s.Wrappers != nil:
+		f.risks++
+		f.bind(s.Name, &decorated{function: function{def: s, module: f.frame.module, file: f.frame.file, enclosed: f.frame.scope}})
 	default:
 		f.bind(s.Name, &function{def: s, module: f.frame.module, file: f.frame.file, enclosed: f.frame.scope})
 	}

@@ -88,6 +88,9 @@ func (g *gatherer) visit(m *module, required bool) {
 	if m.entersPackage {
 		g.Steps = append(g.Steps, Step{Kind: EnterPackage, Module: m.name, File: m.file, Required: required})
 	}
+	if m.origin == fromNamespace && !visited && !strings.Contains(m.name, ".") {
+		g.Steps = append(g.Steps, Step{Kind: EnterNamespace, Module: m.name, File: m.place(), Required: required})
+	}
 	for _, e := range m.events {
 		if e.imported != nil {
 			g.visit(e.imported, required && e.required)

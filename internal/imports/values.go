@@ -50,6 +50,13 @@ type function struct {
 	idleWork int
 }
 
+// decorated is a function whose decorators are applied only if it is called, as few are.
+type decorated struct {
+	function function
+	applied  bool
+	result   value
+}
+
 // class is a Python class. Only its bases are known, for matching exceptions.
 type class struct{ bases []value }
 
@@ -84,6 +91,7 @@ func (fileFinder) isValue()  {}
 func (spec) isValue()        {}
 func (pattern) isValue()     {}
 func (*function) isValue()   {}
+func (*decorated) isValue()  {}
 func (*class) isValue()      {}
 func (*collection) isValue() {}
 func (*module) isValue()     {}

@@ -61,6 +61,9 @@ type Framework struct {
 	Package *inventory.Package `json:"package,omitempty"`
 	// Loads is true if all that it cannot do without loads.
 	Loads bool `json:"loads"`
+	// Modules counts the Python modules that its import was followed through.
+	Modules int  `json:"modules,omitempty"`
+	HasPlan bool `json:"-"`
 }
 
 // LibraryFile is one copy of an NVIDIA library.
@@ -115,6 +118,14 @@ func Overview(d *diagnose.Diagnosis) *Listing {
 				f.CuDNN = d.Release(outcome.CuDNN[min(1, len(outcome.CuDNN)-1)].Path).Cut(3)
 			}
 		}
+		for _, followed := range d.Followed {
+			if trace := followed.Trace; followed.Framework == subject && trace != nil {
+				f.Modules = max(f.Modules, trace.Modules)
+				f.Loads = f.Loads && trace.Fault == nil && trace.Unread == nil
+			}
+		}
+		f.HasPlan = subject.Marker != ""
+		f.Loads = f.Loads && !slices.ContainsFunc(d.Questions, func(q finding.Question) bool { return q.Subject == subject.Name })
 		listing.Frameworks = append(listing.Frameworks, f)
 	}
 	return listing

@@ -31,6 +31,18 @@ func (f *Followed) Action() string {
 	return "`import " + f.Subject.Module + "`"
 }
 
+// Enters reports whether the import is sure to import a framework.
+func (f *Followed) Enters(framework *Framework) bool {
+	return f.Trace != nil && slices.ContainsFunc(f.Trace.Steps, func(step imports.Step) bool {
+		return step.Kind == imports.EnterPackage && step.Module == framework.Name && step.Required
+	})
+}
+
+// Requires reports whether the import cannot do without an extension module.
+func (f *Followed) Requires(file string) bool {
+	return f != nil && f.Trace != nil && slices.ContainsFunc(f.Trace.Steps, func(step imports.Step) bool { return step.File == file && step.Required })
+}
+
 // ForPackage makes the subject for an import that no plan covers. Its wheel may be nil.
 func ForPackage(module string, wheel *python.Distribution) *Framework {
 	f := &Framework{Plan: &Plan{Name: module, Title: module}}
@@ -123,8 +135,15 @@ func (t *Simulator) guessTrace(module string) *imports.Trace {
 
 type tracePlayer struct {
 	*stageRun
-	// mayPreload is set once code has run that may open libraries unseen.
-	mayPreload bool
+	// preloaders lists the top-level packages that have run code that may open libraries unseen.
+	preloaders []string
+}
+
+func (p *tracePlayer) mayPreloadFor(step imports.Step) bool {
+	top, _, _ := strings.Cut(step.Module, ".")
+	file := p.Inventory.Open(step.File)
+	// What an extension lacks of its framework, no preload supplies.
+	return slices.Contains(p.preloaders, top) && file != nil && p.baseOf(step.File, file) == nil
 }
 
 func (p *tracePlayer) playAll(trace *imports.Trace) {
@@ -134,6 +153,11 @@ func (p *tracePlayer) playAll(trace *imports.Trace) {
 		failed := p.play(step)
 		if failed == nil || (!step.Required && !fatal) {
 			continue
+		}
+		// Unseen code of its own package may have opened, for all to use, what defines the symbol.
+		if problem := failed.Failure(); problem.Kind == loader.UndefinedSymbol && problem.Provider == nil && p.mayPreloadFor(step) {
+			p.outcome.Unproved = step.File
+			return
 		}
 		p.outcome.Failed = failed
 		if step.Kind == imports.EnterPackage {
@@ -154,7 +178,8 @@ func (p *tracePlayer) play(step imports.Step) *loader.Load {
 	case step.Kind == imports.LoadLibrary:
 		return p.openFollowed(step.File, p.caller(new(Step)), loader.Mode{Global: step.Global})
 	case step.Kind == imports.LoadUnknown:
-		p.mayPreload = true
+		top, _, _ := strings.Cut(step.Module, ".")
+		p.preloaders = append(p.preloaders, top)
 	case step.Kind == imports.AddDLLFolder && p.Inventory.OnWindows():
 		windows.Of(p.process).AddFolder(step.File)
 	}
@@ -166,7 +191,7 @@ func (p *tracePlayer) play(step imports.Step) *loader.Load {
 func (p *tracePlayer) openFollowed(name string, caller *loader.Module, mode loader.Mode) *loader.Load {
 	p.addBundled(p.process, name, p.guesses(name))
 	load := p.process.Open(name, caller, mode)
-	if load.Failed() && p.mayPreload && load.Failure().Kind == loader.MissingLibrary && load.Root != nil {
+	if load.Failed() && p.preloaders != nil && load.Failure().Kind == loader.MissingLibrary && load.Root != nil {
 		if load = p.openAmongSiblings(p.process, name, p.wheelLibraries(), 0); !load.Failed() {
 			p.outcome.Preloaded = append(p.outcome.Preloaded, name)
 		}
@@ -208,6 +233,32 @@ func (t *Simulator) DescribeBuild(opened *Outcome) {
 			}
 		}
 	}
+}
+
+// PlayUnseenLoad continues the import of a package that opens libraries in a way that could not be followed. If
+// the package has just one GPU file, and that has not been opened, it is the one. Otherwise the result is nil.
+func (t *Simulator) PlayUnseenLoad(opened *Outcome) *Outcome {
+	f := opened.Framework
+	trace := opened.Followed.Trace
+	top, _, _ := strings.Cut(f.Name, ".")
+	opensUnseen := func(step imports.Step) bool {
+		return step.Kind == imports.LoadUnknown && strings.HasPrefix(step.Module+".", top+".")
+	}
+	if opened.Failed != nil || f.Package == nil || trace == nil || trace.Fault != nil || !slices.ContainsFunc(trace.Steps, opensUnseen) {
+		return nil
+	}
+	files := t.gpuFiles(f.Package.Wheel)
+	if len(files) != 1 || opened.Process.Has(t.Inventory.Open(files[0])) {
+		return nil
+	}
+	guess := &Followed{Framework: f, Trace: &imports.Trace{Steps: []imports.Step{
+		{Kind: imports.LoadUnknown, Module: top},
+		{Kind: imports.LoadLibrary, Module: top, File: files[0], Required: true},
+	}}}
+	s := &processState{t, opened.Process.Fork(), map[*Framework][]*loader.Module{f: nil}}
+	outcome := s.play(f, &Stage{Name: "unseen", When: Optional, Action: "opening " + path.Base(files[0]), followed: guess})
+	t.DescribeBuild(outcome)
+	return outcome
 }
 
 // owns reports whether a file lies in the package of a subject without a plan, or in its wheel.

@@ -32,6 +32,8 @@ type Plan struct {
 	// Seen spans the releases whose real files the plan was compared with. For any
 	// other, what only the plan says, and no installed file, is at most a warning.
 	Seen Releases
+	// AlsoImported lists the submodules that nearly all of its users import.
+	AlsoImported []string `toml:"also_imported"`
 	// Support marks a package that frameworks import, and that is not itself checked.
 	Support bool
 	// OnRequest frameworks are checked only when --import or --require names them.

@@ -37,6 +37,8 @@ type Outcome struct {
 	// Preloaded lists its files that load only if that code preloads what they need.
 	Followed  *Followed
 	Preloaded []string
+	// Unproved is a file of such an import that lacks a symbol, unless that code supplies it.
+	Unproved string
 
 	// Driver is the CUDA driver, if the stage opened it.
 	Driver *loader.Module

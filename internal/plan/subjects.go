@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/culprit/culprit/internal/imports"
 	"github.com/culprit/culprit/internal/inventory"
 	"github.com/culprit/culprit/internal/inventory/python"
 	"github.com/culprit/culprit/internal/knowledge"
@@ -16,7 +17,10 @@ func (t *Simulator) ForGPUPackages() (subjects []*Framework) {
 	py := t.Inventory.Python
 	wheels := slices.DeleteFunc(slices.Clone(py.Distributions), func(d *python.Distribution) bool { return py.Distribution(d.Name) != d })
 	hasCode := make([]bool, len(wheels))
-	parallel.Each(len(wheels), func(i int) { hasCode[i] = !t.hasPlan(wheels[i]) && t.hasGPUFile(wheels[i]) })
+	parallel.Each(len(wheels), func(i int) {
+		d := wheels[i]
+		hasCode[i] = !t.hasPlan(d) && (t.gpuFiles(d) != nil || t.extendsTorch(d))
+	})
 	onGPU := map[string]bool{}
 	for i, d := range wheels {
 		onGPU[d.Name] = hasCode[i] || slices.ContainsFunc(t.Frameworks, func(f *Framework) bool {
@@ -86,28 +90,45 @@ func (t *Simulator) hasPlan(d *python.Distribution) bool {
 	})
 }
 
-// hasGPUFile leaves out NVIDIA's own libraries, which are judged as others open them.
-func (t *Simulator) hasGPUFile(d *python.Distribution) bool {
-	// Reading a file's sections takes longer than its needs, and no file with kernels is small.
-	const leastWithKernels = 1 << 20
-	files := d.NativeFiles()
-	if slices.ContainsFunc(files, func(relative string) bool { return strings.HasPrefix(relative, "nvidia/") }) {
+// gpuFiles lists a wheel's files that have GPU code or need a GPU library. It
+// leaves out NVIDIA's own libraries, which are judged as others open them.
+func (t *Simulator) gpuFiles(d *python.Distribution) (names []string) {
+	for _, relative := range d.NativeFiles() {
+		if strings.HasPrefix(relative, "nvidia/") {
+			return nil
+		}
+		if name := d.Site + "/" + relative; t.isGPUFile(name) {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+// extendsTorch reports whether a wheel links to PyTorch, which many do without declaring it.
+func (t *Simulator) extendsTorch(d *python.Distribution) bool {
+	if Find(t.Frameworks, "torch") == nil || strings.HasPrefix(d.Name, "nvidia-") {
 		return false
 	}
-	return slices.ContainsFunc(files, func(relative string) bool {
-		name := d.Site + "/" + relative
-		file := t.Inventory.Open(name)
-		if file == nil || file.Contents == nil {
-			return false
-		}
-		if slices.ContainsFunc(file.Needed, func(needed string) bool {
-			return knowledge.LibraryOf(needed) != nil || strings.Contains(needed, "c10_cuda")
-		}) {
+	return slices.ContainsFunc(d.NativeFiles(), func(relative string) bool {
+		file := t.Inventory.Open(d.Site + "/" + relative)
+		return file != nil && (slices.Contains(file.Needed, "libc10.so") || slices.Contains(file.Needed, "c10.dll"))
+	})
+}
+
+func (t *Simulator) isGPUFile(name string) bool {
+	// Reading a file's sections takes longer than its needs, and no file with kernels is small.
+	const leastWithKernels = 1 << 20
+	file := t.Inventory.Open(name)
+	if file == nil || file.Contents == nil {
+		return false
+	}
+	for _, needed := range file.Needed {
+		if knowledge.LibraryOf(needed) != nil || strings.Contains(needed, "c10_cuda") {
 			return true
 		}
-		info, _ := t.Inventory.Machine.Stat(name)
-		return info.Size >= leastWithKernels && file.HasGPUCode()
-	})
+	}
+	info, _ := t.Inventory.Machine.Stat(name)
+	return info.Size >= leastWithKernels && file.HasGPUCode()
 }
 
 func (f *Framework) setWheel(wheel *python.Distribution) {
@@ -125,8 +146,10 @@ func (t *Simulator) Complete(followed *Followed) {
 		return
 	}
 	f.Stages = []*Stage{followed.Stage()}
-	if trace := followed.Trace; f.Package == nil && followed.Subject.Script == "" && trace != nil && len(trace.Steps) > 0 {
-		f.setWheel(t.Inventory.Python.Provider(trace.Steps[0].File))
+	if trace := followed.Trace; f.Package == nil && followed.Subject.Script == "" && trace != nil {
+		if first := slices.IndexFunc(trace.Steps, func(step imports.Step) bool { return step.Kind == imports.EnterPackage }); first >= 0 {
+			f.setWheel(t.Inventory.Python.Provider(trace.Steps[first].File))
+		}
 	}
 }
 

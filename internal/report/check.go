@@ -139,15 +139,20 @@ func (p *Printer) Diagnosis(d *diagnose.Diagnosis, verdict Verdict) {
 		}
 	}
 	if d.Survey != nil && !d.Has(finding.Error) && d.Survey.Files > 0 {
-		outcome := "all load, each in its host"
+		loading := d.Survey.Files - len(d.Survey.Failures)
+		sound = append(sound, []string{"ok", finding.Count(loading, "native file"), "all load, each in its host"})
 		if n := len(d.Survey.Failures); n > 0 {
-			outcome = fmt.Sprintf("all load but %d that nothing is known to use (--notes)", n)
+			sound[len(sound)-1][2] = "load, each in its host"
+			sound = append(sound, []string{"--", finding.Count(n, "native file"), "cannot load, and nothing is known to open them (--notes)"})
 		}
-		sound = append(sound, []string{"ok", finding.Count(d.Survey.Files, "native file"), outcome})
 	}
 	if sound != nil {
 		p.Blank()
 		p.table(sound)
+		if left := notFollowed(d); left != "" {
+			p.Blank()
+			p.Paragraph(left)
+		}
 	}
 	for _, found := range verdict.Shown(d.Findings) {
 		p.Blank()
@@ -171,11 +176,14 @@ func describeBuild(f inspect.Framework) string {
 	switch {
 	case f.CUDA != "":
 		parts = append(parts, "CUDA "+string(f.CUDA))
-	case !f.HasCUDA && f.Version != "":
+	case !f.HasCUDA && f.Version != "" && (f.HasPlan || f.Modules == 0):
 		parts = append(parts, "CPU only")
 	}
 	if f.CuDNN != "" {
 		parts = append(parts, "cuDNN "+string(f.CuDNN))
+	}
+	if !f.HasPlan && f.Modules > 0 {
+		parts = append(parts, finding.Count(f.Modules, "module")+" followed")
 	}
 	return strings.Join(parts, ", ")
 }

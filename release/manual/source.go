@@ -63,6 +63,10 @@ func (s *source) addType(key string, doc *ast.CommentGroup, definition ast.Expr)
 
 func (s *source) addConstants(pkg string, spec *ast.ValueSpec) {
 	key := types.ExprString(spec.Type)
+	// A constant that is some version does not make versions a closed set.
+	if key == "version.Version" {
+		return
+	}
 	if !strings.Contains(key, ".") {
 		key = pkg + "." + key
 	}

@@ -73,7 +73,7 @@ func findIn(v *view.View, host string, options diagnose.Options) (*Subject, erro
 	case err != nil:
 		return nil, err
 	case target.Kind == diagnose.JuliaProject:
-	case host != "" && target.Kind != diagnose.Library:
+	case host != "" && target.Kind != diagnose.Library && target.Script == "":
 		return nil, fmt.Errorf("--host says who opens a library, and %s is not one", target.Path)
 	case target.Kind != diagnose.Environment && namesModules(options):
 		return nil, fmt.Errorf("--import and --require are for an environment, and %s is a %s", target.Path, target.Kind)

@@ -11,19 +11,25 @@ import (
 // decorated reads a function or a class with its decorators.
 func (p *parser) decorated() Stmt {
 	var uses []string
-	wrapped := false
+	var wrappers []string
 	for p.accept("@") {
 		line := p.text[p.token.start:]
 		name := line[:len(line)-len(strings.TrimLeft(line, "abcdefghijklmnopqrstuvwxyz_."))]
 		name = strings.TrimPrefix(name, "functools.")
-		wrapped = wrapped || (name != "lru_cache" && name != "cache")
+		switch {
+		case name == "lru_cache" || name == "cache":
+		case p.token.kind == word && strings.HasPrefix(p.text[p.next:], "\n"):
+			wrappers = append(wrappers, p.keep(p.token.text))
+		default:
+			wrappers = append(wrappers, "")
+		}
 		uses = p.dottedNames(uses, func() bool { return false })
 		p.endLine()
 	}
 	switch definition := p.compound().(type) {
 	case *Def:
 		definition.Uses = append(uses, definition.Uses...)
-		definition.Wrapped = wrapped
+		definition.Wrappers = wrappers
 		return definition
 	case *Class:
 		definition.Uses = uses

@@ -16,6 +16,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/culprit/culprit/internal/imports/syntax"
+	"github.com/culprit/culprit/internal/machine"
 	"github.com/culprit/culprit/internal/testing/testenv"
 )
 
@@ -105,7 +106,7 @@ type outliner struct {
 }
 
 func outline(text string) ([]string, error) {
-	text = syntax.Normalize(text)
+	text = syntax.Normalize(machine.WithoutBOM(text))
 	file, err := syntax.Scan(text)
 	if err != nil {
 		return nil, err

@@ -31,9 +31,8 @@ type Error struct {
 
 func (e *Error) Error() string { return fmt.Sprintf("line %d: %s", e.Line, e.Reason) }
 
-// Normalize returns source as the other functions take it, without a byte order mark and with plain line ends.
+// Normalize returns source as the other functions take it, with plain line ends.
 func Normalize(text string) string {
-	text = strings.TrimPrefix(text, "\ufeff")
 	if strings.Contains(text, "\r") {
 		return strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text)
 	}

@@ -54,8 +54,8 @@ type (
 		Name              string
 		Uses, Annotations []string
 		Async             bool
-		// Wrapped is set if a decorator other than functools' caches replaces it.
-		Wrapped bool
+		// Wrappers are its decorators other than functools' caches, outermost first. One that is more than a name is "".
+		Wrappers []string
 
 		indent     int32
 		parameters Pos

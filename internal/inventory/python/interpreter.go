@@ -158,11 +158,30 @@ func (p *Interpreter) addInstalled(config map[string]string, addSites func(prefi
 		if site := p.UserSite(); p.machine.Getenv("PYTHONNOUSERSITE") == "" && site != "" {
 			p.addSite(site)
 		}
+		p.addEasyBuildSites(addSites)
 		addSites(p.Base)
 		if p.execPrefix != "" {
 			addSites(p.execPrefix)
 		}
 	}
+	p.addEasyBuildSites(addSites)
+}
+
+// addEasyBuildSites adds the prefixes that the modules of an EasyBuild cluster list for the sitecustomize.py of its Python.
+// Source: SITECUSTOMIZE in easybuild-easyblocks' python.py.
+func (p *Interpreter) addEasyBuildSites(addSites func(prefix string)) {
+	folders := p.machine.PathList("PYTHONPATH")
+	if p.Virtual == "" {
+		folders = append(folders, p.Stdlib+"/site-packages")
+	}
+	if !slices.ContainsFunc(folders, func(folder string) bool { return p.has(folder, "sitecustomize.py") }) {
+		return
+	}
+	own := p.Site
+	for _, prefix := range p.machine.PathList("EBPYTHONPREFIXES") {
+		addSites(prefix)
+	}
+	p.Site = own
 }
 
 // readVirtualConfig reads pyvenv.cfg, which lies beside the program or above it.

@@ -36,7 +36,7 @@ func (p *Interpreter) Providers(file string) (providers []*Distribution) {
 	// Wheels that share files have like names, so the others are read only if none of those has it.
 	for _, likely := range []bool{true, false} {
 		for _, d := range p.Distributions {
-			if d.Site == site && strings.Contains(d.Name, top) == likely && d.Lists(relative) {
+			if d.Site == site && areAlike(d.Name, top) == likely && d.Lists(relative) {
 				providers = append(providers, d)
 			}
 		}
@@ -49,6 +49,10 @@ func (p *Interpreter) Providers(file string) (providers []*Distribution) {
 		return []*Distribution{d}
 	}
 	return nil
+}
+
+func areAlike(wheel, module string) bool {
+	return strings.Contains(wheel, module) || strings.HasPrefix(module, wheel)
 }
 
 // Lists reports whether a file, or a folder with files, is on record. The path is relative to Site.

@@ -21,9 +21,10 @@ import (
 
 // DuplicatePackages finds that two packages own the same files.
 var DuplicatePackages = rule.Rule{
-	Cause:   cause.DuplicatePackages,
-	Explain: explainDuplicate,
-	Check:   checkDuplicates,
+	Cause:         cause.DuplicatePackages,
+	Explain:       explainDuplicate,
+	ExplainImport: explainSharedModule,
+	Check:         checkDuplicates,
 }
 
 func explainDuplicate(f *rule.Facts, x *rule.Failure) *finding.Finding {
@@ -48,6 +49,54 @@ func explainDuplicate(f *rule.Facts, x *rule.Failure) *finding.Finding {
 		}
 	}
 	return nil
+}
+
+// explainSharedModule finds that the module that lacks something, or asks for it, was written by a second wheel.
+func explainSharedModule(f *rule.Facts, x *rule.ImportFault) *finding.Finding {
+	for _, file := range []string{x.File, x.Asker().File} {
+		owners := rivalOwners(f, file)
+		if owners == nil {
+			continue
+		}
+		found := duplicateOwners(f, owners, owners[1])
+		x.AddChain(found)
+		return found
+	}
+	return nil
+}
+
+// rivalOwners returns the wheels that wrote different contents to a file, the one whose copy is on disk first, or nil.
+func rivalOwners(f *rule.Facts, file string) []inventory.Package {
+	providers := f.Python.Providers(file)
+	info, err := f.Machine.Stat(file)
+	if len(providers) < 2 || err != nil {
+		return nil
+	}
+	var winners, losers []inventory.Package
+	for _, d := range providers {
+		if size, _ := d.RecordedSize(strings.TrimPrefix(file, d.Site+"/")); size == info.Size {
+			winners = append(winners, inventory.OfWheel(d))
+		} else if size >= 0 {
+			losers = append(losers, inventory.OfWheel(d))
+		}
+	}
+	if winners == nil || losers == nil || winners[0].Name == losers[0].Name {
+		return nil
+	}
+	return append(winners[:1], losers...)
+}
+
+// sharedPackages notes each package on the way of an import that two wheels own, other than the frameworks.
+func sharedPackages(f *rule.Facts) (findings []finding.Finding) {
+	for _, file := range packagesOnPath(f) {
+		if owners := rivalOwners(f, file); owners != nil && f.Simulator.FrameworkOf(file) == nil {
+			found := duplicateOwners(f, owners, owners[0])
+			found.Severity = finding.Warning
+			found.Summary = fmt.Sprintf("what needs %s may fail: %s", owners[1].Name, found.Summary)
+			findings = append(findings, *found)
+		}
+	}
+	return findings
 }
 
 // otherOwnerFits reports whether the owner that lost is the one for the CUDA that is installed.
@@ -123,7 +172,7 @@ func checkDuplicates(f *rule.Facts) (findings []finding.Finding) {
 		}
 		findings = append(findings, *found)
 	}
-	return append(findings, overwrittenLibraries(f)...)
+	return slices.Concat(findings, overwrittenLibraries(f), sharedPackages(f))
 }
 
 func isCPUWheel(name, other string) bool {

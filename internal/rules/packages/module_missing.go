@@ -10,6 +10,7 @@ import (
 	"github.com/culprit/culprit/internal/imports"
 	"github.com/culprit/culprit/internal/inventory"
 	"github.com/culprit/culprit/internal/inventory/python"
+	"github.com/culprit/culprit/internal/plan"
 	"github.com/culprit/culprit/internal/rules/propose"
 	"github.com/culprit/culprit/internal/rules/rule"
 )
@@ -18,6 +19,7 @@ import (
 var ModuleMissing = rule.Rule{
 	Cause:         cause.ModuleMissing,
 	ExplainImport: explainModuleMissing,
+	Check:         checkEmptyModules,
 }
 
 func explainModuleMissing(f *rule.Facts, x *rule.ImportFault) *finding.Finding {
@@ -28,13 +30,7 @@ func explainModuleMissing(f *rule.Facts, x *rule.ImportFault) *finding.Finding {
 	found := &finding.Finding{Culprit: x.OtherName()}
 	x.AddChain(found)
 	if recorder, module := lostModule(f, x); recorder != nil {
-		found.Culprit = recorder.Name
-		found.Summary = fmt.Sprintf("the files of %s are gone, although %s is on record as installed", module, rule.WheelName(recorder))
-		found.Damage = true
-		found.Avoid = "installing it without forcing, which does nothing"
-		remedy := propose.Reinstall(f, new(inventory.OfWheel(recorder)))
-		remedy.Packages.Alone = true
-		found.Propose(remedy)
+		describeLoss(f, found, recorder, module)
 		return found
 	}
 	if x.OtherWheel != nil || x.Kind == imports.MissingName {
@@ -56,10 +52,69 @@ func explainModuleMissing(f *rule.Facts, x *rule.ImportFault) *finding.Finding {
 		found.Culprit = wheel.Name
 		found.Summary = fmt.Sprintf("%s needs %s, which only %s%s has", x.AskerName(), missing, wheel.Name, wheel.Spec)
 		found.Propose(propose.Hold(f, wheel.Name, wheel.Spec))
+	} else if unmet := unmetBy(f, x.AskingWheel); unmet != nil {
+		addDeclarations(found, unmet)
+		remedy := meetBounds(f, unmet[0].Name)
+		for _, r := range unmet[1:] {
+			remedy.Packages.Install = append(remedy.Packages.Install, meetBounds(f, r.Name).Packages.Install...)
+		}
+		found.Propose(remedy)
 	} else {
 		found.Advise(fmt.Sprintf("install the package that has the module %s; %s does not say which that is",
 			rule.TopModule(missing), x.AskerName()))
 	}
+	return found
+}
+
+func describeLoss(f *rule.Facts, found *finding.Finding, recorder *python.Distribution, module string) {
+	found.Culprit = recorder.Name
+	found.Summary = fmt.Sprintf("the files of %s are gone, although %s is on record as installed", module, rule.WheelName(recorder))
+	found.Damage = true
+	found.Avoid = "installing it without forcing, which does nothing"
+	remedy := propose.Reinstall(f, new(inventory.OfWheel(recorder)))
+	remedy.Packages.Alone = true
+	found.Propose(remedy)
+}
+
+// checkEmptyModules finds what imports without an exception and gives nothing.
+func checkEmptyModules(f *rule.Facts) (findings []finding.Finding) {
+	var absent []string
+	for _, followed := range f.Followed {
+		if followed.Trace == nil || followed.Trace.Fault != nil {
+			continue
+		}
+		absent = append(absent, followed.Trace.Absent...)
+		if found := lostPackage(f, followed); found != nil {
+			findings = append(findings, *found)
+		}
+	}
+	for _, r := range requirementsOnPath(f) {
+		d := f.Python.Distribution(r.Name)
+		module := strings.ReplaceAll(r.Name, "-", "_")
+		if d == nil || !slices.Contains(absent, module) || d.MainModule() != "" || len(d.Requirements()) > 0 {
+			continue
+		}
+		found := finding.Finding{Severity: finding.Warning, Culprit: d.Name}
+		found.Summary = fmt.Sprintf("%s will do without whatever needs %s: %s is an empty placeholder", rule.WheelName(r.by), module, rule.WheelName(d))
+		found.Advise(fmt.Sprintf("install the real %s from the index that the documentation of %s names", d.Name, r.by.Name))
+		findings = append(findings, found)
+	}
+	return findings
+}
+
+// lostPackage finds a subject whose folder has lost its __init__.py, and so is imported as an empty namespace.
+func lostPackage(f *rule.Facts, followed *plan.Followed) *finding.Finding {
+	steps := followed.Trace.Steps
+	if len(steps) != 1 || steps[0].Kind != imports.EnterNamespace || followed.Framework.Marker != "" {
+		return nil
+	}
+	recorders := f.Python.Recorders(steps[0].Module)
+	if recorders == nil {
+		return nil
+	}
+	found := &finding.Finding{Severity: rule.SeverityFor(followed.Framework, finding.Error)}
+	describeLoss(f, found, recorders[0], steps[0].Module)
+	found.Summary = followed.Action() + " gives an empty module: " + found.Summary
 	return found
 }
 
@@ -91,24 +146,27 @@ func lostModule(f *rule.Facts, x *rule.ImportFault) (*python.Distribution, strin
 	return nil, ""
 }
 
+// unmetBy lists the requirements of a wheel that are not installed at all.
+func unmetBy(f *rule.Facts, d *python.Distribution) (unmet []requirement) {
+	for _, r := range requirementsOf(f, d) {
+		if f.Python.Distribution(r.Name) == nil && !slices.ContainsFunc(unmet, func(other requirement) bool { return other.Name == r.Name }) {
+			unmet = append(unmet, r)
+		}
+	}
+	return unmet
+}
+
 // unmetRequirementFor returns the declared requirement that would bring a missing module, or nil.
 func unmetRequirementFor(f *rule.Facts, x *rule.ImportFault) *requirement {
 	wanted := python.Normalize(strings.TrimSuffix(x.Distribution+rule.TopModule(x.Module), "."))
-	var unmet []requirement
 	for _, place := range slices.Backward(x.Chain) {
-		d := f.Python.Provider(place.File)
-		for _, r := range requirementsOf(f, d) {
-			if f.Python.Distribution(r.Name) != nil {
-				continue
-			}
+		for _, r := range unmetBy(f, f.Python.Provider(place.File)) {
 			if r.Name == wanted {
 				return &r
 			}
-			if d == x.AskingWheel && !slices.ContainsFunc(unmet, func(other requirement) bool { return other.Name == r.Name }) {
-				unmet = append(unmet, r)
-			}
 		}
 	}
+	unmet := unmetBy(f, x.AskingWheel)
 	if at := slices.IndexFunc(unmet, func(r requirement) bool { return strings.Contains(r.Name, wanted) }); at >= 0 {
 		return &unmet[at]
 	}

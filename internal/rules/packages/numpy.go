@@ -30,19 +30,26 @@ func checkNumPy(f *rule.Facts) (findings []finding.Finding) {
 			}
 			// What the import takes from other frameworks is judged with those.
 			own := f.Simulator.FrameworkOf(load.Root.Path) == o.Framework || slices.Contains(o.Framework.Code, load.Root.Path)
-			return own && builtForNumPy1(load.Root.File)
+			required := o.Followed.Requires(load.Root.Path) && f.Simulator.FrameworkOf(load.Root.Path) == nil
+			return (required || (own && o.Followed == nil)) && builtForNumPy1(load.Root.File)
 		})
 		if i < 0 {
 			continue
 		}
 		module := o.Loads[i].Root.Path
+		builder := o.Framework.String()
+		title := o.Framework.Title
+		if wheel := f.Python.Provider(module); wheel != nil && o.Followed != nil {
+			builder = rule.WheelName(wheel)
+			title = wheel.Name
+		}
 		found := finding.Finding{Severity: rule.SeverityFor(o.Framework, finding.Error), Culprit: "numpy"}
 		found.Break(o.ID(), o.Consequence())
-		found.Summary = fmt.Sprintf("%s: %s was built for NumPy 1, and NumPy is %s", o.Consequence(), o.Framework, numpy.Version)
+		found.Summary = fmt.Sprintf("%s: %s was built for NumPy 1, and NumPy is %s", o.Consequence(), builder, numpy.Version)
 		found.Add("built", f.Describe(module))
 		found.Add("shows as", "_ARRAY_API not found")
 		found.Propose(propose.Hold(f, "numpy", "<2"))
-		found.Advise("or move to a later release of " + o.Framework.Title + ", built for NumPy 2")
+		found.Advise("or move to a later release of " + title + ", built for NumPy 2")
 		findings = append(findings, found)
 	}
 	return findings

@@ -24,14 +24,14 @@ type requirement struct {
 }
 
 // requirementsOf returns a wheel's requirements. Those of a conda package are left to conda, which has its own names and bounds.
-func requirementsOf(f *rule.Facts, d *python.Distribution) (requirements []requirement) {
+func requirementsOf(f *rule.Facts, d *python.Distribution, extras ...string) (requirements []requirement) {
 	if d == nil || !slices.Contains([]string{"pip", "uv", "Poetry", "pdm"}, topWord(d.Installer())) {
 		return nil
 	}
 	if pkg := f.Conda.Package(d.Name); pkg != nil && f.InstalledByConda(d, pkg) {
 		return nil
 	}
-	for _, r := range d.Needs() {
+	for _, r := range d.Needs(extras...) {
 		requirements = append(requirements, requirement{r, d})
 	}
 	return requirements
@@ -42,21 +42,36 @@ func topWord(text string) string {
 	return word
 }
 
-// requirementsOnPath returns the requirements of the wheels that the followed imports go through.
-func requirementsOnPath(f *rule.Facts) (requirements []requirement) {
-	seen := map[string]bool{}
+// requirementsOnPath returns the requirements of the wheels that the followed
+// imports go through, with those of the extras that these ask of others.
+func requirementsOnPath(f *rule.Facts) []requirement { return onPath.Of(f) }
+
+var onPath = rule.Derived[[]requirement]{Compute: func(f *rule.Facts) (requirements []requirement) {
+	for _, file := range packagesOnPath(f) {
+		requirements = append(requirements, requirementsOf(f, f.Python.Provider(file))...)
+	}
+	for _, r := range requirements {
+		if r.Extras != "" {
+			more := requirementsOf(f, f.Python.Distribution(r.Name), r.Extras.Names()...)
+			requirements = append(requirements, slices.DeleteFunc(more, func(other requirement) bool { return other.Extra == "" })...)
+		}
+	}
+	return requirements
+}}
+
+// packagesOnPath returns the first file of each package that the followed imports go through.
+func packagesOnPath(f *rule.Facts) (files []string) {
 	for _, followed := range f.Followed {
 		if followed.Trace == nil {
 			continue
 		}
 		for _, step := range followed.Trace.Steps {
-			if step.Kind == imports.EnterPackage && !seen[step.File] {
-				seen[step.File] = true
-				requirements = append(requirements, requirementsOf(f, f.Python.Provider(step.File))...)
+			if step.Kind == imports.EnterPackage && !slices.Contains(files, step.File) {
+				files = append(files, step.File)
 			}
 		}
 	}
-	return requirements
+	return files
 }
 
 // explainIncompatibleImport takes every fault that no more particular rule has explained.
@@ -133,15 +148,11 @@ func boundsOn(f *rule.Facts, name string) (bounds []requirement) {
 
 // meetBounds proposes a release of a wheel that suits every installed wheel that requires it.
 func meetBounds(f *rule.Facts, name string) finding.Remedy {
-	var clauses []string
+	var specs []version.Spec
 	for _, r := range boundsOn(f, name) {
-		for clause := range strings.SplitSeq(strings.ReplaceAll(string(r.Spec), " ", ""), ",") {
-			if clause != "" && !slices.Contains(clauses, clause) {
-				clauses = append(clauses, clause)
-			}
-		}
+		specs = append(specs, r.Spec)
 	}
-	return propose.Hold(f, name, version.Spec(strings.Join(clauses, ",")))
+	return propose.Hold(f, name, version.Intersect(specs...))
 }
 
 // checkRequirements warns of each requirement on the way of an import that is not met.
@@ -193,7 +204,7 @@ func isUnmet(f *rule.Facts, r requirement) bool {
 // judgedByPlan reports whether a rule that knows the consequence covers a requirement.
 func judgedByPlan(f *rule.Facts, r requirement) bool {
 	// Whether NVIDIA's libraries are found, and fit, is the loader's to say.
-	if strings.HasPrefix(r.Name, "nvidia-") && strings.Contains(r.Name, "-cu") || r.Name == "cuda-toolkit" {
+	if (strings.HasPrefix(r.Name, "nvidia-") && !strings.HasSuffix(r.Name, "-py")) || r.Name == "cuda-toolkit" {
 		return true
 	}
 	return slices.ContainsFunc(f.Subjects, func(subject *plan.Framework) bool {

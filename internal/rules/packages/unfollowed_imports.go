@@ -3,6 +3,7 @@ package packages
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/culprit/culprit/internal/finding"
 	"github.com/culprit/culprit/internal/imports"
@@ -16,30 +17,50 @@ var UnfollowedImports = rule.Rule{Ask: askAboutImports}
 
 func askAboutImports(f *rule.Facts) (questions []finding.Question) {
 	for _, followed := range f.Followed {
-		trial := remedy.Spell(f.Machine, f.Python.Program, "-c", "import "+followed.Subject.Module)
-		if followed.Subject.Script != "" {
-			trial = remedy.Spell(f.Machine, f.Python.Program, followed.Subject.Script)
+		if question := askAboutImport(f, followed); question.What != "" {
+			question.Subject = followed.Framework.Name
+			questions = append(questions, question)
 		}
-		switch trace := followed.Trace; {
-		case trace == nil && followed.Framework.Marker == "" && !f.WithoutTraces:
-			questions = append(questions,
-				finding.Ask("the snapshot does not hold what "+followed.Action()+" does", "take the snapshot again with the same --import"))
-		case trace == nil, trace.Fault != nil, f.ImportFails(followed.Framework):
-		case trace.Unread != nil:
-			questions = append(questions,
-				finding.Ask(fmt.Sprintf("cannot follow %s: %s", trace.Unread[0].File, trace.Unread[0].Reason), trial))
-		case trace.Modules == 0 || slices.Contains(trace.Hidden, rule.TopModule(followed.Subject.Module)):
-			if trace.Hidden != nil {
-				questions = append(questions,
-					finding.Ask(followed.Action()+" goes through an import hook, which looking cannot follow", trial))
-			}
-		case !followed.Framework.Incidental || followed.Framework.Wanted:
-			if x := weightyDoubt(f, followed); x != nil {
-				questions = append(questions, finding.Ask(fmt.Sprintf("whether %s fails: %s", followed.Action(), describeDoubt(x)), trial))
-			}
+	}
+	for _, outcome := range f.Outcomes {
+		if subject := outcome.Framework; outcome.Unproved != "" && (!subject.Incidental || subject.Wanted) {
+			questions = append(questions, finding.Question{
+				What:    "whether " + outcome.Unproved + " loads: it lacks a symbol, unless its package first opens a library that has it",
+				Settle:  remedy.Spell(f.Machine, "culprit", "tree", outcome.Unproved),
+				Subject: subject.Name,
+			})
 		}
 	}
 	return questions
+}
+
+// askAboutImport returns an empty question if there is nothing to ask.
+func askAboutImport(f *rule.Facts, followed *plan.Followed) finding.Question {
+	trial := remedy.Spell(f.Machine, f.Python.Program, "-c", "import "+followed.Subject.Module)
+	if parent, last, dotted := cutLast(followed.Subject.Module); dotted {
+		trial = remedy.Spell(f.Machine, f.Python.Program, "-c", "from "+parent+" import "+last)
+	} else if followed.Subject.Script != "" {
+		trial = remedy.Spell(f.Machine, f.Python.Program, followed.Subject.Script)
+	}
+	switch trace := followed.Trace; {
+	case trace == nil && followed.Framework.Marker == "" && !f.WithoutTraces:
+		return finding.Ask("the snapshot does not hold what "+followed.Action()+" does", "take the snapshot again with the same --import")
+	case trace == nil, trace.Fault != nil, f.ImportFails(followed.Framework):
+	case trace.Unread != nil:
+		return finding.Ask(fmt.Sprintf("cannot follow %s: %s", trace.Unread[0].File, trace.Unread[0].Reason), trial)
+	case slices.Contains(trace.Hidden, rule.TopModule(followed.Subject.Module)):
+		return finding.Ask(followed.Action()+" goes through an import hook, which looking cannot follow", trial)
+	case !followed.Framework.Incidental || followed.Framework.Wanted:
+		if x := weightyDoubt(f, followed); x != nil {
+			return finding.Ask(fmt.Sprintf("whether %s fails: %s", followed.Action(), describeDoubt(x)), trial)
+		}
+	}
+	return finding.Question{}
+}
+
+func cutLast(module string) (parent, last string, dotted bool) {
+	dot := strings.LastIndexByte(module, '.')
+	return module[:max(dot, 0)], module[dot+1:], dot >= 0
 }
 
 // weightyDoubt returns the first doubtful fault that is more than an optional package being absent, or nil.

@@ -92,7 +92,7 @@ func (f *Facts) VisibleGPUs() []nvidia.Device {
 // CUDASubjects lists the subjects that have CUDA code and could be imported.
 func (f *Facts) CUDASubjects() []*plan.Framework {
 	return slices.DeleteFunc(slices.Clone(f.Subjects), func(subject *plan.Framework) bool {
-		return !subject.UsesGPU() || f.ImportFails(subject)
+		return !subject.UsesGPU() || f.ImportFails(subject) || f.raisesAtImport(subject)
 	})
 }
 
@@ -108,6 +108,13 @@ func (f *Facts) GPUSubjects() (subjects []*plan.Framework) {
 func (f *Facts) ImportFails(subject *plan.Framework) bool {
 	return slices.ContainsFunc(f.Outcomes, func(o *plan.Outcome) bool {
 		return o.Framework == subject && o.Stage.When == plan.Import && o.Failed != nil
+	})
+}
+
+// raisesAtImport reports whether Python code ends the import of a subject itself.
+func (f *Facts) raisesAtImport(subject *plan.Framework) bool {
+	return slices.ContainsFunc(f.Followed, func(followed *plan.Followed) bool {
+		return followed.Framework == subject && followed.Trace != nil && followed.Trace.Fault != nil && len(followed.Trace.Fault.Chain) > 0
 	})
 }
 

@@ -97,32 +97,3 @@ func search(entries []machine.Entry, name string) (int, bool) {
 func (f *finder) isFolder(parent string, entry machine.Entry) bool {
 	return entry.Type.IsDir() || (entry.Type&fs.ModeSymlink != 0 && f.machine.IsDir(machine.Join(parent, entry.Name)))
 }
-
-func (f *finder) inStandardLibrary(name string) bool {
-	if _, found := f.findFile(f.python.Stdlib, name); found {
-		return true
-	}
-	if _, found := f.findFile(f.python.ExtensionDir(), name); found {
-		return true
-	}
-	entries, _ := f.machine.ReadDir(f.python.Stdlib)
-	_, found := search(entries, name)
-	return found
-}
-
-// Builds differ in which of the standard library's C modules they keep in the
-// program itself, where looking does not find them. Source: CPython's
-// Modules/Setup.bootstrap.in, Modules/Setup.stdlib.in and PC/config.c.
-const (
-	everywhere = " array atexit binascii builtins cmath errno faulthandler gc itertools marshal math mmap pyexpat select sys time unicodedata zlib "
-	onlyPOSIX  = " fcntl grp posix pwd readline resource syslog termios "
-	onlyNT     = " msvcrt nt winreg winsound "
-)
-
-func (f *finder) mayBeBuiltIn(name string) bool {
-	word := " " + name + " "
-	if f.machine.IsWindows() {
-		return strings.Contains(everywhere+onlyNT, word)
-	}
-	return strings.Contains(everywhere+onlyPOSIX, word)
-}

@@ -120,6 +120,8 @@ func (f *follower) locate(parent *module, name string) (location, bool) {
 		return location{origin: fromHook}, true
 	case parent == nil && f.finder.mayBeBuiltIn(name):
 		return location{origin: fromStandardLibrary}, true
+	case parent == nil && !slices.Contains(f.path, f.python.Stdlib) && f.finder.inStandardLibrary(name):
+		return location{origin: fromStandardLibrary}, true
 	case parent == nil:
 		if found, ok := f.finder.find(f.path, name); ok && (found.origin != fromNamespace || f.hooks.editable[name] == "") {
 			return found, true

@@ -86,6 +86,9 @@ func (f *follower) mayBeSupplied(parent *module, name string) bool {
 	if slices.ContainsFunc(f.hooks.installers, func(m *module) bool { return topOf(m.name) == top || m.source.quotes(top) }) {
 		return true
 	}
+	if parent == nil && f.python.HasArchives {
+		return true
+	}
 	if parent == nil {
 		// Those of the standard library's C modules that are private begin so, and may be in the program itself.
 		return strings.HasPrefix(name, "_") || slices.ContainsFunc(f.hooks.pathChangers, func(m *module) bool { return f.mayAddFolderFor(m, name) })

@@ -39,6 +39,8 @@ type Interpreter struct {
 	// that packages are installed to.
 	Path []string
 	Site string
+	// HasArchives is set if sys.path also has a zip file of packages, which Path leaves out.
+	HasArchives bool
 	// StartUpCode holds the lines of .pth files that are run.
 	StartUpCode []string
 	// Distributions are in the order in which imports would find them.
@@ -324,6 +326,9 @@ func (p *Interpreter) resolve(dir, name string) string {
 func (p *Interpreter) addPath(dir string) bool {
 	info, err := p.machine.Stat(dir)
 	p.noteUnlistable(dir, err)
+	if err == nil && info.Mode.IsRegular() && !strings.HasPrefix(path.Base(dir), "python3") {
+		p.HasArchives = true
+	}
 	if err != nil || !info.Mode.IsDir() || slices.ContainsFunc(p.Path, func(known string) bool { return p.machine.SameFile(known, dir) }) {
 		return false
 	}

@@ -358,6 +358,9 @@ func (f *follower) importName(m *module, name string) value {
 		return f.attribute(standard(m.name), name)
 	}
 	bound, isBound := m.scope.names[name]
+	if isBound && bound.maybe && bound.value == nil && f.hasSubmodule(m, name) {
+		return f.maybeImport(m.name + "." + name)
+	}
 	if _, isModule := bound.value.(*module); isBound && !isModule {
 		return f.moduleAttribute(m, name, "ImportError")
 	}
@@ -365,13 +368,18 @@ func (f *follower) importName(m *module, name string) value {
 		if isBound || !m.mayShadowSubmodules() {
 			return f.importModule(m.name + "." + name).asValue()
 		}
-		f.maybe(func() flow {
-			f.importModule(m.name + "." + name)
-			return f.afterExpression()
-		})
-		return nil
+		return f.maybeImport(m.name + "." + name)
 	}
 	return f.moduleAttribute(m, name, "ImportError")
+}
+
+// maybeImport imports a submodule whose name its package may have given to something else.
+func (f *follower) maybeImport(name string) value {
+	f.maybe(func() flow {
+		f.importModule(name)
+		return f.afterExpression()
+	})
+	return nil
 }
 
 // mayShadowSubmodules reports whether a name of a package could be an unseen object in place of the submodule.
@@ -409,6 +417,10 @@ func (f *follower) importAll(m *module) {
 			f.bind(name, bound.value)
 		case strings.HasPrefix(name, "__") && (!limited || known || name == "__all__" || name == "__getattr__"):
 		case !known && (limited || public), limited && !taken:
+			if _, isModule := bound.value.(*module); isModule && limited {
+				// It is likelier left out, and its name may then come to mean another module.
+				bound.value = nil
+			}
 			importer.scope.bind(name, bound.value, false)
 		}
 	}

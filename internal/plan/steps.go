@@ -258,9 +258,13 @@ func (r *stageRun) listed(step *Step, fallback []string) (names []string) {
 	for _, file := range r.framework.Files(r.Inventory, step.ListedIn) {
 		source, _ := r.Inventory.Machine.Keeping(sourceExcerpt{}).ReadHead(file, 48<<10)
 		_, list, _ := strings.Cut(source, libraryListStart)
+		closed := false
 		for line := range strings.Lines(list) {
-			if end := strings.TrimSpace(line); end == "]" || end == "}" {
-				break
+			text := strings.TrimSpace(line)
+			closed = closed || text == "]" || text == "}"
+			// Some releases go on to add what only CUDA 12 and later have.
+			if closed && (!strings.HasPrefix(text, strings.TrimSpace(libraryListStart)) || r.cudaMajor() < 12) {
+				continue
 			}
 			_, rest, _ := strings.Cut(strings.ReplaceAll(line, "'", `"`), `"lib`)
 			if name, _, ok := strings.Cut(rest, ".so."); ok && nvidia.LibraryNamed(name) != nil {

@@ -58,5 +58,5 @@ func checkNumPy(f *rule.Facts) (findings []finding.Finding) {
 // builtForNumPy1 goes by the texts that import_array() compiles into a module.
 // NumPy 2's version of it tries numpy._core first.
 func builtForNumPy1(file *object.File) bool {
-	return file.HasString("_ARRAY_API not found") && !file.HasString("numpy._core")
+	return !file.HasString("numpy._core") && (file.HasString("_ARRAY_API not found") || file.HasString("_ARRAY_API is NULL pointer"))
 }

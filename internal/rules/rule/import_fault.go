@@ -24,6 +24,11 @@ type ImportFault struct {
 func (f *Facts) ExamineFault(followed *plan.Followed, fault *imports.Fault) *ImportFault {
 	x := &ImportFault{Fault: fault, Followed: followed, AskingWheel: f.Python.Provider(fault.Asker().File)}
 	x.OtherWheel = cmp.Or(f.Python.Distribution(fault.Distribution), f.Python.Provider(fault.File))
+	// A namespace such as google belongs to none of the wheels that lie in it.
+	if other := x.OtherWheel; other != nil && fault.Kind == imports.MissingModule && f.Machine.IsDir(fault.File) &&
+		!other.Lists(strings.TrimPrefix(fault.File, other.Site+"/")+"/__init__.py") {
+		x.OtherWheel = nil
+	}
 	// A package may refuse on behalf of its caller, and a lazy module imports on behalf of whoever asks.
 	for _, place := range slices.Backward(fault.Chain) {
 		if x.AskingWheel == x.OtherWheel && x.OtherWheel != nil && fault.Kind == imports.Refusal {

@@ -45,6 +45,9 @@ func DescribePackages(purpose string, change *finding.PackageChange, installed I
 			parts = append(parts, "reinstall "+withRelease(r)+" without the cache")
 		case have == "":
 			parts = append(parts, "install "+withRelease(r))
+		case r.Name != r.Package():
+			// The package stays, and its extras bring others.
+			parts = append(parts, "install what "+withRelease(r)+" requires")
 		case r.Spec.Exact() != "":
 			held = append(held, "install what "+withRelease(r)+" requires")
 		default:

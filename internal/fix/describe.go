@@ -44,21 +44,24 @@ func describe(fix *finding.Fix, d *diagnose.Diagnosis, proposal finding.Remedy) 
 	}
 	write(proposal.Commands...)
 	fix.Manual = d.Machine.IsWindows() && !appliesOnWindows(d, proposal)
-	fix.Summary = cmp.Or(purpose, strings.Join(parts, ", and "))
+	action := cmp.Or(purpose, strings.Join(parts, ", and "))
+	var caveats []string
 	if broken := proposal.Breaks; len(broken) > 0 {
-		fix.Summary += ", although " + broken[0]
+		action += ", although " + broken[0]
 		if len(broken) > 1 {
-			fix.Summary += "; it breaks " + finding.Count(len(broken)-1, "other requirement") + " too"
+			caveats = append(caveats, "it breaks "+finding.Count(len(broken)-1, "other requirement")+" too")
 		}
 	}
 	if HomeOf(d) != nil && lacksInstaller(d.Inventory, proposal.Packages) {
 		fix.Manual = true
-		fix.Summary += "; that takes uv, or pip " + remedy.PipTargetsSince + " or later, and neither is in this environment or on PATH"
+		caveats = append(caveats,
+			"that takes uv, or pip "+remedy.PipTargetsSince+" or later, and neither is in this environment or on PATH")
 	}
 	if why := whyIrreversible(d.Inventory, proposal.Packages); why != "" && HomeOf(d) != nil {
 		fix.Manual = true
-		fix.Summary += "; `culprit fix` leaves that to you, since " + why
+		caveats = append(caveats, "`culprit fix` leaves that to you, since "+why)
 	}
+	fix.Summary = remedy.WithCaveats(action, caveats)
 }
 
 // variableCommand only adds to a list on Windows where that is enough. Its PATH is long, and from Linux it is not all known.

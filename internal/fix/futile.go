@@ -24,7 +24,7 @@ func (s Step) Among(steps []Step) bool {
 // isFor reports whether the step is for a finding, perhaps of a later diagnosis.
 // One culprit may be at fault again for something else, which then breaks other things.
 func (s Step) isFor(found *finding.Finding) bool {
-	return s.found.Same(found) && s.found.Culprit == found.Culprit && slices.Equal(s.found.Breaks, found.Breaks)
+	return s.found.Same(found) && s.found.Culprit == found.Culprit && slices.Equal(s.found.Stages, found.Stages)
 }
 
 // Repeats returns the steps of a plan that would only do again what has been done.

@@ -2,6 +2,7 @@ package remedy
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/culprit/culprit/internal/finding"
 )
@@ -28,4 +29,9 @@ func DescribeEdit(edit finding.VariableEdit) string {
 		return "unset " + edit.Name
 	}
 	return fmt.Sprintf("set %s to %s", edit.Name, *edit.Value)
+}
+
+// WithCaveats writes the summary of a fix: what to do, and then what the user must know about it.
+func WithCaveats(action string, caveats []string) string {
+	return strings.Join(append([]string{action}, caveats...), "; ")
 }

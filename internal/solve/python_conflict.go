@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/culprit/culprit/internal/cause"
 	"github.com/culprit/culprit/internal/finding"
 	"github.com/culprit/culprit/internal/gpu/nvidia"
 	"github.com/culprit/culprit/internal/version"
@@ -20,7 +21,7 @@ func unsupportedGPU(needs Needs) *finding.Finding {
 			}
 			driver := nvidia.NameDriver(needs.Driver, gpu.IsJetson())
 			return &finding.Finding{
-				Cause: "driver-old", Severity: finding.Error, Culprit: "nvidia driver", Evidence: []finding.Evidence{},
+				Cause: cause.DriverOld, Severity: finding.Error, Culprit: "nvidia driver", Evidence: []finding.Evidence{},
 				Summary: fmt.Sprintf("no build can work: %s came with CUDA %s, after %s", gpu, first.CUDA, driver),
 				Fixes:   []finding.Fix{advice(update)},
 			}
@@ -45,8 +46,7 @@ func pythonsNear(python version.Version) (pythons []version.Version) {
 
 // noBuild finds each of the wants and needs without which there would be a build.
 func noBuild(framework string, wants []PythonWant, needs Needs) *finding.Finding {
-	found := &finding.Finding{Cause: "package-incompatible", Severity: finding.Error, Culprit: framework}
-	found.Summary = fmt.Sprintf("no known build of %s suits %s", framework, strings.Join(needs.parts(), ", "))
+	found := &finding.Finding{Cause: cause.PackageIncompatible, Severity: finding.Error, Culprit: framework}
 	runs, _ := knownRuns(framework)
 	found.Add("known", framework+" "+strings.Join(runs, ", "))
 	offer := func(format string, args ...any) {
@@ -61,12 +61,14 @@ func noBuild(framework string, wants []PythonWant, needs Needs) *finding.Finding
 			offer("relax %s: there is %s %s, with %s", want.Text, want.Name, builds[0].With[want.Name], builds[0])
 		}
 	}
+	scope := ""
 	if builds := candidates(framework, nil, needs); builds != nil {
-		found.Summary += " within the bounds"
+		scope = " within the bounds"
 		if found.Fixes == nil {
 			offer("relax the bounds: there is %s", builds[0])
 		}
 	}
+	found.Summary = fmt.Sprintf("no known build of %s suits %s%s", framework, strings.Join(needs.parts(), ", "), scope)
 	anyDriver := needs
 	anyPython := needs
 	anyDriver.Driver = ""
@@ -92,7 +94,7 @@ func noBuild(framework string, wants []PythonWant, needs Needs) *finding.Finding
 		found.Fixes = append(found.Fixes, jetsonFixes(framework, wants, needs)...)
 	} else if builds := candidates(framework, wants, anyDriver); builds != nil {
 		if found.Fixes == nil {
-			found.Cause = "driver-old"
+			found.Cause = cause.DriverOld
 			found.Culprit = "nvidia driver"
 		}
 		oldest := slices.MinFunc(builds, func(a, b Build) int { return version.Compare(a.CUDA, b.CUDA) })
@@ -103,7 +105,7 @@ func noBuild(framework string, wants []PythonWant, needs Needs) *finding.Finding
 	case candidates(framework, nil, Needs{GPUs: needs.GPUs}) != nil:
 		offer("no single change is enough; start without bounds and without --python")
 	default:
-		found.Cause = "arch-unsupported"
+		found.Cause = cause.ArchUnsupported
 		offer("build %s from source, or use another GPU", framework)
 	}
 	return found

@@ -3,11 +3,11 @@ package loading
 import (
 	"fmt"
 	"path"
-	"strings"
 
 	"github.com/culprit/culprit/internal/cause"
 	"github.com/culprit/culprit/internal/finding"
 	"github.com/culprit/culprit/internal/loader"
+	"github.com/culprit/culprit/internal/object"
 	"github.com/culprit/culprit/internal/rules/rule"
 )
 
@@ -43,16 +43,27 @@ func explainWrongArchitecture(f *rule.Facts, x *rule.Failure) *finding.Finding {
 		return nil
 	}
 	found := &finding.Finding{
-		Summary: path.Base(x.Path) + " is " + x.Defect.String(),
+		Summary: path.Base(x.Path) + " is " + describeMismatch(x),
 		Culprit: f.Machine.Tidy(x.Path),
 		Damage:  f.Holds(x.Path),
 	}
 	if x.Process != nil {
-		found.Summary, _, _ = strings.Cut(found.Summary, ", and the process is")
-		found.Summary += ", and this process is " + string(x.Process.Runtime.Arch)
 		found.Needs(f.DescribeNeed(x))
 	}
 	found.Add("found", f.DescribeLoad(x.Path, x.Source))
 	replaceFile(f, x, found, "install the build for this machine")
 	return found
+}
+
+// describeMismatch says what the file is built for, and what the process is if one has started.
+func describeMismatch(x *rule.Failure) string {
+	if x.Process == nil {
+		return x.Defect.String()
+	}
+	var ofFile *object.Defect
+	if x.Defect != nil {
+		ofFile = new(*x.Defect)
+		ofFile.Process = ""
+	}
+	return ofFile.String() + ", and this process is " + string(x.Process.Runtime.Arch)
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/culprit/culprit/internal/diagnose"
 	"github.com/culprit/culprit/internal/finding"
+	"github.com/culprit/culprit/internal/remedy"
 	"github.com/culprit/culprit/internal/shell"
 	"github.com/culprit/culprit/internal/shell/play"
 )
@@ -21,9 +22,6 @@ func (c *Container) Recast(d *diagnose.Diagnosis) {
 			recastLimit(found, c.limitedAt(d, found))
 		}
 		for j := range found.Fixes {
-			if _, given := c.given[found.Fixes[j].Remedy.Corrects]; given {
-				found.Fixes[j].Summary = "correct the --env that sets it"
-			}
 			c.recast(d, &found.Fixes[j])
 		}
 	}
@@ -42,34 +40,44 @@ func recastLimit(found *finding.Finding, at string) {
 
 // recast writes a fix as lines for the Dockerfile, and says what must be done elsewhere.
 func (c *Container) recast(d *diagnose.Diagnosis, fix *finding.Fix) {
-	lines := c.runLines(fix)
+	action := fix.Summary
+	if _, given := c.given[fix.Remedy.Corrects]; given {
+		action = "correct the --env that sets it"
+	}
+	var caveats []string
+	lines, lacking := c.runLines(fix)
+	if lacking != "" {
+		caveats = append(caveats, "the image has no "+lacking+", so add it, or do this in a build stage that has it: `"+
+			strings.Join(fix.Commands, " && ")+"`")
+	}
 	for _, name := range slices.Sorted(maps.Keys(fix.Env)) {
 		_, given := c.given[name]
 		setAt := cmp.Or(d.ActivatedAt(name), c.setAt[name])
 		switch value := fix.Env[name]; {
 		case setAt != "":
-			fix.Summary += "; do it at " + setAt + ", which sets it after any ENV line"
+			caveats = append(caveats, "do it at "+setAt+", which sets it after any ENV line")
 		case given:
-			fix.Summary += "; do it where `--env " + name + "` is given, which overrides any ENV line"
+			caveats = append(caveats, "do it where `--env "+name+"` is given, which overrides any ENV line")
 		// A Dockerfile has no escape for a line's end.
 		case value != nil && strings.ContainsFunc(*value, unicode.IsControl):
 		case value != nil:
 			lines = append(lines, "ENV "+name+`="`+strings.NewReplacer(`\`, `\\`, `"`, `\"`, `$`, `\$`).Replace(*value)+`"`)
 		// A Dockerfile cannot unset a variable, and for these an empty one is not the same.
 		case strings.HasSuffix(name, "_VISIBLE_DEVICES"):
-			fix.Summary += "; delete the ENV line that sets it"
+			caveats = append(caveats, "delete the ENV line that sets it")
 		default:
 			lines = append(lines, "ENV "+name+`=""`)
 		}
 	}
+	fix.Summary = remedy.WithCaveats(action, caveats)
 	// With commands of its own, a remedy is no longer one that `culprit fix` applies.
 	fix.Commands = lines
 	fix.Remedy.Commands = []shell.Command{}
 }
 
-// runLines turns a fix's commands into RUN lines. If the image cannot run them, they go into the summary.
-func (c *Container) runLines(fix *finding.Fix) []string {
-	lines := []string{}
+// runLines turns a fix's commands into RUN lines. If the image lacks a program for them, it returns that and no lines.
+func (c *Container) runLines(fix *finding.Fix) (lines []string, lacking string) {
+	lines = []string{}
 	asRoot := false
 	for _, command := range fix.Script {
 		// ENV lines take the place of commands that set variables.
@@ -95,9 +103,7 @@ func (c *Container) runLines(fix *finding.Fix) []string {
 			options := slices.DeleteFunc(slices.Clone(words[1:]), func(word string) bool { return word == "fix" })
 			lines = append(lines, "culprit --image REF "+shell.Join(options...))
 		case spelt == "":
-			fix.Summary += "; the image has no " + program + ", so add it, or do this in a build stage that has it: `" +
-				strings.Join(fix.Commands, " && ") + "`"
-			return []string{}
+			return []string{}, program
 		case program == "apt-get":
 			lines = append(lines, "RUN apt-get update && apt-get --yes "+rest)
 		case program == "dnf":
@@ -107,9 +113,9 @@ func (c *Container) runLines(fix *finding.Fix) []string {
 		}
 	}
 	if asRoot && c.user != "" {
-		return slices.Concat([]string{"USER root"}, lines, []string{"USER " + shell.Quote(c.user)})
+		return slices.Concat([]string{"USER root"}, lines, []string{"USER " + shell.Quote(c.user)}), ""
 	}
-	return lines
+	return lines, ""
 }
 
 // inBuild returns the word by which a RUN line starts a program, or "". No entry script has set PATH there.

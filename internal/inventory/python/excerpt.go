@@ -98,7 +98,7 @@ type pthExcerpt struct{}
 
 func (pthExcerpt) Of(file machine.Original) (string, bool) {
 	var kept strings.Builder
-	for line := range strings.Lines(strings.TrimPrefix(file.Text(), "\ufeff")) {
+	for line := range strings.Lines(machine.WithoutBOM(file.Text())) {
 		switch {
 		case strings.HasPrefix(line, "#"):
 		case file.Snapshot.Regexp(`^import\s`).MatchString(line):
@@ -115,7 +115,7 @@ type isolatedPathExcerpt struct{}
 
 func (isolatedPathExcerpt) Of(file machine.Original) (string, bool) {
 	var kept strings.Builder
-	for line := range strings.Lines(strings.TrimPrefix(file.Text(), "\ufeff")) {
+	for line := range strings.Lines(machine.WithoutBOM(file.Text())) {
 		kept.WriteString(file.Rename.Text(file.Snapshot.Regexp(`#.*`).ReplaceAllString(line, "")))
 	}
 	return kept.String(), true

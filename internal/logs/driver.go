@@ -91,7 +91,7 @@ func invalidImage(q *inquiry) {
 		why := fmt.Sprintf("the code is compressed in a way that needs driver %s, and the driver is %s", needed, driver.have)
 		s := q.favour(cause.DriverOld, 300, why, driver)
 		s.Advise(fmt.Sprintf("update the driver to %s or later", needed))
-		s.Advise("or use a build that was made without nvcc's `--compress-mode`; for llama.cpp, with -DGGML_CUDA_COMPRESSION_MODE=none")
+		s.Advise("use a build that was made without nvcc's `--compress-mode`; for llama.cpp, with -DGGML_CUDA_COMPRESSION_MODE=none")
 	}
 }
 

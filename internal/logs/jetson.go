@@ -27,7 +27,7 @@ func (q *inquiry) adviseJetson(s *suspect) {
 	case cause.DriverOld, cause.PTXUnsupported:
 		s.Remedies = nil
 		s.Advise(ownBuild)
-		s.Advise("or move to a later JetPack, if there is one for this module; a Jetson cannot use a desktop driver")
+		s.Advise("move to a later JetPack, if there is one for this module; a Jetson cannot use a desktop driver")
 	case cause.ArchUnsupported, cause.CPUOnlyBuild:
 		s.Remedies = nil
 		s.Advise(ownBuild)

@@ -204,7 +204,7 @@ func refusedByCuDNN(q *inquiry) {
 		s.Add("confirm", fmt.Sprintf("the log does not show the cuDNN; it is %d if the toolkit's folder has libcudnn.so.%[1]d", call.CuDNN))
 	}
 	s.Advise(fmt.Sprintf("update %s to %s or later", call.Package, call.Mended), shell.Run("julia", "-e", "Pkg.update()"))
-	s.Advise(fmt.Sprintf("or go back to cuDNN %d", call.CuDNN-1))
+	s.Advise(fmt.Sprintf("go back to cuDNN %d", call.CuDNN-1))
 }
 
 // cuDNNMajor returns the major of the cuDNN that the log shows, and the fact that gives it, which may be nil.
@@ -252,7 +252,7 @@ func notFoundByLibdl(q *inquiry) {
 		listed = append(listed, fmt.Sprintf("%s for %s", lists[name], name))
 	}
 	s.Advise("use a Mocha that lists it: " + strings.Join(listed, ", "))
-	s.Advise(`or add the DLL's name to the find_library call in Mocha's src\cuda\cudnn.jl or cublas.jl`)
+	s.Advise(`add the DLL's name to the find_library call in Mocha's src\cuda\cudnn.jl or cublas.jl`)
 }
 
 // addJuliaContext says what Julia makes of a library that failed while a package was being imported.
@@ -275,9 +275,9 @@ func (q *inquiry) adviseLazyFlux(s *suspect) {
 		return
 	}
 	s.Add("behind it", fmt.Sprintf("Flux 0.13 from %s loads all of cuDNN as it is imported, even without a GPU", eager.Versions.Lowest()))
-	newer := "or use Flux 0.14 or later, which loads CUDA and cuDNN only if the program imports them"
+	newer := "use Flux 0.14 or later, which loads CUDA and cuDNN only if the program imports them"
 	if release := q.find(juliaVersion).version(); release == "" || release.Before(eager.NewerJulia) {
-		s.adviseSet("or remove cuDNN if the project lists it, and use the last Flux that loads it on first use", eager.Older)
+		s.adviseSet("remove cuDNN if the project lists it, and use the last Flux that loads it on first use", eager.Older)
 		newer += "; it needs Julia " + string(eager.NewerJulia)
 	}
 	s.Advise(newer, juliaAdd(eager.Newer...))

@@ -54,7 +54,7 @@ func checkArchitectures(f *rule.Facts) (findings []finding.Finding) {
 		found := report(gap.subject, gap.device, "it has no code for "+gap.device.Capability.String(), "code", describeCode(f, gap))
 		found.Severity = gap.limit(found.Severity)
 		if gap.obstacle.kind == desktopCode {
-			found.Advise("or " + updateDriver(f, gap.obstacle.driver()) + ", which runs this code")
+			found.Advise(updateDriver(f, gap.obstacle.driver()) + ", which runs this code")
 			found.Avoid = "installing a desktop driver, which a Jetson cannot use"
 		}
 	}

@@ -59,7 +59,7 @@ func checkDriverFloor(f *rule.Facts) (findings []finding.Finding) {
 		found.Add("has", nameDriver(f, driver))
 		found.Involves = subject.PackageNames()
 		propose.Builds(f, &found, subject, 0)
-		found.Advise(orUpdateDriver(f, driverThatRuns(f, subject)))
+		found.Advise(updateDriver(f, driverThatRuns(f, subject)))
 		findings = append(findings, found)
 	}
 	findings = append(findings, unreadableCode(f)...)
@@ -122,7 +122,7 @@ func unreadableCode(f *rule.Facts) (findings []finding.Finding) {
 		found.Add("code", describeCode(f, gap))
 		found.Involves = []string{gap.file}
 		found.Advise(updateDriver(f, gap.obstacle.driver()))
-		found.Advise("or use a build that was made without nvcc's `" + option + "`")
+		found.Advise("use a build that was made without nvcc's `" + option + "`")
 		findings = append(findings, found)
 	}
 	return findings

@@ -39,7 +39,7 @@ func checkShadowedDriver(f *rule.Facts) (findings []finding.Finding) {
 		found.Add("hides", f.Describe(good))
 		propose.Prefer(f, &found, driver.Process, loaded.Path, loaded.Source, good)
 		if owner := f.Owner(loaded.Path); owner != nil && owner.Manager == inventory.Debian {
-			found.Advise("or, as root, remove the package that brought it", shell.Run("sudo", "apt-get", "remove", owner.Name))
+			found.Advise("as root, remove the package that brought it", shell.Run("sudo", "apt-get", "remove", owner.Name))
 		}
 		findings = append(findings, found)
 	}

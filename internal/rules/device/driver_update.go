@@ -22,14 +22,6 @@ func updateDriver(f *rule.Facts, driver version.Version) string {
 	return propose.AsRoot(f, fmt.Sprintf("update the driver to %s or later", driver))
 }
 
-// orUpdateDriver is updateDriver as the alternative to another fix.
-func orUpdateDriver(f *rule.Facts, driver version.Version) string {
-	if f.OnWindows() {
-		return "or " + updateDriver(f, driver)
-	}
-	return "or, " + updateDriver(f, driver)
-}
-
 // driverFloor returns the oldest driver of a subject's CUDA major, or "".
 func driverFloor(f *rule.Facts, subject *plan.Framework) version.Version {
 	return nvidia.DriverFloor(subject.CUDAVersion, f.OnWindows())

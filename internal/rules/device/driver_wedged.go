@@ -27,7 +27,7 @@ func Wedged(f *rule.Facts) finding.Finding {
 	default:
 		found.Advise("as root, stop the programs that use the GPU, and reload the module", reload...)
 	}
-	found.Advise("or reboot")
+	found.Advise("reboot")
 	found.Attribute(cause.DriverWedged)
 	return found
 }

@@ -47,7 +47,7 @@ func checkPTX(f *rule.Facts) (findings []finding.Finding) {
 		found.Root = gap.subject.RootName()
 		found.Involves = []string{gap.file}
 		found.Add("code", describeCode(f, gap)+"; no machine code for "+gap.device.Capability.String())
-		found.Advise(fmt.Sprintf("or use a build with machine code for %s, or one made with CUDA %s", gap.device.Capability, level.CUDA))
+		found.Advise(fmt.Sprintf("use a build with machine code for %s, or one made with CUDA %s", gap.device.Capability, level.CUDA))
 		findings = append(findings, *found)
 	}
 	for _, subject := range f.CUDASubjects() {
@@ -67,7 +67,7 @@ func checkPTX(f *rule.Facts) (findings []finding.Finding) {
 				found.Culprit = root
 				found.Add("compiler", fmt.Sprintf("NVVM of CUDA %s, in %s", toolkit.Version.Cut(2), root))
 				rule.RestsOnPlan(found, subject.Plan, subject.Version)
-				found.Advise(fmt.Sprintf("or point CUDA_HOME at a toolkit no newer than %s", level.CUDA))
+				found.Advise(fmt.Sprintf("point CUDA_HOME at a toolkit no newer than %s", level.CUDA))
 				findings = append(findings, *found)
 			}
 			break

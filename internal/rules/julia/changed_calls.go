@@ -57,7 +57,7 @@ func changedCall(f *rule.Facts, pkg *julia.Package, change knowledge.ChangedCall
 	found.Add("loads", f.DescribeLoad(cudnn.Path, cudnn.Source))
 	found.Add("shows as", change.Message)
 	propose.JuliaUpdate(f, &found, pkg, string(change.Mended))
-	found.Advise(fmt.Sprintf("or use cuDNN %d", change.CuDNN-1))
+	found.Advise(fmt.Sprintf("use cuDNN %d", change.CuDNN-1))
 	return []finding.Finding{found}
 }
 

@@ -56,7 +56,7 @@ func proposeLazyFlux(f *rule.Facts, found *finding.Finding) {
 	if flux == nil || flux.Tracked != "" || julia.Find(flux.Closure(), "CUDNN_jll") == nil {
 		return
 	}
-	const purpose = "or use a Flux that loads cuDNN only when it is needed"
+	const purpose = "use a Flux that loads cuDNN only when it is needed"
 	if eager := knowledge.Julia().EagerFlux; f.Julia.Version.Before(eager.NewerJulia) {
 		propose.JuliaSet(f, found, purpose, purpose+": 0.13.13 with CUDA 3, or 0.14 on Julia 1.9", eager.Older...)
 	} else {
@@ -125,6 +125,6 @@ func explainFixedList(f *rule.Facts, x *rule.Failure, found *finding.Finding) {
 		} else if release != "" {
 			found.Advise("use Mocha " + string(release) + ", which lists it")
 		}
-		found.Advise("or put a " + x.Library().Title + " that this Mocha lists on PATH, such as " + names[0])
+		found.Advise("put a " + x.Library().Title + " that this Mocha lists on PATH, such as " + names[0])
 	}
 }

@@ -35,7 +35,7 @@ func frozenRuntime(f *rule.Facts) []finding.Finding {
 	} else {
 		found.Advise("name the version, which holds wherever the project is precompiled; with --driver, this gives the command")
 	}
-	found.Advise("or delete the cache, and next use the project on the GPU machine", shell.Run(append([]string{"rm"}, r.Frozen...)...))
+	found.Advise("delete the cache, and next use the project on the GPU machine", shell.Run(append([]string{"rm"}, r.Frozen...)...))
 	return []finding.Finding{found}
 }
 

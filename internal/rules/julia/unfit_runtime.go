@@ -38,7 +38,7 @@ func unfitRuntime(f *rule.Facts) (findings []finding.Finding) {
 		found.Summary = effect + "a preference asks for a local toolkit, and none is found"
 		found.Add("set in", found.Culprit)
 		found.Advise("load the toolkit's module, or set CUDA_PATH to its folder")
-		found.Advise("or remove the preference, so that Julia downloads a toolkit")
+		found.Advise("remove the preference, so that Julia downloads a toolkit")
 		if !f.HasGPU() {
 			found.Severity = finding.Warning
 		}
@@ -50,7 +50,7 @@ func unfitRuntime(f *rule.Facts) (findings []finding.Finding) {
 		found.Add("set in", found.Culprit)
 		found.Add("offers", offered)
 		propose.Runtime(f, &found)
-		found.Advise("or remove the preference")
+		found.Advise("remove the preference")
 	case r.CUDA == "" && level != "":
 		found.Cause = cause.DriverOld
 		found.Culprit = "nvidia driver"
@@ -69,7 +69,7 @@ func unfitRuntime(f *rule.Facts) (findings []finding.Finding) {
 		found.Cause = cause.ArchUnsupported
 		found.Summary = fmt.Sprintf("CUDA.jl cannot compile kernels: CUDA %s has dropped the %s", r.CUDA, f.VisibleGPUs()[unfit])
 		propose.Runtime(f, &found)
-		found.Advise("or use an older CUDA.jl")
+		found.Advise("use an older CUDA.jl")
 	default:
 		return unmatchedJLLs(f, r)
 	}
@@ -103,7 +103,7 @@ func unmatchedJLLs(f *rule.Facts, r *julia.Runtime) (findings []finding.Finding)
 				break
 			}
 		}
-		found.Advise("or update the project's packages", propose.JuliaCommand(f, "using Pkg; Pkg.update()"))
+		found.Advise("update the project's packages", propose.JuliaCommand(f, "using Pkg; Pkg.update()"))
 		findings = append(findings, found)
 	}
 	return findings

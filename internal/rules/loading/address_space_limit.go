@@ -59,9 +59,9 @@ func OverLimit(f *rule.Facts, flag string, limit int64) *finding.Finding {
 		LiftLimits: true,
 	})
 	if f.LimitSupposed {
-		found.Advise("or, where a job or a container sets the limit, ask it for more virtual memory")
+		found.Advise("where a job or a container sets the limit, ask it for more virtual memory")
 	} else {
-		found.Advise("or run on a compute node; where the job sets the limit, ask it for more virtual memory")
+		found.Advise("run on a compute node; where the job sets the limit, ask it for more virtual memory")
 	}
 	return found
 }

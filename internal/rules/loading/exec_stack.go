@@ -30,13 +30,13 @@ func explainExecStack(f *rule.Facts, x *rule.Failure) *finding.Finding {
 	allow.Summary = "allow executable stacks in this environment, as glibc did before 2.41"
 	found.Propose(allow)
 	if owner := f.Owner(x.Path); owner != nil && owner.Manager != inventory.Debian {
-		found.Propose(finding.Remedy{Summary: "or move to a newer build", Packages: &finding.PackageChange{
+		found.Propose(finding.Remedy{Summary: "move to a newer build", Packages: &finding.PackageChange{
 			Conda: owner.Manager == inventory.Conda, Install: []finding.Requirement{
 				{Name: owner.Name, Spec: version.Spec(">" + owner.Version.Public())},
 			},
 		}})
 	} else {
-		found.Advise("or link it again with `-z noexecstack`")
+		found.Advise("link it again with `-z noexecstack`")
 	}
 	return found
 }

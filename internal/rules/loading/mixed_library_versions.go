@@ -142,7 +142,7 @@ func mixedFamily(f *rule.Facts, outcome *plan.Outcome, family string, head, intr
 	if f.Machine.Exists(beside) && !f.Machine.SameFile(beside, intruder.Path) {
 		found.Add("hides", f.Describe(beside))
 		propose.Prefer(f, found, outcome.Process, intruder.Path, intruder.Source, beside)
-		found.Advise("or install every part from one release")
+		found.Advise("install every part from one release")
 	} else if owner != nil && nvidia.LibraryNamed(family).ShipsIn(owner.Name) {
 		found.Propose(propose.Reinstall(f, owner))
 	} else {

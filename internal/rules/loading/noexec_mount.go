@@ -30,7 +30,7 @@ func explainNoExec(f *rule.Facts, x *rule.Failure) *finding.Finding {
 		found.Propose(propose.DropEntry(f, x.Process, x.Path, x.Source)...)
 	}
 	found.Advise("move the files to another file system; an environment has to be made again there")
-	found.Advise("or, as root, allow code on this one", shell.Run("sudo", "mount", "-o", "remount,exec", x.MountPoint))
+	found.Advise("as root, allow code on this one", shell.Run("sudo", "mount", "-o", "remount,exec", x.MountPoint))
 	return found
 }
 

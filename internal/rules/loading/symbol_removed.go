@@ -67,7 +67,7 @@ func explainRemoved(f *rule.Facts, x *rule.Failure) *finding.Finding {
 	}
 	found.Advise(advice)
 	if removal != nil {
-		found.Advise(fmt.Sprintf("or build it against a %s before %s", removal.Library, removal.Release))
+		found.Advise(fmt.Sprintf("build it against a %s before %s", removal.Library, removal.Release))
 	}
 	return found
 }

@@ -106,11 +106,11 @@ func Prefer(f *rule.Facts, found *finding.Finding, process *loader.Process, load
 	found.Propose(drop...)
 	found.Propose(Reach(f, good)...)
 	if drop != nil && setting != nil && setting.Module != "" {
-		found.Advise("or unload the module that sets it", shell.Run("module", "unload", setting.Module))
+		found.Advise("unload the module that sets it", shell.Run("module", "unload", setting.Module))
 	}
 	listed := origin.LoaderConfig(f.Machine, path.Dir(loaded))
 	if source.Via == loader.ViaCache && listed != nil && knowledge.IsDriverLibrary(loaded) {
-		found.Advise("or, as root and for every program, delete the line at "+listed.String()+" and rebuild the cache",
+		found.Advise("as root and for every program, delete the line at "+listed.String()+" and rebuild the cache",
 			shell.Run("sudo", "ldconfig"))
 	}
 }

@@ -59,6 +59,6 @@ func checkCommit(f *rule.Facts) []finding.Finding {
 	})
 	found.Add("largest", path.Base(largest.Path)+", "+finding.Size(largest.File.Writable))
 	found.Advise("enlarge the paging file, or start fewer worker processes")
-	found.Advise("or use a build for CUDA 11.7 or later, whose GPU code is read-only and commits nothing")
+	found.Advise("use a build for CUDA 11.7 or later, whose GPU code is read-only and commits nothing")
 	return []finding.Finding{found}
 }

@@ -16,6 +16,11 @@ linters:
     nolintlint:
       require-explanation: true
       require-specific: true
+  exclusions:
+    rules:
+      # A paragraph of a cause's manual page is one line, which the report wraps.
+      - path: internal/cause/
+        linters: [lll]
 issues:
   max-issues-per-linter: 0
   max-same-issues: 0

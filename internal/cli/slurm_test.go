@@ -45,7 +45,7 @@ func startCluster(t *testing.T) (config string) {
 		}
 	}
 	// Sockets need a short path.
-	dir, err := os.MkdirTemp("", "slurm") //nolint:usetesting
+	dir, err := os.MkdirTemp("", "slurm")
 	me, _ := user.Current()
 	if err != nil || me == nil {
 		t.Fatal("no folder or no user: ", err)

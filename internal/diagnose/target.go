@@ -186,14 +186,14 @@ func file(m *machine.Machine, cache *loader.Cache, name, host string) (Target, e
 	target := Target{Kind: Library, Path: name, Prefix: inventory.Enclosing(m, name), Host: host}
 	switch named := python.IsLibraryName(name); {
 	case !info.Mode.IsRegular():
-		return Target{}, fmt.Errorf("%s is %s, not a file", name, opened.Defect)
+		return Target{}, fmt.Errorf("%s is %s, not a file", name, opened.Defect.String())
 	case opened.Format == object.Unknown && !named:
 		if target, ok := script(m, name, host); ok {
 			return target, nil
 		}
-		return Target{}, fmt.Errorf("%s is %s; culprit checks environments, programs and libraries", name, opened.Defect)
+		return Target{}, fmt.Errorf("%s is %s; culprit checks environments, programs and libraries", name, opened.Defect.String())
 	case opened.Kind == object.Other && !named:
-		return Target{}, fmt.Errorf("%s is %s", name, opened.Defect)
+		return Target{}, fmt.Errorf("%s is %s", name, opened.Defect.String())
 	case opened.Kind == object.Program, opened.Kind == object.Static, opened.Contents == nil && !named:
 		target.Kind = Program
 		target.Host = name

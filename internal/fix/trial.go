@@ -60,7 +60,7 @@ func wouldDownload(ctx context.Context, inv *inventory.Inventory, change *findin
 	if err != nil {
 		return nil, err
 	}
-	defer os.RemoveAll(dir)
+	defer removeScratch(dir)
 	pip := remedy.PipOf(inv)
 	command := append(pip.Command("download", "--dest", machine.FromHost(dir)), pip.Arguments(change)...)
 	if _, _, err := ask(ctx, command); err != nil {
@@ -84,7 +84,7 @@ func canObtain(ctx context.Context, inv *inventory.Inventory, packages *finding.
 	if err != nil {
 		return err
 	}
-	defer os.RemoveAll(dir)
+	defer removeScratch(dir)
 	prefix := machine.FromHost(dir) + "/env"
 	conda := remedy.CondaFor(inv, packages)
 	_, _, err = ask(ctx, conda.Download(packages, prefix))
@@ -171,4 +171,8 @@ func namesInUVTrial(remarks string) (names []string, err error) {
 		return nil, errUnreadableTrial
 	}
 	return names, nil
+}
+
+func removeScratch(dir string) {
+	_ = os.RemoveAll(dir) // A temporary folder that stays behind does not spoil the trial.
 }

@@ -101,7 +101,9 @@ func shape(line []byte) (hash uint64) {
 	return hash
 }
 
-var heading = lazy{source: `^(?:\[([A-Za-z][\w-]{1,38})\]|[*#@ ]*([\w-]{2,39})\** (?:commented (?:on |.* ago|[A-Z][a-z]{2} \d|yesterday|last ).*|· (?:comment|description) · .*)|On .{8,60}, ([^,]{2,40}) wrote:)\s*$`}
+var heading = lazy{source: `^(?:\[([A-Za-z][\w-]{1,38})\]|` +
+	`[*#@ ]*([\w-]{2,39})\** (?:commented (?:on |.* ago|[A-Z][a-z]{2} \d|yesterday|last ).*|· (?:comment|description) · .*)|` +
+	`On .{8,60}, ([^,]{2,40}) wrote:)\s*$`}
 
 // speaker returns the name in a line that begins someone's turn in a thread, or "".
 func speaker(line []byte) string {

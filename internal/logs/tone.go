@@ -16,8 +16,10 @@ const (
 )
 
 var (
-	sourceCode = lazy{source: `^(?:-*> |❱ )?(?:(?:\d+ [│ ]*)?(?:raise [\w.]+\(|assert .*["']|print\(|warnings\.warn\(|(?:logger|logging)\.\w+\()|\d+ [│ ]*f?["'])`}
-	inPassing  = lazy{source: `\b(?:INFO|DEBUG|SKIPPED|XFAIL)\b`}
+	sourceCode = lazy{source: `^(?:-*> |❱ )?(?:(?:\d+ [│ ]*)?(?:raise [\w.]+\(|assert .*["']|` +
+		`print\(|warnings\.warn\(|(?:logger|logging)\.\w+\()|` +
+		`\d+ [│ ]*f?["'])`}
+	inPassing = lazy{source: `\b(?:INFO|DEBUG|SKIPPED|XFAIL)\b`}
 )
 
 // isConditional reports whether a sentence that begins so is advice for a case, which need not be the writer's.

@@ -256,15 +256,22 @@ func (m *Machine) Map(path string) ([]byte, error) {
 	return r.value, r.err
 }
 
-func (m *Machine) mapFile(path string) ([]byte, error) {
+// openWhole opens a file that is small enough to be read whole.
+func (m *Machine) openWhole(path string) (File, Info, error) {
 	file, info, err := m.Open(path)
+	if err == nil && info.Size > MaxTextSize {
+		file.Close()
+		return nil, info, m.fail("read", path, undetermined(syscall.EFBIG))
+	}
+	return file, info, err
+}
+
+func (m *Machine) mapFile(path string) ([]byte, error) {
+	file, info, err := m.openWhole(path)
 	if err != nil {
 		return nil, err
 	}
 	defer file.Close()
-	if info.Size > MaxTextSize {
-		return nil, m.fail("read", path, undetermined(syscall.EFBIG))
-	}
 	data, err := file.Range(0, info.Size)
 	return data, m.fail("read", path, err)
 }
@@ -287,14 +294,11 @@ func Guard(work func() error) (err error) {
 
 // ReadInto is ReadText for many files in a row: it reads into a buffer, which it replaces if that is too small.
 func (m *Machine) ReadInto(buffer *[]byte, path string) ([]byte, error) {
-	file, info, err := m.Open(path)
+	file, info, err := m.openWhole(path)
 	if err != nil {
 		return nil, err
 	}
 	defer file.Close()
-	if info.Size > MaxTextSize {
-		return nil, m.fail("read", path, undetermined(syscall.EFBIG))
-	}
 	*buffer = slices.Grow((*buffer)[:0], int(info.Size))
 	data := (*buffer)[:info.Size]
 	_, err = io.ReadFull(io.NewSectionReader(file, 0, info.Size), data)

@@ -25,7 +25,7 @@ func explainOutcome(f *rule.Facts, outcome *plan.Outcome, afterOther bool) (find
 	if outcome.Stage.When == plan.Scan && !f.Notes && harmlessPlugIn(f, outcome) {
 		return nil
 	}
-	problems := callProblems(f, outcome)
+	problems := callProblems(outcome)
 	if outcome.Failed != nil {
 		problems = slices.DeleteFunc(slices.Clone(outcome.Failed.Problems), func(p loader.Problem) bool { return p.When != loader.AtLoad })
 	}
@@ -94,7 +94,7 @@ func addConsequence(f *rule.Facts, x *rule.Failure, found *finding.Finding) {
 
 // callProblems lists the lazily bound functions that are still undefined,
 // except the driver's in a file that can open the driver by itself.
-func callProblems(f *rule.Facts, outcome *plan.Outcome) (problems []loader.Problem) {
+func callProblems(outcome *plan.Outcome) (problems []loader.Problem) {
 	for _, load := range outcome.Loads {
 		for _, problem := range load.Problems {
 			if problem.When != loader.AtCall || outcome.Process.Callable(problem) {

@@ -28,7 +28,7 @@ func likelySeverity(f *rule.Facts, x *rule.Failure, found *finding.Finding) find
 		return finding.Note
 	case x.Stage.When == plan.Optional:
 		return finding.Warning
-	case x.Stage.When == plan.Feature && notInstalled && found.Cause == cause.LibraryMissing && !requires(f, x.Framework, x.Library()):
+	case x.Stage.When == plan.Feature && notInstalled && found.Cause == cause.LibraryMissing && !requires(x.Framework, x.Library()):
 		return finding.Warning
 	case x.Stage.When != plan.Import && notInstalled && x.Framework.OneBuild && !x.Framework.Wanted &&
 		!f.HasGPU() && !f.HasNVIDIAPackages():
@@ -66,7 +66,7 @@ func harmlessPlugIn(f *rule.Facts, outcome *plan.Outcome) bool {
 }
 
 // requires reports whether a framework depends on a library outright, rather than through an extra.
-func requires(f *rule.Facts, subject *plan.Framework, library *knowledge.Library) bool {
+func requires(subject *plan.Framework, library *knowledge.Library) bool {
 	return library != nil && subject.Package != nil && subject.Package.Wheel != nil &&
 		slices.ContainsFunc(subject.Package.Requires(), func(r python.Requirement) bool { return r.Extra == "" && library.ShipsIn(r.Name) })
 }

@@ -77,7 +77,7 @@ func prefersEnvironment(m *machine.Machine, prefix string) bool {
 		return !slices.Contains([]string{"no", "n", "false", "off", "0", "0.0"}, strings.ToLower(value))
 	}
 	info, err := m.Stat(prefix)
-	if prefix == "" || err != nil || int(info.UID) != m.UID || m.Glob(prefix, "lib/python3*/site-packages/jupyter_core-4.*") != nil {
+	if prefix == "" || err != nil || info.UID != m.UID || m.Glob(prefix, "lib/python3*/site-packages/jupyter_core-4.*") != nil {
 		return false
 	}
 	conda, inConda := m.LookupEnv("CONDA_PREFIX")

@@ -50,6 +50,7 @@ func explainAddressSpace(f *rule.Facts, x *rule.Failure) *finding.Finding {
 	return found
 }
 
+// OverLimit begins the finding about a limit of so many bytes, which `ulimit` sets with the flag.
 func OverLimit(f *rule.Facts, flag string, limit int64) *finding.Finding {
 	found := &finding.Finding{Culprit: "ulimit " + flag, Root: "limit"}
 	found.Add("limit", fmt.Sprintf("ulimit %s %d", flag, limit>>10))

@@ -44,7 +44,7 @@ func explainMissing(f *rule.Facts, x *rule.Failure) *finding.Finding {
 		found.Summary = fmt.Sprintf("%s is not installed here, and an unfit copy from elsewhere stands in", x.Wanted)
 		found.Add("loads", f.DescribeLoad(x.Path, x.Source))
 	} else {
-		found.Add("looked", placesSearched(f, x))
+		found.Add("looked", placesSearched(x))
 	}
 	for _, unfit := range x.Copies() {
 		if !f.Machine.SameFile(unfit, x.Path) && f.Loadable(x.Process, unfit) {
@@ -77,7 +77,7 @@ func explainMissing(f *rule.Facts, x *rule.Failure) *finding.Finding {
 		}
 		proposal.Summary = "install the PyTorch that " + consumer.Name + " requires"
 	case library != nil:
-		proposal.Packages = remedy.InstallLibrary(f.Inventory, x.Framework, consumer, library, x.Wanted, releaseNeeded(f, x))
+		proposal.Packages = remedy.InstallLibrary(f.Inventory, x.Framework, consumer, library, x.Wanted, releaseNeeded(x))
 		found.Add("channels", channelMix(f))
 		reachInstalled(f, x, found, &proposal)
 	}
@@ -100,7 +100,7 @@ func ownerUnlessPython(f *rule.Facts, module *loader.Module) *inventory.Package 
 }
 
 // releaseNeeded returns the release of nvJitLink that a module was built for, or "".
-func releaseNeeded(f *rule.Facts, x *rule.Failure) version.Version {
+func releaseNeeded(x *rule.Failure) version.Version {
 	if x.Module.File.Contents != nil && x.Library() == nvidia.LibraryNamed("nvJitLink") {
 		for symbol := range x.Module.File.Imports() {
 			if release := nvidia.ReleaseInSymbol(symbol.Name); release != "" {
@@ -145,7 +145,7 @@ func installDir(f *rule.Facts, x *rule.Failure, change *finding.PackageChange) s
 }
 
 // placesSearched names the rules that were tried.
-func placesSearched(f *rule.Facts, x *rule.Failure) string {
+func placesSearched(x *rule.Failure) string {
 	var places []string
 	for candidate := range x.Process.Search(x.Name, x.Module) {
 		if place := candidate.Source.String(); !slices.Contains(places, place) && candidate.Source.Via != loader.ViaPath {

@@ -45,6 +45,7 @@ func explainNotOnPath(f *rule.Facts, x *rule.Failure) *finding.Finding {
 	return found
 }
 
+// NotOnPath makes the finding about a library whose fitting copies, best first, lie where the loader does not look.
 func NotOnPath(f *rule.Facts, name string, fits []string) *finding.Finding {
 	good := fits[0]
 	mistakes := f.PathMistakes()

@@ -53,7 +53,7 @@ func explainMixed(f *rule.Facts, x *rule.Failure) *finding.Finding {
 	case siblings && f.Owner(x.Module.Path) != nil:
 		found.Propose(propose.Reinstall(f, f.Owner(x.Module.Path)))
 	default:
-		proposeRelease(f, found, x.Framework, f.Owner(x.Module.Path), library, x.Wanted, releaseNeeded(f, x))
+		proposeRelease(f, found, x.Framework, f.Owner(x.Module.Path), library, x.Wanted, releaseNeeded(x))
 	}
 	return found
 }

@@ -31,7 +31,7 @@ func explainRemoved(f *rule.Facts, x *rule.Failure) *finding.Finding {
 		removal = cmp.Or(removal, knowledge.RemovalOf(problem.Name))
 	}
 	older := olderMajorWith(f, x)
-	if removal == nil && older == "" && successorOf(f, x) == "" {
+	if removal == nil && older == "" && successorOf(x) == "" {
 		return nil
 	}
 	found := &finding.Finding{
@@ -48,7 +48,7 @@ func explainRemoved(f *rule.Facts, x *rule.Failure) *finding.Finding {
 	if older != "" {
 		found.Add("had it", f.Describe(older))
 	}
-	successor := successorOf(f, x)
+	successor := successorOf(x)
 	if removal != nil {
 		found.Summary = fmt.Sprintf("%s %s removed %s", removal.Library, removal.Release, removal.Symbol)
 		successor = cmp.Or(removal.Successor, successor)
@@ -87,7 +87,7 @@ func olderMajorWith(f *rule.Facts, x *rule.Failure) string {
 }
 
 // successorOf returns a later form of the function, which NVIDIA names with a "_v" suffix.
-func successorOf(f *rule.Facts, x *rule.Failure) string {
+func successorOf(x *rule.Failure) string {
 	if x.Kind != loader.UndefinedSymbol || x.Provider == nil || x.Provider.File.Contents == nil || x.Library() == nil {
 		return ""
 	}

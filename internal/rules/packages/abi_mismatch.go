@@ -42,9 +42,9 @@ func explainABI(f *rule.Facts, x *rule.Failure) *finding.Finding {
 		slices.ContainsFunc(x.Related, func(p loader.Problem) bool { return rule.IsTorchSymbol(p.Name) }):
 		found.Culprit = name
 		found.Summary = name + " was built for another PyTorch"
-		if built := builtFor(f, x.Framework, owner); built != "" && !base.Version.StartsWith(built) {
+		if built := builtFor(x.Framework, owner); built != "" && !base.Version.StartsWith(built) {
 			found.Summary = fmt.Sprintf("%s was built for torch %s, and torch is %s", name, built, base.Version.Public())
-		} else if abi := otherStringABI(f, x); abi != "" {
+		} else if abi := otherStringABI(x); abi != "" {
 			found.Summary = name + " and torch were built with different C++ string ABIs"
 			found.Add("abi", abi)
 		}
@@ -78,7 +78,7 @@ func explainABI(f *rule.Facts, x *rule.Failure) *finding.Finding {
 }
 
 // builtFor returns the PyTorch release that an extension names, or "".
-func builtFor(f *rule.Facts, subject *plan.Framework, owner *inventory.Package) version.Version {
+func builtFor(subject *plan.Framework, owner *inventory.Package) version.Version {
 	if owner != nil && subject.BaseVersion == "" {
 		for _, r := range owner.Requires() {
 			if (r.Name == "torch" || r.Name == "pytorch") && (r.Spec.Exact() != "" || owner.Manager == inventory.Conda) {
@@ -91,7 +91,7 @@ func builtFor(f *rule.Facts, subject *plan.Framework, owner *inventory.Package) 
 
 // otherStringABI compares the extension's kind of std::string with PyTorch's,
 // which one of libc10's own exports shows.
-func otherStringABI(f *rule.Facts, x *rule.Failure) string {
+func otherStringABI(x *rule.Failure) string {
 	c10 := x.Process.Loaded("libc10.so")
 	if c10 == nil {
 		return ""

@@ -10,26 +10,26 @@ import (
 	"github.com/culprit/culprit/internal/testing/ruletest"
 )
 
-func importing(s *ruletest.System, module string) *diagnose.Diagnosis {
-	return s.Diagnose(ruletest.Venv, diagnose.Options{Imports: []string{module}})
+func importingTrainer(s *ruletest.System) *diagnose.Diagnosis {
+	return s.Diagnose(ruletest.Venv, diagnose.Options{Imports: []string{"trainer"}})
 }
 
 func TestAMissingModuleIsInstalledAsItIsDeclared(t *testing.T) {
 	s := ruletest.New(t)
 	s.Wheel("trainer", "1.0", "import helper\n", "helper>=2")
-	found := ruletest.Errors(t, importing(s, "trainer"), cause.ModuleMissing)[0]
+	found := ruletest.Errors(t, importingTrainer(s), cause.ModuleMissing)[0]
 	if got := found.Remedies[0].Packages.Install[0]; got != (finding.Requirement{Name: "helper", Spec: ">=2"}) {
 		t.Errorf("it installs %+v", got)
 	}
 	s.Wheel("helper", "2.1", "")
-	ruletest.Errors(t, importing(s, "trainer"))
+	ruletest.Errors(t, importingTrainer(s))
 }
 
 func TestAMissingNameBlamesThePackageOutsideItsBounds(t *testing.T) {
 	s := ruletest.New(t)
 	s.Wheel("trainer", "1.0", "from helper import fit\n", "helper<2")
 	s.Wheel("helper", "2.1", "train = 1\n")
-	if found := ruletest.Errors(t, importing(s, "trainer"), cause.PackageIncompatible)[0]; found.Culprit != "helper" {
+	if found := ruletest.Errors(t, importingTrainer(s), cause.PackageIncompatible)[0]; found.Culprit != "helper" {
 		t.Errorf("it blames %s", found.Culprit)
 	}
 }
@@ -40,7 +40,7 @@ func TestACopyOnPythonPathIsTakenOffIt(t *testing.T) {
 	s.Wheel("helper", "1.0", "fit = 1\n")
 	s.Text("/cluster/helper/__init__.py", "train = 1\n")
 	s.Env["PYTHONPATH"] = "/cluster"
-	found := ruletest.Errors(t, importing(s, "trainer"), cause.ModuleShadowed)[0]
+	found := ruletest.Errors(t, importingTrainer(s), cause.ModuleShadowed)[0]
 	if left := found.Remedies[0].Variables[0].Apply("/cluster:/other"); left == nil || *left != "/other" {
 		t.Errorf("the remedy is %+v", found.Remedies[0])
 	}

@@ -16,8 +16,10 @@ import (
 	"github.com/culprit/culprit/internal/shell"
 )
 
+// Edit is the remedy that makes some edits of variables together.
 func Edit(edits ...finding.VariableEdit) finding.Remedy { return finding.Remedy{Variables: edits} }
 
+// SetVariable is the remedy that gives a variable a value.
 func SetVariable(name, value string) finding.Remedy {
 	return Edit(finding.VariableEdit{Name: name, Value: &value})
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/culprit/culprit/internal/version"
 )
 
+// IsDriver reports whether a module is the driver's library, or a stub of it.
 func IsDriver(module *loader.Module) bool {
 	return module.File.Soname == nvidia.DriverSoname || module.Name == nvidia.DriverSoname || module.Name == "libcuda.so"
 }
@@ -33,6 +34,7 @@ func (f *Facts) isOwnCompat(driver *loader.Module) bool {
 	return f.IsCompat(driver) && driver.Source.Via != loader.ViaCache && driver.Source.Via != loader.ViaDefault
 }
 
+// IsCompat reports whether a driver lies in a folder of the forward-compatibility package.
 func (f *Facts) IsCompat(driver *loader.Module) bool {
 	return strings.Contains(path.Dir(f.Machine.Real(driver.Path)), "compat")
 }
@@ -74,6 +76,7 @@ const (
 	CompatRefused
 )
 
+// ForwardCompatibility says whether a driver's library of some release runs over this kernel module.
 func (f *Facts) ForwardCompatibility(driver *loader.Module, release version.Version) CompatState {
 	host := f.GPU()
 	if !host.DiffersFromModule(release) {
@@ -92,4 +95,5 @@ func (f *Facts) ForwardCompatibility(driver *loader.Module, release version.Vers
 	return CompatWorks
 }
 
+// VisibleDevices is the variable that hides GPUs from a process.
 const VisibleDevices = nvidia.VisibleDevices

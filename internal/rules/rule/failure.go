@@ -39,6 +39,7 @@ func (x *Failure) LacksSymbols() bool {
 // Library returns the NVIDIA library concerned, or nil.
 func (x *Failure) Library() *knowledge.Library { return knowledge.LibraryOf(x.Wanted) }
 
+// SameFault reports whether two problems are one fault, as several symbols that one file lacks are.
 func SameFault(a, b loader.Problem) bool {
 	if a.Kind == loader.UndefinedSymbol || a.Kind == loader.MissingVersion {
 		return a.Kind == b.Kind && a.Module == b.Module && a.Provider == b.Provider &&
@@ -47,6 +48,7 @@ func SameFault(a, b loader.Problem) bool {
 	return a.Kind == b.Kind && a.Name == b.Name
 }
 
+// Examine gathers what rules ask about the first of some problems.
 func (f *Facts) Examine(outcome *plan.Outcome, problems []loader.Problem) *Failure {
 	x := &Failure{Outcome: outcome, Problem: problems[0]}
 	x.Related = slices.DeleteFunc(slices.Clone(problems), func(p loader.Problem) bool { return !SameFault(problems[0], p) })
@@ -151,6 +153,7 @@ func (f *Facts) satisfies(x *Failure, name string) bool {
 	})
 }
 
+// LoadsFromOutside reports whether the file at fault lies outside the target.
 func (f *Facts) LoadsFromOutside(x *Failure) bool { return x.Path != "" && !f.Holds(x.Path) }
 
 // CalledByJulia reports whether Julia itself asked for the library, on behalf of a package.

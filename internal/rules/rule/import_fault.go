@@ -21,6 +21,7 @@ type ImportFault struct {
 	AskingWheel, OtherWheel *python.Distribution
 }
 
+// ExamineFault finds the wheels on both sides of a fault in Python code.
 func (f *Facts) ExamineFault(followed *plan.Followed, fault *imports.Fault) *ImportFault {
 	x := &ImportFault{Fault: fault, Followed: followed, AskingWheel: f.Python.Provider(fault.Asker().File)}
 	x.OtherWheel = cmp.Or(f.Python.Distribution(fault.Distribution), f.Python.Provider(fault.File))
@@ -38,6 +39,7 @@ func (f *Facts) ExamineFault(followed *plan.Followed, fault *imports.Fault) *Imp
 	return x
 }
 
+// TopModule returns the first part of a dotted name.
 func TopModule(name string) string {
 	top, _, _ := strings.Cut(name, ".")
 	return top
@@ -62,6 +64,7 @@ func (x *ImportFault) OtherName() string {
 	return cmp.Or(x.Distribution, TopModule(x.Module))
 }
 
+// WheelName gives a wheel's name and version.
 func WheelName(d *python.Distribution) string {
 	return strings.TrimSpace(d.Name + " " + string(d.Version.Public()))
 }

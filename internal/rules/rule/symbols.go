@@ -22,6 +22,7 @@ func ShortName(file string) string {
 	return path.Base(file)
 }
 
+// ReadableSymbol demangles a C++ name, and shortens a long one.
 func ReadableSymbol(name string) string {
 	const maxLength = 160
 	// The limit is a power of two that keeps a crafted name from expanding without end.

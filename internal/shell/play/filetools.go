@@ -20,12 +20,7 @@ func (p *Process) recordChanges(command []string) {
 	operands := slices.DeleteFunc(slices.Clone(arguments), func(word string) bool { return strings.HasPrefix(word, "-") })
 	switch name {
 	case "mkdir", "touch":
-		for _, file := range operands {
-			p.written[p.files().Tidy(file)] = true
-			if name == "mkdir" {
-				p.folders[p.files().Tidy(file)] = true
-			}
-		}
+		p.create(name, operands)
 	case "rm", "unlink":
 		for _, file := range operands {
 			p.change(file, true)
@@ -64,6 +59,16 @@ func (p *Process) recordChanges(command []string) {
 	case "ldconfig":
 		if !hasOption(arguments, "p", "--print-cache") {
 			p.ldconfig(operands)
+		}
+	}
+}
+
+// create plays mkdir and touch.
+func (p *Process) create(name string, files []string) {
+	for _, file := range files {
+		p.written[p.files().Tidy(file)] = true
+		if name == "mkdir" {
+			p.folders[p.files().Tidy(file)] = true
 		}
 	}
 }

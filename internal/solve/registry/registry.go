@@ -86,22 +86,22 @@ func (s *Set) add(m *machine.Machine, name string) error {
 func (s *Set) UUIDs(name string) []string { return s.byName[name] }
 
 // Spelling returns a registered name that differs only in case or by ".jl", else
-// one that also differs by a slip of the hand, or "".
+// one that also differs by a typo, or "".
 func (s *Set) Spelling(name string) string {
 	name = strings.ToLower(strings.TrimSuffix(name, ".jl"))
 	var same, near string
 	for other := range s.byName {
 		if lower := strings.ToLower(other); lower == name {
 			same = max(same, other)
-		} else if oneSlip(name, lower) {
+		} else if differByTypo(name, lower) {
 			near = max(near, other)
 		}
 	}
 	return cmp.Or(same, near)
 }
 
-// oneSlip reports whether two words differ by one letter, or by the order of two neighbours.
-func oneSlip(a, b string) bool {
+// differByTypo reports whether two words differ by one letter, or by the order of two neighbours.
+func differByTypo(a, b string) bool {
 	for a != "" && b != "" && a[0] == b[0] {
 		a = a[1:]
 		b = b[1:]

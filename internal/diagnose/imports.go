@@ -78,8 +78,9 @@ func (d *Diagnosis) isSourceScript() bool {
 func (d *Diagnosis) enteredFrameworks() []*plan.Framework {
 	usual := d.usualFrameworks()
 	entered := slices.DeleteFunc(slices.Clone(usual), func(f *plan.Framework) bool {
+		enters := func(followed *plan.Followed) bool { return followed.Enters(f) }
 		// A framework whose one wheel serves CPU and GPU alike is often there for the CPU.
-		return f.Incidental || f.OneBuild || f.CPUIsCommon || !slices.ContainsFunc(d.Followed, func(followed *plan.Followed) bool { return followed.Enters(f) })
+		return f.Incidental || f.OneBuild || f.CPUIsCommon || !slices.ContainsFunc(d.Followed, enters)
 	})
 	if len(entered) == 0 && d.isSourceScript() {
 		entered = usual

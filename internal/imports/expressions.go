@@ -250,9 +250,12 @@ func (f *follower) item(of, key value) (v, has value) {
 	case external:
 		return f.externalItem(of, key)
 	case globals:
-		if bound, isBound := of.of.scope.names[string(name)]; named && isBound && !bound.maybe && !of.of.isRebound(string(name)) {
+		m := of.of
+		bound, isBound := m.scope.names[string(name)]
+		if named && isBound && !bound.maybe && !m.isRebound(string(name)) {
 			return bound.value, boolean(true)
-		} else if named && !isBound && !strings.HasPrefix(string(name), "__") && !f.mayHave(of.of, string(name)) && !of.of.mayChangeItself() {
+		}
+		if named && !isBound && !strings.HasPrefix(string(name), "__") && !f.mayHave(m, string(name)) && !m.mayChangeItself() {
 			return nil, boolean(false)
 		}
 	case *match:

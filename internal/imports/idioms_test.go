@@ -48,7 +48,8 @@ func TestIdioms(t *testing.T) {
 
 func summarize(trace *imports.Trace) string {
 	describe := func(fault *imports.Fault) string {
-		return strings.Join(strings.Fields(strings.Join([]string{string(fault.Kind), fault.Distribution, fault.Module, fault.Name}, " ")), " ")
+		parts := []string{string(fault.Kind), fault.Distribution, fault.Module, fault.Name}
+		return strings.Join(strings.Fields(strings.Join(parts, " ")), " ")
 	}
 	switch {
 	case trace.Fault != nil:

@@ -55,9 +55,9 @@ func (m *module) global(name string) value {
 // isModelled reports whether the attributes of an external are of any interest.
 func isModelled(name external) bool {
 	switch name {
-	case "sys", "sys.modules", "sys.path", "sys.meta_path", "sys.implementation", "os", "os.path", "os.environ", "platform", "typing", "functools",
-		"contextlib", "importlib", "importlib.machinery", "importlib.util", "importlib.metadata", "pathlib", "re", "operator", "warnings", "site", "ctypes", "ctypes.cdll", "ctypes.windll",
-		"torch.ops":
+	case "sys", "sys.modules", "sys.path", "sys.meta_path", "sys.implementation", "os", "os.path", "os.environ", "platform",
+		"typing", "functools", "contextlib", "importlib", "importlib.machinery", "importlib.util", "importlib.metadata",
+		"pathlib", "re", "operator", "warnings", "site", "ctypes", "ctypes.cdll", "ctypes.windll", "torch.ops":
 		return true
 	}
 	return false
@@ -163,9 +163,10 @@ func (f *follower) callStandard(name external, a arguments) value {
 	case "platform.python_implementation":
 		return text("CPython")
 	case "platform.machine":
-		if f.arch == object.AMD64 {
+		switch f.arch {
+		case object.AMD64:
 			return f.bySystem("x86_64", "AMD64")
-		} else if f.arch == object.ARM64 {
+		case object.ARM64:
 			return f.bySystem("aarch64", "ARM64")
 		}
 	case "os.getenv", "os.environ.get":
@@ -237,7 +238,8 @@ func (f *follower) externalItem(of external, key value) (v, has value) {
 	case !named:
 	case of == "sys.modules":
 		// Unseen code imports modules too, so none is known to be absent.
-		if m := f.modules[string(name)]; m != nil && m.failure == nil && (m.running || f.sure(m.scope.region) || m.scope.region == certain) {
+		m := f.modules[string(name)]
+		if m != nil && m.failure == nil && (m.running || f.sure(m.scope.region) || m.scope.region == certain) {
 			return m.asValue(), boolean(true)
 		}
 	case of == "os.environ":

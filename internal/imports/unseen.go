@@ -27,7 +27,8 @@ func (m *module) mayChangeItself() bool {
 }
 
 func changesNames(code string) bool {
-	if strings.Contains(code, "globals()") && containsAny(code, "globals()[", "globals().update", "globals().setdefault", "globals())", "= globals()") {
+	if strings.Contains(code, "globals()") &&
+		containsAny(code, "globals()[", "globals().update", "globals().setdefault", "globals())", "= globals()") {
 		return true
 	}
 	setsOnOthers := strings.Count(code, "setattr(") > strings.Count(code, "setattr(self")+strings.Count(code, "setattr(cls")
@@ -74,7 +75,7 @@ func changesIndented(text, name string) bool {
 		if change, isMethod := strings.CutPrefix(line, "."); isMethod && changesCollection(topOf(strings.ReplaceAll(change, "(", "."))) {
 			return true
 		}
-		if strings.HasPrefix(line, "[") && (strings.Contains(line, "] =") || strings.Contains(line, "]=") || strings.HasSuffix(start, "del ")) {
+		if strings.HasPrefix(line, "[") && (containsAny(line, "] =", "]=") || strings.HasSuffix(start, "del ")) {
 			return true
 		}
 	}
@@ -90,8 +91,9 @@ func (f *follower) mayBeSupplied(parent *module, name string) bool {
 		return true
 	}
 	if parent == nil {
+		mayAddFolder := func(m *module) bool { return f.mayAddFolderFor(m, name) }
 		// Those of the standard library's C modules that are private begin so, and may be in the program itself.
-		return strings.HasPrefix(name, "_") || slices.ContainsFunc(f.hooks.pathChangers, func(m *module) bool { return f.mayAddFolderFor(m, name) })
+		return strings.HasPrefix(name, "_") || slices.ContainsFunc(f.hooks.pathChangers, mayAddFolder)
 	}
 	_, last := splitLast(name)
 	if _, named := parent.scope.names[last]; named || parent.mayAddSubmodule(last) {
@@ -121,7 +123,8 @@ func (f *follower) mayAddFolderFor(changer *module, name string) bool {
 	// A package adds folders of its own, for what it brings along.
 	for _, folder := range top.folders {
 		inner := append(f.machine.Glob(folder, "[^.]*"), folder, path.Dir(changer.file))
-		if _, found := f.finder.find(slices.DeleteFunc(inner, func(name string) bool { return strings.Contains(path.Base(name), ".") }), name); found {
+		inner = slices.DeleteFunc(inner, func(entry string) bool { return strings.Contains(path.Base(entry), ".") })
+		if _, found := f.finder.find(inner, name); found {
 			return true
 		}
 	}

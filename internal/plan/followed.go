@@ -40,7 +40,8 @@ func (f *Followed) Enters(framework *Framework) bool {
 
 // Requires reports whether the import cannot do without an extension module.
 func (f *Followed) Requires(file string) bool {
-	return f != nil && f.Trace != nil && slices.ContainsFunc(f.Trace.Steps, func(step imports.Step) bool { return step.File == file && step.Required })
+	requires := func(step imports.Step) bool { return step.File == file && step.Required }
+	return f != nil && f.Trace != nil && slices.ContainsFunc(f.Trace.Steps, requires)
 }
 
 // ForPackage makes the subject for an import that no plan covers. Its wheel may be nil.

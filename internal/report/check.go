@@ -143,7 +143,8 @@ func (p *Printer) Diagnosis(d *diagnose.Diagnosis, verdict Verdict) {
 		sound = append(sound, []string{"ok", finding.Count(loading, "native file"), "all load, each in its host"})
 		if n := len(d.Survey.Failures); n > 0 {
 			sound[len(sound)-1][2] = "load, each in its host"
-			sound = append(sound, []string{"--", finding.Count(n, "native file"), "cannot load, and nothing is known to open them (--notes)"})
+			const unused = "cannot load, and nothing is known to open them (--notes)"
+			sound = append(sound, []string{"--", finding.Count(n, "native file"), unused})
 		}
 	}
 	if sound != nil {
@@ -290,7 +291,7 @@ func shorten(items []string) string {
 
 // Fix writes one fix, and how it is known to work.
 func (p *Printer) Fix(label string, fix *finding.Fix) {
-	p.field(label, strings.TrimPrefix(strings.TrimPrefix(fix.Summary, "or "), "or, "), color.FgGreen, color.Bold)
+	p.field(label, fix.Summary, color.FgGreen, color.Bold)
 	if !slices.Equal(fix.Commands, []string{fix.Summary}) || fix.CmdCommands != nil {
 		p.commands(labelWidth+2, fix.Commands, fix.CmdCommands)
 	}

@@ -95,7 +95,8 @@ func checkEmptyModules(f *rule.Facts) (findings []finding.Finding) {
 			continue
 		}
 		found := finding.Finding{Severity: finding.Warning, Culprit: d.Name}
-		found.Summary = fmt.Sprintf("%s will do without whatever needs %s: %s is an empty placeholder", rule.WheelName(r.by), module, rule.WheelName(d))
+		found.Summary = fmt.Sprintf("%s will do without whatever needs %s: %s is an empty placeholder",
+			rule.WheelName(r.by), module, rule.WheelName(d))
 		found.Advise(fmt.Sprintf("install the real %s from the index that the documentation of %s names", d.Name, r.by.Name))
 		findings = append(findings, found)
 	}
@@ -149,7 +150,8 @@ func lostModule(f *rule.Facts, x *rule.ImportFault) (*python.Distribution, strin
 // unmetBy lists the requirements of a wheel that are not installed at all.
 func unmetBy(f *rule.Facts, d *python.Distribution) (unmet []requirement) {
 	for _, r := range requirementsOf(f, d) {
-		if f.Python.Distribution(r.Name) == nil && !slices.ContainsFunc(unmet, func(other requirement) bool { return other.Name == r.Name }) {
+		same := func(other requirement) bool { return other.Name == r.Name }
+		if f.Python.Distribution(r.Name) == nil && !slices.ContainsFunc(unmet, same) {
 			unmet = append(unmet, r)
 		}
 	}

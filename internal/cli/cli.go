@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"runtime"
 	"runtime/debug"
 	"slices"
 	"strconv"
@@ -35,12 +36,28 @@ type app struct {
 	home string
 }
 
+// postponeCollection lets the heap reach 40 MB, which following PyTorch's imports stays
+// below, before the first collection. After that it may only double, unless a command has chosen otherwise.
+func postponeCollection() {
+	const first, later = 1000, 100
+	debug.SetGCPercent(first)
+	runtime.AddCleanup(new([64]byte), func(struct{}) {
+		if chosen := debug.SetGCPercent(later); chosen != first {
+			debug.SetGCPercent(chosen)
+		}
+	}, struct{}{})
+}
+
 // Main runs the command and returns its exit status.
 func Main(args []string) int {
 	// A run lasts milliseconds and keeps most of what it allocates, so collecting early
 	// would only cost time. For `tree`, which allocates little, the call costs more than it saves.
-	if operand(args, 0) != "tree" {
+	switch operand(args, 0) {
+	case "tree":
+	case "explain", "diff":
 		debug.SetGCPercent(400)
+	default:
+		postponeCollection()
 	}
 	if len(args) == 2 && args[0] == watch.RelayArgument {
 		return watch.Relay(args[1])

@@ -33,8 +33,9 @@ type location struct {
 
 // finder follows importlib's PathFinder and FileFinder.
 type finder struct {
-	machine  *machine.Machine
-	python   *python.Interpreter
+	machine *machine.Machine
+	python  *python.Interpreter
+	// suffixes are the endings of a module's file, in the order in which they are tried.
 	suffixes []string
 }
 
@@ -49,7 +50,8 @@ func (f *finder) find(folders []string, name string) (location, bool) {
 			continue
 		}
 		entries, _ := f.machine.ReadDir(folder) // Python passes over a folder that it cannot list.
-		if at, has := search(entries, name); has && f.isFolder(folder, entries[at]) {
+		at, exact := search(entries, name)
+		if exact && f.isFolder(folder, entries[at]) {
 			inner := machine.Join(folder, name)
 			if found, ok := f.findFile(inner, "__init__"); ok {
 				found.folders = []string{inner}
@@ -57,7 +59,7 @@ func (f *finder) find(folders []string, name string) (location, bool) {
 			}
 			portions = append(portions, inner)
 		}
-		if found, ok := f.findFile(folder, name); ok {
+		if found, ok := f.chooseFile(folder, entries[at:], name); ok {
 			return found, true
 		}
 	}
@@ -65,29 +67,36 @@ func (f *finder) find(folders []string, name string) (location, bool) {
 }
 
 func (f *finder) findFile(folder, stem string) (location, bool) {
-	entries, err := f.machine.ReadDir(folder)
-	if err != nil {
+	entries, _ := f.machine.ReadDir(folder)
+	at, _ := search(entries, stem)
+	return f.chooseFile(folder, entries[at:], stem)
+}
+
+// chooseFile picks a module's file from a sorted listing that begins where its name would stand.
+func (f *finder) chooseFile(folder string, entries []machine.Entry, stem string) (location, bool) {
+	best := len(f.suffixes)
+	name := ""
+	for _, entry := range entries {
+		ending, matches := strings.CutPrefix(entry.Name, stem)
+		if !matches || ending > "/" {
+			break
+		}
+		if rank := slices.Index(f.suffixes, ending); rank >= 0 && rank < best && !entry.Type.IsDir() {
+			best = rank
+			name = entry.Name
+		}
+	}
+	if name == "" {
 		return location{}, false
 	}
-	at, _ := search(entries, stem+".")
-	var endings []string
-	for ; at < len(entries) && strings.HasPrefix(entries[at].Name, stem+"."); at++ {
-		if !entries[at].Type.IsDir() {
-			endings = append(endings, entries[at].Name[len(stem):])
-		}
+	found := location{origin: fromExtension, file: machine.Join(folder, name)}
+	switch f.suffixes[best] {
+	case ".py":
+		found.origin = fromSource
+	case ".pyc":
+		found.origin = fromBytecode
 	}
-	for _, suffix := range f.suffixes {
-		if slices.Contains(endings, suffix) {
-			return location{origin: fromExtension, file: machine.Join(folder, stem+suffix)}, true
-		}
-	}
-	if slices.Contains(endings, ".py") {
-		return location{origin: fromSource, file: machine.Join(folder, stem+".py")}, true
-	}
-	if slices.Contains(endings, ".pyc") {
-		return location{origin: fromBytecode, file: machine.Join(folder, stem+".pyc")}, true
-	}
-	return location{}, false
+	return found, true
 }
 
 func search(entries []machine.Entry, name string) (int, bool) {

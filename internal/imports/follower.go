@@ -101,7 +101,7 @@ func follow(m *machine.Machine, interpreter *python.Interpreter, scanned *source
 	f := &follower{
 		machine:          m,
 		python:           interpreter,
-		finder:           &finder{machine: m, python: interpreter, suffixes: interpreter.Suffixes(request.Arch)},
+		finder:           &finder{machine: m, python: interpreter, suffixes: append(interpreter.Suffixes(request.Arch), ".py", ".pyc")},
 		sources:          scanned,
 		loader:           loader,
 		modules:          map[string]*module{},

@@ -158,14 +158,17 @@ func (r *readAhead) next() (location, bool) {
 }
 
 func (r *readAhead) work() {
+	// Most modules import the same few others.
+	known := map[string][]string{}
 	for found, ok := r.next(); ok; found, ok = r.next() {
 		if file, err := r.sources.scan(r.finder.machine, found.file); err == nil {
-			r.add(r.importedBy(file, path.Dir(found.file))...)
+			r.add(r.importedBy(file, path.Dir(found.file), known)...)
 		}
 	}
 }
 
-func (r *readAhead) importedBy(file *source, folder string) (found []location) {
+// importedBy leaves out the absolute names that are known, which it maps to their folders.
+func (r *readAhead) importedBy(file *source, folder string, known map[string][]string) (found []location) {
 	// descend adds the modules along a dotted name, and returns the folders of the last.
 	descend := func(folders []string, name string) []string {
 		for part := range strings.FieldsFuncSeq(name, func(c rune) bool { return c == '.' }) {
@@ -177,18 +180,25 @@ func (r *readAhead) importedBy(file *source, folder string) (found []location) {
 		}
 		return folders
 	}
+	absolute := func(name string) []string {
+		if _, seen := known[name]; !seen {
+			known[name] = descend(r.path, name)
+		}
+		return known[name]
+	}
 	for _, s := range file.Body {
 		switch s := s.(type) {
 		case *syntax.Import:
 			for _, alias := range s.Names {
-				descend(r.path, alias.Name)
+				absolute(alias.Name)
 			}
 		case *syntax.From:
-			folders := r.path
+			var folders []string
 			if s.Level > 0 {
-				folders = []string{path.Join(folder, strings.Repeat("../", s.Level-1))}
+				folders = descend([]string{path.Join(folder, strings.Repeat("../", s.Level-1))}, s.Module)
+			} else {
+				folders = absolute(s.Module)
 			}
-			folders = descend(folders, s.Module)
 			for _, alias := range s.Names {
 				descend(folders, alias.Name)
 			}

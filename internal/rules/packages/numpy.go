@@ -20,6 +20,16 @@ func checkNumPy(f *rule.Facts) (findings []finding.Finding) {
 	if numpy == nil || numpy.Version.Major() < 2 {
 		return nil
 	}
+	// One wheel is built with one NumPy, and searching a file takes a while.
+	sound := map[string]bool{"numpy": true}
+	isOld := func(module *loader.Module) bool {
+		top := rule.TopModule(f.Python.ModuleName(module.Path))
+		if sound[top] {
+			return false
+		}
+		sound[top] = module.File.HasString("numpy._core")
+		return !sound[top] && importsArrayAPI(module.File)
+	}
 	for _, o := range f.Outcomes {
 		if o.Stage.When != plan.Import || o.Failed != nil {
 			continue
@@ -31,7 +41,7 @@ func checkNumPy(f *rule.Facts) (findings []finding.Finding) {
 			// What the import takes from other frameworks is judged with those.
 			own := f.Simulator.FrameworkOf(load.Root.Path) == o.Framework || slices.Contains(o.Framework.Code, load.Root.Path)
 			required := o.Followed.Requires(load.Root.Path) && f.Simulator.FrameworkOf(load.Root.Path) == nil
-			return (required || (own && o.Followed == nil)) && builtForNumPy1(load.Root.File)
+			return (required || (own && o.Followed == nil)) && isOld(load.Root)
 		})
 		if i < 0 {
 			continue
@@ -55,8 +65,8 @@ func checkNumPy(f *rule.Facts) (findings []finding.Finding) {
 	return findings
 }
 
-// builtForNumPy1 goes by the texts that import_array() compiles into a module.
-// NumPy 2's version of it tries numpy._core first.
-func builtForNumPy1(file *object.File) bool {
-	return !file.HasString("numpy._core") && (file.HasString("_ARRAY_API not found") || file.HasString("_ARRAY_API is NULL pointer"))
+// importsArrayAPI goes by the texts that import_array() compiles into a module.
+// NumPy 2's version of it has one more, since it tries numpy._core first.
+func importsArrayAPI(file *object.File) bool {
+	return file.HasString("_ARRAY_API not found") || file.HasString("_ARRAY_API is NULL pointer")
 }

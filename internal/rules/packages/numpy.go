@@ -59,7 +59,7 @@ func checkNumPy(f *rule.Facts) (findings []finding.Finding) {
 		found.Add("built", f.Describe(module))
 		found.Add("shows as", "_ARRAY_API not found")
 		found.Propose(propose.Hold(f, "numpy", "<2"))
-		found.Advise("or move to a later release of " + title + ", built for NumPy 2")
+		found.Advise("move to a later release of " + title + ", built for NumPy 2")
 		findings = append(findings, found)
 	}
 	return findings

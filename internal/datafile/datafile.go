@@ -3,6 +3,7 @@ package datafile
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"io/fs"
 	"sync"
@@ -21,10 +22,19 @@ func Decode[T any](files fs.ReadFileFS, names ...string) *T {
 			err = toml.NewDecoder(bytes.NewReader(text)).DisallowUnknownFields().Decode(value)
 		}
 		if err != nil {
-			panic(fmt.Sprintf("%s: %v", name, err))
+			panic(fmt.Sprintf("%s: %s", name, describe(err)))
 		}
 	}
 	return value
+}
+
+// describe prefers the decoder's long form of an error, since only that shows the line and the key.
+func describe(err error) string {
+	var long fmt.Stringer
+	if errors.As(err, &long) {
+		return err.Error() + "\n" + long.String()
+	}
+	return err.Error()
 }
 
 // Lazy returns a function that decodes a file on its first call, so that start-up pays for no table.

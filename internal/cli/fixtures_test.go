@@ -54,6 +54,23 @@ func put(ts *testscript.TestScript, _ bool, args []string) {
 // elf PATH [SETTING...] writes a library whose soname is its file name up to
 // the major. Lists are separated by commas. A symbol is NAME[@VERSION[@LIBRARY]];
 // a definition may end in =NUMBER, for a variable of that value.
+//
+//	program[=LOADER]           makes it a program
+//	soname=NAME                replaces the soname
+//	needs=LIST                 the libraries that it links
+//	rpath=DIRS, runpath=DIRS   its search paths
+//	defines=SYMBOLS            what it exports
+//	returns=SYMBOL=NUMBER,...  exported functions with their results
+//	calls=SYMBOLS              the functions that it imports
+//	uses=SYMBOLS               imports whose addresses are needed as it loads
+//	versions=LIST              the symbol versions that it defines
+//	string=TEXT                a string in its data
+//	note=TEXT                  the note of a forward-compatible driver
+//	gomodule=PATH              a Go module that it was built with
+//	code=LIST                  GPU code, as gpuImages reads it
+//	foreign=arm64 or 32-bit    makes it a file for another processor
+//	megabytes=N, tls=BYTES     the address space and the static TLS that it takes
+//	now, execstack             eager binding, and an executable stack
 func writeELF(ts *testscript.TestScript, _ bool, args []string) {
 	f := elftest.File{Soname: regexp.MustCompile(`^.*?\.so(\.\d+)?`).FindString(filepath.Base(args[0]))}
 	for _, setting := range args[1:] {

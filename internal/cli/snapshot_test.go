@@ -64,6 +64,8 @@ func sameFromSnapshot(ts *testscript.TestScript, args []string) {
 	replayed := answer([]string{command}, subject, recorded, asked, []string{"--root", file})
 	withoutNames := strings.NewReplacer("/home/user", "/home/USER", `\\home\\user`, `\\home\\USER`, `\\Users\\ada`, `\\Users\\USER`)
 	if diff := cmp.Diff(withoutNames.Replace(live), replayed); diff != "" {
-		ts.Fatalf("the snapshot answers otherwise (-live +snapshot):\n%s", diff)
+		ts.Fatalf("the snapshot answers otherwise (-live +snapshot):\n%s\n"+
+			"A new variable belongs in internal/diagnose/variables.go, and a new text file is read with Keeping. "+
+			"See \"What a snapshot keeps\" in docs/architecture.md.", diff)
 	}
 }

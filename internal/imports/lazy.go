@@ -172,10 +172,7 @@ func (s *declarationSearch) in(name string) declaration {
 		return declaration{}
 	}
 	s.seen[name] = true
-	found := location{folders: s.path}
-	for part := range strings.SplitSeq(name, ".") {
-		found, _ = s.finder.find(found.folders, part)
-	}
+	found, _ := s.findByName(name)
 	if found.origin != fromSource || found.file == "" {
 		s.mentioned = s.mentioned || found.file != ""
 		return declaration{}

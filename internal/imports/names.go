@@ -155,6 +155,10 @@ func (f *follower) mayHave(m *module, name string) bool {
 	if f.hasSubmodule(m, name) || f.modules[m.name+"."+name] != nil {
 		return true
 	}
+	// A finder of its own can supply any submodule.
+	if m.folders != nil && m.source.mentions("meta_path") {
+		return true
+	}
 	return m.mayChangeItself() && (m.folders == nil || m.source.hasWord(name))
 }
 

@@ -13,6 +13,8 @@ import (
 type hooks struct {
 	// installers added a finder or modules of their own making, and pathChangers an unknown folder.
 	installers, pathChangers []*module
+	// likelyFolders are those that a path changer had at hand.
+	likelyFolders []string
 	// editable gives the place of each package that setuptools installed as editable.
 	editable map[string]string
 	// redirects holds the modules that a finder from start-up supplies in place of any on sys.path.
@@ -72,6 +74,14 @@ func (f *follower) playMain(m *module, code func()) {
 func (f *follower) changeImportSystem(list external) {
 	m := f.frame.module
 	f.effects++
+	if list == "sys.path" {
+		// The folder is often in a variable, although the way in which it is added is not known.
+		for _, bound := range f.frame.scope.names {
+			if folder, known := asPath(bound.value); known && path.IsAbs(folder) {
+				f.hooks.likelyFolders = append(f.hooks.likelyFolders, path.Clean(folder))
+			}
+		}
+	}
 	switch {
 	case list == "sys.path" && !slices.Contains(f.hooks.pathChangers, m):
 		f.hooks.pathChangers = append(f.hooks.pathChangers, m)
@@ -94,11 +104,27 @@ func (f *follower) setModule(key, v value) {
 		existing.replaced = true
 		existing.open = true
 		existing.openPath = existing.openPath || isModule
+	case !f.sure(f.frame.importing.scope.region) && f.isOnDisk(string(name)):
+		// Unless it is known to be replaced, the real one is the better guess.
 	case isModule:
 		f.modules[string(name)] = m
 	default:
 		f.modules[string(name)] = f.newModule(string(name), location{origin: fromBytecode})
 	}
+}
+
+func (f *follower) isOnDisk(name string) bool {
+	_, found := f.findByName(name)
+	return found
+}
+
+// findByName finds a module without importing the packages above it.
+func (f *follower) findByName(name string) (found location, ok bool) {
+	found.folders = f.path
+	for part := range strings.SplitSeq(name, ".") {
+		found, ok = f.finder.find(found.folders, part)
+	}
+	return found, ok
 }
 
 // callImportSystem models the calls that import, look for or load something.

@@ -87,7 +87,7 @@ func (f *follower) mayBeSupplied(parent *module, name string) bool {
 	if slices.ContainsFunc(f.hooks.installers, func(m *module) bool { return topOf(m.name) == top || m.source.quotes(top) }) {
 		return true
 	}
-	if parent == nil && f.python.HasArchives {
+	if _, likely := f.finder.find(f.hooks.likelyFolders, name); parent == nil && (likely || f.python.HasArchives) {
 		return true
 	}
 	if parent == nil {

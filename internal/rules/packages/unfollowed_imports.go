@@ -45,7 +45,13 @@ func askAboutImport(f *rule.Facts, followed *plan.Followed) finding.Question {
 	switch trace := followed.Trace; {
 	case trace == nil && followed.Framework.Marker == "" && !f.WithoutTraces:
 		return finding.Ask("the snapshot does not hold what "+followed.Action()+" does", "take the snapshot again with the same --import")
-	case trace == nil, trace.Fault != nil, f.ImportFails(followed.Framework):
+	case trace != nil && trace.Fault != nil && !f.ImportFails(followed.Framework):
+		if x := f.ExamineFault(followed, trace.Fault); isWithinIntactWheel(f, x) {
+			what := fmt.Sprintf("whether %s fails: %s:%d needs %s, which its own wheel seems to lack",
+				followed.Action(), x.Asker().File, x.Asker().Line, x.Wanted())
+			return finding.Ask(what, trial)
+		}
+	case trace == nil, f.ImportFails(followed.Framework):
 	case trace.Unread != nil:
 		return finding.Ask(fmt.Sprintf("cannot follow %s: %s", trace.Unread[0].File, trace.Unread[0].Reason), trial)
 	case slices.Contains(trace.Hidden, rule.TopModule(followed.Subject.Module)):
@@ -61,6 +67,22 @@ func askAboutImport(f *rule.Facts, followed *plan.Followed) finding.Question {
 func cutLast(module string) (parent, last string, dotted bool) {
 	dot := strings.LastIndexByte(module, '.')
 	return module[:max(dot, 0)], module[dot+1:], dot >= 0
+}
+
+// isWithinIntactWheel reports whether both sides of a fault are files of one wheel, as it was published.
+// It is then likelier that the package supplies the name in a way that was not followed.
+func isWithinIntactWheel(f *rule.Facts, x *rule.ImportFault) bool {
+	wheel := x.AskingWheel
+	if wheel == nil || wheel != x.OtherWheel || x.Kind == imports.Refusal || f.Python.Recorders(x.Wanted()) != nil {
+		return false
+	}
+	for _, file := range []string{x.File, x.Asker().File} {
+		size, _ := wheel.RecordedSize(strings.TrimPrefix(file, wheel.Site+"/"))
+		if info, err := f.Machine.Stat(file); err != nil || info.Size != size {
+			return false
+		}
+	}
+	return true
 }
 
 // weightyDoubt returns the first doubtful fault that is more than an optional package being absent, or nil.
@@ -91,9 +113,10 @@ func describeDoubt(x *rule.ImportFault) string {
 	return fmt.Sprintf("%s, if it is reached, needs %s, which is missing", place, x.Wanted())
 }
 
-// ExplainedOtherwise reports whether a native file fails before the fault, or a plan knows the same refusal and its fix.
+// ExplainedOtherwise reports whether a native file fails before the fault, a plan
+// knows the same refusal and its fix, or the fault is only asked about.
 func ExplainedOtherwise(f *rule.Facts, x *rule.ImportFault) bool {
-	if f.ImportFails(x.Followed.Framework) {
+	if f.ImportFails(x.Followed.Framework) || isWithinIntactWheel(f, x) {
 		return true
 	}
 	return x.Kind == imports.Refusal && slices.ContainsFunc(f.Subjects, func(subject *plan.Framework) bool {

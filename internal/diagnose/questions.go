@@ -47,7 +47,7 @@ func (d *Diagnosis) collectQuestions() {
 	if nothingFound && d.Simulator != nil && (d.Julia == nil || d.unread == 0) {
 		settle := "name another environment, a program or a library"
 		if !d.Options.All && d.Julia == nil {
-			settle += ", or use --all to check every native file"
+			settle += ", or use --import for a package or --all for every native file"
 		}
 		d.Ask("no GPU framework or NVIDIA library was found in "+cmp.Or(d.Prefix, d.Target.Path), settle)
 	}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/culprit/culprit/internal/inventory/python"
@@ -14,6 +15,8 @@ import (
 type Cache struct {
 	// Files, if set, is read in place of the view's own files.
 	Files *machine.Machine
+	// Shown lists the variables that a view may have set or unset. Any other has the value that it has in Files.
+	Shown []string
 
 	sources sources
 	// recorded is set if nothing can be followed anew.
@@ -88,14 +91,40 @@ func (c *Cache) Traces(m *machine.Machine, interpreter *python.Interpreter, newL
 	if c.recorded || unknown.Subjects == nil {
 		return traces
 	}
+	var private []string
 	if c.Files != nil {
-		m = c.Files.WithOnlyEnv(machine.ParseEnviron(m.Environ()))
+		m, private = c.withOwnVariables(m)
 	}
 	for i, trace := range follow(m, interpreter, &c.sources, newLoader(), unknown) {
+		trace.dropMessagesWith(private)
 		c.add(Entry{Subject: unknown.Subjects[i], Path: searched, Trace: trace})
 		traces[slices.Index(traces, nil)] = trace
 	}
 	return traces
+}
+
+// withOwnVariables returns Files with a view's variables, and with those of its own that
+// a snapshot leaves out, since a package may read any. It also lists the values of those.
+func (c *Cache) withOwnVariables(view *machine.Machine) (m *machine.Machine, private []string) {
+	env := machine.ParseEnviron(view.Environ())
+	for _, name := range c.Files.Variables() {
+		if _, inView := env[name]; !inView && !slices.Contains(c.Shown, name) {
+			env[name] = c.Files.Getenv(name)
+			private = append(private, env[name])
+		}
+	}
+	return c.Files.WithOnlyEnv(env), private
+}
+
+// dropMessagesWith keeps the values of variables out of a trace, where a package has put one into its message.
+func (t *Trace) dropMessagesWith(values []string) {
+	const shortestSecret = 4
+	for _, fault := range append(slices.Clip(t.Doubts), t.Fault) {
+		quotes := func(value string) bool { return len(value) >= shortestSecret && strings.Contains(fault.Message, value) }
+		if fault != nil && slices.ContainsFunc(values, quotes) {
+			fault.Message = ""
+		}
+	}
 }
 
 // holdsFor reports whether a loader gives the answers that the trace rests on.

@@ -29,7 +29,7 @@ func notFollowed(d *diagnose.Diagnosis) string {
 		}
 	}
 	if followedCode {
-		add("code inside methods, decorators and native files")
+		add("code inside methods, decorators, native files and the standard library")
 	}
 	if particular == nil {
 		return ""

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/culprit/culprit/internal/diagnose"
+	"github.com/culprit/culprit/internal/finding"
 	"github.com/culprit/culprit/internal/fix"
 	"github.com/culprit/culprit/internal/machine"
 	"github.com/culprit/culprit/internal/report"
@@ -135,6 +136,9 @@ func (t *transaction) reportLeft(d *diagnose.Diagnosis, plan *fix.Plan) {
 func (t *transaction) finish(first, last *diagnose.Diagnosis, plan *fix.Plan) (report.Status, error) {
 	if len(t.result.Steps) == 0 {
 		return t.conclude(last, plan, fix.Verified{})
+	}
+	if last.Has(finding.Error) && !first.Has(finding.Error) {
+		return t.giveUp(first, errors.New("the fix leads to an error that was not there before: "+last.Findings[0].Summary))
 	}
 	if err := t.session.VerifyActivation(last, t.result.Steps); err != nil {
 		return t.giveUp(first, err)

@@ -146,6 +146,11 @@ func (p *Interpreter) CopyBehind(module, file string) *Distribution {
 	return nil
 }
 
+// HasStandardModule reports whether the standard library's folder has a top-level module.
+func (p *Interpreter) HasStandardModule(name string) bool {
+	return p.has(p.Stdlib, name) || p.has(p.Stdlib, name+".py")
+}
+
 // Needs returns the requirements that hold for a distribution that was installed with some extras, in canonical form.
 func (d *Distribution) Needs(extras ...string) []Requirement {
 	return slices.DeleteFunc(slices.Clone(d.Requirements()), func(r Requirement) bool {

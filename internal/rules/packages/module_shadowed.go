@@ -41,9 +41,18 @@ func explainShadowedModule(f *rule.Facts, x *rule.ImportFault) *finding.Finding 
 
 // shadowing describes a module's file that hides an installed one, or returns nil if it hides none.
 func shadowing(f *rule.Facts, module, file string) *finding.Finding {
-	hidden := f.Python.CopyBehind(module, file)
 	site := f.Python.SiteOf(file)
-	if hidden == nil || site == f.Python.Site {
+	var hidden, hiddenIn string
+	switch wheel := f.Python.CopyBehind(module, file); {
+	case site == f.Python.Site:
+		return nil
+	case wheel != nil:
+		hidden = rule.WheelName(wheel)
+		hiddenIn = wheel.Site
+	case f.Python.HasStandardModule(module):
+		hidden = "Python's own " + module
+		hiddenIn = f.Python.Stdlib
+	default:
 		return nil
 	}
 	found := &finding.Finding{Culprit: file}
@@ -54,30 +63,30 @@ func shadowing(f *rule.Facts, module, file string) *finding.Finding {
 	entry := pythonPathEntry(f, site)
 	switch {
 	case site == "" && strings.TrimSuffix(path.Base(file), ".py") == module:
-		found.Summary = fmt.Sprintf("the file %s hides %s", path.Base(file), rule.WheelName(hidden))
+		found.Summary = fmt.Sprintf("the file %s hides %s", path.Base(file), hidden)
 		found.Add("loads", file+", since Python looks in that folder first")
 		found.Advise("give " + path.Base(file) + " another name")
 	case site == "":
 		found.Culprit = machine.Join(f.Folder, module)
-		found.Summary = fmt.Sprintf("the folder %s hides %s", module, rule.WheelName(hidden))
+		found.Summary = fmt.Sprintf("the folder %s hides %s", module, hidden)
 		found.Add("loads", file+", since Python looks in "+f.Folder+" first")
 		found.Advise("run Python from another folder, or give this one another name")
 	case entry != "":
 		found.Culprit = machine.Join(site, module)
 		found.Root = site
-		found.Summary = fmt.Sprintf("%s on PYTHONPATH hides %s", stranger, rule.WheelName(hidden))
+		found.Summary = fmt.Sprintf("%s on PYTHONPATH hides %s", stranger, hidden)
 		found.Add("loads", file+", via PYTHONPATH"+f.SetAt("PYTHONPATH", entry))
 		found.Propose(propose.Edit(finding.VariableEdit{Name: "PYTHONPATH", Drop: []string{entry}}))
 	case site == f.Python.UserSite():
 		found.Culprit = machine.Join(site, module)
 		found.Root = site
-		found.Summary = fmt.Sprintf("%s from `pip install --user` hides %s", stranger, rule.WheelName(hidden))
+		found.Summary = fmt.Sprintf("%s from `pip install --user` hides %s", stranger, hidden)
 		found.Add("loads", file)
 		found.Propose(propose.SetVariable("PYTHONNOUSERSITE", "1"))
 	default:
 		return nil
 	}
-	found.Add("hides", rule.WheelName(hidden)+" in "+hidden.Site)
+	found.Add("hides", hidden+" in "+hiddenIn)
 	return found
 }
 

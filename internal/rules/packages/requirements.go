@@ -82,7 +82,7 @@ func explainIncompatibleImport(f *rule.Facts, x *rule.ImportFault) *finding.Find
 	}
 	x.AddChain(found)
 	switch {
-	case len(x.Chain) == 0:
+	case len(x.Chain) == 0, x.AskingWheel == nil && x.Kind != imports.Refusal:
 		found.Summary = fmt.Sprintf("%s has no %s", x.OtherName(), x.Wanted())
 		found.Advise("check the name, or install a release that has it")
 		return found
@@ -185,9 +185,23 @@ func checkRequirements(f *rule.Facts) (findings []finding.Finding) {
 		addOrigin(f, &found, installed)
 		addOrigin(f, &found, first.by)
 		found.Propose(meetBounds(f, name))
+		found.Stages = importsThrough(f, first.by)
 		findings = append(findings, found)
 	}
 	return findings
+}
+
+// importsThrough lists the followed imports that go through a wheel. A fix tries those for real.
+func importsThrough(f *rule.Facts, wheel *python.Distribution) (stages []finding.Stage) {
+	enters := func(step imports.Step) bool {
+		return step.Kind == imports.EnterPackage && f.Python.Provider(step.File) == wheel
+	}
+	for _, followed := range f.Followed {
+		if followed.Trace != nil && slices.ContainsFunc(followed.Trace.Steps, enters) {
+			stages = append(stages, followed.ID())
+		}
+	}
+	return stages
 }
 
 func isUnmet(f *rule.Facts, r requirement) bool {

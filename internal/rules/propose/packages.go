@@ -89,7 +89,9 @@ func AsRoot(f *rule.Facts, advice string) string {
 
 // Hold moves a Python package into some bounds, with the manager that installed it.
 func Hold(f *rule.Facts, name string, bounds version.Spec) finding.Remedy {
+	// The conda environment beneath a venv is somebody else's.
+	byConda := f.Conda.Package(name) != nil && f.Machine.SameFile(f.Conda.Dir, f.Prefix)
 	return finding.Remedy{
-		Packages: &finding.PackageChange{Conda: f.Conda.Package(name) != nil, Install: []finding.Requirement{{Name: name, Spec: bounds}}},
+		Packages: &finding.PackageChange{Conda: byConda, Install: []finding.Requirement{{Name: name, Spec: bounds}}},
 	}
 }

@@ -28,7 +28,7 @@ func Take(m *machine.Machine, target diagnose.Target, options diagnose.Options, 
 		m = withLimit(m, *options.AddressLimit)
 		options.AddressLimit = nil
 	}
-	r := &recorder{notes: map[string]*note{}, traces: &imports.Cache{Files: m}}
+	r := &recorder{notes: map[string]*note{}, traces: &imports.Cache{Files: m, Shown: diagnose.Variables()}}
 	// A variable that is left out must leave no trace among the paths either.
 	seen := m.WithOnlyEnv(variablesOf(m, func(value string) string { return value })).Through(func(tree machine.Tree) machine.Tree {
 		r.Tree = tree

@@ -9,7 +9,7 @@ import (
 // merge folds the symptoms of one root cause into its first finding.
 func merge(findings []finding.Finding) (merged []finding.Finding) {
 	for _, next := range findings {
-		i := slices.IndexFunc(merged, func(f finding.Finding) bool { return f.Same(&next) })
+		i := slices.IndexFunc(merged, func(f finding.Finding) bool { return f.Same(&next) || repeats(&f, &next) })
 		if i < 0 {
 			merged = append(merged, next)
 			continue
@@ -27,6 +27,13 @@ func merge(findings []finding.Finding) (merged []finding.Finding) {
 		}
 	}
 	return merged
+}
+
+// repeats reports whether two errors blame one thing, as a plan's optional stage and the followed import both can.
+func repeats(first, next *finding.Finding) bool {
+	bothErrors := first.Severity == finding.Error && next.Severity == finding.Error
+	oneWithoutRoot := first.Root == "" || next.Root == ""
+	return bothErrors && oneWithoutRoot && first.Cause == next.Cause && first.Culprit == next.Culprit
 }
 
 func joinInstalls(first, next *finding.Finding) {

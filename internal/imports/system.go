@@ -39,16 +39,18 @@ func (f *follower) startUp() {
 			}
 			continue
 		}
-		m.source.peek(f.noteRedirects)
+		// The finder that virtualenv and uv put into every environment belongs to no wheel, and only watches.
+		if f.python.Provider(m.file) != nil {
+			m.source.peek(f.noteRedirects)
+		}
 	}
 	f.hooks.installers = slices.DeleteFunc(f.hooks.installers, func(m *module) bool { return m.global("MAPPING") != nil })
 }
 
 // noteRedirects takes the submodules that a finder's code quotes for those that it serves.
-// The packages that it merely watches, as virtualenv's does setuptools, are at the top.
 func (f *follower) noteRedirects(code string) {
 	for name := range strings.FieldsFuncSeq(code, func(c rune) bool { return c == '"' || c == '\'' }) {
-		if !strings.Contains(name, ".") || strings.ContainsAny(name, " \n(") {
+		if !strings.Contains(name, ".") || strings.Contains(name, "._") || strings.ContainsAny(name, " \n(") {
 			continue
 		}
 		if found, onPath := f.finder.find(f.path, topOf(name)); onPath && found.origin != fromStandardLibrary {

@@ -16,13 +16,26 @@ import (
 type TraceKeeper interface{ Traces() *imports.Cache }
 
 func tracesFor(m *machine.Machine, earlier *imports.Cache) *imports.Cache {
-	if keeper, ok := m.Witness().(TraceKeeper); ok {
+	keeper, keeps := m.Witness().(TraceKeeper)
+	switch {
+	case keeps && keeper.Traces().Files == nil:
 		return keeper.Traces()
-	}
-	if earlier != nil {
+	case ShortOfRoom():
+		return imports.Recorded(nil)
+	case keeps:
+		return keeper.Traces()
+	case earlier != nil:
 		return earlier
 	}
 	return new(imports.Cache)
+}
+
+// ShortOfRoom reports whether culprit's own `ulimit -v` is too low to follow imports. Such a
+// limit is itself a common cause, so the native files are judged rather than risk a crash.
+func ShortOfRoom() bool {
+	const needed = 2 << 30
+	limit := machine.OwnLimits().AddressSpace
+	return limit != 0 && limit < needed
 }
 
 // wantImport adds an import to those that are followed.

@@ -76,6 +76,7 @@ func (f *finder) findFile(folder, stem string) (location, bool) {
 func (f *finder) chooseFile(folder string, entries []machine.Entry, stem string) (location, bool) {
 	best := len(f.suffixes)
 	name := ""
+	hasVariants := false
 	for _, entry := range entries {
 		ending, matches := strings.CutPrefix(entry.Name, stem)
 		if !matches || ending > "/" {
@@ -85,9 +86,11 @@ func (f *finder) chooseFile(folder string, entries []machine.Entry, stem string)
 			best = rank
 			name = entry.Name
 		}
+		hasVariants = hasVariants || (strings.HasPrefix(ending, ".") && strings.HasSuffix(ending[1:], f.suffixes[0]))
 	}
 	if name == "" {
-		return location{}, false
+		// Of files such as MPI.mpich.cpython-312-x86_64-linux-gnu.so, the package's own code picks one.
+		return location{origin: fromHook}, hasVariants
 	}
 	found := location{origin: fromExtension, file: machine.Join(folder, name)}
 	switch f.suffixes[best] {

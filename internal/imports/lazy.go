@@ -18,7 +18,11 @@ func (f *follower) lazyAttribute(m *module, name string) (v value, supplied bool
 	if fn, ok := supplier.value.(*function); ok && !m.replaced {
 		doubts := len(f.doubts)
 		fn.idleWork = 0
+		// What it raises is about the name, and does not reword what a handler around the use has caught.
+		handling := f.frame.handling
+		f.frame.handling = nil
 		v, exact := f.callFunction(fn, arguments{positional: []value{text(name)}})
+		f.frame.handling = handling
 		// Its own refusal is how it says that it has no such name.
 		if f.raised != nil && f.raised.isRefusal() && f.raised.class != nil {
 			if f.raised.is("AttributeError") == boolean(true) {

@@ -151,6 +151,10 @@ func (f *follower) globalsMethod(names globals, name string, a arguments) value 
 		}
 	case name == "update", name == "setdefault", name == "__setitem__":
 		names.of.open = true
+		// Another package's names include its __path__.
+		if name == "update" {
+			names.of.openPath = true
+		}
 	case name == "get":
 		return f.itemOr(names, a)
 	}

@@ -22,8 +22,10 @@ func writeSite(t testing.TB, files map[string]string) (program string) {
 		testenv.Lack(t, "python3 cannot make a venv: "+string(output))
 	}
 	sites, _ := filepath.Glob(dir + "/lib/python3*/site-packages")
+	release := strings.TrimPrefix(filepath.Base(filepath.Dir(sites[0])), "python")
+	suffix := ".cpython-" + strings.ReplaceAll(release, ".", "") + "-x86_64-linux-gnu.so"
 	for name, text := range files {
-		name = filepath.Join(sites[0], name)
+		name = filepath.Join(sites[0], strings.ReplaceAll(name, "$SUFFIX", suffix))
 		if err := os.MkdirAll(filepath.Dir(name), 0o755); err != nil {
 			t.Fatal(err)
 		}

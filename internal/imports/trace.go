@@ -108,7 +108,8 @@ func (g *gatherer) count(m *module) {
 	if m.unread != "" {
 		g.Unread = append(g.Unread, Unread{File: m.file, Reason: m.unread})
 	}
-	if parent, _ := splitLast(m.name); m.origin == fromHook && !slices.Contains(g.Hidden, parent) {
+	isAbove := func(hidden string) bool { return strings.HasPrefix(m.name, hidden+".") }
+	if m.origin == fromHook && !slices.ContainsFunc(g.Hidden, isAbove) {
 		g.Hidden = append(g.Hidden, m.name)
 	}
 }

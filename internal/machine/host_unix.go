@@ -186,7 +186,8 @@ func (m *mappings) Close() {
 	m.ranges = nil
 }
 
-func ownLimits() Limits {
+// OwnLimits returns the limits of this process.
+func OwnLimits() Limits {
 	soft := func(resource int) int64 {
 		var limit syscall.Rlimit
 		if syscall.Getrlimit(resource, &limit) != nil || limit.Cur > math.MaxInt64 {

@@ -175,8 +175,8 @@ func (f *hostFile) ReadAt(buf []byte, offset int64) (int, error) {
 // or rename its folder, which is what the package manager of a fix has to do.
 func (f *hostFile) Range(offset, length int64) ([]byte, error) { return f.readRange(offset, length) }
 
-// ownLimits gives the commit that is still available, which loading a DLL draws on.
-func ownLimits() Limits {
+// OwnLimits gives the commit that is still available, which loading a DLL draws on.
+func OwnLimits() Limits {
 	// This is MEMORYSTATUSEX.
 	var status struct {
 		length, _                         uint32

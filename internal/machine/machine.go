@@ -56,7 +56,7 @@ func Live() *Machine {
 	m := &Machine{
 		Cwd:         FromHost(cwd),
 		UID:         os.Geteuid(),
-		Limits:      ownLimits(),
+		Limits:      OwnLimits(),
 		windows:     onWindows,
 		adapters:    presentAdapters,
 		parentShell: sync.OnceValue(readParentShell),

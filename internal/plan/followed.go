@@ -44,6 +44,13 @@ func (f *Followed) Requires(file string) bool {
 	return f != nil && f.Trace != nil && slices.ContainsFunc(f.Trace.Steps, requires)
 }
 
+// DoesWithout reports whether a followed import reaches a module only through files that it need not load.
+func (o *Outcome) DoesWithout(module *loader.Module) bool {
+	return o.Followed != nil && o.Followed.Trace != nil && !slices.ContainsFunc(o.Loads, func(load *loader.Load) bool {
+		return o.Followed.Requires(load.Root.Path) && slices.Contains(load.Root.Closure(), module)
+	})
+}
+
 // ForPackage makes the subject for an import that no plan covers. Its wheel may be nil.
 func ForPackage(module string, wheel *python.Distribution) *Framework {
 	f := &Framework{Plan: &Plan{Name: module, Title: module}}

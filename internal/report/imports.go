@@ -15,6 +15,9 @@ func notFollowed(d *diagnose.Diagnosis) string {
 			particular = append(particular, what)
 		}
 	}
+	if d.WithoutTraces && diagnose.ShortOfRoom() {
+		add("Python code, for which `ulimit -v` leaves culprit too little room")
+	}
 	followedCode := false
 	for _, outcome := range d.Outcomes {
 		if outcome.Followed == nil || outcome.Followed.Trace == nil {
@@ -25,7 +28,7 @@ func notFollowed(d *diagnose.Diagnosis) string {
 			add("how " + rule.TopModule(d.Python.ModuleName(file)) + " preloads its libraries")
 		}
 		for _, module := range outcome.Followed.Trace.Hidden {
-			add(module + ", which an import hook supplies")
+			add(module + ", which is found in a way of its own")
 		}
 	}
 	if followedCode {

@@ -2,6 +2,7 @@ package device
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/culprit/culprit/internal/cause"
 	"github.com/culprit/culprit/internal/finding"
@@ -48,7 +49,8 @@ func checkNoDevice(f *rule.Facts) []finding.Finding {
 
 // assumedDrivers lists the driver libraries that were asked for and not found.
 func assumedDrivers(f *rule.Facts) []rule.Use {
-	return f.Uses(func(m *loader.Module) bool { return m.Assumed() && knowledge.IsDriverLibrary(m.Name) })
+	assumed := f.Uses(func(m *loader.Module) bool { return m.Assumed() && knowledge.IsDriverLibrary(m.Name) })
+	return slices.DeleteFunc(assumed, func(used rule.Use) bool { return used.DoesWithout(used.Module) })
 }
 
 func askAboutOtherMachine(f *rule.Facts) (questions []finding.Question) {

@@ -73,12 +73,15 @@ func cutLast(module string) (parent, last string, dotted bool) {
 // It is then likelier that the package supplies the name in a way that was not followed.
 func isWithinIntactWheel(f *rule.Facts, x *rule.ImportFault) bool {
 	wheel := x.AskingWheel
-	if wheel == nil || wheel != x.OtherWheel || x.Kind == imports.Refusal || f.Python.Recorders(x.Wanted()) != nil {
+	if wheel == nil || wheel != x.OtherWheel || x.Kind == imports.Refusal {
+		return false
+	}
+	if lost, _ := lostModule(f, x); lost != nil {
 		return false
 	}
 	for _, file := range []string{x.File, x.Asker().File} {
 		size, _ := wheel.RecordedSize(strings.TrimPrefix(file, wheel.Site+"/"))
-		if info, err := f.Machine.Stat(file); err != nil || info.Size != size {
+		if info, err := f.Machine.Stat(file); err != nil || (info.Size != size && !info.Mode.IsDir()) {
 			return false
 		}
 	}

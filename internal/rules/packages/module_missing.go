@@ -50,7 +50,9 @@ func explainModuleMissing(f *rule.Facts, x *rule.ImportFault) *finding.Finding {
 		found.Propose(meetBounds(f, r.Name))
 	} else if wheel, known := formerHomes[rule.TopModule(missing)]; known {
 		found.Culprit = wheel.Name
-		found.Summary = fmt.Sprintf("%s needs %s, which only %s%s has", x.AskerName(), missing, wheel.Name, wheel.Spec)
+		if wheel.Name != missing {
+			found.Summary = fmt.Sprintf("%s needs %s, which only %s%s has", x.AskerName(), missing, wheel.Name, wheel.Spec)
+		}
 		found.Propose(propose.Hold(f, wheel.Name, wheel.Spec))
 	} else if unmet := unmetBy(f, x.AskingWheel); unmet != nil {
 		addDeclarations(found, unmet)

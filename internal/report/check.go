@@ -196,7 +196,8 @@ func (p *Printer) heading(d *diagnose.Diagnosis, overview *inspect.Listing) {
 	// A sound environment lists its frameworks below; one at fault names them here.
 	var names []string
 	for _, subject := range d.Subjects {
-		prominent := subject.Marker != "" || subject.Wanted
+		// An environment may have dozens of Python packages that are checked without a plan.
+		prominent := subject.Marker != "" || subject.Wanted || d.Python == nil
 		if subject.Version != "" && prominent && subject.Extends == "" && !subject.Incidental && d.Has(finding.Error) {
 			names = append(names, subject.String())
 		}

@@ -85,7 +85,11 @@ func (p *parser) dottedNames(names []string, ends func() bool) []string {
 			}
 		case p.token.kind != word:
 			p.advance()
-		case p.is("lambda"), p.is("if"), p.is("for"), p.is("and"), p.is("or"):
+		case p.is("lambda"):
+			// Its own commas and colon must not end the part.
+			conditional = true
+			p.expression()
+		case p.is("if"), p.is("for"), p.is("and"), p.is("or"):
 			conditional = true
 			p.advance()
 		default:

@@ -15,7 +15,7 @@ def not_code():
     return text \
 + r'\'' + "\\"
 
-def one_line(x: k.L = m.n, /, *rest: o.P, key=lambda y=1: q.r, **more) -> s.T: return u.v
+def one_line(x: k.L = m.n, /, *rest: o.P, key=lambda y, z=1: q.r, **more) -> s.T: return u.v
 
 @w.x(y.z, key=1)
 async def waits():

@@ -118,10 +118,19 @@ func (r *stageRun) playTrace(followed *Followed) {
 	if trace == nil {
 		trace = r.guessTrace(followed.Subject.Module)
 	}
-	(&tracePlayer{stageRun: r}).playAll(trace)
+	player := &tracePlayer{stageRun: r}
+	player.playAll(trace)
+	// Whoever names a package that is only a folder of extension modules, as PyQt5 is, goes on to import some.
+	// Which is unknown, so they cannot fail the import, but what they leave loaded matters to the next one.
+	named := followed.Subject.Module != "" && r.framework.Wanted && r.framework.Marker == ""
+	if named && trace.Modules == 1 && trace.Fault == nil && r.outcome.Loads == nil {
+		for _, step := range r.guessTrace(followed.Subject.Module).Steps {
+			player.play(step)
+		}
+	}
 }
 
-// guessTrace stands in for a trace that a snapshot lacks: it opens the extension modules nearest to the top of the package.
+// guessTrace stands in for a trace that is lacking: it opens the extension modules nearest to the top of the package.
 func (t *Simulator) guessTrace(module string) *imports.Trace {
 	py := t.Inventory.Python
 	trace := new(imports.Trace)

@@ -6,23 +6,36 @@ del sys.argv[1:]
 
 # The working folder may hold a file named like a module that is needed here.
 working_folder = sys.path.pop(0)
-import hashlib, importlib.machinery, json, marshal, os, re, _imp
+import hashlib, importlib.machinery, importlib.util, json, marshal, os, re, _imp
 sys.path.insert(0, working_folder)
+
+CHECKED_HASH = b"\x03\0\0\0"
+HEADER_SIZE = 16
 
 compile_source = importlib.machinery.SourceFileLoader.source_to_code
 
 
 def compile_once(loader, data, path, *rest, **options):
-    """Shares bytecode between environments, since compiling is most of a first import."""
-    name = os.path.join(cache, sys.implementation.cache_tag + hashlib.sha1(data).hexdigest())
-    try:
-        with open(name, "rb") as file:
-            code = marshal.loads(file.read())
-        _imp._fix_co_filename(code, path)
-    except (OSError, EOFError):
+    """Shares bytecode between environments by hard links, since compiling is most of a first import.
+
+    The files are of the kind that is checked against the source's hash, so later runs of Python use them too.
+    """
+    shared = os.path.join(cache, sys.implementation.cache_tag + hashlib.sha1(data).hexdigest())
+    if not os.path.exists(shared):
         code = compile_source(loader, data, path, *rest, **options)
-        with open(name, "wb") as file:
-            file.write(marshal.dumps(code))
+        header = importlib.util.MAGIC_NUMBER + CHECKED_HASH + importlib.util.source_hash(data)
+        with open(f"{shared}.{os.getpid()}", "wb") as file:
+            file.write(header + marshal.dumps(code))
+        os.replace(file.name, shared)
+    if "/site-packages/" in path:
+        bytecode = importlib.util.cache_from_source(path)
+        os.makedirs(os.path.dirname(bytecode), exist_ok=True)
+        if os.path.exists(bytecode):
+            os.remove(bytecode)
+        os.link(shared, bytecode)
+    with open(shared, "rb") as file:
+        code = marshal.loads(file.read()[HEADER_SIZE:])
+    _imp._fix_co_filename(code, path)
     return code
 
 

@@ -17,13 +17,12 @@ type subject struct {
 }
 
 func readPackages(set string) (subjects []subject) {
-	position := 0
+	heldOut := false
 	for line := range strings.Lines(packagesText) {
 		if strings.HasPrefix(line, "#") {
+			heldOut = heldOut || strings.HasPrefix(line, "# held out")
 			continue
 		}
-		position++
-		heldOut := position%3 == 0
 		if set == "all" || heldOut == (set == "unseen") {
 			words := strings.Fields(line)
 			subjects = append(subjects, subject{Wheel: words[0], Module: words[1], Beside: words[2:]})

@@ -7,6 +7,7 @@ import (
 	"github.com/culprit/culprit/internal/diagnose"
 	"github.com/culprit/culprit/internal/finding"
 	"github.com/culprit/culprit/internal/plan"
+	"github.com/culprit/culprit/internal/view/staged"
 )
 
 // Plan is one coherent set of fixes for a diagnosis.
@@ -25,6 +26,8 @@ type Step struct {
 	Cause   cause.ID    `json:"cause"`
 	Problem string      `json:"problem"`
 	Fix     finding.Fix `json:"fix"`
+	// Staged is the exact change of packages that was proved. It is nil for other fixes, and for Julia's.
+	Staged *staged.Change `json:"-"`
 
 	found finding.Finding
 }
@@ -62,7 +65,7 @@ func NewPlan(d *diagnose.Diagnosis, reach Reach) *Plan {
 		}
 		// Two findings can call for one and the same change.
 		if !slices.ContainsFunc(plan.Steps, func(s Step) bool { return slices.Equal(s.Fix.Commands, fix.Commands) }) {
-			plan.Steps = append(plan.Steps, Step{found.Cause, found.Summary, *fix, *found})
+			plan.Steps = append(plan.Steps, Step{Cause: found.Cause, Problem: found.Summary, Fix: *fix, found: *found})
 		}
 		plan.Variables = joinEdits(plan.Variables, fix.Remedy.Variables)
 		// What a package manager will do cannot be simulated, so all but other packages waits for another round.

@@ -49,7 +49,10 @@ type Error struct {
 func (e *Error) Error() string {
 	text := "cuda: " + e.Message
 	if e.Cause != "" {
-		text += strings.TrimSuffix(fmt.Sprintf(" [%s]: %s", e.Cause, e.Reason), ": ")
+		text += " [" + e.Cause + "]"
+		if e.Reason != "" {
+			text += ": " + e.Reason
+		}
 	}
 	if e.Fix != "" {
 		text += "; fix: " + e.Fix

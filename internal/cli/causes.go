@@ -13,7 +13,7 @@ func (a *app) causesCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "causes [NAME]",
 		Short: "List the causes, or show the manual page of one",
-		Args:  operands(0, 1),
+		Args:  operands(0, "NAME"),
 		RunE: func(_ *cobra.Command, args []string) error {
 			var causes []report.Cause
 			for _, entry := range cause.All() {

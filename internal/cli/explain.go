@@ -37,7 +37,7 @@ nvidia-smi and pip list, pasted after the error, sharpens the answer.`,
 				return errors.New("explain takes a file's name, and there is no such file; " +
 					"to explain the text itself, pipe it in: echo 'TEXT' | culprit explain")
 			}
-			return operands(0, 1)(cmd, args)
+			return operands(0, "LOG")(cmd, args)
 		},
 		RunE: func(_ *cobra.Command, args []string) error {
 			if a.root != "" && !here {

@@ -31,7 +31,7 @@ need root are printed, never run. Without a terminal, nothing changes unless
 		Example: `  culprit fix
   culprit fix --kernel python3             for a notebook
   culprit fix --undo`,
-		Args: operands(0, 1),
+		Args: operands(0, "TARGET"),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			var err error
 			if request.Question, err = a.question(&q, operand(args, 0)); err != nil {

@@ -21,7 +21,7 @@ that name was found or something could not be read, and otherwise 1 if something
 asks for the library and gets none.`,
 		Example: `  culprit why libnvJitLink.so.12
   culprit why cudnn ~/envs/train`,
-		Args: operands(1, 2),
+		Args: operands(1, "NAME", "TARGET"),
 		RunE: func(_ *cobra.Command, args []string) error {
 			d, err := a.diagnoseOrSystem(&q, operand(args, 1))
 			if err != nil {
@@ -48,7 +48,7 @@ func (a *app) listCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "list [TARGET]",
 		Short: "List the driver, GPUs, toolkits, frameworks and NVIDIA libraries",
-		Args:  operands(0, 1),
+		Args:  operands(0, "TARGET"),
 		RunE: func(_ *cobra.Command, args []string) error {
 			d, err := a.diagnoseOrSystem(&q, operand(args, 0))
 			if err != nil {

@@ -3,7 +3,6 @@ package cli
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -18,21 +17,16 @@ func misuse(cmd *cobra.Command, problem string) error {
 
 func emptyError(what string) error { return errors.New(what + " is empty; is a shell variable unset?") }
 
-// operands checks the number of arguments. One that is missing or empty is named as in the usage line.
-func operands(least, most int) cobra.PositionalArgs {
+// operands checks the arguments against their names in the usage line, of which so many are required.
+func operands(required int, names ...string) cobra.PositionalArgs {
 	return func(cmd *cobra.Command, args []string) error {
-		names := func() []string {
-			withoutFlags := regexp.MustCompile(`\[--.*?\]`).ReplaceAllString(cmd.Use, "")
-			return regexp.MustCompile(`[A-Z]+`).FindAllString(withoutFlags, -1)
-		}
 		switch empty := slices.Index(args, ""); {
-		case len(args) < least:
-			return misuse(cmd, names()[len(args)]+" is missing")
-		case len(args) > most:
-			return misuse(cmd, fmt.Sprintf("%q is an argument too many", args[most]))
-		// Of a list, such as a command's own arguments, only the command can judge.
-		case empty >= 0 && !strings.Contains(cmd.Use, "..."):
-			return emptyError(names()[empty])
+		case len(args) < required:
+			return misuse(cmd, names[len(args)]+" is missing")
+		case len(args) > len(names):
+			return misuse(cmd, fmt.Sprintf("%q is an argument too many", args[len(names)]))
+		case empty >= 0:
+			return emptyError(names[empty])
 		}
 		return nil
 	}

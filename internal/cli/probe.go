@@ -37,7 +37,7 @@ Without a TARGET, the active environment is probed, or else the system's CUDA.`,
   culprit probe --import torch         only the files that PyTorch loads
   culprit probe /usr/local/cuda        a toolkit
   culprit probe --only cublas,cudnn    the driver, the GPUs and these two`,
-		Args: operands(0, 1),
+		Args: operands(0, "TARGET"),
 		RunE: func(_ *cobra.Command, args []string) (err error) {
 			for i, name := range options.Only {
 				options.Only[i] = strings.ToLower(strings.TrimSpace(name))

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"fmt"
-	"math"
 	"os"
 	"strings"
 
@@ -28,8 +27,11 @@ terminal, signals and exit status. The diagnosis goes to standard error.`,
 		Example: `  culprit run -- python train.py
   culprit run --fix -- python train.py     with the variables mended`,
 		DisableFlagsInUseLine: true,
-		Args:                  operands(1, math.MaxInt),
-		RunE: func(_ *cobra.Command, args []string) error {
+		Args:                  cobra.ArbitraryArgs,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if len(args) == 0 {
+				return misuse(cmd, "COMMAND is missing")
+			}
 			if reportFile != "" {
 				// Better to refuse now than after a long job.
 				file, err := openReport(reportFile)

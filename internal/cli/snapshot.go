@@ -41,7 +41,7 @@ With --slurm, each node records itself in a job, and the nodes are compared.`,
 			}
 			switch stray := firstGiven(cmd, "partition", "nodelist", "wait"); {
 			case len(targets) > 1:
-				return operands(0, 1)(cmd, targets)
+				return operands(0, "TARGET")(cmd, targets)
 			case output == "":
 				return misuse(cmd, "-o FILE is missing")
 			case cluster.wanted:

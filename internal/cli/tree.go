@@ -23,7 +23,7 @@ unless --root names the folder of drive C.`,
 		Example: `  culprit tree ./server
   culprit tree --host python libnvJitLink.so.12
   culprit tree --root /mnt/c 'C:\env\Lib\site-packages\torch\lib\fbgemm.dll'`,
-		Args: operands(1, 1),
+		Args: operands(1, "FILE"),
 		RunE: func(_ *cobra.Command, args []string) error {
 			request.File = args[0]
 			return a.tree(request, dot)

@@ -94,9 +94,7 @@ func Run(m *machine.Machine, cache *loader.Cache, target Target, options Options
 		}
 	}
 	all, questions := rules.Evaluate(d.Facts)
-	for _, question := range questions {
-		d.addQuestion(question)
-	}
+	d.AddQuestions(questions...)
 	d.Findings = slices.DeleteFunc(all, func(f finding.Finding) bool { return slices.Contains(options.Ignore, f.Cause) })
 	d.Ignored = len(all) - len(d.Findings)
 	d.qualifyActivation()
@@ -207,15 +205,6 @@ func (d *Diagnosis) stage(host string, process *loader.Process) {
 	}
 	if !d.start.Failed() {
 		d.Simulator = plan.NewSimulator(d.Inventory, plan.Installed(d.Inventory), process)
-	}
-}
-
-// Ask records an open question, once.
-func (d *Diagnosis) Ask(what, settle string) { d.addQuestion(finding.Ask(what, settle)) }
-
-func (d *Diagnosis) addQuestion(question finding.Question) {
-	if !slices.Contains(d.Questions, question) {
-		d.Questions = append(d.Questions, question)
 	}
 }
 

@@ -2,7 +2,6 @@ package diagnose
 
 import (
 	"cmp"
-	"fmt"
 	"io/fs"
 	"slices"
 
@@ -10,6 +9,14 @@ import (
 	"github.com/culprit/culprit/internal/loader"
 	"github.com/culprit/culprit/internal/machine"
 )
+
+// Ask records an open question that comes up only once.
+func (d *Diagnosis) Ask(what, settle string) { d.AddQuestions(finding.Ask(what, settle)) }
+
+// AddQuestions records open questions, each topic once.
+func (d *Diagnosis) AddQuestions(questions ...finding.Question) {
+	d.Questions = finding.AppendQuestions(d.Questions, questions...)
+}
 
 // collectQuestions gathers what could not be read, so that a partial inspection
 // never passes for a healthy one.
@@ -19,9 +26,7 @@ func (d *Diagnosis) collectQuestions() {
 		loads = append(append(loads, outcome.Loads...), outcome.Failed)
 	}
 	for _, load := range slices.DeleteFunc(loads, func(load *loader.Load) bool { return load == nil }) {
-		for _, what := range load.Undetermined {
-			d.Ask("cannot read "+what, "")
-		}
+		d.AddQuestions(QuestionsAbout(load.Undetermined...)...)
 	}
 	unread := d.Inventory.Machine.Gaps()
 	replay, replayed := d.Machine.Witness().(Replay)
@@ -36,12 +41,12 @@ func (d *Diagnosis) collectQuestions() {
 	}
 	d.Unreadable = unread
 	for _, gap := range unread {
-		d.Ask(questionAbout(gap).What, "")
+		d.AddQuestions(questionAbout(loader.Gap{Path: gap.Path, Err: gap.Err}))
 	}
 	if replayed {
 		d.adviseOnce(replay, unread)
 	}
-	d.Questions = append(d.Questions, d.Options.Open...)
+	d.AddQuestions(d.Options.Open...)
 	d.unread = len(d.Questions)
 	nothingFound := len(d.Subjects) == 0 && len(d.Absent) == 0 && (d.Survey == nil || d.Survey.Files == 0)
 	if nothingFound && d.Simulator != nil && (d.Julia == nil || d.unread == 0) {
@@ -64,17 +69,35 @@ func (d *Diagnosis) UnreadAfter(look func()) []finding.Question {
 	return append([]finding.Question{}, d.Unread()...)
 }
 
-func questionAbout(gap *fs.PathError) finding.Question {
-	return finding.Question{What: fmt.Sprintf("cannot read %s: %s", gap.Path, machine.Reason(gap))}
+// QuestionsAbout words what a load could not find out.
+func QuestionsAbout(gaps ...loader.Gap) (questions []finding.Question) {
+	for _, gap := range gaps {
+		questions = finding.AppendQuestions(questions, questionAbout(gap))
+	}
+	return questions
+}
+
+func questionAbout(gap loader.Gap) finding.Question {
+	switch {
+	case gap.Symbol != "":
+		return finding.Ask("whether "+gap.Symbol+" is defined for "+gap.Path, "").About(finding.Definition, gap.Symbol)
+	case gap.Library != "":
+		what := "cannot read " + gap.Path + ", which is searched and may hold " + gap.Library
+		return finding.Ask(what, "").About(finding.Whereabouts, gap.Library)
+	}
+	return finding.Ask("cannot read "+gap.Path+": "+machine.Reason(gap.Err), "").About(finding.Contents, gap.Path)
 }
 
 // adviseOnce gives a snapshot's advice to the first question that it applies to.
 func (d *Diagnosis) adviseOnce(replay Replay, gaps []*fs.PathError) {
-	advice := map[finding.Question]string{}
+	advice := map[finding.Topic]string{}
 	for _, gap := range gaps {
-		advice[questionAbout(gap)] = replay.HowToFill(gap)
+		advice[finding.Topic{Kind: finding.Contents, Of: gap.Path}] = replay.HowToFill(gap)
 	}
-	if i := slices.IndexFunc(d.Questions, func(q finding.Question) bool { return advice[q] != "" }); i >= 0 {
-		d.Questions[i].Settle = advice[d.Questions[i]]
+	for i, question := range d.Questions {
+		if settle := advice[question.Topic]; settle != "" {
+			d.Questions[i].Settle = settle
+			return
+		}
 	}
 }

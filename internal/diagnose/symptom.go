@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/culprit/culprit/internal/cause"
 	"github.com/culprit/culprit/internal/finding"
 	"github.com/culprit/culprit/internal/loader"
 	"github.com/culprit/culprit/internal/logs"
@@ -43,7 +44,12 @@ func (d *Diagnosis) Reproduce(e *logs.Explanation) bool {
 		return f.Severity == finding.Error &&
 			(slices.Contains(s.Possible, f.Cause) && d.involves(f, s.About) || s.GPUUnused && d.BreaksAt(f, plan.Fallback))
 	}
-	for _, fits := range []func(finding.Finding) bool{sameRefusal, possible, likely} {
+	tests := []func(finding.Finding) bool{sameRefusal, possible, likely}
+	if s.LacksModule {
+		sameModule := func(f finding.Finding) bool { return f.Cause == cause.ModuleMissing && f.Culprit == s.About }
+		tests = []func(finding.Finding) bool{sameModule}
+	}
+	for _, fits := range tests {
 		if i := slices.IndexFunc(d.Findings, func(f finding.Finding) bool { return f.Severity != finding.Note && fits(f) }); i >= 0 {
 			found := d.Findings[i]
 			found.Severity = finding.Error

@@ -140,18 +140,6 @@ func (f *Finding) Advise(summary string, commands ...shell.Command) {
 	f.Propose(Remedy{Summary: summary, Commands: commands})
 }
 
-// Question is something that the verdict depends on and that looking cannot tell.
-type Question struct {
-	What string `json:"what"`
-	// Settle is how to find out, if there is a way.
-	Settle string `json:"settle,omitempty"`
-	// Subject is the name of the subject whose verdict it leaves open, if it is about one.
-	Subject string `json:"-"`
-}
-
-// Ask returns a question, with the way to find out.
-func Ask(what, settle string) Question { return Question{What: what, Settle: settle} }
-
 // Size writes a number of bytes as people read it.
 func Size(bytes int64) string {
 	switch {

@@ -143,9 +143,7 @@ func (t *windowsTree) record(load *windows.Load, when loader.When) {
 	for _, problem := range load.Problems {
 		t.Problems = append(t.Problems, t.describe(problem, when))
 	}
-	for _, what := range load.Undetermined {
-		t.Undetermined = append(t.Undetermined, finding.Question{What: "cannot read " + what})
-	}
+	t.Undetermined = finding.AppendQuestions(t.Undetermined, diagnose.QuestionsAbout(load.Undetermined...)...)
 }
 
 func (t *windowsTree) add(module *windows.Module, inHost, delayed bool) {

@@ -99,9 +99,7 @@ func TreeOf(m *machine.Machine, cache *loader.Cache, target diagnose.Target) (*T
 	for _, problem := range load.Problems {
 		tree.Problems = append(tree.Problems, describeProblem(m, process, problem))
 	}
-	for _, what := range load.Undetermined {
-		tree.Undetermined = append(tree.Undetermined, finding.Question{What: "cannot read " + what})
-	}
+	tree.Undetermined = finding.AppendQuestions(tree.Undetermined, diagnose.QuestionsAbout(load.Undetermined...)...)
 	return tree, nil
 }
 

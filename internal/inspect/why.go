@@ -134,9 +134,7 @@ func unasked(d *diagnose.Diagnosis, name string, matches func(string) bool) (con
 	for _, soname := range slices.Compact(sonames) {
 		process := host.Fork()
 		load := process.Open(soname, process.Program, loader.Mode{Lazy: true})
-		for _, what := range load.Undetermined {
-			d.Ask("cannot read "+what, "")
-		}
+		d.AddQuestions(diagnose.QuestionsAbout(load.Undetermined...)...)
 		contest := contest(d, process, soname, process.Program, load.Root)
 		contest.During = []string{}
 		if len(contest.Copies) > 0 {

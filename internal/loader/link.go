@@ -128,7 +128,7 @@ func (b *binder) bind(module *Module, outcome *Load) {
 		case machine.Present:
 			continue
 		case machine.Undetermined:
-			outcome.Undetermined = append(outcome.Undetermined, "whether "+symbol.Name+" is defined for "+module.Path)
+			outcome.Undetermined = append(outcome.Undetermined, Gap{Path: module.Path, Symbol: symbol.Name})
 		case machine.Absent:
 			b.reportUndefined(module, symbol, outcome)
 		}

@@ -153,10 +153,19 @@ type Load struct {
 	Added    []*Module
 	Problems []Problem
 	// Undetermined lists what could not be found out.
-	Undetermined []string
+	Undetermined []Gap
 
 	// scope is where the new modules look for symbols, in order.
 	scope []*Module
+}
+
+// Gap is something that a load rests on, and that the machine could not show.
+type Gap struct {
+	Path string
+	// At most one of these is set. Err is why the file cannot be read, Symbol one that
+	// the file needs and that may be defined, and Library one that the folder may hold.
+	Err             error
+	Symbol, Library string
 }
 
 // Failure returns the problem that the real loader would stop at, or nil.

@@ -1,13 +1,11 @@
 package loader
 
 import (
-	"fmt"
 	"maps"
 	"slices"
 	"strconv"
 	"strings"
 
-	"github.com/culprit/culprit/internal/machine"
 	"github.com/culprit/culprit/internal/object"
 )
 
@@ -104,7 +102,7 @@ func (p *Process) require(load *Load, name string, from *Module, startup bool) *
 			}
 		case Unknown:
 			// What lies here would decide the search, so go on without judging it.
-			load.Undetermined = append(load.Undetermined, fmt.Sprintf("%s: %s", candidate.Path, machine.Reason(candidate.Err)))
+			load.Undetermined = append(load.Undetermined, Gap{Path: candidate.Path, Err: candidate.Err})
 			return p.assume(load, name, from)
 		case NotThere, Denied, Unreachable:
 		}

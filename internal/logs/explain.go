@@ -215,13 +215,25 @@ func (q *inquiry) finding(s *suspect, rank int) finding.Finding {
 	if s.cause == cause.NotALoadProblem || q.strength == noise || q.suspects[0].cause == cause.NotALoadProblem {
 		found.Severity = finding.Note
 	}
+	var quoted suspect
 	if rank == 0 {
-		var symptom suspect
-		symptom.cite(q.fact)
-		repeats := func(e finding.Evidence) bool { return e.Label == symptom.Evidence[0].Label }
-		found.Evidence = append(symptom.Evidence, slices.DeleteFunc(found.Evidence, repeats)...)
+		quoted.cite(q.fact)
 	}
-	found.Evidence = append([]finding.Evidence{}, found.Evidence...)
+	quoted.cite(s.cited...)
+	found.Evidence = append(quote(quoted.cited), found.Evidence...)
 	found.Fixes = append([]finding.Fix{}, found.Fixes...)
 	return found
+}
+
+// quote words facts as evidence.
+func quote(facts []*fact) []finding.Evidence {
+	evidence := []finding.Evidence{}
+	for _, f := range facts {
+		text := f.quotation()
+		if f.repeated && f.Strength > 0 {
+			text += " (repeated)"
+		}
+		evidence = append(evidence, finding.Evidence{Label: fmt.Sprint("line ", f.line), Text: text})
+	}
+	return evidence
 }

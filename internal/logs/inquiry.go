@@ -2,7 +2,6 @@ package logs
 
 import (
 	"cmp"
-	"fmt"
 	"path"
 	"slices"
 	"strings"
@@ -29,8 +28,9 @@ type inquiry struct {
 	library  *nvidia.Library
 	cuda     version.Version
 	suspects []*suspect
-	// lacks, about and supposed are for the Symptom.
+	// These are for the Symptom.
 	lacks, about string
+	lacksModule  bool
 	supposed     []cause.ID
 	// usersShell is that of whoever asks, who need not be the log's author.
 	usersShell shell.Family
@@ -42,6 +42,7 @@ type suspect struct {
 	// why and the finding's fields are set where the facts say more than the cause's name.
 	why string
 	finding.Finding
+	cited []*fact
 }
 
 func inquire(s *setup, symptom *fact) *inquiry {
@@ -108,18 +109,11 @@ func (q *inquiry) favour(id cause.ID, weight float64, why string, because ...*fa
 // certain is a weight that leaves no other suspect standing.
 const certain = 10_000
 
+// cite adds facts to the evidence, one for each line. It passes over those that are nil.
 func (s *suspect) cite(facts ...*fact) {
 	for _, f := range facts {
-		if f == nil {
-			continue
-		}
-		label := fmt.Sprint("line ", f.line)
-		text := f.quotation()
-		if f.repeated && f.Strength > 0 {
-			text += " (repeated)"
-		}
-		if !slices.ContainsFunc(s.Evidence, func(e finding.Evidence) bool { return e.Label == label }) {
-			s.Add(label, text)
+		if f != nil && !slices.ContainsFunc(s.cited, func(earlier *fact) bool { return earlier.line == f.line }) {
+			s.cited = append(s.cited, f)
 		}
 	}
 }

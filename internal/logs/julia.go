@@ -45,7 +45,7 @@ func conflict(q *inquiry) {
 		if f.Kind != constraint || f.line < q.line || f.epoch != q.epoch {
 			continue
 		}
-		if len(s.Evidence) < 4 {
+		if len(s.cited) < 4 {
 			s.cite(f)
 		}
 		if f.name != "" && f.name != q.name && !slices.Contains(holders, f.name) {

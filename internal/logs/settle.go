@@ -62,15 +62,17 @@ type Symptom struct {
 	// Lacks is the library, symbol or version that the loader did not find, or "".
 	Lacks string
 	// Likely are the causes that are reported, and Possible all that were weighed.
-	// A finding of such a cause counts only if it mentions About.
+	// A finding of such a cause counts only if About takes part in it.
 	Likely, Possible []cause.ID
 	About            string
+	// LacksModule is set if About is a Python module that was not found.
+	LacksModule bool
 	// GPUUnused is set if the log says no more than that, so that any fall back to the CPU explains it.
 	GPUUnused bool
 }
 
 func (q *inquiry) symptom() Symptom {
-	s := Symptom{Lacks: q.lacks, About: q.about, Possible: q.supposed, GPUUnused: q.Family == "gpu-unused"}
+	s := Symptom{Lacks: q.lacks, About: q.about, LacksModule: q.lacksModule, Possible: q.supposed, GPUUnused: q.Family == "gpu-unused"}
 	if q.lacks != "" && q.library != nil {
 		// The driver's faults are told in many words, and there is only one driver.
 		s.About = q.library.Name

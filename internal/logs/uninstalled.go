@@ -18,7 +18,8 @@ func noModule(q *inquiry) {
 		// The names of these depend on the driver's CUDA.
 		"jax": "", "jaxlib": "", "cupy": "",
 	}[q.name]
-	q.about = "no module named " + q.name
+	q.about = q.name
+	q.lacksModule = true
 	if !framework {
 		// Programs try many optional imports, and print the failure.
 		q.strength = hint

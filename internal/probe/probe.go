@@ -89,7 +89,8 @@ func Probe(d *diagnose.Diagnosis, options Options) ([]Run, error) {
 		if !slices.ContainsFunc(sets, func(set fileSet) bool {
 			return slices.ContainsFunc(set.stages, func(s wire.Stage) bool { return s.Name == name })
 		}) {
-			d.Ask(fmt.Sprintf("whether %s works: the target does not load it", title(name)), "")
+			question := finding.Ask(fmt.Sprintf("whether %s works: the target does not load it", title(name)), "")
+			d.AddQuestions(question.About(finding.StageResult, name))
 		}
 	}
 	slices.SortStableFunc(d.Findings, func(a, b finding.Finding) int { return a.Severity.Rank() - b.Severity.Rank() })
@@ -161,7 +162,8 @@ func (p *prober) record(stage wire.Stage, report report) {
 	switch {
 	case report.Unsupported:
 		row.Result = Skipped
-		p.Ask(fmt.Sprintf("whether %s works: %s", title(stage.Name), row.Detail), "")
+		question := finding.Ask(fmt.Sprintf("whether %s works: %s", title(stage.Name), row.Detail), "")
+		p.AddQuestions(question.About(finding.StageResult, stage.Name))
 	case row.Result != Passed:
 		p.blame(stage, row, report)
 	case stage.Name == wire.Driver:

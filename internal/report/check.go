@@ -371,7 +371,11 @@ func placeholderNotice(findings []finding.Finding) string {
 	var names []string
 	for _, found := range findings {
 		for _, fix := range found.Fixes {
-			names = append(names, redact.Placeholders(strings.Join(fix.Commands, "\n"))...)
+			for _, command := range fix.Script {
+				for _, text := range command.Texts() {
+					names = append(names, redact.Placeholders(text)...)
+				}
+			}
 		}
 	}
 	slices.Sort(names)

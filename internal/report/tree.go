@@ -140,19 +140,18 @@ func (p *Printer) branch(lead, further string, cells ...cell) {
 }
 
 // searched lists where a library was looked for, or points to an earlier search that went the same way.
-func (p *Printer) searched(problem inspect.Problem, firstWith map[string]string) {
-	var places []string
+func (p *Printer) searched(problem inspect.Problem, earlier []inspect.Problem) {
+	samePlace := func(a, b inspect.Place) bool {
+		return path.Dir(a.Path) == path.Dir(b.Path) && a.Rule == b.Rule && a.Outcome == b.Outcome
+	}
+	for _, other := range earlier {
+		if len(problem.Searched) > 1 && slices.EqualFunc(problem.Searched, other.Searched, samePlace) {
+			p.Field("looked", "as for "+other.Name+", above")
+			return
+		}
+	}
 	for _, place := range problem.Searched {
-		places = append(places, fmt.Sprintf("%s [%s]: %s", path.Dir(place.Path), place.Rule, place.Outcome))
-	}
-	key := strings.Join(places, "\n")
-	if first, seen := firstWith[key]; seen && len(places) > 1 {
-		places = []string{"as for " + first + ", above"}
-	} else {
-		firstWith[key] = problem.Name
-	}
-	for _, place := range places {
-		p.Field("looked", place)
+		p.Field("looked", fmt.Sprintf("%s [%s]: %s", path.Dir(place.Path), place.Rule, place.Outcome))
 	}
 }
 
@@ -160,8 +159,7 @@ func (p *Printer) searched(problem inspect.Problem, firstWith map[string]string)
 func (p *Printer) problems(problems []inspect.Problem, ignored string) {
 	const mostSymbols = 5
 	symbols := map[string]int{}
-	searches := map[string]string{}
-	for _, problem := range problems {
+	for i, problem := range problems {
 		if problem.Kind == loader.UndefinedSymbol {
 			symbols[problem.Object]++
 			if symbols[problem.Object] > mostSymbols {
@@ -181,7 +179,7 @@ func (p *Printer) problems(problems []inspect.Problem, ignored string) {
 		case problem.File != "":
 			p.Field("file", problem.File)
 		}
-		p.searched(problem, searches)
+		p.searched(problem, problems[:i])
 		switch problem.When {
 		case loader.AtCall:
 			p.Field("when", "it starts, and dies at the first call")

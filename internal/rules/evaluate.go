@@ -22,7 +22,7 @@ func Evaluate(f *rule.Facts) (findings []finding.Finding, questions []finding.Qu
 	findings = slices.Concat(first, atImport, check(f, all, rule.AfterImports), later, check(f, all, rule.Last))
 	for _, r := range all {
 		if r.Ask != nil {
-			questions = appendNew(questions, r.Ask(f)...)
+			questions = finding.AppendQuestions(questions, r.Ask(f)...)
 		}
 		if r.Review != nil {
 			findings = r.Review(f, findings)

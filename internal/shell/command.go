@@ -43,6 +43,15 @@ func (c Command) WithCode(code string) Command {
 	return c
 }
 
+// Texts lists the parts of the command that a user's names can be in.
+func (c Command) Texts() []string {
+	texts := append(slices.Clone(c.Words), c.Code)
+	if c.Variable != nil && c.Variable.Value != nil {
+		texts = append(texts, *c.Variable.Value)
+	}
+	return texts
+}
+
 // WithVariable returns the words that run a program with one more variable. They use env, which sh, csh and fish all take.
 func WithVariable(name, value string, words []string) []string {
 	return slices.Concat([]string{"env", name + "=" + value}, words)

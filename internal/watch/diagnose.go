@@ -78,7 +78,7 @@ func (r *Result) diagnoseUnseen(m *machine.Machine, cache *loader.Cache, program
 		if err != nil || !d.Has(finding.Error) {
 			continue
 		}
-		if d.Simulator == nil || loaderStatus(r.Status) != "" || d.Subjects[0].UsesGPU() || d.Findings[0].Breaks != nil {
+		if d.Simulator == nil || loaderStatus(r.Status) != "" || d.Subjects[0].UsesGPU() || len(d.Findings[0].Breaks) > 0 {
 			return d
 		}
 	}

@@ -34,9 +34,12 @@ func withHook(command Command, scratch string) *machine.Machine {
 func asksIfPathIsSet(command Command) bool {
 	asks := regexp.MustCompile(`\$\{PYTHONPATH:?[-=?]|-[znv] +"?\$?\{?PYTHONPATH\b|` +
 		`\bPYTHONPATH *\?=|setdefault\(.PYTHONPATH|PYTHONPATH. not in`)
-	line := strings.Join(command.Args, " ")
-	words := slices.Concat([]string{command.Path}, command.Args, strings.Fields(line))
-	return asks.MatchString(line) || slices.ContainsFunc(words[:min(len(words), maxLaunches)], func(word string) bool {
+	words := slices.Concat([]string{command.Path}, command.Args)
+	// An argument may be code for a shell, which names further files.
+	for _, argument := range command.Args {
+		words = append(words, strings.Fields(argument)...)
+	}
+	return slices.ContainsFunc(command.Args, asks.MatchString) || slices.ContainsFunc(words[:min(len(words), maxLaunches)], func(word string) bool {
 		// Reading a pipe, such as /dev/stdin, would take the command's input.
 		if info, err := os.Stat(word); err != nil || !info.Mode().IsRegular() {
 			return false

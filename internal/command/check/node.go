@@ -91,6 +91,7 @@ func (n *Node) supposeGPU(options *diagnose.Options) error {
 			n.file, slices.Sorted(slices.Values(capabilities)))
 	case len(capabilities) == 0:
 		options.Open = []finding.Question{{
+			Topic:  finding.Topic{Kind: finding.CodeFit, Of: n.file},
 			What:   "whether there is code for the GPU of " + n.file + ", whose generation is not known",
 			Settle: "name it with --gpu",
 		}}

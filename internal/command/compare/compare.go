@@ -2,7 +2,6 @@
 package compare
 
 import (
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -29,7 +28,7 @@ func Run(names []string) (*diff.Result, error) {
 
 	cache := new(loader.Cache)
 	var sides []diff.Side
-	var unread []finding.Question
+	var unread []error
 	for i, label := range labels(names) {
 		switch {
 		case errs[i] == nil:
@@ -41,18 +40,20 @@ func Run(names []string) (*diff.Result, error) {
 			}
 			sides = append(sides, liveSide(label, d, anySnapshot))
 		default:
-			unread = append(unread, finding.Question{What: errs[i].Error()})
+			unread = append(unread, errs[i])
 		}
 	}
 	// One bad file among many does not end the comparison of the rest.
 	if unread != nil && len(sides) < 2 {
-		return nil, errors.New(unread[0].What)
+		return nil, unread[0]
 	}
 	result, err := diff.Compare(sides)
 	if err != nil {
 		return nil, err
 	}
-	result.Undetermined = append(result.Undetermined, unread...)
+	for _, err := range unread {
+		result.Undetermined = append(result.Undetermined, finding.Ask(err.Error(), ""))
+	}
 	return result, nil
 }
 

@@ -25,7 +25,7 @@ func (e *Environment) Artifacts(pkg *Package) []Artifact {
 	return e.artifacts.Get(pkg, func() (artifacts []Artifact) {
 		var top table
 		if file := firstOf(e.Machine, pkg.Dir, "JuliaArtifacts.toml", "Artifacts.toml"); pkg.Dir != "" && file != "" {
-			e.noteDamage(decode(e.Machine, file, &top))
+			e.noteDamage(file, decode(e.Machine, file, &top))
 		}
 		for _, name := range slices.Sorted(maps.Keys(top)) {
 			builds := listOf[table](top[name])
@@ -107,7 +107,7 @@ func (e *Environment) place(pkg *Package, a *Artifact) {
 		if !m.Exists(file) {
 			continue
 		}
-		e.noteDamage(decode(m, file, &overrides))
+		e.noteDamage(file, decode(m, file, &overrides))
 		byName, _ := overrides[pkg.UUID].(table)
 		for _, entry := range []any{overrides[a.Tree], byName[a.Name]} {
 			if value, ok := entry.(string); ok && value == "" {

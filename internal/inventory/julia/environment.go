@@ -23,8 +23,8 @@ type Environment struct {
 	Stack []*Project
 	// Legacy marks the package folder of a Julia before 1.0.
 	Legacy bool
-	// Damaged says why files that Julia would read cannot be.
-	Damaged []error
+	// Damaged lists the files that Julia would read, and that cannot be.
+	Damaged []Damage
 
 	artifacts parallel.Memo[*Package, []Artifact]
 }
@@ -122,7 +122,7 @@ func Open(m *machine.Machine, program, dir string) (*Environment, error) {
 			continue
 		}
 		if err := e.push(file); err != nil {
-			e.Damaged = append(e.Damaged, err)
+			e.noteDamage(file, err)
 		}
 	}
 	e.link()
@@ -266,7 +266,7 @@ func (e *Environment) Preferences(pkg *Package) Preferences {
 		apply(project.File, project.Preferences[pkg.Name])
 		var local table
 		if file := firstOf(e.Machine, project.Dir(), "JuliaLocalPreferences.toml", "LocalPreferences.toml"); file != "" {
-			e.noteDamage(decode(e.Machine, file, &local))
+			e.noteDamage(file, decode(e.Machine, file, &local))
 			settings, _ := local[pkg.Name].(table)
 			apply(file, settings)
 		}
@@ -274,8 +274,14 @@ func (e *Environment) Preferences(pkg *Package) Preferences {
 	return merged
 }
 
-func (e *Environment) noteDamage(err error) {
-	if err != nil && !slices.ContainsFunc(e.Damaged, func(known error) bool { return known.Error() == err.Error() }) {
-		e.Damaged = append(e.Damaged, err)
+// Damage says why a file cannot be read.
+type Damage struct {
+	File string
+	Err  error
+}
+
+func (e *Environment) noteDamage(file string, err error) {
+	if err != nil && !slices.ContainsFunc(e.Damaged, func(known Damage) bool { return known.File == file }) {
+		e.Damaged = append(e.Damaged, Damage{file, err})
 	}
 }

@@ -136,13 +136,13 @@ func (h *Host) order(name string) []folder {
 func (h *Host) Open(name string, caller *loader.Module, search loader.SearchMode, assume func(string) bool) *loader.Load {
 	order, _ := h.folders(name, h.flags(name, search))
 	hidden := slices.IndexFunc(order, func(f folder) bool { return OutOfReach(h.Machine, f.dir) })
-	var undetermined []string
+	var undetermined []loader.Gap
 	h.Assume = func(name string) bool {
 		if assume != nil && assume(name) {
 			return true
 		}
 		if hidden >= 0 {
-			undetermined = append(undetermined, order[hidden].dir+", which is searched and may hold "+name)
+			undetermined = append(undetermined, loader.Gap{Path: order[hidden].dir, Library: name})
 		}
 		return hidden >= 0
 	}

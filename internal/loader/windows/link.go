@@ -199,7 +199,7 @@ func (l *linker) acceptWinner(name string, candidates []Candidate, winner *Candi
 		problem.Path = winner.Path
 		problem.Defect = winner.Defect
 	case winner.Outcome == Unreadable:
-		l.Undetermined = append(l.Undetermined, winner.Path)
+		l.Undetermined = append(l.Undetermined, loader.Gap{Path: winner.Path, Err: winner.err})
 		return nil
 	case winner.file == nil, l.Brief && winner.file.Wine:
 		return l.assume(name, winner.Via, importer)

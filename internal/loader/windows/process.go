@@ -85,7 +85,7 @@ type Load struct {
 	Added    []*Module
 	Problems []Problem
 	// Undetermined lists the files that could not be read.
-	Undetermined []string
+	Undetermined []loader.Gap
 }
 
 // Bare returns a process that has no program folder and has loaded nothing.
@@ -138,7 +138,7 @@ func (p *Process) load(order []folder, wanted object.DLLImport, importer *Module
 	}
 	for _, module := range l.Added {
 		if module.File != nil && module.File.Err() != nil {
-			l.Undetermined = append(l.Undetermined, module.Path)
+			l.Undetermined = append(l.Undetermined, loader.Gap{Path: module.Path, Err: module.File.Err()})
 		}
 	}
 	if len(l.Problems) == 0 {

@@ -77,6 +77,8 @@ type Candidate struct {
 	Defect *object.Defect
 
 	file *object.PEFile
+	// err is set for an Unreadable one.
+	err error
 }
 
 // folder is one step of a search. A system folder that is assumed has no dir.
@@ -209,6 +211,7 @@ func (p *Process) judge(name string, via loader.Via) Candidate {
 	case err != nil:
 		// What Linux may not read says nothing about what Windows may.
 		c.Outcome = Unreadable
+		c.err = err
 	case file.Defect != nil:
 		c.file = file
 		c.Outcome = Invalid

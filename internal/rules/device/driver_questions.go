@@ -30,8 +30,9 @@ func askForVersion(f *rule.Facts) (questions []finding.Question) {
 	}
 	for _, subject := range f.GPUSubjects() {
 		if setsFloor(subject) {
-			what := "whether the driver is new enough for CUDA " + string(subject.CUDAVersion.Cut(1))
-			questions = append(questions, finding.Ask(what, "give --driver the version that `nvidia-smi` shows"))
+			major := string(subject.CUDAVersion.Cut(1))
+			question := finding.Ask("whether the driver is new enough for CUDA "+major, "give --driver the version that `nvidia-smi` shows")
+			questions = append(questions, question.About(finding.DriverFit, major))
 		}
 	}
 	return questions

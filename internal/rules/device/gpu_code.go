@@ -168,7 +168,7 @@ func gapsOf(f *rule.Facts, subject *plan.Framework, device nvidia.Device) (gaps 
 				if f.LocalGPU() {
 					questions = append(questions,
 						finding.Ask("whether "+subject.Title+" has code for this GPU, whose generation is not known",
-							"give --gpu what `nvidia-smi --query-gpu=compute_cap --format=csv` shows"))
+							"give --gpu what `nvidia-smi --query-gpu=compute_cap --format=csv` shows").About(finding.CodeFit, subject.Name))
 				}
 				return nil, questions
 			}
@@ -226,7 +226,7 @@ func askIfDriverDecides(f *rule.Facts, subject *plan.Framework, file string, dev
 	if c := cover(f.Open(file), device.Capability, first.Driver); c.lacking() {
 		questions = append(questions,
 			finding.Ask("whether that release of JetPack runs the GPU code of "+subject.Title+", which takes CUDA "+string(c.obstacle.cuda),
-				"run culprit on the Jetson itself, or give --driver"))
+				"run culprit on the Jetson itself, or give --driver").About(finding.CodeFit, subject.Name))
 	}
 	return questions
 }

@@ -16,15 +16,16 @@ func askAboutProject(f *rule.Facts) (questions []finding.Question) {
 		if artifact.Lazy && artifact.Redirected == "" {
 			load := propose.JuliaCommand(f, "using "+f.Subjects[len(f.Subjects)-1].Name)
 			what := "whether the artifact of " + artifact.Owner.Name + " loads, since Julia has yet to download it"
-			questions = append(questions, finding.Ask(what, "on a machine with a network, "+remedy.Spell(f.Machine, load.Words...)))
+			question := finding.Ask(what, "on a machine with a network, "+remedy.Spell(f.Machine, load.Words...))
+			questions = append(questions, question.About(finding.Download, artifact.Owner.Name))
 		}
 	}
 	if r := propose.ChosenRuntime(f); r != nil && driverDecides(f, r) {
 		const what = "which CUDA runtime Julia chooses, since the driver's version is not known"
 		questions = append(questions, finding.Ask(what, "give --driver the version that `nvidia-smi` shows"))
 	}
-	for _, err := range f.Julia.Damaged {
-		questions = append(questions, finding.Ask(err.Error(), ""))
+	for _, damage := range f.Julia.Damaged {
+		questions = append(questions, finding.Ask(damage.Err.Error(), "").About(finding.Contents, damage.File))
 	}
 	return questions
 }

@@ -58,7 +58,10 @@ func (f *Facts) DescribeNeed(x *Failure) string {
 
 // DescribeLoad states which file is loaded, and why that one.
 func (f *Facts) DescribeLoad(name string, source loader.Source) string {
-	return strings.TrimSuffix(f.Describe(name)+", "+f.Via(name, source), ", ")
+	if via := f.Via(name, source); via != "" {
+		return f.Describe(name) + ", " + via
+	}
+	return f.Describe(name)
 }
 
 // Via says which rule led to a file, and where that was set.

@@ -56,7 +56,7 @@ func explainStrayDLL(f *rule.Facts, x *rule.Failure) *finding.Finding {
 			Advice: "add the feature of Windows that has it, or use a later or fuller Windows; " +
 				"if it was deleted, `sfc /scannow` restores it",
 		})
-		found.Root = stray.What
+		found.Root = "system " + strings.Join(stray.Names, " ")
 		found.Summary = "this Windows has no " + x.Wanted
 		found.Add("which is", stray.What)
 		found.Advise(stray.Advice)

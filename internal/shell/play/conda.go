@@ -34,7 +34,7 @@ func (p *Process) activation(command []string) bool {
 	switch {
 	case command[1] == "activate" && !p.vars[condaHook].Set:
 		p.Meant, _ = p.condaEnvironment(command[2:])
-		p.failCertainly(unhooked(name, p.At), false)
+		p.failCertainly(Refusal{At: p.At, Manager: name}, false)
 	case command[1] == "activate":
 		p.activateNamed(command[2:])
 	case command[1] == "deactivate":
@@ -52,17 +52,6 @@ func (p *Process) activation(command []string) bool {
 		return false
 	}
 	return true
-}
-
-func unhooked(manager, at string) Refusal {
-	hook := manager + " shell hook -s bash"
-	if manager == "conda" {
-		hook = "conda shell.bash hook"
-	}
-	return Refusal{
-		Why:    "`" + manager + " activate` at " + at + " fails, since nothing has prepared that shell for it",
-		Remedy: "put `eval \"$(" + hook + ")\"` before it",
-	}
 }
 
 // condaRun plays `conda run`, and returns the command that it runs.

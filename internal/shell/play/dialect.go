@@ -133,14 +133,17 @@ func (d dialect) unexpanded(command syntax.Command) (form string) {
 }
 
 // Refusal tells of a command that a shell could not run. The zero value is none.
-type Refusal struct{ Why, Remedy string }
+type Refusal struct {
+	At string
+	// Form is a part of bash's language that Shell lacks.
+	Form, Shell string
+	// Manager is set in their place for an `activate` of conda or its kin, in a shell that was not prepared for it.
+	Manager string
+}
 
 // refuse plays a form that this shell does not have.
 func (p *Process) refuse(form string, fatal bool) {
-	p.failCertainly(Refusal{
-		Why:    "`" + form + "` at " + p.At + " is bash's, and this shell is " + p.dialect.name,
-		Remedy: "run the script with bash, or keep to what POSIX has, such as `.` for `source`",
-	}, fatal)
+	p.failCertainly(Refusal{At: p.At, Form: form, Shell: p.dialect.name}, fatal)
 }
 
 // failCertainly plays a command that is sure to fail. A fatal one ends the shell, and under `set -e` so does any other.

@@ -86,12 +86,30 @@ func (p process) judgeMissing(word string) {
 
 // judgeRefusal records that a shell ends in failure, after a command that it could not run.
 func (p process) judgeRefusal(script string) {
-	c := p.failure(cause.InterpreterMissing, script, p.Refusal.Why, p.Refusal.Remedy, true)
+	c := p.failure(cause.InterpreterMissing, script, describeRefusal(p.Refusal), adviceFor(p.Refusal), true)
 	if c.Fault != nil && !slices.ContainsFunc(p.launches, func(c *Container) bool { return c.work }) {
 		p.launch(c)
 		return
 	}
-	p.ask("whether the image needs the rest of a script that fails: "+p.Refusal.Why, p.Refusal.Remedy)
+	question := finding.Ask("whether the image needs the rest of a script that fails: "+describeRefusal(p.Refusal), adviceFor(p.Refusal))
+	p.ask(question.About(finding.Progress, p.Refusal.At))
+}
+
+func describeRefusal(r play.Refusal) string {
+	if r.Manager != "" {
+		return "`" + r.Manager + " activate` at " + r.At + " fails, since nothing has prepared that shell for it"
+	}
+	return "`" + r.Form + "` at " + r.At + " is bash's, and this shell is " + r.Shell
+}
+
+func adviceFor(r play.Refusal) string {
+	switch r.Manager {
+	case "":
+		return "run the script with bash, or keep to what POSIX has, such as `.` for `source`"
+	case "conda":
+		return "put `eval \"$(conda shell.bash hook)\"` before it"
+	}
+	return "put `eval \"$(" + r.Manager + " shell hook -s bash)\"` before it"
 }
 
 // isTool recognises the system's own programs, which are not the work. Its Python

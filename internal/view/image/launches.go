@@ -41,7 +41,7 @@ func (s *starter) follow(player *play.Player, command []string) *Container {
 		process{first, s}.launch(Container{})
 	}
 	for _, doubt := range player.Doubts {
-		s.askAbout(doubt)
+		s.ask(questionAbout(doubt))
 	}
 	main := s.main()
 	// A line that is known to fail has been asked about, and more exactly.
@@ -55,14 +55,14 @@ func (s *starter) follow(player *play.Player, command []string) *Container {
 		const maxOthers = 16
 		// A script goes on after a command that fails.
 		if other != main && other.Unfollowed != nil && other.lost {
-			s.ask(other.Unfollowed.What, other.Unfollowed.Settle)
+			s.ask(other.Unfollowed.About(finding.Launch, other.at))
 		}
 		switch {
 		case other.program == "" || same(main) || slices.ContainsFunc(main.Others, same):
 		// A Python that only prepares the ground may import no framework.
 		case other.Program(true) != "" && main.Program(true) != "" && path.Dir(other.program) == path.Dir(main.program):
 		case len(main.Others) == maxOthers:
-			s.askAbout(play.Doubt{Kind: play.TooLong})
+			s.ask(questionAbout(play.Doubt{Kind: play.TooLong}))
 		default:
 			other.unsure = other.unsure || other.Program(true) != ""
 			main.Others = append(main.Others, other)
@@ -78,7 +78,7 @@ func (s *starter) follow(player *play.Player, command []string) *Container {
 func (s *starter) askIfReached(launch *Container) {
 	first := slices.IndexFunc(s.launches, func(c *Container) bool { return c.at == launch.at && c.program == launch.program })
 	if risk := s.launches[first].risk; risk != (play.Doubt{}) && launch.Fault == nil {
-		s.askAbout(risk)
+		s.ask(questionAbout(risk))
 	}
 }
 
@@ -166,35 +166,33 @@ func (p process) failure(id cause.ID, culprit, reason, advice string, certain bo
 	return c
 }
 
-func (s *starter) askAbout(doubt play.Doubt) {
-	name := play.Shown(doubt.Name)
-	switch doubt.Kind {
-	case play.TooLong:
-		s.ask("what the image's command starts, since its scripts are too long to follow", "run culprit inside the container")
-	case play.EnvironmentMissing:
-		s.ask(doubt.At+" activates the conda environment "+name+", which was not found in the image",
-			"if it is mounted when the container starts, check it inside the container")
-	case play.UnsetUnderNounset:
-		if name != "" && name[0] <= '9' {
-			s.ask("whether the script is given the argument $"+name+", without which `set -u` ends it at "+doubt.At,
-				"write ${"+name+":-} there")
-			return
-		}
-		s.ask("whether the container is given "+name+", without which `set -u` ends the script at "+doubt.At,
-			"write ${"+name+":-} there, or give it with `--env "+name+"=...`")
-	case play.MayFail:
-		s.ask("whether the script gets past "+doubt.At+", which is not known to succeed, and ends the script if it fails",
-			"run culprit inside the container, or name the program to check as a TARGET")
-	case play.MayEnd:
-		s.ask("whether the script gets past "+doubt.At+", since `"+name+"` fails in the image as it is",
-			"correct that line; if the container is given what it lacks, run culprit inside the container")
+func (s *starter) ask(question finding.Question) {
+	const maxQuestions = 20
+	if len(s.questions) < maxQuestions {
+		s.questions = finding.AppendQuestions(s.questions, question)
 	}
 }
 
-func (s *starter) ask(what, settle string) {
-	const maxQuestions = 20
-	question := finding.Question{What: what, Settle: settle}
-	if len(s.questions) < maxQuestions && !slices.Contains(s.questions, question) {
-		s.questions = append(s.questions, question)
+func questionAbout(doubt play.Doubt) finding.Question {
+	name := play.Shown(doubt.Name)
+	switch doubt.Kind {
+	case play.EnvironmentMissing:
+		return finding.Ask(doubt.At+" activates the conda environment "+name+", which was not found in the image",
+			"if it is mounted when the container starts, check it inside the container")
+	case play.UnsetUnderNounset:
+		if isArgument := name != "" && name[0] <= '9'; isArgument {
+			return finding.Ask("whether the script is given the argument $"+name+", without which `set -u` ends it at "+doubt.At,
+				"write ${"+name+":-} there")
+		}
+		return finding.Ask("whether the container is given "+name+", without which `set -u` ends the script at "+doubt.At,
+			"write ${"+name+":-} there, or give it with `--env "+name+"=...`")
+	case play.MayFail:
+		return finding.Ask("whether the script gets past "+doubt.At+", which is not known to succeed, and ends the script if it fails",
+			"run culprit inside the container, or name the program to check as a TARGET")
+	case play.MayEnd:
+		return finding.Ask("whether the script gets past "+doubt.At+", since `"+name+"` fails in the image as it is",
+			"correct that line; if the container is given what it lacks, run culprit inside the container")
 	}
+	question := finding.Ask("what the image's command starts, since its scripts are too long to follow", "run culprit inside the container")
+	return question.About(finding.Progress, "")
 }

@@ -3,6 +3,7 @@ package image
 import (
 	"github.com/culprit/culprit/internal/diagnose"
 	"github.com/culprit/culprit/internal/finding"
+	"github.com/culprit/culprit/internal/shell/play"
 )
 
 // Qualify takes back what a diagnosis says for certain and the scripts leave open. Its fixes must have been chosen.
@@ -23,15 +24,15 @@ func (c *Container) Qualify(d *diagnose.Diagnosis, limitGiven bool) {
 
 // tellOfRefusal names a line that had no effect, which is likely to be why something is amiss.
 func (c *Container) tellOfRefusal(d *diagnose.Diagnosis) {
-	if c.refusal.Why == "" || c.Fault != nil {
+	if c.refusal == (play.Refusal{}) || c.Fault != nil {
 		return
 	}
 	for i := range d.Findings {
 		if found := &d.Findings[i]; found.Severity == finding.Error {
-			found.Add("skipped", c.refusal.Why)
+			found.Add("skipped", describeRefusal(c.refusal))
 		}
 	}
 	if len(d.Subjects) == 0 || (c.meant != "" && !c.Machine.SameFile(c.meant, d.Prefix)) {
-		d.Ask("whether another environment was meant: "+c.refusal.Why, c.refusal.Remedy)
+		d.Ask("whether another environment was meant: "+describeRefusal(c.refusal), adviceFor(c.refusal))
 	}
 }

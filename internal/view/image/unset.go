@@ -26,8 +26,7 @@ func (c *Container) qualifyUnset(d *diagnose.Diagnosis) {
 		d.Findings = slices.DeleteFunc(d.Findings, func(f finding.Finding) bool { return f.Culprit == name && f.Severity != finding.Note })
 		softened := d.Soften("the container is started without "+strings.Join(c.lacks[name], " or "), diagnose.RestsOn(name))
 		if softened || len(d.Findings) < before {
-			question := askForUnset("what "+c.setAt[name]+" makes of "+name, c.lacks[name])
-			d.Ask(question.What, question.Settle)
+			d.AddQuestions(askForUnset("what "+c.setAt[name]+" makes of "+name, c.lacks[name]))
 		}
 	}
 }

@@ -2,12 +2,14 @@
 //
 //	go run ./lab/skew build -seed 1 -count 100 -set seen   make environments, and record what Python does in them
 //	go run ./lab/skew score -seed 1 -culprit FILE          compare culprit's verdicts with those records
+//	go run ./lab/skew fix -seed 1 -installer pip [NUMBER...]   fix copies of the broken ones, import, and undo
 //
-// It needs uv and micromamba. Environments share their files with uv's cache by
+// It needs uv, micromamba and, for fix, unshare. Environments share their files with uv's cache by
 // hard links, and those that exist are reused.
 package main
 
 import (
+	"cmp"
 	"flag"
 	"fmt"
 	"log"
@@ -18,7 +20,7 @@ import (
 func main() {
 	log.SetFlags(0)
 	if len(os.Args) < 2 {
-		log.Fatal("usage: skew build|score [-dir DIR] [-seed N] [-count N] [-set seen|unseen|all] [-culprit FILE]")
+		log.Fatal("usage: skew build|score|fix [-dir DIR] [-seed N] [-count N] [-set seen|unseen|all] [-culprit FILE]")
 	}
 	cache, _ := os.UserCacheDir()
 	flags := flag.NewFlagSet("skew", flag.ExitOnError)
@@ -27,7 +29,9 @@ func main() {
 	first := flags.Int("first", 0, "for build, the number of the first environment")
 	count := flags.Int("count", 100, "for build, how many environments to try")
 	set := flags.String("set", "seen", "for build, the packages to draw from: seen, unseen or all")
-	culprit := flags.String("culprit", "culprit", "for score, the binary to test")
+	culprit := flags.String("culprit", "culprit", "for score and fix, the binary to test")
+	installer := flags.String("installer", "uv", "for fix, who seems to have made the environments: uv or pip")
+	scratch := flags.String("scratch", "", "for fix, a folder on the same disk for the copies and culprit's output (default DIR/fixed)")
 	_ = flags.Parse(os.Args[2:]) // It exits on an error.
 
 	run := filepath.Join(*dir, fmt.Sprint("seed-", *seed))
@@ -41,6 +45,12 @@ func main() {
 		}
 	case "score":
 		if err := score(run, *culprit); err != nil {
+			log.Fatal(err)
+		}
+	case "fix":
+		f := fixer{shared: *dir, dir: run, culprit: *culprit, installer: *installer, only: flags.Args()}
+		f.scratch = cmp.Or(*scratch, filepath.Join(*dir, "fixed"))
+		if err := f.run(); err != nil {
 			log.Fatal(err)
 		}
 	default:

@@ -38,16 +38,15 @@ func score(dir, culprit string) error {
 	}
 	var t tally
 	for _, file := range files {
-		var r record
-		data, err := os.ReadFile(file)
-		if err := errors.Join(err, json.Unmarshal(data, &r)); err != nil {
+		r, err := readRecord(file)
+		if err != nil {
 			return err
 		}
-		v, err := check(culprit, filepath.Dir(file), &r)
+		v, err := check(culprit, filepath.Dir(file), r)
 		if err != nil {
 			return fmt.Errorf("%s: %w", file, err)
 		}
-		if miss := t.add(&r, v); miss != "" {
+		if miss := t.add(r, v); miss != "" {
 			fmt.Printf("%s: %s, status %d: import %s, %s %v\n", filepath.Dir(file), miss, v.status, r.Subject.Module, r.Change, r.AtFault)
 			fmt.Printf("  Python:  %.200q\n  culprit: %.300s\n", r.Truth.Error, fmt.Sprint(v.Findings))
 		}
@@ -57,6 +56,12 @@ func score(dir, culprit string) error {
 	fmt.Printf("%d broken by a change: the first finding names the package in %d, as an error in %d\n", t.broken, t.named, t.namedInError)
 	fmt.Printf("%d broken as installed; %d of all the broken pass without a finding\n", t.brokenAsInstalled, t.brokenAndSilent)
 	return nil
+}
+
+func readRecord(file string) (*record, error) {
+	r := new(record)
+	data, err := os.ReadFile(file)
+	return r, errors.Join(err, json.Unmarshal(data, r))
 }
 
 func check(culprit, dir string, r *record) (*verdict, error) {

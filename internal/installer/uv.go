@@ -1,0 +1,138 @@
+package installer
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/pelletier/go-toml/v2"
+
+	"github.com/culprit/culprit/internal/finding"
+	"github.com/culprit/culprit/internal/inventory/python"
+	"github.com/culprit/culprit/internal/version"
+	"github.com/culprit/culprit/internal/view/staged"
+)
+
+var errUnreadable = errors.New("the installer's dry run gave an answer that culprit cannot read")
+
+type uv struct{ wheels }
+
+func (u *uv) install(ctx context.Context, request Request, options ...string) (printed, error) {
+	arguments, err := u.arguments(request)
+	if err != nil {
+		return printed{}, err
+	}
+	if request.Source.Fresh {
+		options = append(options, "--no-cache")
+	}
+	return u.run(ctx, "uv", u.tool.Command("install", slices.Concat(options, arguments)...))
+}
+
+func (u *uv) Resolve(ctx context.Context, request Request) ([]Release, error) {
+	if !request.AsOf.IsZero() {
+		return u.resolveAsOf(ctx, request)
+	}
+	output, err := u.install(ctx, request, "--dry-run")
+	if err != nil {
+		return nil, err
+	}
+	return readUVDryRun(output.stderr, request.Source)
+}
+
+// resolveAsOf first finds the releases of that day. A dry run with the date would keep what is installed, and date the rest too.
+func (u *uv) resolveAsOf(ctx context.Context, request Request) ([]Release, error) {
+	current, err := u.lock(ctx, request.Install, request.Source, "--exclude-newer", request.AsOf.UTC().Format(time.RFC3339))
+	if err != nil {
+		return nil, err
+	}
+	request.Install = pins(current)
+	request.AsOf = time.Time{}
+	return u.Resolve(ctx, request)
+}
+
+// readUVDryRun reads lines such as " + jaxlib==0.6.2". Only the newest uv has JSON for this.
+func readUVDryRun(remarks string, source Source) (releases []Release, err error) {
+	for line := range strings.Lines(remarks) {
+		words := strings.Fields(line)
+		if len(words) < 2 || (words[0] != "+" && words[0] != "~") {
+			continue
+		}
+		name, number, pinned := strings.Cut(words[1], "==")
+		if !pinned || len(words) > 2 {
+			return nil, &Error{Kind: NoRelease, Program: "uv", Says: name + " would come from an address, and not from an index"}
+		}
+		releases = append(releases, Release{Name: python.Normalize(name), Version: version.Version(number), Source: source})
+	}
+	if releases == nil && !strings.Contains(remarks, "Would make no changes") {
+		return nil, errUnreadable
+	}
+	return releases, nil
+}
+
+func (u *uv) Unpack(ctx context.Context, releases []Release) ([]staged.Package, error) {
+	return u.unpack(ctx, releases, func(ctx context.Context, request Request, prefix string) error {
+		_, err := u.install(ctx, request, "--prefix", prefix, "--no-compile-bytecode")
+		return err
+	})
+}
+
+func (u *uv) Describe(ctx context.Context, releases []Release) []Release {
+	if len(releases) == 0 {
+		return nil
+	}
+	// An old uv writes no such lock file, and a release may have left its index. Nothing is known then.
+	locked, _ := u.lock(ctx, pins(releases), releases[0].Source)
+	releases = slices.Clone(releases)
+	for i := range releases {
+		if at := slices.IndexFunc(locked, func(r Release) bool { return r.Name == releases[i].Name }); at >= 0 {
+			releases[i].Size = locked[at].Size
+			releases[i].Published = locked[at].Published
+		}
+	}
+	return releases
+}
+
+// lock chooses releases without their dependencies, whatever is installed.
+func (u *uv) lock(ctx context.Context, requirements []finding.Requirement, source Source, options ...string) ([]Release, error) {
+	file, err := u.listFile(requirements)
+	if err != nil {
+		return nil, err
+	}
+	arguments, err := u.arguments(Request{Alone: true, Source: source})
+	if err != nil {
+		return nil, err
+	}
+	output, err := u.run(ctx, "uv", u.tool.Command("compile", slices.Concat([]string{file, "--format", "pylock.toml"}, options, arguments)...))
+	if err != nil {
+		return nil, err
+	}
+	return readLock(output.stdout, source)
+}
+
+// readLock reads a pylock.toml, as PEP 751 has it.
+func readLock(text string, source Source) (releases []Release, err error) {
+	var lock struct {
+		Packages []struct {
+			Name    string
+			Version version.Version
+			Wheels  []struct {
+				Size     int64
+				Uploaded time.Time `toml:"upload-time"`
+			}
+		}
+	}
+	if toml.Unmarshal([]byte(text), &lock) != nil {
+		return nil, errUnreadable
+	}
+	for _, pkg := range lock.Packages {
+		release := Release{Name: pkg.Name, Version: pkg.Version, Source: source}
+		if len(pkg.Wheels) > 0 {
+			release.Size = pkg.Wheels[0].Size
+			release.Published = pkg.Wheels[0].Uploaded
+		}
+		releases = append(releases, release)
+	}
+	return releases, nil
+}

@@ -1,0 +1,108 @@
+package installer
+
+import (
+	"context"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/culprit/culprit/internal/finding"
+	"github.com/culprit/culprit/internal/inventory"
+	"github.com/culprit/culprit/internal/machine"
+	"github.com/culprit/culprit/internal/remedy"
+	"github.com/culprit/culprit/internal/view/staged"
+)
+
+// ForWheels returns the pip or uv of an environment, or nil if it has no Python or neither is at hand.
+func ForWheels(inv *inventory.Inventory, place Workplace) Installer {
+	if inv.Python == nil {
+		return nil
+	}
+	tool := remedy.PipOf(inv)
+	shared := wheels{Workplace: place, tool: tool, site: strings.TrimPrefix(inv.Python.Site, inv.Prefix+"/")}
+	switch {
+	case tool.Absent:
+		return nil
+	case tool.IsUV:
+		return &uv{shared}
+	}
+	return &pip{wheels: shared, interpreter: inv.Python.Program, sizes: map[string]int64{}}
+}
+
+// wheels is what pip and uv have in common.
+type wheels struct {
+	Workplace
+	tool remedy.Pip
+	// site is site-packages, relative to the environment.
+	site string
+}
+
+// arguments returns the words that say what to get, and from where.
+func (w *wheels) arguments(request Request) ([]string, error) {
+	change := &finding.PackageChange{
+		Install: request.Install, Alone: request.Alone, Index: request.Source.Index, KeepPyPI: request.Source.KeepPyPI,
+	}
+	words := []string{"--only-binary", ":all:"}
+	if request.Constraints != nil {
+		file, err := w.listFile(request.Constraints)
+		if err != nil {
+			return nil, err
+		}
+		words = append(words, "--constraint", file)
+	}
+	return append(words, w.tool.Arguments(change)...), nil
+}
+
+// listFile writes requirements to a file. The next one takes its place.
+func (w *wheels) listFile(requirements []finding.Requirement) (string, error) {
+	var text strings.Builder
+	for _, r := range requirements {
+		text.WriteString(r.Name + string(r.Spec) + "\n")
+	}
+	file := w.Scratch + "/listed.txt"
+	return file, os.WriteFile(machine.HostPath(file), []byte(text.String()), 0o600)
+}
+
+// unpack installs the releases of each source into a new prefix, and then gives each wheel a prefix of its own.
+func (w *wheels) unpack(
+	ctx context.Context, releases []Release, install func(ctx context.Context, request Request, prefix string) error,
+) ([]staged.Package, error) {
+	packages := make([]staged.Package, len(releases))
+	for first, release := range releases {
+		if packages[first].Root != "" {
+			continue
+		}
+		differs := func(other Release) bool { return other.Source != release.Source }
+		together := slices.DeleteFunc(slices.Clone(releases), differs)
+		prefix, err := w.newFolder("wheels")
+		if err != nil {
+			return nil, err
+		}
+		if err := install(ctx, Request{Install: pins(together), Alone: true, Source: release.Source}, prefix); err != nil {
+			return nil, err
+		}
+		for i, each := range releases {
+			if differs(each) {
+				continue
+			}
+			if packages[i], err = w.separate(prefix, each, len(together) == 1); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return packages, nil
+}
+
+func pins(releases []Release) (requirements []finding.Requirement) {
+	for _, release := range releases {
+		pin := finding.Pin(release.Name, release.Version)
+		pin.Build = release.Build
+		requirements = append(requirements, pin)
+	}
+	return requirements
+}
+
+func (w Workplace) newFolder(name string) (string, error) {
+	dir, err := os.MkdirTemp(machine.HostPath(w.Scratch), name+"-")
+	return machine.FromHost(dir), err
+}

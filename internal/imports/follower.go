@@ -96,8 +96,8 @@ type consultation struct {
 	when int
 }
 
-// follow returns a trace for each subject of a request.
-func follow(m *machine.Machine, interpreter *python.Interpreter, scanned *sources, loader Loader, request Request) []*Trace {
+// newFollower returns an interpreter that has started up.
+func newFollower(m *machine.Machine, interpreter *python.Interpreter, scanned *sources, loader Loader, request Request) *follower {
 	f := &follower{
 		machine:          m,
 		python:           interpreter,
@@ -114,6 +114,12 @@ func follow(m *machine.Machine, interpreter *python.Interpreter, scanned *source
 	if request.Folder != "" {
 		f.path = slices.Insert(f.path, 0, request.Folder)
 	}
+	return f
+}
+
+// follow returns a trace for each subject of a request.
+func follow(m *machine.Machine, interpreter *python.Interpreter, scanned *sources, loader Loader, request Request) []*Trace {
+	f := newFollower(m, interpreter, scanned, loader, request)
 	f.ahead = startReadAhead(scanned, f.finder, slices.Clone(f.path))
 	defer f.ahead.stop()
 	var traces []*Trace

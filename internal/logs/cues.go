@@ -2,8 +2,10 @@ package logs
 
 import (
 	"bytes"
+	_ "embed"
 	"encoding/binary"
 	"iter"
+	"strconv"
 	"sync"
 )
 
@@ -33,27 +35,31 @@ func gram(text []byte) uint32 {
 	return (binary.LittleEndian.Uint32(text) | 0x20202020) * 0x9e3779b1 >> (32 - gramBits)
 }
 
+// cueList has a line for each wording: the number of its pattern in the catalog, and then its cues, all
+// between bars. A test writes it, since parsing a thousand expressions would take twice as long as all the rest of a run.
+//
+//go:embed data/cues.txt
+var cueList []byte
+
 var cues = sync.OnceValue(func() *cueIndex {
 	index := new(cueIndex)
-	place := 0
-	for _, e := range catalog() {
-		wordings := make([]wording, len(e.wordings))
-		for i, source := range e.wordings {
-			place++
-			w := &wordings[i]
-			w.entry = e
-			w.place = place
-			w.source = source
-			for _, text := range e.cues {
-				index.add(text, w)
-			}
-			if e.cues == nil {
-				index.add(plainText(source), w)
-			}
+	previous := new(wording)
+	for line := range bytes.Lines(cueList) {
+		number, texts, _ := bytes.Cut(bytes.TrimRight(line, "\r\n"), []byte(cueSeparator))
+		n, _ := strconv.Atoi(string(number)) // The test has checked it.
+		w := &wording{entry: catalog()[n], place: previous.place + 1}
+		if w.entry == previous.entry {
+			w.index = previous.index + 1
 		}
+		for text := range bytes.SplitSeq(bytes.TrimSuffix(texts, []byte(cueSeparator)), []byte(cueSeparator)) {
+			index.add(text, w)
+		}
+		previous = w
 	}
 	return index
 })
+
+const cueSeparator = "¦"
 
 // rarity is, for a to z, how seldom a letter comes in English.
 const rarity = "16440653187352169221475869"

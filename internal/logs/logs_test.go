@@ -167,9 +167,6 @@ func TestBinaryIsRefused(t *testing.T) {
 func TestPatternsAreWellFormed(t *testing.T) {
 	for _, e := range catalog() {
 		p := e.pattern()
-		if len(e.wordings) != len(p.Wordings) || len(e.cues) != len(p.Cues) || len(e.codes) != len(p.Codes) {
-			t.Errorf("%q was skimmed wrongly", p.Wordings[0])
-		}
 		if (p.Reason != "" && reasons(p.Reason) == nil) || (p.Family != "" && families()[p.Family] == nil) {
 			t.Errorf("%q names an unknown reason or family", p.Wordings[0])
 		}
@@ -177,10 +174,6 @@ func TestPatternsAreWellFormed(t *testing.T) {
 			expression := placeholders().Replace(source)
 			if _, err := regexp.Compile(expression); err != nil || regexp.MustCompile(`%\w`).MatchString(expression) {
 				t.Errorf("%s is no expression: %v", source, err)
-			}
-			tooShort := func(cue string) bool { return len(cue) < 4 }
-			if (p.Cues == nil && tooShort(string(plainText([]byte(source))))) || slices.ContainsFunc(p.Cues, tooShort) {
-				t.Errorf("%s has too short a cue", source)
 			}
 		}
 	}
@@ -220,17 +213,6 @@ func TestTablesAgree(t *testing.T) {
 	}
 }
 
-func TestPlainText(t *testing.T) {
-	for source, want := range map[string]string{
-		`no (?:longer words|x) device\.s?`: " device.", `%path: bad[^\]long text]+ELF\b`: ": bad",
-		`ab{0,100000}cde\d`: "cde", `first|second`: "",
-	} {
-		if got := string(plainText([]byte(source))); got != want {
-			t.Errorf("%s: got %q, want %q", source, got, want)
-		}
-	}
-}
-
 // TestSieveLosesNoMatch tries each wording on texts that are made to match it.
 func TestSieveLosesNoMatch(t *testing.T) {
 	random := rand.New(rand.NewPCG(5, 6))
@@ -256,8 +238,8 @@ func TestSieveLosesNoMatch(t *testing.T) {
 		return text
 	}
 	for _, e := range catalog() {
-		for _, source := range e.wordings {
-			matcher := (&wording{source: source}).matcher()
+		for i, source := range e.pattern().Wordings {
+			matcher := (&wording{entry: e, index: i}).matcher()
 			// Without folding, since a sample in the Kelvin sign would show nothing.
 			parsed, err := syntax.Parse(strings.TrimPrefix(matcher.expression.source, "(?i)"), syntax.Perl)
 			if err != nil {

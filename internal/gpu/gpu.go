@@ -2,12 +2,6 @@
 // What is known of each vendor is in a package below this one.
 package gpu
 
-// Vendor is a maker of GPUs, spelt as it does.
-type Vendor string
-
-// NVIDIA is the one vendor that is known so far.
-const NVIDIA Vendor = "NVIDIA"
-
 // Runtime is the platform that a build's GPU code is written for.
 type Runtime string
 

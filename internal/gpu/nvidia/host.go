@@ -27,7 +27,6 @@ const WSLLibraries = "/usr/lib/wsl/lib"
 
 // Host is the GPU side of a machine.
 type Host struct {
-	Vendor   gpu.Vendor
 	Platform Platform
 	Devices  []Device
 	// Module is the version of the running kernel driver, or "" if none is
@@ -71,7 +70,7 @@ func SupposedDevice(w gpu.WhatIf) Device {
 
 // Inspect reads the machine, and then lays the what-if over it.
 func Inspect(m *machine.Machine, whatIf gpu.WhatIf) *Host {
-	h := &Host{Vendor: gpu.NVIDIA, Platform: Native, Supposed: whatIf}
+	h := &Host{Platform: Native, Supposed: whatIf}
 	switch {
 	case whatIf.Image:
 	case m.Exists("/dev/dxg"):

@@ -64,10 +64,15 @@ func Main(args []string) int {
 	}
 	a := &app{home: os.Getenv("HOME")}
 	root := a.command(operand(args, 0))
-	root.SetArgs(args)
 	offerValues(root, args)
 	checkBuiltIns(root, args)
 	leaveToolEnvironment()
+	return a.execute(root, args)
+}
+
+// execute runs the command that the arguments name, and returns its exit status.
+func (a *app) execute(root *cobra.Command, args []string) int {
+	root.SetArgs(args)
 	if err := machine.Guard(root.Execute); err != nil {
 		return a.fail(a.withHint(err), asksForJSON(root, args))
 	}

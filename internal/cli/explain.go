@@ -3,6 +3,8 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"io"
+	"math"
 	"os"
 	"runtime"
 	"strings"
@@ -101,9 +103,20 @@ func readLog(args []string) (name string, facts *logs.Facts, err error) {
 		}
 		fmt.Fprintln(os.Stderr, "Paste the log, then press", keys, "on a new line.")
 	}
-	facts, err = logs.Read(in)
+	// A file has an end, whatever its size.
+	limited := &io.LimitedReader{R: in, N: maxStream + 1}
+	if info, err := in.Stat(); err == nil && info.Mode().IsRegular() {
+		limited.N = math.MaxInt64
+	}
+	facts, err = logs.Read(limited)
+	if limited.N == 0 {
+		err = fmt.Errorf("it has not ended after %d MiB; save the log in a file, or pass on its end with `tail`", maxStream>>20)
+	}
 	return name, facts, err
 }
+
+// maxStream bounds a log that comes through a pipe, which may never end.
+const maxStream = 512 << 20
 
 func (a *app) reportExplanation(heading string, e *logs.Explanation) error {
 	status := report.Verdict{}.Status(e.Findings, e.Questions)

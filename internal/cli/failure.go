@@ -2,6 +2,7 @@ package cli
 
 import (
 	"errors"
+	"fmt"
 	"os"
 	"strconv"
 	"strings"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/culprit/culprit/internal/diagnose"
 	"github.com/culprit/culprit/internal/machine"
+	"github.com/culprit/culprit/internal/parallel"
 	"github.com/culprit/culprit/internal/report"
 )
 
@@ -20,6 +22,9 @@ func (a *app) fail(err error, asJSON bool) int {
 	printer := a.printer(os.Stderr)
 	printer.Error(reason)
 	_ = printer.Flush()
+	if crash, ok := errors.AsType[*parallel.Panic](err); ok {
+		fmt.Fprintf(os.Stderr, "\nThis is a bug in culprit. Please report it with what follows.\n\n%s", crash.Stack)
+	}
 	if asJSON {
 		_ = report.JSON(os.Stdout, report.Failure{Envelope: report.Envelope{Schema: report.Schema}, Error: reason})
 	}

@@ -7,7 +7,6 @@ import (
 	"maps"
 	"math"
 	"path"
-	"runtime/debug"
 	"slices"
 	"strings"
 	"sync"
@@ -276,20 +275,17 @@ func (m *Machine) mapFile(path string) ([]byte, error) {
 	return data, m.fail("read", path, err)
 }
 
-// Guard runs work, and turns the fault of a mapped file that shrank meanwhile
-// into an error.
+// Guard runs work, and turns a panic into an error. That is a *parallel.Panic,
+// unless it was the fault of a mapped file that shrank meanwhile.
 func Guard(work func() error) (err error) {
-	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
-	defer func() {
-		switch cause := recover().(type) {
-		case nil:
-		case interface{ Addr() uintptr }:
-			err = Undecided("a file shrank while it was being read; try again when the installation has finished")
-		default:
-			panic(cause)
-		}
-	}()
-	return work()
+	switch caught := parallel.Catch(func() { err = work() }); {
+	case caught == nil:
+		return err
+	case caught.IsFault():
+		return Undecided("a file shrank while it was being read; try again when the installation has finished")
+	default:
+		return caught
+	}
 }
 
 // ReadInto is ReadText for many files in a row: it reads into a buffer, which it replaces if that is too small.

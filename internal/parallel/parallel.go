@@ -4,7 +4,6 @@ package parallel
 import (
 	"maps"
 	"runtime"
-	"runtime/debug"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -14,34 +13,28 @@ import (
 // each thread costs address space, which may be limited.
 const maxWorkers = 6
 
-// Each calls work(0) to work(n-1) in any order and waits for them. A panic in
-// a worker, such as the fault of a mapped file that shrank, is raised again in
-// the caller.
+// Each calls work(0) to work(n-1) in any order and waits for them. The first panic
+// in a worker is raised again in the caller, as a *Panic.
 func Each(n int, work func(i int)) {
 	var (
-		next   atomic.Int64
-		raised atomic.Pointer[func()]
-		group  sync.WaitGroup
+		next  atomic.Int64
+		first atomic.Pointer[Panic]
+		group sync.WaitGroup
 	)
 	run := func() {
-		defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
-		defer func() {
-			if cause := recover(); cause != nil {
-				again := func() { panic(cause) }
-				raised.Store(&again)
+		first.CompareAndSwap(nil, Catch(func() {
+			for i := next.Add(1) - 1; i < int64(n); i = next.Add(1) - 1 {
+				work(int(i))
 			}
-		}()
-		for i := next.Add(1) - 1; i < int64(n); i = next.Add(1) - 1 {
-			work(int(i))
-		}
+		}))
 	}
 	for range min(n, runtime.GOMAXPROCS(0), maxWorkers) - 1 {
 		group.Go(run)
 	}
 	run()
 	group.Wait()
-	if again := raised.Load(); again != nil {
-		(*again)()
+	if raised := first.Load(); raised != nil {
+		panic(raised)
 	}
 }
 

@@ -16,6 +16,7 @@ import (
 
 	oci "github.com/opencontainers/image-spec/specs-go/v1"
 
+	"github.com/culprit/culprit/internal/machine"
 	"github.com/culprit/culprit/internal/object"
 )
 
@@ -109,11 +110,16 @@ func (i *Image) stack(from store, layers []descriptor, options Options) error {
 	for range min(runtime.GOMAXPROCS(0), maxReaders) {
 		readers.Go(func() {
 			for n := int(next.Add(1)) - 1; n < len(layers) && ctx.Err() == nil; n = int(next.Add(1)) - 1 {
-				if entries, err := u.layer(ctx, from, layers[n]); err != nil {
+				var entries []entry
+				err := machine.Guard(func() (err error) {
+					entries, err = u.layer(ctx, from, layers[n])
+					return err
+				})
+				if err != nil {
 					fail(n, err)
-				} else {
-					results[n] <- entries
+					return
 				}
+				results[n] <- entries
 			}
 		})
 	}

@@ -45,6 +45,8 @@ need root are printed, never run. Without a terminal, nothing changes unless
 	flags.BoolVar(&request.DryRun, "dry-run", false, "show the plan and change nothing")
 	flags.BoolVarP(&yes, "yes", "y", false, "do not ask")
 	flags.BoolVar(&request.Undo, "undo", false, "take back the last fix")
+	flags.BoolVar(&request.Forget, "forget", false, "free the disk space that is kept for --undo, and give up undoing")
+	cmd.MarkFlagsMutuallyExclusive("undo", "forget")
 	flags.BoolVar(&request.Strict, "strict", false, "also change packages for a warning")
 	a.rootFlag(cmd)
 	a.jsonFlag(cmd)

@@ -75,7 +75,7 @@ func recorded(entries []*journal.Entry) (edits []finding.VariableEdit) {
 
 type environmentHome struct{ *inventory.Inventory }
 
-func (h environmentHome) JournalDir() string { return h.Prefix + "/.culprit" }
+func (h environmentHome) JournalDir() string { return h.Prefix + "/" + journal.Folder }
 
 func (h environmentHome) Scope() string {
 	return "Variables change when this environment is activated in bash, zsh, fish or csh, " +

@@ -2,6 +2,7 @@ package fix
 
 import (
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -9,11 +10,11 @@ import (
 	"github.com/culprit/culprit/internal/inventory"
 	"github.com/culprit/culprit/internal/inventory/python"
 	"github.com/culprit/culprit/internal/journal"
+	"github.com/culprit/culprit/internal/machine"
 	"github.com/culprit/culprit/internal/remedy"
 )
 
-// whyIrreversible says why a change could not be taken back, as far as looking shows, or returns "".
-// What the installer would change besides shows only when it is asked; see rehearse.
+// whyIrreversible says why `culprit fix` leaves a change of packages to the user, or returns "".
 func whyIrreversible(inv *inventory.Inventory, change *finding.PackageChange) string {
 	if change == nil || change.Conda || change.Julia {
 		return ""
@@ -24,7 +25,7 @@ func whyIrreversible(inv *inventory.Inventory, change *finding.PackageChange) st
 		case d != nil && d.Site != inv.Python.Site:
 			return name + " is installed outside this environment"
 		case d != nil && change.FromSource:
-			return "the present build of " + name + " could not be brought back"
+			return "it builds nothing from source"
 		}
 		if why := whyIrreplaceable(inv, name); why != "" {
 			return why
@@ -33,28 +34,36 @@ func whyIrreversible(inv *inventory.Inventory, change *finding.PackageChange) st
 	return ""
 }
 
-// whyIrreplaceable says why pip could not install a distribution again once it had replaced it, or returns "".
+// whyIrreplaceable says why a distribution is not for `culprit fix` to replace, or returns "".
 func whyIrreplaceable(inv *inventory.Inventory, name string) string {
-	const fromElsewhere = " came from a file, a folder or an address, and could not be brought back"
+	d := inv.Python.Distribution(name)
+	switch {
+	case isEditable(inv, name):
+		return name + " is an editable install, which may be your own work"
+	case d == nil || d.Site != inv.Python.Site:
+		return ""
+	case find(installedPackages(inv), journal.Package{Name: name}).Name == "":
+		return name + " was installed by " + inv.Conda.Manager() + ", whose records pip would leave wrong"
+	case strings.HasSuffix(d.Dir, ".egg-info"):
+		return name + " was installed by setup.py, which left no list of its files"
+	}
+	return ""
+}
+
+func isEditable(inv *inventory.Inventory, name string) bool {
 	// `setup.py develop` leaves only this file in the environment.
 	if slices.ContainsFunc(inv.Machine.Glob(inv.Python.Site, "*.egg-link"), func(link string) bool {
 		return python.Normalize(strings.TrimSuffix(path.Base(link), ".egg-link")) == name
 	}) {
-		return name + fromElsewhere
+		return true
 	}
 	d := inv.Python.Distribution(name)
-	if d == nil || d.Site != inv.Python.Site {
-		return ""
+	if d == nil || !inv.Machine.Exists(d.Dir+"/direct_url.json") {
+		return false
 	}
-	switch recorded := find(installedPackages(inv), journal.Package{Name: name}); {
-	case recorded.Name == "":
-		return name + " was installed by " + inv.Conda.Manager() + ", and pip could not bring it back"
-	case recorded.Local:
-		return name + fromElsewhere
-	case strings.HasSuffix(d.Dir, ".egg-info"):
-		return name + " was built here, and could not be brought back"
-	}
-	return ""
+	const editable = `"editable": *true`
+	origin, err := inv.Machine.Keeping(machine.Matches(editable)).ReadText(d.Dir + "/direct_url.json")
+	return err != nil || regexp.MustCompile(editable).MatchString(origin)
 }
 
 // lacksInstaller reports whether a change is to wheels, and nothing here could make it.

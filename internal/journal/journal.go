@@ -15,7 +15,7 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
-	"strings"
+	"time"
 
 	"github.com/culprit/culprit/internal/finding"
 	"github.com/culprit/culprit/internal/machine"
@@ -28,6 +28,9 @@ const Format = 2
 // formatWithoutKept is written where it suffices, so that earlier releases can undo the entry.
 // They must not undo one with kept files, since they would install the index's copy instead.
 const formatWithoutKept = 1
+
+// Folder is the name of the journal in an environment or a project.
+const Folder = ".culprit"
 
 // Entry records one run of `culprit fix`.
 type Entry struct {
@@ -45,10 +48,11 @@ type Entry struct {
 	After  []Package `json:"packages_after,omitempty"`
 	// Named are the packages that the manager was asked to change, and to which versions.
 	Named map[string]version.Spec `json:"packages_named,omitempty"`
-	// Addresses say, by name, where the conda packages of Before that were to be replaced came from.
-	Addresses map[string]string `json:"package_addresses,omitempty"`
-	// Kept are the packages of Before whose files lie beside the entry.
-	Kept []Kept `json:"packages_kept,omitempty"`
+	// Swaps counts the changes to the packages' files, which lie beside the entry, and Prefix is their environment.
+	Swaps  int    `json:"swaps,omitempty"`
+	Prefix string `json:"prefix,omitempty"`
+	// Permanent marks what is left of entries that were dropped. It cannot be undone.
+	Permanent bool `json:"permanent,omitempty"`
 	// Done is false for a run that was interrupted.
 	Done bool `json:"done"`
 
@@ -67,7 +71,19 @@ func (e *Entry) withPaths(convert func(string) string) *Entry {
 	for i, folder := range e.Folders {
 		converted.Folders[i] = convert(folder)
 	}
+	if e.Prefix != "" {
+		converted.Prefix = convert(e.Prefix)
+	}
 	return &converted
+}
+
+// Saved returns when the entry was last written.
+func (e *Entry) Saved() (time.Time, error) {
+	info, err := os.Stat(machine.HostPath(e.file))
+	if err != nil {
+		return time.Time{}, err
+	}
+	return info.ModTime(), nil
 }
 
 // Package is an installed package, exactly enough to install it again.
@@ -142,6 +158,7 @@ func Open(dir string) (*Journal, error) {
 	for _, entry := range j.Entries {
 		entry.closeIfTooOpen()
 	}
+	j.sweep()
 	return j, nil
 }
 
@@ -152,16 +169,9 @@ func (j *Journal) ShareLock(cmd *exec.Cmd) { share(j.lock, cmd) }
 // Close unlocks the journal, and leaves no trace of one that is empty.
 func (j *Journal) Close() {
 	if len(j.Entries) == 0 {
-		// Failures here leave only an empty folder behind.
-		dir := machine.HostPath(j.dir)
-		leftovers, _ := os.ReadDir(dir)
-		for _, file := range leftovers {
-			if strings.HasSuffix(file.Name(), pendingSuffix) {
-				_ = os.Remove(filepath.Join(dir, file.Name()))
-			}
-		}
+		j.sweep()
 		discard(j.lock)
-		_ = os.Remove(dir)
+		_ = os.Remove(machine.HostPath(j.dir)) // An empty folder that stays does no harm.
 		return
 	}
 	j.lock.Close()
@@ -186,7 +196,7 @@ func (j *Journal) Save(entry *Entry) error {
 		file = fmt.Sprintf("%s/%06d.json", j.dir, number)
 	}
 	entry.Format = Format
-	if entry.Kept == nil {
+	if entry.Swaps == 0 && !entry.Permanent {
 		entry.Format = formatWithoutKept
 	}
 	text, err := json.MarshalIndent(entry.withPaths(func(name string) string {

@@ -1,8 +1,10 @@
 package journal
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -33,7 +35,9 @@ func put(path string, state State) error {
 		return replace(path, state.Content, fresh)
 	}
 	// Replacing comes first, since a file may be a hard link into a shared cache.
-	err = swapIn(path, func(pending string) error { return create(pending, state.Content, accessOf(path, old).give) })
+	err = swapIn(path, func(pending string) error {
+		return create(pending, bytes.NewReader(state.Content), accessOf(path, old).give)
+	})
 	switch {
 	case !errors.Is(err, errOwnerLost):
 		return err
@@ -45,7 +49,7 @@ func put(path string, state State) error {
 
 // replace writes a file whose owner is of no consequence to what was there before.
 func replace(path string, content []byte, wanted access) error {
-	return swapIn(path, func(pending string) error { return create(pending, content, wanted.giveWhatItCan) })
+	return swapIn(path, func(pending string) error { return create(pending, bytes.NewReader(content), wanted.giveWhatItCan) })
 }
 
 // swapIn has write make a path's successor, which then takes its place in one step.
@@ -61,20 +65,24 @@ func swapIn(path string, write func(pending string) error) error {
 	if err != nil {
 		return errors.Join(err, removeIfPresent(pending))
 	}
-	if dir, err := os.Open(filepath.Dir(path)); err == nil {
-		_ = dir.Sync() // Some file systems cannot sync a folder, and order its changes anyway.
-		dir.Close()
-	}
+	syncFolder(filepath.Dir(path))
 	return nil
 }
 
+func syncFolder(path string) {
+	if dir, err := os.Open(path); err == nil {
+		_ = dir.Sync() // Some file systems cannot sync a folder, and order its changes anyway.
+		dir.Close()
+	}
+}
+
 // create keeps a new file private until permit says who may use it.
-func create(path string, content []byte, permit func(*os.File) error) error {
+func create(path string, content io.Reader, permit func(*os.File) error) error {
 	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 	if err != nil {
 		return err
 	}
-	_, err = file.Write(content)
+	_, err = io.Copy(file, content)
 	return cmp.Or(err, permit(file), file.Sync(), file.Close())
 }
 

@@ -2,14 +2,11 @@ package report
 
 import (
 	"fmt"
-	"strings"
 
 	"github.com/culprit/culprit/internal/diagnose"
 	"github.com/culprit/culprit/internal/finding"
 	"github.com/culprit/culprit/internal/fix"
 	"github.com/culprit/culprit/internal/inspect"
-	"github.com/culprit/culprit/internal/machine"
-	"github.com/culprit/culprit/internal/remedy"
 )
 
 // Fix is the document of `culprit fix`.
@@ -36,40 +33,5 @@ func (p *Printer) Plan(plan *fix.Plan) {
 		p.Blank()
 		p.Paragraph(fmt.Sprintf("%s: %s", step.Cause, step.Problem))
 		p.Fix("fix", &step.Fix)
-	}
-}
-
-// Undoing writes what `culprit fix --undo` would do.
-func (p *Printer) Undoing(undo *fix.Undoing) {
-	p.Paragraph("The fix to take back was: " + strings.Join(undo.Entry.Summary, "; ") + ".")
-	if len(undo.Entry.Reverts())+len(undo.Commands)+len(undo.Returning) > 0 {
-		p.Blank()
-		p.Paragraph("To undo it:")
-	}
-	for _, change := range undo.Entry.Reverts() {
-		if change.Before.Absent {
-			p.Field("remove", change.Path)
-		} else {
-			p.Field("restore", change.Path)
-		}
-	}
-	for _, file := range undo.Entry.Unclaimed() {
-		p.Field("keep", file.Path+", a copy of what is there now, which may be your work")
-	}
-	if undo.Spared != nil {
-		p.Field("keep", strings.Join(undo.Spared, ", ")+": changed since, but not by this fix")
-	}
-	if undo.Lost != nil {
-		p.Field("beware", strings.Join(undo.Lost, ", ")+" was patched, or came from a file, a folder or a repository, "+
-			"and only you can install that again")
-	}
-	for _, kept := range undo.Returning {
-		p.Field("restore", "the files of "+kept.Name+", which the journal has kept")
-	}
-	if len(undo.Commands) > 0 {
-		p.Field("restore", "the packages that were installed before it")
-	}
-	for _, command := range undo.Commands {
-		p.Command(remedy.Spell(machine.Live(), command...))
 	}
 }

@@ -48,6 +48,9 @@ func (t *transaction) conclude(activated *diagnose.Diagnosis, plan *fix.Plan, ve
 		outcome += fmt.Sprintf(" What is left, %s, takes steps that only you can take.", finding.Count(left, "error"))
 	}
 	t.Printer.Paragraph(strings.Join(append(verified.Untried, outcome), " "))
+	if t.result.Applied {
+		t.sayWhatIsHeld()
+	}
 	if t.session.Edits != nil {
 		t.Printer.Paragraph(t.session.Home.Scope())
 	}

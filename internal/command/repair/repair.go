@@ -25,6 +25,8 @@ type Request struct {
 	DryRun   bool
 	// Undo takes back the last fix instead.
 	Undo bool
+	// Forget gives up undoing instead, and frees what the journal holds.
+	Forget bool
 	// Strict also changes packages for a warning.
 	Strict bool
 	// Printer is told each step as it happens.
@@ -89,8 +91,10 @@ func (t *transaction) run() (report.Status, error) {
 	last := t.session.Journal.Last()
 	interrupted := last != nil && !last.Done
 	switch {
-	case t.unwritable != nil && last != nil && (t.Undo || interrupted):
+	case t.unwritable != nil && last != nil && (t.Undo || t.Forget || interrupted):
 		return 0, fmt.Errorf("cannot undo the fix in %s: %s", d.Describe(), machine.Reason(t.unwritable))
+	case t.Forget:
+		return t.forget()
 	case t.Undo:
 		return t.undoLast()
 	case interrupted:

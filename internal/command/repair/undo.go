@@ -16,8 +16,11 @@ import (
 
 const onlyYouCan = "Only you can put those back."
 
-func (t *transaction) undoCommand() string {
-	command := []string{"culprit", "fix", "--undo"}
+func (t *transaction) undoCommand() string { return t.commandWith("--undo") }
+
+// commandWith writes the command for the same target with another flag.
+func (t *transaction) commandWith(flag string) string {
+	command := []string{"culprit", "fix", flag}
 	if t.Question.Source.Kernel != "" {
 		command = append(command, "--kernel", t.Question.Source.Kernel)
 	} else if t.Question.Source.Target != "" {
@@ -89,7 +92,7 @@ func (t *transaction) undoLast() (report.Status, error) {
 	if undo.Entry.Variables != nil {
 		t.Printer.Paragraph("A shell or kernel that already has the changed variables keeps them: start a new one.")
 	}
-	if len(t.session.Journal.Entries) > 0 {
+	if last := t.session.Journal.Last(); last != nil && !last.Permanent {
 		t.Printer.Paragraph("An earlier fix is on record too; another --undo takes that back.")
 	}
 	return report.Healthy, nil

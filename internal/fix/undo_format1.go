@@ -2,16 +2,113 @@ package fix
 
 import (
 	"cmp"
+	"context"
+	"os"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/culprit/culprit/internal/finding"
 	"github.com/culprit/culprit/internal/inventory"
 	"github.com/culprit/culprit/internal/inventory/python"
 	"github.com/culprit/culprit/internal/journal"
+	"github.com/culprit/culprit/internal/machine"
 	"github.com/culprit/culprit/internal/remedy"
 	"github.com/culprit/culprit/internal/solve"
 )
+
+// An entry of format 1 kept no files. It lists the packages by name and version, and their installer gets them again.
+
+// planReinstalling works out the way back, and returns what has been changed since the fix.
+func (u *Undoing) planReinstalling(inv *inventory.Inventory) (conflicts []string, err error) {
+	now := installedPackages(inv)
+	after := u.Entry.After
+	if after == nil {
+		after, u.Spared = probablyAfter(u.Entry, now, inv)
+	}
+	changes, conflicts := restorePackages(u.Entry, after, now)
+	u.touched = touchedPackages(u.Entry.Before, after)
+	u.expected = afterUndoing(now, u.touched)
+	for _, pkg := range u.touched {
+		if pkg.Local && find(now, pkg) != pkg {
+			u.Lost = append(u.Lost, pkg.Name)
+		}
+	}
+	u.Commands = undoCommands(inv, append(changes, u.reinstallSharers(inv, changes)...))
+	if !u.Entry.Done {
+		return conflicts, nil
+	}
+	finished, err := u.Entry.Saved()
+	for _, change := range changes {
+		for _, name := range change.Names() {
+			if find(now, journal.Package{Name: name}).Name != "" {
+				conflicts = append(conflicts, editedSince(inv, name, finished)...)
+			}
+		}
+	}
+	return conflicts, err
+}
+
+// editedSince returns the files of a wheel that were written after a time, and are not as its RECORD says.
+func editedSince(inv *inventory.Inventory, name string, since time.Time) (edited []string) {
+	for _, file := range inv.Python.Distribution(name).RecordedFiles() {
+		info, err := os.Stat(machine.HostPath(file.Path))
+		if err == nil && info.ModTime().After(since) && isEdited(file) {
+			edited = append(edited, file.Path)
+		}
+	}
+	return edited
+}
+
+// reinstallSharers returns the changes that give back the libraries which other wheels lose through these.
+// A wheel of the user's own, or one with a patch, is counted as lost instead, since the index's copy is another.
+func (u *Undoing) reinstallSharers(inv *inventory.Inventory, changes []*finding.PackageChange) []*finding.PackageChange {
+	var fromIndex []journal.Package
+	// A file with two owners has been overwritten by the other one.
+	isPatch := func(file string) bool { return len(inv.Python.Owners(file, anyDistribution)) == 1 }
+	for _, pkg := range sharingFiles(inv, changes) {
+		if pkg.Local || slices.ContainsFunc(editedSince(inv, pkg.Name, time.Time{}), isPatch) {
+			u.Lost = append(u.Lost, pkg.Name)
+		} else {
+			fromIndex = append(fromIndex, pkg)
+		}
+	}
+	reinstalls := installAgain(fromIndex)
+	for _, change := range reinstalls {
+		change.Reinstall = true
+	}
+	return reinstalls
+}
+
+func anyDistribution(*python.Distribution) bool { return true }
+
+// reinstall runs the commands and looks again, since an installer can succeed and yet do less, or more, than it was asked.
+func (s *Session) reinstall(ctx context.Context, undo *Undoing) error {
+	if err := s.run(ctx, undo.Commands); err != nil {
+		return err
+	}
+	d, err := s.Diagnose(nil)
+	if err != nil {
+		return err
+	}
+	now := installedPackages(d.Inventory)
+	var wrong []string
+	repeatable := false
+	for _, pkg := range touchedPackages(undo.expected, now) {
+		if sameRelease(find(now, pkg), pkg) {
+			continue
+		}
+		wrong = append(wrong, pkg.Name)
+		// pixi installs only what its lock file says, which the environment need not have matched.
+		locked := pkg.Conda && d.Conda.Manager() == "pixi"
+		repeatable = repeatable || (find(undo.touched, pkg).Name != "" && !locked)
+	}
+	if repeatable {
+		return &IncompleteError{Different: wrong}
+	}
+	undo.Lost = append(wrong, undo.Lost...)
+	return nil
+}
 
 func undoCommands(inv *inventory.Inventory, changes []*finding.PackageChange) (commands [][]string) {
 	// pixi installs what its restored lock file says.
@@ -29,21 +126,6 @@ func undoCommands(inv *inventory.Inventory, changes []*finding.PackageChange) (c
 		commands = append(commands, remedy.PixiSync(inv, locked))
 	}
 	return commands
-}
-
-// touchedPackages returns the earlier state of each package that differs between two lists. One that is new has no version.
-func touchedPackages(before, after []journal.Package) (touched []journal.Package) {
-	for _, pkg := range before {
-		if find(after, pkg) != pkg {
-			touched = append(touched, pkg)
-		}
-	}
-	for _, pkg := range after {
-		if find(before, pkg).Name == "" {
-			touched = append(touched, journal.Package{Conda: pkg.Conda, Name: pkg.Name})
-		}
-	}
-	return touched
 }
 
 // afterUndoing returns what is installed once the touched packages are back, except for those that no index has.
@@ -99,57 +181,6 @@ func installAgain(packages []journal.Package) (changes []*finding.PackageChange)
 	return changes
 }
 
-// wayBack is installAgain, but gives a conda package by its address where that is known.
-// Asked by name, conda refuses to restore packages that did not fit together.
-func wayBack(packages []journal.Package, addresses map[string]string) []*finding.PackageChange {
-	files := &finding.PackageChange{Conda: true, Alone: true}
-	var named []journal.Package
-	for _, pkg := range packages {
-		if address := addresses[pkg.Name]; pkg.Conda && address != "" {
-			files.Install = append(files.Install, finding.Requirement{Name: address})
-		} else {
-			named = append(named, pkg)
-		}
-	}
-	if files.Install == nil {
-		return installAgain(named)
-	}
-	return append(installAgain(named), files)
-}
-
-func installedPackages(inv *inventory.Inventory) (packages []journal.Package) {
-	inConda := inv.Conda != nil && inv.Conda.Dir == inv.Prefix
-	if inConda {
-		for _, pkg := range inv.Conda.Packages {
-			channel := inv.Conda.Record(pkg).Channel
-			packages = append(packages, journal.Package{Conda: true, Name: pkg.Name, Version: pkg.Version,
-				Build: pkg.Build, Channel: channel})
-		}
-	}
-	if inv.Python != nil {
-		for _, d := range inv.Python.Distributions {
-			installer := d.Installer()
-			if d.Site == inv.Python.Site && (!inConda || installer == "pip" || installer == "uv") {
-				local := inv.Machine.Exists(d.Dir + "/direct_url.json")
-				packages = append(packages, journal.Package{Name: d.Name, Version: d.Version, Local: local})
-			}
-		}
-	}
-	return packages
-}
-
-// projectFiles lists the files outside the environment that its manager rewrites.
-func projectFiles(inv *inventory.Inventory) []string {
-	if inv.Julia != nil {
-		return juliaFiles(inv.Julia.Stack[0])
-	}
-	if inv.Conda == nil || inv.Conda.Manager() != "pixi" {
-		return nil
-	}
-	files := remedy.PixiFilesOf(inv.Conda.Dir)
-	return []string{files.Manifest, files.Pyproject, files.Lock}
-}
-
 // probablyAfter stands in for the list that an interrupted fix never wrote. The
 // manager can have changed only the named packages and what they require, so
 // any other change is the user's.
@@ -196,14 +227,6 @@ func probablyAfter(entry *journal.Entry, now []journal.Package, inv *inventory.I
 	return after, spared
 }
 
-// find returns the package of the same name and manager, or the zero value.
-func find(list []journal.Package, like journal.Package) journal.Package {
-	if i := slices.IndexFunc(list, func(p journal.Package) bool { return p.Conda == like.Conda && p.Name == like.Name }); i >= 0 {
-		return list[i]
-	}
-	return journal.Package{}
-}
-
 // restorePackages returns the changes that lead back, and the packages that the
 // fix touched and someone has changed again. Others' later changes are left alone.
 func restorePackages(entry *journal.Entry, after, now []journal.Package) (changes []*finding.PackageChange, conflicts []string) {
@@ -218,7 +241,6 @@ func restorePackages(entry *journal.Entry, after, now []journal.Package) (change
 		case is == was || was.Local:
 		case is != became && (entry.Done || is.Name != ""):
 			conflicts = append(conflicts, "the package "+touched.Name)
-		case !was.Conda && entry.Holds(was):
 		case was.Name != "":
 			returning = append(returning, was)
 		case touched.Conda:
@@ -233,5 +255,5 @@ func restorePackages(entry *journal.Entry, after, now []journal.Package) (change
 			changes = append(changes, removal)
 		}
 	}
-	return append(changes, wayBack(returning, entry.Addresses)...), conflicts
+	return append(changes, installAgain(returning)...), conflicts
 }

@@ -64,7 +64,7 @@ func (b *builder) build(number int) error {
 		return nil
 	}
 	e.Subject = b.packages[e.random.IntN(len(b.packages))]
-	e.Day = firstDay.Add(time.Duration(e.random.Int64N(int64(lastDay.Sub(firstDay)))))
+	e.Day = lastDay.AddDate(0, -monthsApart*e.random.IntN(days), 0)
 	e.Python = "3.12"
 	if err := e.make(); err != nil {
 		return errors.Join(fmt.Errorf("%s: %w", e.Subject.Wheel, err), os.RemoveAll(e.dir))
@@ -105,13 +105,17 @@ func (e *environment) make() error {
 
 // install adds wheels as they were on a day.
 func (e *environment) install(day time.Time, arguments ...string) error {
+	_, err := e.pipAsOf(day, "install", arguments...)
+	return err
+}
+
+func (e *environment) pipAsOf(day time.Time, verb string, arguments ...string) (string, error) {
 	constraints := filepath.Join(e.dir, "constraints.txt")
 	if err := os.WriteFile(constraints, []byte("torch=="+torchAsOf(day)), 0o644); err != nil {
-		return err
+		return "", err
 	}
 	options := []string{"--only-binary", ":all:", "--constraint", constraints, "--exclude-newer", day.Format(time.DateOnly)}
-	_, err := e.pip("install", slices.Concat(options, arguments)...)
-	return err
+	return e.pip(verb, slices.Concat(options, arguments)...)
 }
 
 func (e *environment) pip(verb string, arguments ...string) (string, error) {

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 )
 
 // change is something that users do to a working environment.
@@ -61,12 +62,12 @@ func (e *environment) change() error {
 }
 
 func (e *environment) apply(victim string) error {
-	earlier := e.Day.AddDate(0, -6-e.random.IntN(24), 0)
+	earlier := e.Day.AddDate(0, -monthsApart*(2+e.random.IntN(6)), 0)
 	switch e.Change {
 	case upgrade:
-		return e.install(lastDay, "--upgrade-package", victim, victim)
+		return e.move(victim, lastDay)
 	case downgrade:
-		return e.install(earlier, "--no-deps", "--upgrade-package", victim, "--reinstall-package", victim, victim)
+		return e.move(victim, earlier, "--no-deps")
 	case uninstall:
 		_, err := e.pip("uninstall", victim)
 		return err
@@ -88,6 +89,19 @@ func (e *environment) apply(victim string) error {
 		module := e.Truth.Imported[victim][0]
 		return os.WriteFile(filepath.Join(workFolder(e.dir), module+".py"), []byte("print('an experiment')\n"), 0o644)
 	}
+}
+
+// move installs the release that was the latest on a day. uv's own --upgrade would unpack the wheel anew each time.
+func (e *environment) move(wheel string, day time.Time, options ...string) error {
+	wanted := filepath.Join(e.dir, "wanted.txt")
+	if err := os.WriteFile(wanted, []byte(wheel), 0o644); err != nil {
+		return err
+	}
+	pin, err := e.pipAsOf(day, "compile", "--no-deps", "--no-header", "--no-annotate", wanted)
+	if err != nil {
+		return err
+	}
+	return e.install(day, append(options, strings.TrimSpace(pin))...)
 }
 
 // installed gives the version of each wheel.

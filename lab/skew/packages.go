@@ -31,18 +31,20 @@ func readPackages(set string) (subjects []subject) {
 	return subjects
 }
 
-// Environments are as of a day in this span.
-var (
-	firstDay = time.Date(2024, time.November, 15, 0, 0, 0, 0, time.UTC)
-	lastDay  = time.Date(2026, time.December, 15, 0, 0, 0, 0, time.UTC)
+// Environments are as of one of a few days, so that they share most wheels. Hundreds would not fit a disk otherwise.
+const (
+	days        = 7
+	monthsApart = 4
 )
+
+var lastDay = time.Date(2026, time.December, 15, 0, 0, 0, 0, time.UTC)
 
 // keptTorch lists the only PyTorch releases in use, oldest first, since each takes 5 GB.
 var keptTorch = []struct {
 	release string
 	since   time.Time
 }{
-	{"2.5.1", firstDay},
+	{"2.5.1", time.Time{}},
 	{"2.8.0", time.Date(2025, time.August, 15, 0, 0, 0, 0, time.UTC)},
 	{"2.14.0", time.Date(2026, time.October, 1, 0, 0, 0, 0, time.UTC)},
 }

@@ -71,7 +71,7 @@ const (
 	DecidedByGlibc
 )
 
-func domains() [][]Entry { return [][]Entry{libraries, process, packages, device, julia} }
+func domains() [][]Entry { return [][]Entry{libraries, process, packages, settings, device, julia} }
 
 // All lists the causes by name.
 func All() []Entry {

@@ -57,6 +57,8 @@ type Remedy struct {
 	LiftLimits bool
 	// Simulated marks advice that the rule itself has played through.
 	Simulated bool
+	// Ran says what a trial with the remedy has shown, if one has. It then needs no simulation.
+	Ran string
 	// Commands are for the user to run. culprit prints them and never runs them.
 	Commands []shell.Command
 }

@@ -22,7 +22,7 @@ import (
 // Choose fills in the fixes of every finding that is at least this severe.
 func Choose(d *diagnose.Diagnosis, severity finding.Severity) {
 	const maxFixes = 3
-	trial := newTrial(d)
+	simulator := newSimulator(d)
 	for i := range d.Findings {
 		found := &d.Findings[i]
 		found.Fixes = []finding.Fix{}
@@ -36,7 +36,7 @@ func Choose(d *diagnose.Diagnosis, severity finding.Severity) {
 			if found.Severity.Rank() > severity.Rank() || len(found.Fixes) == maxFixes || (isEdit && haveEdit) {
 				continue
 			}
-			if fix, ok := trial.check(found, remedy); ok {
+			if fix, ok := simulator.check(found, remedy); ok {
 				found.Fixes = append(found.Fixes, fix)
 				haveEdit = haveEdit || isEdit
 			}
@@ -44,7 +44,7 @@ func Choose(d *diagnose.Diagnosis, severity finding.Severity) {
 		if len(found.Fixes) == 0 && found.Severity == finding.Error {
 			advice := finding.Remedy{Summary: "no change of variables mends this without breaking something else; " +
 				"`culprit causes " + string(found.Cause) + "` says what else to do"}
-			fix, _ := trial.check(found, advice)
+			fix, _ := simulator.check(found, advice)
 			found.Fixes = append(found.Fixes, fix)
 		}
 	}
@@ -65,15 +65,15 @@ func reactivation(d *diagnose.Diagnosis, found *finding.Finding) []finding.Remed
 	return nil
 }
 
-// trial tries remedies against one diagnosis.
-type trial struct {
+// simulator tries remedies against one diagnosis.
+type simulator struct {
 	before *diagnose.Diagnosis
 	// thorough is the same diagnosis over every native file.
 	thorough func() *diagnose.Diagnosis
 }
 
-func newTrial(d *diagnose.Diagnosis) *trial {
-	return &trial{d, sync.OnceValue(func() *diagnose.Diagnosis { return rediagnose(d, finding.Remedy{}, true) })}
+func newSimulator(d *diagnose.Diagnosis) *simulator {
+	return &simulator{d, sync.OnceValue(func() *diagnose.Diagnosis { return rediagnose(d, finding.Remedy{}, true) })}
 }
 
 // rediagnose returns nil if the edited machine cannot be examined.
@@ -103,41 +103,44 @@ func Variables(m *machine.Machine, edits []finding.VariableEdit) map[string]*str
 	return values
 }
 
-func (t *trial) check(found *finding.Finding, remedy finding.Remedy) (finding.Fix, bool) {
+func (s *simulator) check(found *finding.Finding, remedy finding.Remedy) (finding.Fix, bool) {
 	fix := finding.Fix{Proof: finding.Known}
-	remedy.Variables = nativeEdits(t.before.Machine, remedy.Variables)
+	remedy.Variables = nativeEdits(s.before.Machine, remedy.Variables)
 	if remedy.Simulated {
 		fix.Proof = finding.Simulated
 	}
-	if remedy.Packages == nil && (remedy.Variables != nil || remedy.Link != nil || remedy.LiftLimits) {
+	if remedy.Ran != "" {
+		fix.Proof = finding.Ran
+		fix.Checked = remedy.Ran
+	} else if remedy.Packages == nil && (remedy.Variables != nil || remedy.Link != nil || remedy.LiftLimits) {
 		var after *diagnose.Diagnosis
-		if remedy, after = t.complete(found, remedy); after == nil {
+		if remedy, after = s.complete(found, remedy); after == nil {
 			return fix, false
 		}
-		if t.before.Target.Kind == diagnose.Environment && !remedy.LiftLimits && t.harms(t.thorough(), rediagnose(t.before, remedy, true)) {
+		if s.before.Target.Kind == diagnose.Environment && !remedy.LiftLimits && s.harms(s.thorough(), rediagnose(s.before, remedy, true)) {
 			return fix, false
 		}
 		fix.Proof = finding.Simulated
-		fix.Checked = t.outlook(after)
+		fix.Checked = s.outlook(after)
 	}
-	describe(&fix, t.before, remedy)
+	describe(&fix, s.before, remedy)
 	return fix, true
 }
 
 // complete extends a remedy until its finding is gone: a framework stops at the
 // first library that it cannot find, and the next shows only then. It returns a
 // nil diagnosis if the remedy does not work.
-func (t *trial) complete(found *finding.Finding, remedy finding.Remedy) (finding.Remedy, *diagnose.Diagnosis) {
+func (s *simulator) complete(found *finding.Finding, remedy finding.Remedy) (finding.Remedy, *diagnose.Diagnosis) {
 	const maxRounds = 16
 	culprits := []string{found.Culprit}
 	for range maxRounds {
-		after := rediagnose(t.before, remedy, false)
+		after := rediagnose(s.before, remedy, false)
 		if after == nil {
 			break
 		}
 		i := slices.IndexFunc(after.Findings, func(f finding.Finding) bool { return f.Same(found) && f.Severity != finding.Note })
 		if i < 0 {
-			if t.harms(t.before, after) {
+			if s.harms(s.before, after) {
 				break
 			}
 			return remedy, after
@@ -148,7 +151,7 @@ func (t *trial) complete(found *finding.Finding, remedy finding.Remedy) (finding
 			break
 		}
 		culprits = append(culprits, left.Culprit)
-		remedy.Variables = joinEdits(remedy.Variables, nativeEdits(t.before.Machine, left.Remedies[0].Variables))
+		remedy.Variables = joinEdits(remedy.Variables, nativeEdits(s.before.Machine, left.Remedies[0].Variables))
 	}
 	return remedy, nil
 }
@@ -178,7 +181,7 @@ func joinEdits(edits, more []finding.VariableEdit) []finding.VariableEdit {
 
 // harms reports whether something that worked before does not after. A fault
 // that shows only because an import now gets further is no harm.
-func (t *trial) harms(before, after *diagnose.Diagnosis) bool {
+func (s *simulator) harms(before, after *diagnose.Diagnosis) bool {
 	if before == nil || after == nil {
 		return true
 	}
@@ -209,7 +212,7 @@ func (t *trial) harms(before, after *diagnose.Diagnosis) bool {
 }
 
 // outlook says what the simulation showed.
-func (t *trial) outlook(after *diagnose.Diagnosis) string {
+func (s *simulator) outlook(after *diagnose.Diagnosis) string {
 	var left []string
 	for _, found := range after.Findings {
 		if found.Severity == finding.Error && !slices.Contains(left, string(found.Cause)) {

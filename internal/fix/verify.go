@@ -3,19 +3,18 @@ package fix
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"os/exec"
 	"path"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/culprit/culprit/internal/diagnose"
 	"github.com/culprit/culprit/internal/finding"
 	"github.com/culprit/culprit/internal/gpu/nvidia"
+	"github.com/culprit/culprit/internal/imports"
 	"github.com/culprit/culprit/internal/inventory/python"
 	"github.com/culprit/culprit/internal/plan"
+	"github.com/culprit/culprit/internal/trial"
 )
 
 // Verified is what real imports showed after a fix. Its texts are "" where there is nothing to name.
@@ -38,9 +37,8 @@ func reproduce(ctx context.Context, d *diagnose.Diagnosis) map[string]bool {
 			!slices.ContainsFunc(d.Findings, func(f finding.Finding) bool { return concerns(&f, o) }) {
 			continue
 		}
-		// Each gets a process, since the first failure would end a shared one.
-		_, err := try(ctx, d, name)
-		_, failed[name] = errors.AsType[*exec.ExitError](err)
+		outcome, err := try(ctx, d, name)
+		failed[name] = err == nil && outcome.Failed() && unrelatedLack(outcome, name) == ""
 	}
 	return failed
 }
@@ -60,33 +58,31 @@ func (s *Session) Verify(ctx context.Context, before, after *diagnose.Diagnosis,
 			names = append(names, name)
 		}
 	}
-	if names == nil {
-		return v, nil
-	}
-	lines, err := try(ctx, after, names...)
-	if _, exited := errors.AsType[*exec.ExitError](err); exited {
-		err = fmt.Errorf("%s still fails: %s", trialText(after, names), cmp.Or(lines[len(lines)-1], err.Error()))
-		if futile := s.futile(ctx, after, names, steps); futile != nil {
-			return v, &FutileError{Steps: futile, Err: err}
-		}
-		return v, err
-	} else if err != nil {
-		return v, fmt.Errorf("%s was stopped: %w", trialText(after, names), err)
-	}
-	for _, line := range lines {
-		if result, ok := strings.CutPrefix(line, "culprit-untried "); ok {
-			module, lacks, _ := strings.Cut(result, " ")
-			v.Untried = append(v.Untried, "`import "+module+"` could not be tried, as the module "+lacks+" is not installed.")
-			names = slices.DeleteFunc(names, func(name string) bool { return name == module })
-		}
-	}
 	var mended, intact []string
+	var futile []Step
+	var failure error
 	for _, name := range names {
-		if s.failed[name] {
+		outcome, err := try(ctx, after, name)
+		switch text := trialText(after, []string{name}); {
+		case err != nil:
+			return v, fmt.Errorf("%s was stopped: %w", text, err)
+		case unrelatedLack(outcome, name) != "":
+			v.Untried = append(v.Untried, text+" could not be tried, as the module "+unrelatedLack(outcome, name)+" is not installed.")
+		case outcome.Failed():
+			failure = cmp.Or(failure, fmt.Errorf("%s still fails: %s", text, outcome.LastWords()))
+			if s.failed[name] {
+				futile = append(futile, stepsFor(after, name, steps)...)
+			}
+		case s.failed[name]:
 			mended = append(mended, name)
-		} else {
+		default:
 			intact = append(intact, name)
 		}
+	}
+	if futile != nil {
+		return v, &FutileError{Steps: futile, Err: failure}
+	} else if failure != nil {
+		return v, failure
 	}
 	for i := range steps {
 		if slices.ContainsFunc(after.Outcomes, func(o *plan.Outcome) bool {
@@ -98,19 +94,6 @@ func (s *Session) Verify(ctx context.Context, before, after *diagnose.Diagnosis,
 	v.Mended = trialText(after, mended)
 	v.Intact = trialText(after, intact)
 	return v, nil
-}
-
-// futile returns the steps for the imports that fail now as they did before.
-func (s *Session) futile(ctx context.Context, after *diagnose.Diagnosis, names []string, steps []Step) (futile []Step) {
-	for _, name := range names {
-		if !s.failed[name] {
-			continue
-		}
-		if _, err := try(ctx, after, name); err != nil {
-			futile = append(futile, stepsFor(after, name, steps)...)
-		}
-	}
-	return futile
 }
 
 // stepsFor returns the steps that are meant to mend an import.
@@ -163,44 +146,29 @@ func trialText(d *diagnose.Diagnosis, names []string) string {
 	return "`import " + strings.Join(names, ", ") + "`"
 }
 
-// importEach tries modules. "from a import b" also runs the preloads that packages hang on
-// their attributes. An unrelated package that is not installed says nothing against a fix.
-const importEach = `
-for name in sys.argv[1:]:
-    try:
-        exec('from %s import %s' % tuple(name.rsplit('.', 1)) if '.' in name else 'import ' + name, {})
-    except ModuleNotFoundError as error:
-        if not error.name or '.' in error.name or error.name in [n.split('.')[0] for n in sys.argv[1:]]:
-            raise
-        print('\nculprit-untried', name, error.name)
-`
-
-// try imports modules, or opens the target's library, in a child process, and
-// returns what that prints. The error is an *exec.ExitError only if the child failed by itself.
-func try(ctx context.Context, d *diagnose.Diagnosis, names ...string) (lines []string, err error) {
-	const patience = 5 * time.Minute
-	// The working folder must not stand in for a package.
-	const start = "import sys; del sys.path[0]; "
-	command := append([]string{d.Target.Host, "-c", start + importEach}, names...)
-	env := d.Machine.Environ()
-	if d.Target.Kind == diagnose.Library && d.Target.Host == "" {
-		command = []string{"/bin/true"}
-		env = append(env, "LD_BIND_NOW=1", "LD_PRELOAD="+d.Machine.Getenv("LD_PRELOAD")+" "+names[0])
-	} else if d.Target.Kind == diagnose.Library {
-		imports := "import ctypes"
-		if base := d.Outcomes[0].Framework.Base; base != nil {
-			imports += ", " + base.Name
-		}
-		command[2] = start + imports + "; ctypes.CDLL(sys.argv[1])"
+// unrelatedLack returns the other package whose absence ended an import, or "". That says nothing against a fix.
+func unrelatedLack(outcome *trial.Outcome, name string) string {
+	if outcome.Result != trial.Raised || outcome.Exceptions[0].Kind != imports.MissingModule {
+		return ""
 	}
-	ctx, cancel := context.WithTimeout(ctx, patience)
-	defer cancel()
-	cmd := commandFor(ctx, d.Machine, command)
-	// Compiled modules would be files that an undo knows nothing about.
-	cmd.Env = append(env, "PYTHONDONTWRITEBYTECODE=1")
-	cmd.WaitDelay = time.Second
-	output, err := cmd.CombinedOutput()
-	return strings.Split(strings.TrimSpace(strings.ReplaceAll(string(output), "\r\n", "\n")), "\n"), cmp.Or(context.Cause(ctx), err)
+	module := outcome.Exceptions[0].Module
+	if top, _, _ := strings.Cut(name, "."); module == top || strings.Contains(module, ".") {
+		return ""
+	}
+	return module
+}
+
+// try imports a module, or opens the target's library. The working folder must not stand in for a package.
+func try(ctx context.Context, d *diagnose.Diagnosis, name string) (*trial.Outcome, error) {
+	t := trial.Trial{Machine: d.Machine, Program: d.Target.Host, Imports: []string{name}}
+	if d.Target.Kind == diagnose.Library {
+		t.Library = name
+		t.Imports = nil
+		if base := d.Outcomes[0].Framework.Base; base != nil {
+			t.Imports = []string{base.Name}
+		}
+	}
+	return trial.Run(ctx, t)
 }
 
 // works reports whether a stage is predicted to work without a driver that is not there.

@@ -1,0 +1,143 @@
+package trial
+
+import (
+	"cmp"
+	"errors"
+	"os"
+	"os/user"
+	"path"
+	"path/filepath"
+	"strings"
+
+	"github.com/culprit/culprit/internal/machine"
+)
+
+// Cache is a folder that a framework writes to as it works.
+type Cache struct {
+	Variable string
+	// Name suits a new folder for it.
+	Name string
+	// usual is where it is without the variable, or "" if that is never a place for a trial to write to.
+	usual string
+	// shared matches the files in it that every program loads, and that a trial therefore takes along.
+	shared string
+}
+
+// Caches lists those of the frameworks that have trials.
+func Caches() []Cache {
+	return []Cache{
+		{Variable: "TRITON_CACHE_DIR", Name: "triton", usual: "{triton}/.triton/cache", shared: "*/cuda_utils*"},
+		{Variable: "TORCHINDUCTOR_CACHE_DIR", Name: "inductor", usual: "{temp}/torchinductor_{user}", shared: "triton/*/*/cuda_utils*"},
+		{Variable: "PYTORCH_KERNEL_CACHE_PATH", Name: "torch-kernels"},
+		{Variable: "CUPY_CACHE_DIR", Name: "cupy", usual: "{home}/.cupy/kernel_cache"},
+		{Variable: "NUMBA_CACHE_DIR", Name: "numba"},
+		{Variable: "CUDA_CACHE_PATH", Name: "cuda"},
+		{Variable: "JAX_COMPILATION_CACHE_DIR", Name: "jax"},
+		{Variable: "TMPDIR", Name: "tmp"},
+	}
+}
+
+// Place returns the folder that the user's own programs would use, or "".
+func (c Cache) Place(m *machine.Machine) string {
+	if value := m.Getenv(c.Variable); value != "" {
+		return m.Abs(value)
+	}
+	account := new(user.User)
+	if current, err := user.Current(); err == nil {
+		account = current
+	}
+	home := cmp.Or(m.Home(), machine.FromHost(account.HomeDir))
+	place := strings.NewReplacer(
+		"{home}", home,
+		"{triton}", cmp.Or(m.Getenv("TRITON_HOME"), home),
+		"{temp}", tempFolder(m),
+		"{user}", cmp.Or(m.Getenv("LOGNAME"), m.Getenv("USER"), m.Getenv("USERNAME"), account.Username, "{user}"),
+	).Replace(c.usual)
+	if place == "" || strings.Contains(place, "{user}") {
+		return ""
+	}
+	return m.Abs(place)
+}
+
+// tempFolder chooses as Python's tempfile does.
+func tempFolder(m *machine.Machine) string {
+	for _, variable := range []string{"TMPDIR", "TEMP", "TMP"} {
+		if dir := m.Getenv(variable); dir != "" && m.IsDir(m.Abs(dir)) && takesFiles(m.Abs(dir)) {
+			return m.Abs(dir)
+		}
+	}
+	return "/tmp"
+}
+
+// withScratchCaches moves each cache that works into a folder of the trial's.
+// One that does not work stays, so that the trial meets the fault as the user would.
+func withScratchCaches(m *machine.Machine, scratch string) *machine.Machine {
+	changes := map[string]*string{}
+	for _, cache := range Caches() {
+		value, set := m.LookupEnv(cache.Variable)
+		place := cache.Place(m)
+		switch {
+		case set && value == "", place == "" && cache.usual != "":
+		case cache.Variable == "TMPDIR" && set && !m.IsDir(place):
+			// Nothing makes this folder if it is missing.
+		case place == "" || CanHoldCache(m, place):
+			dir := filepath.Join(scratch, cache.Name)
+			cache.fill(m, place, dir)
+			changes[cache.Variable] = &dir
+		case !set:
+			// The usual place may depend on another of these variables.
+			changes[cache.Variable] = new(machine.HostPath(place))
+		}
+	}
+	return m.WithEnv(changes)
+}
+
+// fill makes the scratch cache. The framework makes again whatever could not be copied.
+func (c Cache) fill(m *machine.Machine, place, dir string) {
+	_ = os.MkdirAll(dir, 0o700)
+	if c.shared == "" {
+		return
+	}
+	for _, name := range m.Glob(place, c.shared) {
+		if data, err := os.ReadFile(machine.HostPath(name)); err == nil {
+			copied := filepath.Join(dir, strings.TrimPrefix(name, place))
+			_ = os.MkdirAll(filepath.Dir(copied), 0o700)
+			_ = os.WriteFile(copied, data, 0o700)
+		}
+	}
+}
+
+// CanHoldCache reports whether a folder exists or could be made, and compiled code could be written to it and run.
+func CanHoldCache(m *machine.Machine, dir string) bool {
+	for !m.Exists(dir) && m.Readlink(dir) == "" && path.Dir(dir) != dir {
+		dir = path.Dir(dir)
+	}
+	return m.NoExecMount(dir) == nil && takesFiles(dir)
+}
+
+// takesFiles tries it, since permissions say nothing of a full disk, a quota, or root's rights in /proc.
+func takesFiles(dir string) bool {
+	file, err := os.CreateTemp(machine.HostPath(dir), ".culprit-")
+	if err != nil {
+		return false
+	}
+	defer os.Remove(file.Name())
+	_, err = file.Write(make([]byte, 256<<10))
+	return errors.Join(err, file.Close()) == nil
+}
+
+// TempFolders lists the places for temporary files, the best first.
+func TempFolders(m *machine.Machine) []string {
+	return []string{m.Abs(machine.FromHost(os.TempDir())), "/tmp", "/var/tmp", "/dev/shm", cmp.Or(m.Home(), "/")}
+}
+
+// makeScratch prefers a place where compiled code can run, since the user's TMPDIR may be the very fault.
+func makeScratch() (dir string, err error) {
+	m := machine.Live()
+	for _, place := range TempFolders(m) {
+		if m.IsDir(place) && CanHoldCache(m, place) {
+			return os.MkdirTemp(machine.HostPath(place), "culprit-")
+		}
+	}
+	return os.MkdirTemp("", "culprit-")
+}

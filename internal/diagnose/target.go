@@ -14,6 +14,7 @@ import (
 	"github.com/culprit/culprit/internal/loader"
 	"github.com/culprit/culprit/internal/machine"
 	"github.com/culprit/culprit/internal/object"
+	"github.com/culprit/culprit/internal/shell/play"
 )
 
 // Kind is a kind of target.
@@ -229,19 +230,17 @@ func isTorchPlugIn(name string, file *object.File) bool {
 }
 
 // interpreterExcerpt keeps a first line that names Python, up to that name.
-const interpreterExcerpt machine.Matches = `\A#! *(?:\S*/env +)?\S*python[\w.]*`
+const interpreterExcerpt machine.Matches = `\A#! *(?:\S*/env +(?:-S +)?)?\S*python[\w.]*`
 
 // scriptInterpreter returns the Python that a script's first line names, or "".
 func scriptInterpreter(m *machine.Machine, name string) string {
 	head, _ := m.Keeping(interpreterExcerpt).ReadHead(name, 512)
-	line, _, _ := strings.Cut(head, "\n")
-	for word := range strings.FieldsSeq(strings.TrimPrefix(line, "#!")) {
-		if strings.HasPrefix(line, "#!") && python.IsProgramName(path.Base(word)) {
-			if !strings.Contains(word, "/") {
-				return m.LookPath(word)
-			}
-			return word
-		}
+	switch program := play.Interpreter(head); {
+	case !python.IsProgramName(path.Base(program)):
+	case strings.Contains(program, "/"):
+		return program
+	default:
+		return m.LookPath(program)
 	}
 	return ""
 }

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/culprit/culprit/internal/shell"
 )
 
 // Shell names the shell that the user types in: the one that started this process, where that shows, and else $SHELL.
@@ -25,14 +27,10 @@ func readParentShell() string {
 	words := strings.Split(strings.TrimSuffix(string(commandLine), "\x00"), "\x00")
 	// A login shell has a dash before its name.
 	name := path.Base(strings.TrimPrefix(words[0], "-"))
-	switch name {
-	case "csh", "tcsh", "bsd-csh", "fish":
+	// Wrappers, make and other programs start sh with a script or a command, whichever shell their user has.
+	hasOperand := slices.ContainsFunc(words[1:], func(word string) bool { return !strings.HasPrefix(word, "-") })
+	if shell.FamilyOf(name) != shell.POSIX || (shell.IsPOSIX(name) && !hasOperand) {
 		return name
-	// Wrappers, make and other programs start these with a script or a command, whichever shell their user has.
-	case "sh", "bash", "dash", "ash", "zsh", "ksh":
-		if !slices.ContainsFunc(words[1:], func(word string) bool { return !strings.HasPrefix(word, "-") }) {
-			return name
-		}
 	}
 	return ""
 }

@@ -32,6 +32,11 @@ func FamilyOf(program string) Family {
 	return POSIX
 }
 
+// IsPOSIX reports whether a program is a shell that reads POSIX code.
+func IsPOSIX(program string) bool {
+	return slices.Contains([]string{"sh", "bash", "dash", "ash", "zsh", "ksh"}, path.Base(program))
+}
+
 // FamilyOfScript tells a script's language. Files that csh sources go by any name, and are known by their commands.
 func FamilyOfScript(name, code string) Family {
 	switch path.Ext(name) {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/culprit/culprit/internal/inventory/python"
 	"github.com/culprit/culprit/internal/machine"
+	"github.com/culprit/culprit/internal/shell"
 	"github.com/culprit/culprit/internal/shell/play"
 )
 
@@ -52,9 +53,7 @@ func (l Launch) repeats(earlier Launch) bool {
 
 func isShellScript(m *machine.Machine, program string) bool {
 	head, _ := m.ReadHead(program, 256)
-	line, _, _ := strings.Cut(head, "\n")
-	interpreter, isScript := strings.CutPrefix(line, "#!")
-	return isScript && slices.ContainsFunc(strings.Fields(interpreter), func(word string) bool { return play.IsShell(path.Base(word)) })
+	return shell.IsPOSIX(play.Interpreter(head))
 }
 
 // windowsLaunches takes the first word that names a program other than cmd.
@@ -96,16 +95,5 @@ func (l Launch) skipsHook(scratch string) bool {
 }
 
 func (l Launch) skipsHookByOption() bool {
-	for _, arg := range l.Machine.Args[1:] {
-		flags, isFlag := strings.CutPrefix(arg, "-")
-		// These four take a value, and the first two end the options.
-		at := strings.IndexAny(flags+"c", "cmWX")
-		if isFlag && strings.ContainsAny(flags[:at], "IES") {
-			return true
-		}
-		if !isFlag || strings.HasPrefix(flags[at:], "c") || strings.HasPrefix(flags[at:], "m") {
-			break
-		}
-	}
-	return false
+	return strings.ContainsAny(python.ParseArguments(l.Machine.Args[1:]).Options, "IES")
 }

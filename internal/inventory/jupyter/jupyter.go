@@ -17,6 +17,7 @@ import (
 
 	"github.com/culprit/culprit/internal/finding"
 	"github.com/culprit/culprit/internal/machine"
+	"github.com/culprit/culprit/internal/shell/play"
 )
 
 // Kernel is a kernel spec.
@@ -136,10 +137,11 @@ func read(m *machine.Machine, file string) (*Kernel, error) {
 		}))
 	}
 	argv := k.spec.Argv
-	if len(argv) > 0 && path.Base(argv[0]) == "env" {
-		for argv = argv[1:]; len(argv) > 1 && argv[0] == "-u"; argv = argv[2:] {
-			k.Env[argv[1]] = nil
-		}
+	// A fix goes between the launchers and the interpreter, so those must leave the rest of the words as they are.
+	launched := play.SkipLaunchers(argv)
+	if rest := argv[max(0, len(argv)-len(launched.Command)):]; launched.Dir == "" && slices.Equal(rest, launched.Command) {
+		maps.Copy(k.Env, launched.Edits(m.WithEnv(k.Env)))
+		argv = rest
 	}
 	k.launcher = k.spec.Argv[:len(k.spec.Argv)-len(argv)]
 	if len(argv) > 4 && argv[1] == "-c" && strings.HasPrefix(argv[3], editsMark) {

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/culprit/culprit/internal/machine"
+	"github.com/culprit/culprit/internal/shell/play"
 )
 
 // UserDir returns the user's Jupyter data folder.
@@ -50,10 +51,8 @@ func dataDirOf(prefix string) []string {
 // interpreterOf returns the Python that a script's first line names, or else the script, which then lies beside its Python.
 func interpreterOf(m *machine.Machine, script string) string {
 	head, _ := m.ReadHead(script, 512)
-	line, _, _ := strings.Cut(head, "\n")
-	words := strings.Fields(strings.TrimPrefix(line, "#!"))
-	if len(words) > 0 && path.IsAbs(words[0]) && strings.HasPrefix(path.Base(words[0]), "python") {
-		return words[0]
+	if program := play.Interpreter(head); path.IsAbs(program) && strings.HasPrefix(path.Base(program), "python") {
+		return program
 	}
 	return script
 }

@@ -8,24 +8,31 @@ import (
 	"strings"
 
 	"github.com/culprit/culprit/internal/machine"
+	"github.com/culprit/culprit/internal/shell/play"
 )
 
 // Handover reduces a wrapper's last command to the words by which it is
 // followed: the given variables, the interpreter, and the script's arguments.
 func Handover(words, variables []string) (kept []string) {
-	for i, word := range words[:len(words)-1] {
-		switch name, _, assigns := strings.Cut(word, "="); {
-		case skipsWord(words, i):
-		case assigns && slices.Contains(variables, name):
-			kept = append(kept, word)
-		case assigns:
-		case path.Base(word) == "pyenv" || strings.Contains(path.Base(word), "python"):
-			return slices.Concat([]string{"exec", "env"}, kept, []string{word, words[len(words)-1]})
-		default:
-			return []string{"other", words[len(words)-1]}
+	arguments := words[len(words)-1]
+	launched := play.SkipLaunchers(words)
+	program := handedTo(launched)
+	if program == "" {
+		return []string{"other", arguments}
+	}
+	kept = []string{"exec", "env"}
+	if launched.Cleared {
+		kept = append(kept, "-i")
+	}
+	var assignments []string
+	for _, name := range variables {
+		if value, changed := launched.Variables[name]; value != nil {
+			assignments = append(assignments, name+"="+*value)
+		} else if changed {
+			kept = append(kept, "-u", name)
 		}
 	}
-	return nil
+	return slices.Concat(kept, assignments, []string{program, arguments})
 }
 
 // ExcerptOfMetadata keeps a distribution's requirements, without any address.

@@ -2,6 +2,7 @@ package python
 
 import (
 	"cmp"
+	"maps"
 	"path"
 	"strings"
 
@@ -59,28 +60,30 @@ func (l *Launch) follow(m *machine.Machine) (next string) {
 
 // command picks the interpreter out of a line such as `exec env A=1 python3 "$@"`.
 func (l *Launch) command(m *machine.Machine, words []string) string {
-	for i, word := range words {
-		name, value, assigns := strings.Cut(word, "=")
-		switch {
-		case path.Base(word) == "pyenv":
-			return pyenvProgram(m, path.Base(l.Program))
-		case skipsWord(words, i):
-		case assigns:
-			l.Env[name] = &value
-		case play.IsUnknown(word) || !strings.Contains(path.Base(word), "python"):
-			return ""
-		case strings.Contains(word, "/"):
-			return m.Tidy(word)
-		default:
-			return m.LookPath(word)
-		}
+	launched := play.SkipLaunchers(words)
+	program := handedTo(launched)
+	maps.Copy(l.Env, launched.Edits(m))
+	switch m = m.WithEnv(l.Env); {
+	case program == "":
+		return ""
+	case path.Base(program) == "pyenv":
+		return pyenvProgram(m, path.Base(l.Program))
+	case strings.Contains(program, "/"):
+		return m.Tidy(program)
 	}
-	return ""
+	return m.LookPath(program)
 }
 
-// skipsWord reports whether a word only belongs to the way in which a program is started.
-func skipsWord(words []string, i int) bool {
-	return words[i] == "exec" || path.Base(words[i]) == "env" || strings.HasPrefix(words[i], "-") || (i > 0 && words[i-1] == "-a")
+// handedTo returns the Python or pyenv that a wrapper's command starts, or "" if reading cannot follow it.
+func handedTo(launched play.Launched) string {
+	if len(launched.Command) == 0 || launched.Dir != "" || launched.User != "" {
+		return ""
+	}
+	program := launched.Command[0]
+	if name := path.Base(program); name == "pyenv" || (strings.Contains(name, "python") && !play.IsUnknown(program)) {
+		return program
+	}
+	return ""
 }
 
 // BehindShim returns the interpreter that one of pyenv's shims starts, or "" for

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/culprit/culprit/internal/machine"
+	"github.com/culprit/culprit/internal/shell"
 )
 
 // lookingTools change nothing, and may well fail.
@@ -73,7 +74,7 @@ func (p *Process) step(command []string) []string {
 	case isScript && strings.HasSuffix(line, "\r") && !p.written[program]:
 		stop(CarriageReturn)
 		return nil
-	case IsShell(name):
+	case shell.IsPOSIX(name):
 		p.shell(name, p.dialectOf(program), command[1:])
 		return nil
 	case IsConda(name) && runs:
@@ -89,7 +90,7 @@ func (p *Process) step(command []string) []string {
 		stop(Handover)
 		return nil
 	}
-	if rest, launches := p.launcher(name, command[1:]); launches {
+	if rest, launches := p.launcher(command); launches {
 		return rest
 	}
 	switch {

@@ -66,7 +66,7 @@ func commandWord(command syntax.Command) string {
 	return ""
 }
 
-// unparsed returns the first form in a statement that is a syntax error, or "". Branches that are not taken count too.
+// unparsed returns the first array or `function` in a statement, if that is a syntax error. Branches that are not taken count too.
 func (d dialect) unparsed(statement *syntax.Stmt) (form string, at syntax.Pos) {
 	if d.name == "" {
 		return "", at
@@ -74,62 +74,28 @@ func (d dialect) unparsed(statement *syntax.Stmt) (form string, at syntax.Pos) {
 	for node := range syntax.Preorder(statement) {
 		switch n := node.(type) {
 		case *syntax.ArrayExpr:
-			form = "=(...)"
-		case *syntax.CStyleLoop:
-			form = "for ((...))"
-		case *syntax.ExtGlob:
-			form = n.Op.String() + "...)"
-		case *syntax.Redirect:
-			if n.Op == syntax.WordHdoc {
-				form = "<<<"
-			}
-		case *syntax.BinaryCmd:
-			if n.Op == syntax.PipeAll {
-				form = "|&"
-			}
-		case *syntax.ProcSubst:
-			if d.name == dash {
-				form = n.Op.String() + "...)"
-			}
+			return "=(...)", n.Pos()
 		case *syntax.FuncDecl:
 			if d.name == dash && n.RsrvWord {
-				form = "function"
+				return "function", n.Pos()
 			}
-		}
-		if form != "" {
-			return form, node.Pos()
 		}
 	}
 	return "", at
 }
 
-// unexpanded returns the first form in a simple command that ends the shell once it is reached, or "".
-func (d dialect) unexpanded(command syntax.Command) (form string) {
-	_, isCall := command.(*syntax.CallExpr)
-	if _, declares := command.(*syntax.DeclClause); d.name == "" || (!isCall && !declares) {
-		return ""
+// doubtForm records a risk if a statement of the code has any other form that POSIX lacks. Shells differ in which they refuse, and when.
+func (p *Process) doubtForm(code string, statement *syntax.Stmt) {
+	if p.dialect.name == "" || p.trusted {
+		return
 	}
-	syntax.Walk(command, func(node syntax.Node) bool {
-		switch n := node.(type) {
-		case *syntax.CmdSubst:
-			return false
-		case *syntax.DeclClause:
-			if slices.ContainsFunc(n.Args, func(a *syntax.Assign) bool { return a.Append }) {
-				form = n.Variant.Value + " NAME+="
-			}
-		case *syntax.ParamExp:
-			changesCase := n.Exp != nil && strings.ContainsAny(n.Exp.Op.String(), "^,@")
-			if n.Index != nil || n.Excl || changesCase || (d.name == dash && (n.Slice != nil || n.Repl != nil)) {
-				var written strings.Builder
-				_ = syntax.NewPrinter().Print(&written, n) // It writes to memory.
-				form = written.String()
-			}
-			// What follows the operator may never be expanded.
-			return false
-		}
-		return true
-	})
-	return form
+	text := code[statement.Pos().Offset():min(int(statement.End().Offset()), len(code))]
+	_, err := syntax.NewParser(syntax.Variant(syntax.LangPOSIX)).Parse(strings.NewReader(text), "")
+	// The text is incomplete where a here-document lies past the statement's end.
+	if err != nil && !syntax.IsIncomplete(err) {
+		p.reach(statement.Pos())
+		p.risk(BeyondPOSIX, p.dialect.name)
+	}
 }
 
 // Refusal tells of a command that a shell could not run. The zero value is none.

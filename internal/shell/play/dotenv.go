@@ -21,10 +21,11 @@ func (p *Process) dotenv(word *syntax.Word) (assignments []string, ok bool) {
 		if !isCall {
 			continue
 		}
+		dropComments := []string{"grep", "-v", "^#"}
 		switch words := p.fields(call.Args...); {
-		case len(words) == 2 && words[0] == "cat", len(words) == 4 && strings.Join(words[:3], " ") == "grep -v ^#":
+		case len(words) == 2 && words[0] == "cat", len(words) == 4 && slices.Equal(words[:3], dropComments):
 			files = append(files, words[len(words)-1])
-		case !slices.Contains([]string{"xargs", "grep -v ^#"}, strings.Join(words, " ")):
+		case !slices.Equal(words, []string{"xargs"}) && !slices.Equal(words, dropComments):
 			return nil, false
 		}
 	}

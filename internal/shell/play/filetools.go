@@ -7,7 +7,8 @@ import (
 	"strings"
 )
 
-// recordChanges records which files a command may change. It errs towards too many, since a change only leaves a verdict open.
+// recordChanges records which files a command may change. It takes any operand of a tool
+// for one, whatever the options say, since a change only leaves a verdict open.
 func (p *Process) recordChanges(command []string) {
 	if command[0] == "sudo" {
 		_, command = options(command[1:], "-u", "-g")
@@ -17,7 +18,7 @@ func (p *Process) recordChanges(command []string) {
 	}
 	name := path.Base(command[0])
 	arguments := command[1:]
-	operands := slices.DeleteFunc(slices.Clone(arguments), func(word string) bool { return strings.HasPrefix(word, "-") })
+	operands := operandsOf(arguments)
 	switch name {
 	case "mkdir", "touch":
 		p.create(name, operands)
@@ -25,35 +26,24 @@ func (p *Process) recordChanges(command []string) {
 		for _, file := range operands {
 			p.change(file, true)
 		}
-	case "tee", "truncate":
+	case "tee", "truncate", "sed", "dos2unix", "patchelf", "curl", "wget":
 		for _, file := range operands {
-			p.overwrite(file)
-		}
-	case "sed", "dos2unix", "patchelf":
-		onlyPrints := (name == "sed" && !hasOption(arguments, "i", "--in-place")) || strings.HasPrefix(firstOr(arguments, ""), "--print")
-		for _, file := range operands {
-			if !onlyPrints && p.files().Exists(file) {
+			if name != "sed" || hasOption(arguments, "i", "--in-place") {
 				p.overwrite(file)
 			}
 		}
 	case "cp", "mv", "ln", "install", "rsync":
-		p.transfer(name, arguments, operands)
-	case "curl":
-		p.overwrite(optionValue(arguments, "o", "--output"))
-	case "wget":
-		p.overwrite(optionValue(arguments, "O", "--output-document"))
-	case "tar":
-		if hasOption(arguments, "x", "--extract") || hasOption([]string{"-" + firstOr(arguments, "")}, "x", "") {
-			p.changeBelow(cmp.Or(optionValue(arguments, "C", "--directory"), "."), "*", false)
+		p.transfer(name, arguments)
+	case "tar", "unzip":
+		for _, dir := range append(operands, ".") {
+			p.changeBelow(dir, "*", false)
 		}
-	case "unzip":
-		p.changeBelow(cmp.Or(optionValue(arguments, "d", ""), "."), "*", false)
 	case "find":
 		if slices.Contains(arguments, "-delete") || slices.Contains(arguments, "rm") {
-			p.changeBelow(firstOr(operands, "."), cmp.Or(optionValue(arguments, "", "-name"), "*"), true)
+			p.changeBelow(firstOr(operands, "."), cmp.Or(wordAfter(arguments, "-name"), "*"), true)
 		}
 	case "update-alternatives", "alternatives":
-		if group := optionValue(arguments, "", "--set"); group != "" {
+		for _, group := range operands {
 			p.change("/etc/alternatives/"+group, false)
 		}
 	case "ldconfig":
@@ -74,18 +64,15 @@ func (p *Process) create(name string, files []string) {
 }
 
 // transfer plays cp, mv, ln and their kin, whose target may be a file or a folder.
-func (p *Process) transfer(name string, arguments, sources []string) {
-	target := ""
-	if name != "rsync" {
-		target = optionValue(arguments, "t", "--target-directory")
-	}
+func (p *Process) transfer(name string, arguments []string) {
+	sources := slices.DeleteFunc(slices.Clone(arguments), func(word string) bool { return strings.HasPrefix(word, "-") })
+	target := "."
 	switch {
 	case len(sources) == 0, name == "install" && hasOption(arguments, "d", "--directory"):
 		return
-	case target != "":
-	case len(sources) == 1:
-		target = "."
-	default:
+	case name != "rsync" && hasOption(arguments, "t", "--target-directory"):
+		target = cmp.Or(wordAfter(arguments, "-t"), operandsOf(arguments)[0])
+	case len(sources) > 1:
 		target = sources[len(sources)-1]
 		sources = sources[:len(sources)-1]
 	}
@@ -129,23 +116,26 @@ func (p *Process) ldconfig(dirs []string) {
 // hasOption looks for a letter among the short options, or for the long form.
 func hasOption(arguments []string, letter, long string) bool {
 	return slices.ContainsFunc(arguments, func(word string) bool {
-		return word == long || (isShortOption(word) && strings.Contains(word, letter))
+		return (long != "" && strings.HasPrefix(word, long)) || (isShortOption(word) && strings.Contains(word, letter))
 	})
 }
 
-// optionValue returns the value of an option that has a letter, a long form or both, or "".
-func optionValue(arguments []string, letter, long string) string {
-	for n, word := range arguments {
-		short := letter != "" && isShortOption(word)
-		if word == long || (short && strings.HasSuffix(word, letter)) {
-			return firstOr(arguments[n+1:], "")
+// operandsOf returns the arguments that are no options, and the paths that are joined to one.
+func operandsOf(arguments []string) (operands []string) {
+	for _, word := range arguments {
+		at := strings.IndexAny(word, "=/")
+		if !strings.HasPrefix(word, "-") {
+			operands = append(operands, word)
+		} else if at >= 0 {
+			operands = append(operands, strings.TrimPrefix(word[at:], "="))
 		}
-		if value, joined := strings.CutPrefix(word, long+"="); joined {
-			return value
-		}
-		if value, joined := strings.CutPrefix(word, "-"+letter); joined && short {
-			return value
-		}
+	}
+	return operands
+}
+
+func wordAfter(arguments []string, option string) string {
+	if at := slices.Index(arguments, option); at >= 0 {
+		return firstOr(arguments[at+1:], "")
 	}
 	return ""
 }

@@ -114,6 +114,8 @@ const (
 	MayEnd
 	// MayFail says that a statement is not known to succeed, where its failure would end the script.
 	MayFail
+	// BeyondPOSIX says that a statement has a form of bash's, which the shell Name may refuse or take otherwise.
+	BeyondPOSIX
 )
 
 // Doubt is something that playing has left open.

@@ -90,7 +90,7 @@ func (p *Process) statement(statement *syntax.Stmt) {
 	p.refused = false
 	p.failing = ""
 	p.depth++
-	if p.inBackground(statement) {
+	if statement.Background {
 		p.subshell(func(child *Process) { child.command(statement.Cmd) })
 		p.status = machine.Present
 	} else {
@@ -121,19 +121,9 @@ func (p *Process) doubtFailing() {
 	p.failing = ""
 }
 
-func (p *Process) inBackground(statement *syntax.Stmt) bool {
-	// To dash, &> is & and then >.
-	joinsStreams := func(r *syntax.Redirect) bool { return r.Op == syntax.RdrAll || r.Op == syntax.AppAll }
-	return statement.Background || (p.dialect.name == dash && slices.ContainsFunc(statement.Redirs, joinsStreams))
-}
-
 func (p *Process) command(command syntax.Command) {
 	if word := commandWord(command); p.dialect.lacksCommand(word) {
 		p.refuse(word, false)
-		return
-	}
-	if form := p.dialect.unexpanded(command); form != "" {
-		p.refuse(form, true)
 		return
 	}
 	switch c := command.(type) {

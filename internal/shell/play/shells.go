@@ -3,24 +3,14 @@ package play
 import (
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/culprit/culprit/internal/machine"
 )
 
-// IsShell reports whether a program of this name reads POSIX shell code.
-func IsShell(name string) bool {
-	return slices.Contains([]string{"sh", "bash", "dash", "ash", "zsh", "ksh"}, name)
-}
-
 // shell reads what a shell would: its start-up files, and then its script.
 func (p *Process) shell(name string, speaks dialect, arguments []string) {
 	flags, operands := options(arguments, "-o", "-eo", "-euo", "-exo", "-euxo", "-O", "--rcfile", "--init-file")
-	has := func(letter string) bool {
-		return slices.ContainsFunc(flags, func(flag string) bool {
-			return strings.HasPrefix(flag, "-") && !strings.HasPrefix(flag, "--") && strings.Contains(flag, letter)
-		})
-	}
+	has := func(letter string) bool { return hasOption(flags, letter, "") }
 	interactive := len(operands) == 0 || has("i")
 	p.becomeShell(name, speaks, interactive)
 	p.exportsAll = has("a")

@@ -97,9 +97,10 @@ func (p *Process) call(file string, arguments []string, body func()) {
 
 // read plays shell code as far as it can be parsed.
 func (p *Process) read(code string) {
+	code = parseable(code)
 	failed := false
 	// The parser can report its error twice, and must not be stopped in between.
-	for statement, err := range syntax.NewParser().StmtsSeq(strings.NewReader(parseable(code))) {
+	for statement, err := range syntax.NewParser().StmtsSeq(strings.NewReader(code)) {
 		failed = failed || err != nil
 		if failed || p.flow != onward {
 			continue
@@ -108,6 +109,7 @@ func (p *Process) read(code string) {
 			p.reach(at)
 			p.refuse(form, true)
 		}
+		p.doubtForm(code, statement)
 		p.run(statement)
 	}
 	if failed && p.flow == onward {

@@ -189,6 +189,9 @@ func (p *Process) declare(c *syntax.DeclClause) {
 	flags := ""
 	for _, a := range c.Args {
 		if a.Name != nil {
+			if a.Append && p.dialect.name != "" {
+				p.risk(BeyondPOSIX, p.dialect.name)
+			}
 			p.declareOne(c.Variant.Value, flags, a.Name.Value, func() {
 				if !a.Naked {
 					p.assign(a)

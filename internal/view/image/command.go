@@ -122,8 +122,7 @@ func (p process) isTool(program string) bool {
 		return false
 	}
 	head, _ := p.Base.ReadHead(program, 512)
-	line, _, _ := strings.Cut(head, "\n")
-	return strings.HasPrefix(line, "\x7fELF") || !p.Final || strings.Contains(line, "python")
+	return strings.HasPrefix(head, "\x7fELF") || !p.Final || strings.Contains(play.Interpreter(head), "python")
 }
 
 // isWork tells a program that links a GPU library from the likes of sleep, mkdir and sshd.

@@ -189,6 +189,8 @@ func questionAbout(doubt play.Doubt) finding.Question {
 	case play.MayFail:
 		return finding.Ask("whether the script gets past "+doubt.At+", which is not known to succeed, and ends the script if it fails",
 			"run culprit inside the container, or name the program to check as a TARGET")
+	case play.BeyondPOSIX:
+		return finding.Ask("what "+name+" makes of "+doubt.At+", which has a form of bash's language", "run the script with bash")
 	case play.MayEnd:
 		return finding.Ask("whether the script gets past "+doubt.At+", since `"+name+"` fails in the image as it is",
 			"correct that line; if the container is given what it lacks, run culprit inside the container")

@@ -16,7 +16,9 @@ func (p process) python(program string, arguments []string) {
 	const advice = "; if a volume brings it, name the interpreter as a TARGET"
 	m := p.Machine()
 	var c Container
-	script, module, flags := pythonArguments(arguments)
+	asked := python.ParseArguments(arguments)
+	script := asked.Script
+	module := asked.Module
 	lostHere := p.IsUnknown("PWD")
 	switch file := m.Tidy(script); {
 	case play.IsUnknown(script + module):
@@ -26,7 +28,7 @@ func (p process) python(program string, arguments []string) {
 			"correct the name or add the script"+advice, !mounted)
 	case module != "":
 		var dirs []string
-		if !strings.ContainsAny(flags, "IP") && m.Getenv("PYTHONSAFEPATH") == "" {
+		if !strings.ContainsAny(asked.Options, "IP") && m.Getenv("PYTHONSAFEPATH") == "" {
 			dirs = []string{m.Cwd}
 		}
 		if missing, sure := missingModule(m, program, module, dirs); missing != "" {
@@ -39,40 +41,6 @@ func (p process) python(program string, arguments []string) {
 	c.program = program
 	c.work = true
 	p.launch(c)
-}
-
-// pythonArguments returns the script or the module that a command line runs, if any, and its one-letter options.
-func pythonArguments(arguments []string) (script, module, flags string) {
-	for len(arguments) > 0 {
-		word := arguments[0]
-		arguments = arguments[1:]
-		letters, isOption := strings.CutPrefix(word, "-")
-		valued := strings.IndexAny(letters, "cmWX")
-		switch {
-		case !isOption:
-			return word, "", flags
-		case word == "--":
-		// These read standard input, print and end, or are too rare to follow.
-		case letters == "" || letters[0] == '-':
-			return "", "", flags
-		case valued < 0:
-			flags += letters
-		default:
-			value := letters[valued+1:]
-			flags += letters[:valued]
-			if value == "" && len(arguments) > 0 {
-				value = arguments[0]
-				arguments = arguments[1:]
-			}
-			switch letters[valued] {
-			case 'm':
-				return "", value, flags
-			case 'c':
-				return "", "", flags
-			}
-		}
-	}
-	return "", "", flags
 }
 
 // missingModule returns the part of a module's name that `python -m` would not find, or "".

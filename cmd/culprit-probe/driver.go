@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"sync"
 	"unsafe"
 
 	"github.com/culprit/culprit/cuda"
@@ -71,8 +72,7 @@ func compare(what string, buffer *cuda.Buffer[float32], want []float32) error {
 	return nil
 }
 
-func (p *prober) startDriver(files []string, result *wire.Result) error {
-	p.driverFiles = append([]string{}, files...)
+func (p *prober) startDriver(result *wire.Result) error {
 	stack, err := cuda.Find(cuda.Options{Files: p.driverFiles})
 	if err != nil {
 		return err
@@ -94,6 +94,13 @@ func (p *prober) startDriver(files []string, result *wire.Result) error {
 
 // tryEachGPU sends a result for each GPU but the last, which it leaves to its caller.
 func (p *prober) tryEachGPU(last *wire.Result) (failure error) {
+	attempts := make([]func() (*cuda.Context, error), len(p.devices))
+	for i, device := range p.devices {
+		attempts[i] = sync.OnceValues(func() (*cuda.Context, error) { return tryGPU(device) })
+		if p.atOnce {
+			go attempts[i]() //nolint:errcheck // The call below gets the answer.
+		}
+	}
 	for i, device := range p.devices {
 		if i > 0 {
 			last.More = true
@@ -104,26 +111,32 @@ func (p *prober) tryEachGPU(last *wire.Result) (failure error) {
 		*last = wire.Result{
 			Stage: wire.GPU, Subject: fmt.Sprintf("%d: %s", device.Index, device.Name), Version: fmt.Sprintf("sm_%d", device.Capability),
 		}
-		failure = p.tryGPU(device)
+		var context *cuda.Context
+		context, failure = attempts[i]()
+		if p.first == nil {
+			p.first = context
+		} else if context != nil {
+			failure = context.Close()
+		}
 	}
 	return failure
 }
 
-func (p *prober) tryGPU(device cuda.Device) error {
+// tryGPU returns an open context if the GPU works.
+func tryGPU(device cuda.Device) (*cuda.Context, error) {
 	context, err := device.Open()
 	if err != nil {
-		return err
+		return nil, err
 	}
 	data := sample(4096, device.Index)
 	buffer, err := cuda.Upload(context, data)
 	if err == nil {
 		err = compare("a copy to the GPU and back", buffer, data)
 	}
-	if err != nil || p.first != nil {
-		return errors.Join(err, context.Close())
+	if err != nil {
+		return nil, errors.Join(err, context.Close())
 	}
-	p.first = context
-	return nil
+	return context, nil
 }
 
 // scalePTX is y = a·x + y for one block, in PTX old enough for any driver and GPU since 2017.

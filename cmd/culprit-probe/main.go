@@ -29,13 +29,37 @@ func run() error {
 		return errors.New("this is a helper; keep it beside culprit, and run `culprit probe`")
 	}
 	var request wire.Request
-	if err := json.NewDecoder(os.Stdin).Decode(&request); err != nil || request.Version != wire.Version {
+	if err := json.NewDecoder(os.Stdin).Decode(&request); err != nil || request.Version != wire.Version || len(request.Stages) == 0 {
 		return errors.New("it is of another release than culprit; install the two together")
 	}
-	p := &prober{out: json.NewEncoder(os.NewFile(request.Results, "results"))}
-	for _, stage := range request.Stages {
+	p := &prober{
+		out:         json.NewEncoder(os.NewFile(request.Results, "results")),
+		driverFiles: append([]string{}, request.Stages[0].Files...),
+		atOnce:      request.AtOnce,
+	}
+	if p.atOnce {
+		return p.runAtOnce(request.Stages)
+	}
+	return p.runInTurn(request.Stages)
+}
+
+// prober is the state that the stages share.
+type prober struct {
+	out         *json.Encoder
+	driverFiles []string
+	atOnce      bool
+	devices     []cuda.Device
+	// first is the first GPU that works, on which the later stages run. It is never closed,
+	// so that they share its context.
+	first *cuda.Context
+	// failed is set once a failure has been sent.
+	failed bool
+}
+
+func (p *prober) runInTurn(stages []wire.Stage) error {
+	for _, stage := range stages {
 		result := wire.Result{Stage: stage.Name}
-		failure := p.run(stage, &result)
+		failure := p.prepare(stage)(&result)
 		// A failure can leave the context unusable, so the parent starts afresh for the rest.
 		if err := p.send(&result, failure); err != nil || (failure != nil && (stage.Name != wire.GPU || p.first == nil)) {
 			return err
@@ -44,36 +68,36 @@ func run() error {
 	return nil
 }
 
-// prober is the state that the stages share.
-type prober struct {
-	out         *json.Encoder
-	driverFiles []string
-	devices     []cuda.Device
-	// first is the first GPU that works, on which the later stages run. It is never closed,
-	// so that they share its context.
-	first *cuda.Context
-}
-
-func (p *prober) run(stage wire.Stage, result *wire.Result) error {
+// prepare opens the files of a library's stage, and returns the work that needs the stages before it.
+func (p *prober) prepare(stage wire.Stage) (work func(*wire.Result) error) {
 	switch stage.Name {
+	case wire.States:
+		return readStates
 	case wire.Driver:
-		return p.startDriver(stage.Files, result)
+		return p.startDriver
 	case wire.GPU:
-		return p.tryEachGPU(result)
+		return p.tryEachGPU
 	case wire.Kernel:
-		return runKernel(p.first, []byte(scalePTX))
+		return func(*wire.Result) error { return runKernel(p.first, []byte(scalePTX)) }
 	}
-	work := map[string]func(*stageState) error{
+	compute := map[string]func(*stageState) error{
 		wire.NVRTC: compile, wire.CuBLAS: multiply, wire.CuDNN: convolve, wire.CuSPARSE: multiplySparse,
 	}[stage.Name]
-	if work == nil {
-		return unsupported(fmt.Sprintf("there is no stage %q", stage.Name))
+	if compute == nil {
+		return func(*wire.Result) error { return unsupported(fmt.Sprintf("there is no stage %q", stage.Name)) }
 	}
 	// A stack of its own keeps the files of later stages out of this one.
 	stack, err := cuda.Find(cuda.Options{Files: slices.Concat(p.driverFiles, stage.Files)})
-	if err != nil {
-		return err
+	if err == nil {
+		err = stack.Library(stage.Name).Load()
 	}
+	if err != nil {
+		return func(*wire.Result) error { return err }
+	}
+	return func(result *wire.Result) error { return p.computeWith(stack, compute, result) }
+}
+
+func (p *prober) computeWith(stack *cuda.Stack, compute func(*stageState) error, result *wire.Result) error {
 	devices, err := stack.Devices()
 	if err != nil {
 		return err
@@ -83,7 +107,7 @@ func (p *prober) run(stage wire.Stage, result *wire.Result) error {
 		return err
 	}
 	b := &stageState{stack: stack, context: context, result: result}
-	return b.allowForFullGPU(work(b))
+	return b.allowForFullGPU(compute(b))
 }
 
 // unsupported is a failure that is the probe's own, and says nothing about the libraries.
@@ -95,6 +119,7 @@ func (unsupported) Unwrap() error { return errors.ErrUnsupported }
 
 func (p *prober) send(result *wire.Result, failure error) error {
 	if failure != nil {
+		p.failed = true
 		result.Error = failure.Error()
 		result.Unsupported = errors.Is(failure, errors.ErrUnsupported)
 		if e, ok := errors.AsType[*cuda.Error](failure); ok {

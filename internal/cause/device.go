@@ -14,9 +14,15 @@ const (
 	DevicePermission     ID = "device-permission"
 	ArchUnsupported      ID = "arch-unsupported"
 	PTXUnsupported       ID = "ptx-unsupported"
+	GPUMemoryHeld        ID = "gpu-memory-held"
+	GPUExclusive         ID = "gpu-exclusive"
+	MIGWithoutInstances  ID = "mig-without-instances"
+	GPUNeedsReset        ID = "gpu-needs-reset"
 	GPUWorkFailed        ID = "gpu-work-failed"
 	NotALoadProblem      ID = "not-a-load-problem"
 )
+
+const onlyTheDriverKnows = "Only the running driver knows this, so it takes `culprit probe` or `--try` to find it."
 
 var device = []Entry{
 	{
@@ -182,11 +188,66 @@ The fix is a newer driver, an older compiler, or machine code for this GPU.`,
 		Advice: Advice{Fix: "update the driver, or use a build from a toolkit no newer than the driver's CUDA"},
 	},
 	{
+		ID:    GPUMemoryHeld,
+		Title: "other programs hold the GPU's memory",
+		Help: `A notebook that was left open, or a worker that outlived its job, keeps its memory until it ends. JAX and TensorFlow take most of a GPU as they start, however little they need. A new program then fails with "out of memory" (error 2), or with an error of cuBLAS or cuDNN that does not mention memory.
+
+` + onlyTheDriverKnows + ` With over half of the memory taken it is a warning, and an error if work fails for lack of memory.
+
+The fix is to end those programs, or to use another GPU.`,
+		Avoid:  "reinstalling anything, or emptying the cache of the program that fails: the memory is another's",
+		Traits: OfNode,
+		Advice: Advice{Fix: "see which programs hold the memory, and end them or use another GPU", Commands: [][]string{{"nvidia-smi"}}},
+	},
+	{
+		ID:    GPUExclusive,
+		Title: "the GPU's compute mode keeps this program out",
+		Help: `In the mode EXCLUSIVE_PROCESS a GPU admits one process at a time, and in PROHIBITED none. Any other is told that the device is "busy or unavailable" (error 46). Clusters often set the first, and a program's own workers then keep one another out.
+
+` + onlyTheDriverKnows + `
+
+The fix is to wait, to use another GPU, or to have the mode changed.`,
+		Avoid:  "reinstalling the driver: it is doing as it was told",
+		Traits: OfNode,
+		Advice: Advice{
+			Fix:      "see the mode and who has the GPU; then end that program, or use another GPU",
+			Commands: [][]string{{"nvidia-smi", "-q", "-d", "COMPUTE,PIDS"}},
+		},
+	},
+	{
+		ID:    MIGWithoutInstances,
+		Title: "a GPU is in MIG mode, and has no instance to compute on",
+		Help: `In MIG mode, CUDA uses a GPU's instances and never the whole of it. Without one, nvidia-smi lists the GPU and CUDA finds none. Instances do not outlast a reboot, although the mode can. Each GPU instance also needs a compute instance in it, and a container sees only those that it was given.
+
+` + onlyTheDriverKnows + `
+
+The fix is to create an instance, or to turn the mode off.`,
+		Avoid:  "reinstalling the driver or the framework",
+		Traits: OfNode,
+		Advice: Advice{Fix: "create a MIG instance, or turn the mode off", Commands: [][]string{{"sudo", "nvidia-smi", "-mig", "0"}}},
+	},
+	{
+		ID:    GPUNeedsReset,
+		Title: "a GPU has had a fault, and needs a reset",
+		Help: `After some faults of its memory, its firmware or the bus, a GPU is unfit for use until it is reset. The kernel logs the fault as an Xid. A GPU that has fallen off the bus cannot be reset, and needs a reboot.
+
+` + onlyTheDriverKnows + ` It is a warning as long as work still succeeds.
+
+The fix is that reset or reboot. If the fault comes back, suspect the card, its power or its cooling.`,
+		Avoid:  "reinstalling the driver or the framework: their files are sound",
+		Traits: OfNode,
+		Advice: Advice{
+			Fix:      "stop the programs that use the GPU and reset it, or reboot",
+			Commands: [][]string{{"sudo", "nvidia-smi", "--gpu-reset"}},
+		},
+		OnWindows: Advice{Fix: "restart Windows"},
+	},
+	{
 		ID:    GPUWorkFailed,
 		Title: "real work failed on the GPU, for a reason that no file shows",
 		Help: `A stage of ` + "`culprit probe`" + ` returned an error, gave other numbers than the CPU, crashed or never finished, and none of the other causes accounts for it. The finding names the stage, the file and what the library said.
 
-If the driver's own stages fail, suspect the machine: a full or exclusive GPU, or a hardware fault, which the kernel logs as an Xid. If one library's stage fails alone, suspect that library's files.`,
+If the driver's own stages fail, suspect a fault of the hardware, which the kernel logs as an Xid. If one library's stage fails alone, suspect that library's files.`,
 		Avoid: "reinstalling everything: the stages that passed are sound",
 	},
 	{

@@ -30,7 +30,8 @@ func (a *app) probeCommand() *cobra.Command {
 
 The helper culprit-probe opens those very files, starts the driver, tries each
 GPU, and compares the results of a kernel, NVRTC, cuBLAS, cuDNN and cuSPARSE with
-the CPU's. Unlike "check", this runs the libraries' code.
+the CPU's. Unlike "check", this runs the libraries' code. It also asks the driver
+whether a GPU is full, closed to this program, or in need of a reset.
 
 Without a TARGET, the active environment is probed, or else the system's CUDA.`,
 		Example: `  culprit probe                        the active environment
@@ -76,13 +77,13 @@ Without a TARGET, the active environment is probed, or else the system's CUDA.`,
 }
 
 func (a *app) reportProbe(d *diagnose.Diagnosis, options probe.Options) error {
-	runs, err := probe.Probe(d, options)
+	result, err := probe.Probe(d, options)
 	if err != nil {
 		return err
 	}
 	var verdict report.Verdict
 	fix.Choose(d, verdict.Lowest())
 	document, status := report.NewCheck([]*diagnose.Diagnosis{d}, verdict)
-	return emit(a, status, func(report.Envelope) report.Probe { return report.Probe{Check: document, Runs: runs} },
-		func(p *report.Printer) { p.Probe(d, runs, verdict) })
+	return emit(a, status, func(report.Envelope) report.Probe { return report.Probe{Check: document, Result: result} },
+		func(p *report.Printer) { p.Probe(d, result, verdict) })
 }

@@ -42,34 +42,44 @@ type report struct {
 	lastWords []string
 }
 
-// runChild returns at least one report, and fewer than there are stages if one did not pass.
-func runChild(options Options, environ []string, stages []wire.Stage) (reports []report, err error) {
+// children starts culprit-probe, and keeps track of those that have answered and not yet ended.
+type children struct {
+	program string
+	environ []string
+	leaving sync.WaitGroup
+}
+
+// run returns at least one report, and fewer than there are stages if one did not pass. Each may take so long.
+func (c *children) run(request wire.Request, timeout time.Duration) (reports []report, err error) {
 	results, resultsEnd, err := os.Pipe()
 	if err != nil {
 		return nil, err
 	}
 	defer results.Close()
 	var output printed
-	child := exec.Command(options.Child, "--child")
-	// It is all text and numbers, so encoding cannot fail.
-	request, _ := json.Marshal(wire.Request{Version: wire.Version, Results: attach(child, resultsEnd), Stages: onHost(stages)})
-	child.Env = environ
-	child.Stdin = bytes.NewReader(request)
+	stages := request.Stages
+	child := exec.Command(c.program, "--child")
+	request.Version = wire.Version
+	request.Results = attach(child, resultsEnd)
+	request.Stages = onHost(stages)
+	encoded, _ := json.Marshal(request) // It is all text and numbers, so encoding cannot fail.
+	child.Env = c.environ
+	child.Stdin = bytes.NewReader(encoded)
 	child.Stdout = &output
 	child.Stderr = &output
 	child.WaitDelay = time.Second
 	err = child.Start()
 	resultsEnd.Close()
 	if err != nil {
-		return nil, fmt.Errorf("cannot start %s%s: %w", options.Child, childNeeds, err)
+		return nil, fmt.Errorf("cannot start %s%s: %w", c.program, childNeeds, err)
 	}
 
 	decoder := json.NewDecoder(results)
 	for len(stages) > 0 {
 		started := time.Now()
 		next := report{outcome: Passed}
-		next.Result, err = receive(decoder, options.Timeout)
-		next.took = time.Since(started)
+		next.Result, err = receive(decoder, timeout)
+		next.took = cmp.Or(next.Took, time.Since(started))
 		if err != nil || next.Stage != stages[0].Name {
 			ended := stop(child, errors.Is(err, io.EOF))
 			// A child that has reported a failure leaves the rest to another.
@@ -89,7 +99,7 @@ func runChild(options Options, environ []string, stages []wire.Stage) (reports [
 			next.lastWords = lastWords
 			if errors.Is(err, os.ErrDeadlineExceeded) {
 				next.outcome = Hung
-				next.Error = fmt.Sprintf("no answer in %s (--timeout)", options.Timeout)
+				next.Error = fmt.Sprintf("no answer in %s (--timeout)", timeout)
 			}
 			return append(reports, next), nil
 		}
@@ -105,7 +115,7 @@ func runChild(options Options, environ []string, stages []wire.Stage) (reports [
 	if reports[0].Exclusive {
 		stop(child, true)
 	} else {
-		go stop(child, true)
+		c.leaving.Go(func() { stop(child, true) })
 	}
 	return reports, nil
 }

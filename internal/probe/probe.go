@@ -69,15 +69,37 @@ func OptionalStages() []string {
 	return []string{wire.Kernel, wire.NVRTC, wire.CuBLAS, wire.CuDNN, wire.CuSPARSE}
 }
 
+// Result is what a probe saw.
+type Result struct {
+	Runs []Run `json:"runs"`
+	// States is empty if the driver's NVML gave no answer.
+	States States `json:"gpu_states"`
+}
+
 // Probe runs each distinct set of files that the target's frameworks load, and
 // adds what fails to the diagnosis.
-func Probe(d *diagnose.Diagnosis, options Options) ([]Run, error) {
-	runs := []Run{}
+func Probe(d *diagnose.Diagnosis, options Options) (Result, error) {
+	c := &children{program: options.Child, environ: d.Inventory.Machine.Environ()}
+	awaitStates := AskDriver(c.program, c.environ)
 	sets := fileSets(d, options.Only)
-	for _, set := range sets {
-		p := &prober{Diagnosis: d, options: options, run: Run{For: set.users, Mapped: []string{}}}
-		if err := p.runAll(set.stages); err != nil {
-			return nil, err
+	passed := c.runAtOnce(sets, options.Timeout)
+	states := awaitStates()
+	if len(passed) < len(sets) || states.Exclusive() {
+		// Our own children must be gone, lest they are taken for what holds the GPU.
+		c.leaving.Wait()
+		states = AskDriver(c.program, c.environ)()
+	}
+	states.Judge(d)
+
+	runs := []Run{}
+	for i, set := range sets {
+		p := &prober{Diagnosis: d, children: c, timeout: options.Timeout, run: Run{For: set.users, Mapped: []string{}}}
+		if reports, ok := passed[i]; ok {
+			for _, report := range reports {
+				p.record(set.stages[indexOf(set.stages, report.Stage)], report)
+			}
+		} else if err := p.runInTurn(set.stages); err != nil {
+			return Result{}, err
 		}
 		// A driver that does not start has the same to say to every framework.
 		if len(runs) > 0 && sameDriverFails(runs[0], p.run) {
@@ -86,15 +108,17 @@ func Probe(d *diagnose.Diagnosis, options Options) ([]Run, error) {
 		runs = append(runs, p.run)
 	}
 	for _, name := range options.Only {
-		if !slices.ContainsFunc(sets, func(set fileSet) bool {
-			return slices.ContainsFunc(set.stages, func(s wire.Stage) bool { return s.Name == name })
-		}) {
+		if !slices.ContainsFunc(sets, func(set fileSet) bool { return indexOf(set.stages, name) >= 0 }) {
 			question := finding.Ask(fmt.Sprintf("whether %s works: the target does not load it", title(name)), "")
 			d.AddQuestions(question.About(finding.StageResult, name))
 		}
 	}
 	slices.SortStableFunc(d.Findings, func(a, b finding.Finding) int { return a.Severity.Rank() - b.Severity.Rank() })
-	return runs, nil
+	return Result{Runs: runs, States: append(States{}, states...)}, nil
+}
+
+func indexOf(stages []wire.Stage, name string) int {
+	return slices.IndexFunc(stages, func(s wire.Stage) bool { return s.Name == name })
 }
 
 func sameDriverFails(a, b Run) bool {
@@ -103,25 +127,25 @@ func sameDriverFails(a, b Run) bool {
 
 type prober struct {
 	*diagnose.Diagnosis
-	options Options
-	run     Run
+	children *children
+	timeout  time.Duration
+	run      Run
 }
 
-// runAll starts a new child after each stage that fails, so that one broken
+// runInTurn starts a new child after each stage that fails, so that one broken
 // library does not hide the state of the others.
-func (p *prober) runAll(stages []wire.Stage) error {
-	const basics = 2 // Every child starts with the driver and the GPUs.
+func (p *prober) runInTurn(stages []wire.Stage) error {
 	for next := 0; next < len(stages); {
 		again := next > 0
-		request := slices.Concat(stages[:min(next, basics)], stages[next:])
-		reports, err := runChild(p.options, p.Inventory.Machine.Environ(), request)
+		request := wire.Request{Stages: slices.Concat(stages[:min(next, wire.Basics)], stages[next:])}
+		reports, err := p.children.run(request, p.timeout)
 		if err != nil {
 			return err
 		}
 		last := reports[len(reports)-1]
 		for _, report := range reports {
-			i := slices.IndexFunc(stages, func(s wire.Stage) bool { return s.Name == report.Stage })
-			if i >= basics || !again || report.Stage == last.Stage {
+			i := indexOf(stages, report.Stage)
+			if i >= wire.Basics || !again || report.Stage == last.Stage {
 				p.record(stages[i], report)
 				next = max(next, i+1)
 			}

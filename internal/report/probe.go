@@ -3,6 +3,7 @@ package report
 import (
 	"cmp"
 	"fmt"
+	"strconv"
 	"strings"
 
 	"github.com/culprit/culprit/internal/diagnose"
@@ -14,14 +15,14 @@ import (
 // Probe is the document of `culprit probe`.
 type Probe struct {
 	*Check
-	Runs []probe.Run `json:"runs"`
+	probe.Result
 }
 
 // Probe writes a table for each set of files that was probed, and then the findings.
-func (p *Printer) Probe(d *diagnose.Diagnosis, runs []probe.Run, verdict Verdict) {
+func (p *Printer) Probe(d *diagnose.Diagnosis, result probe.Result, verdict Verdict) {
 	p.heading(d, inspect.Overview(d))
 	passed := 0
-	for _, run := range runs {
+	for _, run := range result.Runs {
 		p.Blank()
 		if len(run.For) > 0 && d.Target.Kind == diagnose.Environment {
 			p.Paragraph("With the files of " + strings.Join(run.For, ", ") + ":")
@@ -44,6 +45,8 @@ func (p *Printer) Probe(d *diagnose.Diagnosis, runs []probe.Run, verdict Verdict
 		}
 		p.table(rows)
 	}
+	p.Blank()
+	p.gpuStates(result.States)
 	for _, found := range verdict.Shown(d.Findings) {
 		p.Blank()
 		p.Finding(&found)
@@ -55,4 +58,24 @@ func (p *Printer) Probe(d *diagnose.Diagnosis, runs []probe.Run, verdict Verdict
 		sentence = finding.Count(passed, "stage") + " passed, and agreed with the CPU. " + sentence
 	}
 	p.Paragraph(sentence)
+}
+
+func (p *Printer) gpuStates(states probe.States) {
+	if len(states) == 0 {
+		p.Paragraph("Not checked: the GPUs' modes, health and use by other programs, since the driver's NVML tells of none.")
+		return
+	}
+	rows := [][]string{{"GPU", "free memory", "programs", "mode"}}
+	for _, state := range states {
+		free := "-"
+		if state.Memory > 0 {
+			free = finding.Size(state.Free) + " of " + finding.Size(state.Memory)
+		}
+		mode := cmp.Or(string(state.Mode), "-")
+		if state.MIG {
+			mode = "MIG, " + finding.Count(state.Instances, "instance")
+		}
+		rows = append(rows, []string{strconv.Itoa(state.Index), free, strconv.Itoa(len(state.Users)), mode})
+	}
+	p.table(rows)
 }

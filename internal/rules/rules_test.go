@@ -17,6 +17,7 @@ import (
 // TestEveryCauseHasARule catches a new rule that was not listed in All.
 func TestEveryCauseHasARule(t *testing.T) {
 	notInFiles := []cause.ID{cause.DriverWedged, cause.GPUWorkFailed, cause.NotALoadProblem}
+	notInFiles = append(notInFiles, cause.GPUMemoryHeld, cause.GPUExclusive, cause.MIGWithoutInstances, cause.GPUNeedsReset)
 	for _, entry := range cause.All() {
 		listed := slices.ContainsFunc(rules.All(), func(r rule.Rule) bool { return r.Cause == entry.ID })
 		if listed == slices.Contains(notInFiles, entry.ID) {

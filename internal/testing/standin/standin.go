@@ -19,7 +19,7 @@ var source embed.FS
 
 // Build writes these folders under root, using gcc:
 //
-//	driver     libcuda.so.1
+//	driver     libcuda.so.1 and NVML
 //	cuda13     NVRTC, cuBLAS, cuSPARSE, nvJitLink and cuDNN 9.19
 //	cudnn9.14  an older cuDNN
 //	cudnn8.9   the major before
@@ -29,6 +29,7 @@ func Build(root string) error {
 	}
 	b := &builder{root: root}
 	b.compile("driver", "cuda", "1")
+	b.compile("driver", "nvidia-ml", "1")
 	b.write("cuda13", elftest.File{Soname: "libcublasLt.so.13"})
 	b.compile("cuda13", "cublas", "13", "-L"+root+"/cuda13", "-l:libcublasLt.so.13")
 	b.compile("cuda13", "nvrtc", "13")

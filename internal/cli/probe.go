@@ -60,6 +60,8 @@ Without a TARGET, the active environment is probed, or else the system's CUDA.`,
 				return err
 			}
 			question.Source.Acting = "probe"
+			// The plans say which native files to try, and the probe runs no Python.
+			question.Options.PlansSuffice = true
 			// The helper is a Go program that uses package cuda, and so stands for what that would choose.
 			d, v, err := check.DiagnoseOr(question, machine.FromHost(options.Child))
 			if err != nil {

@@ -34,6 +34,8 @@ type Options struct {
 	Imports, Require []string
 	// Before lists the files that are opened, in order, ahead of a library.
 	Before []string
+	// PlansSuffice follows no import that was not named, if the environment has a framework with a plan.
+	PlansSuffice bool
 	// All opens every native file of the environment.
 	All bool
 	// Notes also explains those of them that fail without consequence.

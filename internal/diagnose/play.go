@@ -126,8 +126,14 @@ func (d *Diagnosis) chooseSubjects() error {
 	if len(d.Options.Imports) > 0 || d.isSourceScript() {
 		return nil
 	}
-	for _, f := range d.usualFrameworks() {
+	usual := d.usualFrameworks()
+	for _, f := range usual {
 		add(f)
+	}
+	if d.Options.PlansSuffice && slices.ContainsFunc(usual, (*plan.Framework).UsesGPU) {
+		return nil
+	}
+	for _, f := range usual {
 		d.wantImport(f, imports.Subject{Module: f.ImportName()})
 		for _, module := range f.AlsoImported {
 			d.wantImport(f, imports.Subject{Module: module})

@@ -8,6 +8,8 @@ import (
 	"github.com/culprit/culprit/internal/imports/syntax"
 )
 
+var rareExceptions = []string{"WindowsError", "StandardError", "EncodingWarning", "PythonFinalizationError"}
+
 // builtIn returns the value of a name that no scope has.
 func (f *follower) builtIn(name string) value {
 	if v := keywordValue(name); v != nil {
@@ -21,8 +23,8 @@ func (f *follower) builtIn(name string) value {
 		"BaseException", "Exception", "ImportError", "ModuleNotFoundError", "AttributeError", "OSError", "RuntimeError":
 		return external(name)
 	}
-	// In an open module, an unbound name may as well be one of its own.
-	if isExceptionName(external(name)) && !f.frame.module.open {
+	// In an open module, an unbound name may as well be one of its own. Others are tested for, since not every Python has them.
+	if isExceptionName(external(name)) && !f.frame.module.open && !slices.Contains(rareExceptions, name) {
 		return external(name)
 	}
 	f.risks++

@@ -95,7 +95,7 @@ func (c *Cache) Traces(m *machine.Machine, interpreter *python.Interpreter, newL
 	if c.Files != nil {
 		m, private = c.withOwnVariables(m)
 	}
-	for i, trace := range follow(m, interpreter, &c.sources, newLoader(), unknown) {
+	for i, trace := range follow(m, interpreter, &c.sources, newLoader, unknown) {
 		trace.dropMessagesWith(private)
 		c.add(Entry{Subject: unknown.Subjects[i], Path: searched, Trace: trace})
 		traces[slices.Index(traces, nil)] = trace

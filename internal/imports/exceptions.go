@@ -261,7 +261,9 @@ func (f *follower) tryOrFail(s *syntax.Try) flow {
 
 func (f *follower) tryExcept(s *syntax.Try) flow {
 	doubts := len(f.doubts)
+	before := f.region
 	ending, risky := f.attempt(s.Body)
+	mayHaveLeft := f.region != before
 	thrown := f.raised
 	f.raised = nil
 	inDoubt := slices.Clone(f.doubts[doubts:])
@@ -273,6 +275,9 @@ func (f *follower) tryExcept(s *syntax.Try) flow {
 		return f.block(s.Else)
 	case !risky:
 		return ending
+	case ending == raised && !mayHaveLeft && len(s.Handlers) == 1 && f.catching(s.Handlers[0], thrown) == boolean(true):
+		// Whatever else the body may have raised comes to the same handler, or is not caught here at all.
+		return f.runHandler(s.Handlers[0], thrown)
 	case ending == raised:
 		inDoubt = append(inDoubt, thrown)
 	default:
@@ -319,11 +324,7 @@ func returnsEarly(s syntax.Stmt) bool {
 // handle offers an exception to handlers, and raises it again if none catches it.
 func (f *follower) handle(handlers []syntax.Handler, thrown *exception) flow {
 	for _, handler := range handlers {
-		var caught value = boolean(true)
-		if handler.Type != nil {
-			caught = thrown.caughtBy(f.evaluate(handler.Type))
-		}
-		switch {
+		switch caught := f.catching(handler, thrown); {
 		case f.raised != nil:
 			return raised
 		case caught == boolean(true):
@@ -336,6 +337,14 @@ func (f *follower) handle(handlers []syntax.Handler, thrown *exception) flow {
 	}
 	f.raised = thrown
 	return raised
+}
+
+// catching reports whether a handler catches an exception, or nil if that is unknown.
+func (f *follower) catching(handler syntax.Handler, thrown *exception) value {
+	if handler.Type == nil {
+		return boolean(true)
+	}
+	return thrown.caughtBy(f.evaluate(handler.Type))
 }
 
 func (f *follower) runHandler(handler syntax.Handler, thrown *exception) flow {

@@ -47,6 +47,9 @@ type follower struct {
 	doubts []*exception
 	// consulted is what the code last tested about another package.
 	consulted consultation
+	// premises are the absences that this round has acted on.
+	premises []premise
+	proofs   *proofs
 	counts
 }
 
@@ -109,6 +112,7 @@ func newFollower(m *machine.Machine, interpreter *python.Interpreter, scanned *s
 		changedVariables: map[string]bool{},
 		versionInfo:      newVersionInfo(interpreter.Version),
 		arch:             request.Arch,
+		proofs:           new(proofs),
 	}
 	f.startUp()
 	if request.Folder != "" {
@@ -118,12 +122,22 @@ func newFollower(m *machine.Machine, interpreter *python.Interpreter, scanned *s
 }
 
 // follow returns a trace for each subject of a request.
-func follow(m *machine.Machine, interpreter *python.Interpreter, scanned *sources, loader Loader, request Request) []*Trace {
-	f := newFollower(m, interpreter, scanned, loader, request)
-	f.ahead = startReadAhead(scanned, f.finder, slices.Clone(f.path))
+func follow(m *machine.Machine, interpreter *python.Interpreter, scanned *sources, newLoader func() Loader, request Request) []*Trace {
+	proved := new(proofs)
+	for round := 1; ; round++ {
+		f := newFollower(m, interpreter, scanned, newLoader(), request)
+		f.proofs = proved
+		refuted := proved.refutations
+		if traces := f.traceAll(request.Subjects); proved.refutations == refuted || round == maxRounds {
+			return traces
+		}
+	}
+}
+
+func (f *follower) traceAll(subjects []Subject) (traces []*Trace) {
+	f.ahead = startReadAhead(f.sources, f.finder, slices.Clone(f.path))
 	defer f.ahead.stop()
-	var traces []*Trace
-	for _, subject := range request.Subjects {
+	for _, subject := range subjects {
 		traces = append(traces, f.trace(subject))
 	}
 	return traces

@@ -31,6 +31,10 @@ func (f *follower) lazyAttribute(m *module, name string) (v value, supplied bool
 			}
 			f.raised.fault = &Fault{Kind: MissingName, Module: m.name, Name: name, File: m.file}
 			f.raised.chain = f.chain()
+			if f.assume(absence{module: m.name, name: name}) != unsupplied {
+				f.raisedInDoubt()
+				return nil, true
+			}
 		}
 		if exact {
 			return v, true

@@ -23,6 +23,8 @@ type module struct {
 	open, replaced bool
 	// openPath is set if it has submodules that are not known.
 	openPath bool
+	// becomesExtension is set for a package that puts an extension module in its own place, which then fills its submodules.
+	becomesExtension bool
 	// dynamic is the answer of mayChangeItself, once that has been asked.
 	dynamic value
 	// lazyAnnotations is set if annotations are not evaluated where they stand.
@@ -135,6 +137,11 @@ func (f *follower) locate(parent *module, name string) (location, bool) {
 	}
 	if target := f.hooks.editable[name]; target != "" {
 		return f.finder.find([]string{path.Dir(target)}, path.Base(target))
+	}
+	for editable := range f.hooks.editable {
+		if strings.HasPrefix(editable, name+".") {
+			return location{origin: fromNamespace, folders: []string{}}, true
+		}
 	}
 	return location{}, false
 }

@@ -182,7 +182,7 @@ func (f *follower) missingModule(parent *module, name string) {
 	}
 	f.consult(consultation{module: name})
 	f.noteAbsent(name)
-	f.raise("ModuleNotFoundError", fault)
+	f.missing("ModuleNotFoundError", fault)
 }
 
 func (f *follower) noteAbsent(name string) {
@@ -193,6 +193,13 @@ func (f *follower) noteAbsent(name string) {
 
 // missing raises for a fault, but only in doubt if unseen code may supply what is missing.
 func (f *follower) missing(raises external, fault *Fault) {
+	switch f.assume(absence{module: fault.Module, name: fault.Name}) {
+	case likelySupplied:
+		f.risks++
+		return
+	case possiblySupplied:
+		fault.MaySupply = true
+	}
 	f.raise(raises, fault)
 	if fault.MaySupply {
 		f.raisedInDoubt()

@@ -4,6 +4,7 @@ import (
 	"path"
 	"strings"
 
+	"github.com/culprit/culprit/internal/imports/syntax"
 	"github.com/culprit/culprit/internal/object"
 	"github.com/culprit/culprit/internal/version"
 )
@@ -27,7 +28,7 @@ func (f *follower) overrideNames(m *module) {
 		}
 	}
 	switch {
-	case strings.HasSuffix(m.name, "packaging.version"):
+	case strings.HasSuffix(m.name, "packaging.version"), m.isCopyOfPackaging():
 		// Before release 22, parse also took what is no version.
 		set("Version", external("packaging.version.Version"))
 		set("parse", external("packaging.version.Version"))
@@ -43,6 +44,11 @@ func (f *follower) overrideNames(m *module) {
 		set("version", external("importlib.metadata.version"))
 		set("PackageNotFoundError", external("importlib.metadata.PackageNotFoundError"))
 	}
+}
+
+// isCopyOfPackaging recognises packaging.version under another name, as pandas and SciPy keep it.
+func (m *module) isCopyOfPackaging() bool {
+	return m.global("InvalidVersion") != nil && m.global("_BaseVersion") != nil
 }
 
 func (m *module) global(name string) value {
@@ -173,6 +179,8 @@ func (f *follower) callStandard(name external, a arguments) value {
 		return f.itemOr(external("os.environ"), a)
 	case "os.environ.setdefault", "os.environ.pop", "os.putenv":
 		f.setExternalItem("os.environ", a.first(), nil)
+	case "os.environ.update":
+		f.updateVariables(a)
 	case "os.fspath":
 		return asText(a.first())
 	case "pathlib.Path":
@@ -247,6 +255,9 @@ func (f *follower) externalItem(of external, key value) (v, has value) {
 			return nil, nil
 		}
 		setting, set := f.machine.LookupEnv(string(name))
+		if !set && f.assume(absence{variable: string(name)}) != unsupplied {
+			return nil, nil
+		}
 		return text(setting), boolean(set)
 	}
 	return nil, nil
@@ -261,5 +272,12 @@ func (f *follower) setExternalItem(of external, key, v value) {
 		f.setModule(key, v)
 	default:
 		f.changeImportSystem(of)
+	}
+}
+
+func (f *follower) updateVariables(a arguments) {
+	changed := f.collect(syntax.Dict, a).(*collection)
+	for _, name := range changed.items {
+		f.setExternalItem("os.environ", name, nil)
 	}
 }

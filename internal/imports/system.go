@@ -44,7 +44,9 @@ func (f *follower) startUp() {
 			m.source.peek(f.noteRedirects)
 		}
 	}
-	f.hooks.installers = slices.DeleteFunc(f.hooks.installers, func(m *module) bool { return m.global("MAPPING") != nil })
+	isEditable := func(m *module) bool { return m.global("MAPPING") != nil }
+	f.hooks.installers = slices.DeleteFunc(f.hooks.installers, isEditable)
+	f.hooks.pathChangers = slices.DeleteFunc(f.hooks.pathChangers, isEditable)
 }
 
 // noteRedirects takes the submodules that a finder's code quotes for those that it serves.
@@ -148,7 +150,12 @@ func (f *follower) callImportSystem(name external, a arguments) (result value, m
 		f.raised = &exception{class: external("SystemExit"), fault: &Fault{Kind: Refusal}, chain: f.chain()}
 	case "sys.modules.get":
 		return f.itemOr(external("sys.modules"), a), true
-	case "sys.modules.setdefault", "sys.modules.__setitem__":
+	case "sys.modules.setdefault":
+		// The -nspkg.pth files of old namespace packages do this to one that is on disk.
+		if key, named := a.first().(text); !named || !f.isOnDisk(string(key)) {
+			f.setModule(a.first(), nil)
+		}
+	case "sys.modules.__setitem__":
 		f.setModule(a.first(), nil)
 	case "sys.modules.update", "sys.meta_path.append", "sys.meta_path.insert", "sys.meta_path.extend":
 		f.changeImportSystem("sys.meta_path")
@@ -193,6 +200,7 @@ func (f *follower) reimportAsExtension(name value) {
 	}
 	m.open = true
 	m.openPath = true
+	m.becomesExtension = true
 	if found, ok := f.finder.find(m.folders, m.name); ok && found.origin == fromExtension {
 		f.load(Step{Kind: LoadExtension, Module: m.name, File: found.file}, "ImportError")
 	}
@@ -217,7 +225,7 @@ func (f *follower) findSpec(name value) value {
 		return nil
 	case ok:
 		return specOf(found)
-	case f.modules[string(full)] != nil || f.mayBeSupplied(parent, string(full)):
+	case f.modules[string(full)] != nil, f.mayBeSupplied(parent, string(full)), f.assume(absence{module: string(full)}) != unsupplied:
 		return nil
 	}
 	f.noteAbsent(string(full))

@@ -1,7 +1,6 @@
 package imports
 
 import (
-	"maps"
 	"slices"
 	"strings"
 
@@ -19,6 +18,16 @@ func (f *follower) trace(subject Subject) *Trace {
 	} else {
 		f.playMain(main, func() { f.playBody(main, source) })
 	}
+	trace := f.conclude(main)
+	if top := topOf(subject.Module); top != "" && f.modules[top] == nil && trace.Fault == nil {
+		// It is in no folder, and something unseen may supply it.
+		trace.Hidden = append(trace.Hidden, top)
+	}
+	return trace
+}
+
+// conclude gathers what a main module has done.
+func (f *follower) conclude(main *module) *Trace {
 	g := &gatherer{Trace: new(Trace), required: map[*module]bool{}}
 	g.visit(main, true)
 	g.Modules--
@@ -27,7 +36,7 @@ func (f *follower) trace(subject Subject) *Trace {
 	doubts := main.doubts
 	if e := main.failure; e != nil {
 		fault := e.report()
-		fault.MaySupply = isPatchedIn(fault, slices.Collect(maps.Keys(g.required)))
+		fault.MaySupply = !f.stands(e)
 		if e.tested && !fault.MaySupply {
 			g.Fault = fault
 		} else {

@@ -4,10 +4,8 @@ import (
 	"path"
 	"slices"
 	"strings"
-	"sync/atomic"
 
 	"github.com/culprit/culprit/internal/imports/syntax"
-	"github.com/culprit/culprit/internal/parallel"
 )
 
 // Methods, decorators and most functions are not followed. The tests here search
@@ -125,36 +123,6 @@ func (f *follower) mayAddFolderFor(changer *module, name string) bool {
 		inner := append(f.machine.Glob(folder, "[^.]*"), folder, path.Dir(changer.file))
 		inner = slices.DeleteFunc(inner, func(entry string) bool { return strings.Contains(path.Base(entry), ".") })
 		if _, found := f.finder.find(inner, name); found {
-			return true
-		}
-	}
-	return false
-}
-
-// isPatchedIn reports whether one of some modules seems to assign what a fault misses.
-func isPatchedIn(fault *Fault, files []*module) bool {
-	if fault.Kind != MissingName && fault.Kind != MissingModule {
-		return false
-	}
-	var patched atomic.Bool
-	parallel.Each(len(files), func(i int) {
-		if code := files[i].source; code != nil && code.has(func(text string) bool { return assigns(text, fault) }) {
-			patched.Store(true)
-		}
-	})
-	return patched.Load()
-}
-
-func assigns(code string, fault *Fault) bool {
-	if fault.Kind == MissingModule {
-		return containsAny(code, `modules["`+fault.Module+`"] =`, `modules['`+fault.Module+`'] =`)
-	}
-	if !strings.Contains(code, fault.Name) {
-		return false
-	}
-	for line := range strings.Lines(code) {
-		sets := strings.Contains(line, "."+fault.Name+" = ") && !strings.Contains(line, "self."+fault.Name)
-		if sets || (strings.Contains(line, "setattr(") && hasWord(line, fault.Name)) {
 			return true
 		}
 	}

@@ -1,13 +1,13 @@
 package fix
 
 import (
-	"cmp"
 	"context"
 	"path"
 	"slices"
 	"strings"
 
 	"github.com/culprit/culprit/internal/inventory"
+	"github.com/culprit/culprit/internal/inventory/project"
 	"github.com/culprit/culprit/internal/journal"
 	"github.com/culprit/culprit/internal/remedy"
 	"github.com/culprit/culprit/internal/version"
@@ -23,20 +23,14 @@ func (s *Session) changePackages(ctx context.Context, step Step) error {
 	}
 	inv := d.Inventory
 	change := step.Fix.Remedy.Packages
-	install := func() error { return s.run(ctx, remedy.PackageCommands(inv, change)) }
 	if change.Julia {
 		// Pkg leaves the old versions in the depot, so the project's files are all that has to be kept.
-		return s.watch(projectFiles(inv), install)
-	}
-	s.notePackages(inv, step)
-	if step.Staged != nil && !change.Conda {
-		err = s.Journal.Exchange(ctx, s.entry, inv.Prefix, outgoing(inv, step.Staged), incoming(step.Staged))
-	} else {
-		err = s.watch(projectFiles(inv), func() error {
-			return s.Journal.Observe(s.entry, inv.Prefix, protection(inv, step.Staged), install)
+		return s.Journal.Rewrite(s.entry, juliaFiles(inv.Julia.Stack[0]), func(func() error) error {
+			return s.run(ctx, remedy.PackageCommands(inv, change))
 		})
 	}
-	if err != nil {
+	s.notePackages(inv, step)
+	if err := s.install(ctx, inv, step); err != nil {
 		return err
 	}
 	if d, err = s.Diagnose(s.Edits); err != nil {
@@ -48,7 +42,8 @@ func (s *Session) changePackages(ctx context.Context, step Step) error {
 
 // notePackages puts on record what is installed before the whole fix, and what is to change.
 func (s *Session) notePackages(inv *inventory.Inventory, step Step) {
-	if s.entry.Named == nil {
+	if s.entry.Prefix == "" {
+		s.entry.Prefix = inv.Prefix
 		s.entry.Before = installedPackages(inv)
 		s.entry.Named = map[string]version.Spec{}
 	}
@@ -61,48 +56,39 @@ func (s *Session) notePackages(inv *inventory.Inventory, step Step) {
 	}
 }
 
-// watch records some files before and after a program that may rewrite them, also if it fails.
-func (s *Session) watch(files []string, rewrite func() error) error {
-	first := len(s.entry.Changes)
-	for _, file := range files {
-		change, err := journal.Watch(file)
-		if err != nil {
+// install moves staged wheels in by itself, and leaves the rest to the environment's manager.
+func (s *Session) install(ctx context.Context, inv *inventory.Inventory, step Step) error {
+	change := step.Fix.Remedy.Packages
+	if step.Staged == nil {
+		return s.observe(ctx, inv, nil, remedy.PackageCommands(inv, change))
+	}
+	declaring := ProjectCommands(inv, step.Staged)
+	switch {
+	case declaring != nil && project.Of(inv).Tool == project.Pixi:
+		// pixi resolves again, and also mends whatever else differs from its lock file.
+		return s.observe(ctx, inv, nil, declaring)
+	case change.Conda:
+		return s.observe(ctx, inv, step.Staged, remedy.PackageCommands(inv, change))
+	case declaring != nil:
+		if err := s.relock(ctx, inv, step.Staged); err != nil {
 			return err
 		}
-		s.entry.Changes = append(s.entry.Changes, change)
 	}
-	if err := s.Journal.Save(s.entry); err != nil {
-		return err
-	}
-	failure := rewrite()
-	for i := range files {
-		change := &s.entry.Changes[first+i]
-		state, err := change.Now()
-		if err != nil {
-			return cmp.Or(failure, err)
-		}
-		change.After = &state
-	}
-	return cmp.Or(failure, s.Journal.Save(s.entry))
+	return s.Journal.Exchange(ctx, s.entry, outgoing(inv, step.Staged), incoming(step.Staged))
 }
 
-// projectFiles lists the files outside the environment that its manager rewrites.
-func projectFiles(inv *inventory.Inventory) []string {
-	if inv.Julia != nil {
-		return juliaFiles(inv.Julia.Stack[0])
-	}
-	if inv.Conda == nil || inv.Conda.Manager() != "pixi" {
-		return nil
-	}
-	files := remedy.PixiFilesOf(inv.Conda.Dir)
-	return []string{files.Manifest, files.Pyproject, files.Lock}
+// observe runs a manager's commands. The change is what they will do, or nil if that is not known.
+func (s *Session) observe(ctx context.Context, inv *inventory.Inventory, change *staged.Change, commands [][]string) error {
+	return s.Journal.Rewrite(s.entry, project.Of(inv).Files(), func(func() error) error {
+		return s.Journal.Observe(s.entry, protection(inv, change), func() error { return s.run(ctx, commands) })
+	})
 }
 
 // outgoing leaves out a file that a package which stays lists too, such as the __init__.py of a shared folder.
 func outgoing(inv *inventory.Inventory, change *staged.Change) (files []string) {
 	needed := map[string]bool{}
 	for _, other := range owners(inv) {
-		if !slices.ContainsFunc(change.Remove, func(pkg staged.Package) bool { return pkg.Name == other.Name }) {
+		if !has(change.Remove, other.Name) {
 			addAll(needed, other.files())
 		}
 	}

@@ -9,7 +9,7 @@ import (
 
 	"github.com/culprit/culprit/internal/finding"
 	"github.com/culprit/culprit/internal/inventory"
-	"github.com/culprit/culprit/internal/remedy"
+	"github.com/culprit/culprit/internal/inventory/project"
 )
 
 // pixiTable is any part of a pixi manifest that can set variables.
@@ -34,14 +34,13 @@ func (t pixiTable) sets(name string) bool {
 // pixiActivation returns what an activation script needs besides under pixi,
 // which passes on only the variables that a script leaves set.
 func pixiActivation(inv *inventory.Inventory, edits []finding.VariableEdit) (code string, err error) {
-	files := remedy.PixiFilesOf(inv.Conda.Dir)
+	file := project.OfPixi(inv.Machine, inv.Conda.Dir).Manifest
+	var manifest pixiTable
+	text, _ := inv.Machine.ReadText(file)
+	_ = toml.Unmarshal([]byte(text), &manifest) // pixi itself refuses a manifest that is damaged.
 	for _, edit := range edits {
-		for _, file := range []string{files.Manifest, files.Pyproject} {
-			// Of the two manifests one is absent, and pixi itself refuses one that is damaged.
-			var manifest pixiTable
-			if text, _ := inv.Machine.ReadText(file); toml.Unmarshal([]byte(text), &manifest) == nil && manifest.sets(edit.Name) {
-				return "", fmt.Errorf("%s sets %s under activation.env, which has the last word; change it there", file, edit.Name)
-			}
+		if manifest.sets(edit.Name) {
+			return "", fmt.Errorf("%s sets %s under activation.env, which has the last word; change it there", file, edit.Name)
 		}
 		if edit.EditsList() {
 			code += fmt.Sprintf("export %[1]s=\"${%[1]s-}\"\n", edit.Name)

@@ -64,13 +64,13 @@ func (s *Session) PlanUndo() (*Undoing, error) {
 	})
 	undo := &Undoing{Entry: entry}
 	conflicts := entry.Conflicts()
-	if entry.Before != nil || entry.Swaps > 0 {
+	if entry.Before != nil || entry.Prefix != "" {
 		d, err := s.Diagnose(nil)
 		if err != nil {
 			return nil, err
 		}
 		plan := undo.planSwapsBack
-		if entry.Swaps == 0 {
+		if entry.Prefix == "" {
 			plan = undo.planReinstalling
 		}
 		changed, err := plan(d.Inventory)

@@ -18,10 +18,10 @@ type Incoming struct {
 	Path, Source string
 }
 
-// Exchange moves some files of an environment into the journal, and puts others in. Paths are relative to the environment.
+// Exchange moves some files of the entry's environment into the journal, and puts others in. Paths are relative to it.
 // No file is ever written to, since it may be a hard link into an installer's cache.
-func (j *Journal) Exchange(ctx context.Context, entry *Entry, prefix string, outgoing []string, incoming []Incoming) error {
-	s, err := j.beginSwap(entry, prefix)
+func (j *Journal) Exchange(ctx context.Context, entry *Entry, outgoing []string, incoming []Incoming) error {
+	s, err := j.beginSwap(entry)
 	if err != nil {
 		return err
 	}

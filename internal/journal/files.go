@@ -163,7 +163,8 @@ func (c Change) halfWritten(now State) bool {
 func (e *Entry) Unclaimed() (kept []File) {
 	for _, change := range e.Changes {
 		now, err := change.Now()
-		if err == nil && change.After == nil && !change.Before.Absent && !now.Absent && !now.equal(change.Before) {
+		changed := err == nil && change.After == nil && !change.Before.Absent && !now.Absent && !now.equal(change.Before)
+		if changed && !e.writtenInTime(machine.HostPath(change.file())) {
 			name := fmt.Sprintf("%s.before-undo-%08x", change.Path, crc32.ChecksumIEEE(now.Content))
 			if !openToAll(change.Path, name) {
 				now.Mode = 0o600
@@ -188,15 +189,27 @@ func (e *Entry) Reverts() (first []Change) {
 
 // Restore puts every file back as it was before the entry. It can be repeated.
 func (e *Entry) Restore() error {
+	if err := removeIfPresent(e.reserveFile()); err != nil {
+		return err
+	}
 	for _, file := range e.Unclaimed() {
 		if err := put(file.Path, file.State); err != nil {
 			return err
 		}
 	}
-	first := e.Reverts()
+	if err := revert(e.Reverts()); err != nil {
+		return err
+	}
+	for _, dir := range slices.Backward(e.Folders) {
+		_ = os.Remove(machine.HostPath(dir)) // One that has gained other files stays.
+	}
+	return nil
+}
+
+func revert(changes []Change) error {
 	// Removing comes first, as it makes room on a full disk.
-	slices.SortStableFunc(first, func(a, b Change) int { return len(a.Before.Content) - len(b.Before.Content) })
-	for _, change := range first {
+	bySize := func(a, b Change) int { return len(a.Before.Content) - len(b.Before.Content) }
+	for _, change := range slices.SortedStableFunc(slices.Values(changes), bySize) {
 		err := removeIfPresent(machine.HostPath(change.file()) + pendingSuffix)
 		if now, _ := change.Now(); err == nil && !now.equal(change.Before) {
 			err = put(change.file(), change.Before)
@@ -204,9 +217,6 @@ func (e *Entry) Restore() error {
 		if err != nil {
 			return err
 		}
-	}
-	for _, dir := range slices.Backward(e.Folders) {
-		_ = os.Remove(machine.HostPath(dir)) // One that has gained other files stays.
 	}
 	return nil
 }

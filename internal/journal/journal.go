@@ -48,9 +48,10 @@ type Entry struct {
 	After  []Package `json:"packages_after,omitempty"`
 	// Named are the packages that the manager was asked to change, and to which versions.
 	Named map[string]version.Spec `json:"packages_named,omitempty"`
-	// Swaps counts the changes to the packages' files, which lie beside the entry, and Prefix is their environment.
-	Swaps  int    `json:"swaps,omitempty"`
+	// Prefix is the environment whose packages were to change, and Swaps counts the changes to their files.
+	// Format 1 has neither, since it kept no files.
 	Prefix string `json:"prefix,omitempty"`
+	Swaps  int    `json:"swaps,omitempty"`
 	// Permanent marks what is left of entries that were dropped. It cannot be undone.
 	Permanent bool `json:"permanent,omitempty"`
 	// Done is false for a run that was interrupted.
@@ -196,7 +197,7 @@ func (j *Journal) Save(entry *Entry) error {
 		file = fmt.Sprintf("%s/%06d.json", j.dir, number)
 	}
 	entry.Format = Format
-	if entry.Swaps == 0 && !entry.Permanent {
+	if entry.Prefix == "" && !entry.Permanent {
 		entry.Format = formatWithoutKept
 	}
 	text, err := json.MarshalIndent(entry.withPaths(func(name string) string {
@@ -220,7 +221,7 @@ func (j *Journal) Forget() error {
 	if err := os.Remove(machine.HostPath(j.Last().file)); err != nil {
 		return err
 	}
-	_ = os.RemoveAll(j.Last().keptRoot()) // What is left only takes room.
+	_ = j.Last().removeBelongings() // What is left only takes room.
 	j.Entries = j.Entries[:len(j.Entries)-1]
 	return nil
 }

@@ -8,7 +8,6 @@ import (
 	"os"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/culprit/culprit/internal/machine"
 )
@@ -29,16 +28,10 @@ const (
 	Copied
 )
 
-// The list is touched at each pulse, so after a crash its time shows until when the installer was at work.
-const (
-	pulse       = time.Second
-	missedPulse = 10 * pulse
-)
-
 // Observe keeps what an installer may replace, runs it, and records what it did, also if it fails.
 // The installer must not outlive this process.
-func (j *Journal) Observe(entry *Entry, prefix string, protect func(file string, size int64) Protection, install func() error) error {
-	s, err := j.beginSwap(entry, prefix)
+func (j *Journal) Observe(entry *Entry, protect func(file string, size int64) Protection, install func() error) error {
+	s, err := j.beginSwap(entry)
 	if err != nil {
 		return err
 	}
@@ -52,10 +45,7 @@ func (j *Journal) Observe(entry *Entry, prefix string, protect func(file string,
 	if err := s.writeList(&list{Before: before}); err != nil {
 		return err
 	}
-	stop := s.showLife()
-	failure := install()
-	stop()
-	return cmp.Or(failure, s.conclude(before))
+	return cmp.Or(entry.withPulse(install), s.conclude(before))
 }
 
 // survey lists an environment. A base environment also holds the cache of packages and other environments, which are no part of it.
@@ -112,21 +102,6 @@ func (s swap) protect(before []item, protect func(file string, size int64) Prote
 		}
 	}
 	return nil
-}
-
-func (s swap) showLife() (stop func()) {
-	done := make(chan struct{})
-	go func() {
-		for {
-			select {
-			case <-done:
-				return
-			case now := <-time.After(pulse):
-				_ = os.Chtimes(s.listFile(), now, now) // Without it an undo only spares more.
-			}
-		}
-	}()
-	return func() { done <- struct{}{} }
 }
 
 // conclude replaces the list of everything by that of the differences, and lets go of the files that were kept in vain.

@@ -1,6 +1,7 @@
 package journal
 
 import (
+	"cmp"
 	"crypto/rand"
 	"io/fs"
 	"os"
@@ -21,9 +22,10 @@ func (j *Journal) sweep() {
 	dir := machine.HostPath(j.dir)
 	found, _ := os.ReadDir(dir)
 	for _, file := range found {
-		number, kept := strings.CutSuffix(file.Name(), keptSuffix)
-		orphaned := kept && !exists(filepath.Join(dir, number+".json"))
-		if orphaned || file.Name() == scratchName || strings.HasSuffix(file.Name(), pendingSuffix) {
+		suffix := filepath.Ext(file.Name())
+		entry := filepath.Join(dir, strings.TrimSuffix(file.Name(), suffix)+".json")
+		orphaned := (suffix == keptSuffix || suffix == pulseSuffix) && !exists(entry)
+		if orphaned || file.Name() == scratchName || suffix == pendingSuffix {
 			_ = os.RemoveAll(filepath.Join(dir, file.Name()))
 		}
 	}
@@ -36,6 +38,9 @@ func (e *Entry) reserveRoom() error {
 	const forFolders = 256 << 10
 	info, err := os.Stat(machine.HostPath(e.file))
 	if err != nil {
+		return err
+	}
+	if err := makeFolder(e.keptRoot()); err != nil {
 		return err
 	}
 	// A file system that compresses would set nothing aside for zeros.
@@ -95,9 +100,14 @@ func (j *Journal) Drop(variables []finding.VariableEdit) error {
 			return err
 		}
 		j.Entries = j.Entries[1:]
-		if err := os.RemoveAll(entry.keptRoot()); err != nil {
+		if err := entry.removeBelongings(); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// removeBelongings removes what lies beside an entry.
+func (e *Entry) removeBelongings() error {
+	return cmp.Or(os.RemoveAll(e.keptRoot()), removeIfPresent(e.pulseFile()))
 }

@@ -99,8 +99,7 @@ func (e *Entry) swap(number int) swap {
 }
 
 // beginSwap puts a new swap on record.
-func (j *Journal) beginSwap(entry *Entry, prefix string) (swap, error) {
-	entry.Prefix = prefix
+func (j *Journal) beginSwap(entry *Entry) (swap, error) {
 	entry.Swaps++
 	if err := j.Save(entry); err != nil {
 		entry.Swaps--

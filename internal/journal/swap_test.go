@@ -74,15 +74,15 @@ func TestExchangesAreUndoneExactly(t *testing.T) {
 	cached := tree(t, cache)
 
 	j := open(t, dir)
-	entry := new(journal.Entry)
+	entry := &journal.Entry{Prefix: dir}
 	first := stage(t, t.TempDir(), "bin/tool", "lib64/old/a.py", "lib/shared/both.py", "lib/becomes/folder.py", "lib/new/\xff.py", "lib/top.py")
-	must(t, j.Exchange(context.Background(), entry, dir, old, first))
+	must(t, j.Exchange(context.Background(), entry, old, first))
 	requireFile(t, dir, "/lib/old/a.py", "-rw-r--r-- brand new lib64/old/a.py")
 	for _, gone := range []string{"/lib/old/closed", "/lib/old/__pycache__", "/lib/__pycache__/single.cpython-312.opt-1.pyc"} {
 		requireFile(t, dir, gone, "")
 	}
 	second := stage(t, t.TempDir(), "lib/single.py", "bin/tool")
-	must(t, j.Exchange(context.Background(), entry, dir, []string{"lib/old/a.py"}, second))
+	must(t, j.Exchange(context.Background(), entry, []string{"lib/old/a.py"}, second))
 	if usage := j.Usage(); usage.Alone == 0 || usage.Alone >= usage.Held {
 		t.Errorf("the usage is %+v, although some files are shared and some are not", usage)
 	}
@@ -108,7 +108,7 @@ func TestAnExchangeThatStopsIsUndoneExactly(t *testing.T) {
 			must(t, os.Remove(incoming[0].Source))
 		}
 		j := open(t, dir)
-		if j.Exchange(ctx, new(journal.Entry), dir, old, incoming) == nil {
+		if j.Exchange(ctx, &journal.Entry{Prefix: dir}, old, incoming) == nil {
 			t.Fatalf("it did not stop %s", name)
 		}
 		j.Close()
@@ -122,7 +122,7 @@ func TestAnExchangeStaysWithinTheEnvironment(t *testing.T) {
 	plant(t, outer, "mine", "outside", "env/inside")
 	j := open(t, outer+"/env")
 	defer j.Close()
-	if err := j.Exchange(context.Background(), new(journal.Entry), outer+"/env", []string{"../outside"}, nil); err == nil {
+	if err := j.Exchange(context.Background(), &journal.Entry{Prefix: outer + "/env"}, []string{"../outside"}, nil); err == nil {
 		t.Error("a file outside was accepted")
 	}
 	requireFile(t, outer, "/outside", "-rw-r--r-- mine outside")
@@ -152,7 +152,7 @@ func TestAnInstallersWorkIsUndoneExactly(t *testing.T) {
 	must(t, os.Mkdir(dir+"/empty", 0o750))
 	before := tree(t, dir)
 	j := open(t, dir)
-	must(t, j.Observe(new(journal.Entry), dir, protect, func() error {
+	must(t, j.Observe(&journal.Entry{Prefix: dir}, protect, func() error {
 		install(t, dir)
 		return nil
 	}))
@@ -170,7 +170,7 @@ func TestWhatComesLongAfterACrashIsNotTheInstallers(t *testing.T) {
 	j := open(t, dir)
 	var unfinished []byte
 	list := dir + "/.culprit/000001.kept/1/list.json"
-	must(t, j.Observe(new(journal.Entry), dir, protect, func() (err error) {
+	must(t, j.Observe(&journal.Entry{Prefix: dir}, protect, func() (err error) {
 		install(t, dir)
 		unfinished, err = os.ReadFile(list)
 		return err
@@ -191,7 +191,7 @@ func TestWhatComesLongAfterACrashIsNotTheInstallers(t *testing.T) {
 func TestWhatAnInstallerDestroysUnannouncedIsNamed(t *testing.T) {
 	dir, _ := awkwardEnvironment(t)
 	j := open(t, dir)
-	must(t, j.Observe(new(journal.Entry), dir, protect, func() error {
+	must(t, j.Observe(&journal.Entry{Prefix: dir}, protect, func() error {
 		return errors.Join(os.Remove(dir+"/lib/shared/other.so"), os.WriteFile(dir+"/lib/single.py", []byte("in place"), 0))
 	}))
 	j.Close()
@@ -203,7 +203,7 @@ func TestWhatAnInstallerDestroysUnannouncedIsNamed(t *testing.T) {
 func TestAListThatLeadsOutsideIsRefused(t *testing.T) {
 	dir, old := awkwardEnvironment(t)
 	j := open(t, dir)
-	must(t, j.Exchange(context.Background(), new(journal.Entry), dir, old, nil))
+	must(t, j.Exchange(context.Background(), &journal.Entry{Prefix: dir}, old, nil))
 	j.Close()
 	must(t, os.WriteFile(dir+"/.culprit/000001.kept/1/list.json", []byte(`{"added": [{"path": "../outside"}]}`), 0))
 	if _, err := lastEntry(t, dir).WayBack(); err == nil || !strings.Contains(err.Error(), "is damaged") {
@@ -218,7 +218,7 @@ func FuzzList(f *testing.F) {
 		dir, old := awkwardEnvironment(t)
 		j := open(t, dir)
 		defer j.Close()
-		must(t, j.Exchange(context.Background(), new(journal.Entry), dir, old, nil))
+		must(t, j.Exchange(context.Background(), &journal.Entry{Prefix: dir}, old, nil))
 		must(t, os.WriteFile(dir+"/.culprit/000001.kept/1/list.json", []byte(list), 0))
 		way, err := j.Last().WayBack()
 		if err == nil && slices.ContainsFunc(way.Changed, func(file string) bool { return !filepath.IsLocal(file) }) {

@@ -8,7 +8,6 @@ import (
 	"path"
 	"slices"
 	"strings"
-	"time"
 )
 
 // WayBack is what it takes to undo an entry's swaps. Its paths are relative to the environment.
@@ -29,9 +28,9 @@ type stepBack struct {
 	swap
 	// list is nil if the swap has nothing in the environment.
 	list *list
-	// ended is set if an installer was interrupted, so that the list was worked out just now. Newer files are not its work.
-	ended time.Time
-	kept  []string
+	// surveyed says that an installer was interrupted, so that the list was worked out just now.
+	surveyed bool
+	kept     []string
 }
 
 // Brought reports whether the fix put a file or a folder into the environment.
@@ -67,11 +66,7 @@ func (w *WayBack) read(s swap) (step stepBack, err error) {
 		return step, nil
 	}
 	if step.list.Before != nil {
-		info, err := os.Stat(s.listFile())
-		if err != nil {
-			return step, err
-		}
-		step.ended = info.ModTime().Add(missedPulse)
+		step.surveyed = true
 		step.list, _, err = s.compare(step.list.Before)
 		return step, err
 	}
@@ -94,7 +89,7 @@ func (w *WayBack) noteChanges(step stepBack, seen map[string]bool) {
 	if step.list != nil {
 		for _, added := range step.list.Added {
 			file := string(added.Path)
-			inTime := step.wasInTime(file)
+			inTime := !step.surveyed || w.entry.writtenInTime(step.installed(file))
 			w.brought[file] = w.brought[file] || inTime
 			note(file, func(info fs.FileInfo) bool { return inTime && added.matches(info) })
 		}
@@ -105,14 +100,6 @@ func (w *WayBack) noteChanges(step stepBack, seen map[string]bool) {
 	for _, file := range step.kept {
 		note(file, func(fs.FileInfo) bool { return sameContents(step.held(file), step.installed(file)) })
 	}
-}
-
-func (s stepBack) wasInTime(file string) bool {
-	if s.ended.IsZero() {
-		return true
-	}
-	info, err := os.Lstat(s.installed(file))
-	return err == nil && info.ModTime().Before(s.ended)
 }
 
 // Go removes what the swaps added and brings back what they kept, except for the spared files, which stay as they are.

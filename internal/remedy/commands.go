@@ -3,18 +3,22 @@ package remedy
 import (
 	"github.com/culprit/culprit/internal/finding"
 	"github.com/culprit/culprit/internal/inventory"
+	"github.com/culprit/culprit/internal/inventory/project"
 	"github.com/culprit/culprit/internal/shell"
 )
 
 // PackageCommands writes a change for an environment's own package manager.
 func PackageCommands(inv *inventory.Inventory, change *finding.PackageChange) [][]string {
-	switch {
-	case change.Julia:
+	if change.Julia {
 		return [][]string{PkgCommand(inv.Julia.Command(inv.Machine), inv.Julia.Stack[0].Dir(), change)}
+	}
+	switch p := project.Of(inv); {
+	case IsPixi(inv, change), !change.Conda && isDeclarable(p, change) && p.Tool == project.Pixi:
+		return PixiCommands(inv, change)
+	case !change.Conda && isDeclarable(p, change):
+		return addCommands(p, change)
 	case !change.Conda:
 		return PipOf(inv).Commands(change)
-	case IsPixi(inv, change):
-		return pixiCommands(inv, change)
 	}
 	return CondaFor(inv, change).Commands(change)
 }

@@ -3,9 +3,13 @@ package cli
 import (
 	"cmp"
 	"context"
+	"fmt"
+	"math"
 	"os"
 	"os/signal"
+	"strings"
 	"syscall"
+	"unicode"
 
 	"github.com/spf13/cobra"
 
@@ -18,6 +22,7 @@ func (a *app) fixCommand() *cobra.Command {
 	var q questionFlags
 	var request repair.Request
 	var yes bool
+	var maxDownload string
 	cmd := &cobra.Command{
 		Use:   "fix [TARGET]",
 		Short: "Apply the smallest fix to this environment only, and check it",
@@ -25,11 +30,12 @@ func (a *app) fixCommand() *cobra.Command {
 everything is rolled back, and the steps that were not to blame are offered again.
 
 Variables are changed through the environment's activation, or a notebook's
-kernel spec. Packages are changed by the environment's own manager. Steps that
-need root are printed, never run. Without a terminal, nothing changes unless
---yes is given.`,
+kernel spec. Packages are chosen by the environment's own installer, and tried
+in a scratch folder before you are asked. Steps that need root are printed,
+never run. Without a terminal, nothing changes unless --yes is given.`,
 		Example: `  culprit fix
   culprit fix --kernel python3             for a notebook
+  culprit fix --keep vllm                  change other packages, not this one
   culprit fix --undo`,
 		Args: operands(0, "TARGET"),
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -37,6 +43,10 @@ need root are printed, never run. Without a terminal, nothing changes unless
 			if request.Question, err = a.question(&q, operand(args, 0)); err != nil {
 				return err
 			}
+			if request.MaxDownload, err = parseDownloadLimit(maxDownload); err != nil {
+				return err
+			}
+			request.Compare = !yes || request.DryRun
 			return a.fix(cmd.Context(), request, yes)
 		},
 	}
@@ -48,9 +58,25 @@ need root are printed, never run. Without a terminal, nothing changes unless
 	flags.BoolVar(&request.Forget, "forget", false, "free the disk space that is kept for --undo, and give up undoing")
 	cmd.MarkFlagsMutuallyExclusive("undo", "forget")
 	flags.BoolVar(&request.Strict, "strict", false, "also change packages for a warning")
+	flags.StringSliceVar(&request.Keep, "keep", nil, "leave these `PACKAGES` at their versions")
+	flags.StringVar(&maxDownload, "max-download", "6GiB", "download at most this `SIZE` in the search for packages")
 	a.rootFlag(cmd)
 	a.jsonFlag(cmd)
 	return cmd
+}
+
+// parseDownloadLimit takes "0" for only what the installer has in its cache.
+func parseDownloadLimit(text string) (int64, error) {
+	size, err := parseSize(text)
+	switch {
+	case text == "0":
+		return 0, nil
+	case text == "unlimited":
+		return math.MaxInt64 / 2, nil
+	case err != nil || strings.TrimRightFunc(text, unicode.IsLetter) == text:
+		return 0, fmt.Errorf("--max-download takes a size such as 4GiB or 500MB, 0 or unlimited, not %q", text)
+	}
+	return size, nil
 }
 
 func (a *app) fix(ctx context.Context, request repair.Request, yes bool) error {

@@ -51,6 +51,8 @@ type Remedy struct {
 	Breaks []string
 	// Link is a symbolic link to create.
 	Link *Link
+	// Rename gives a file of the user's another name.
+	Rename *Rename
 	// Corrects is a variable whose value is malformed, and has to be corrected by hand where it is set.
 	Corrects string
 	// LiftLimits simulates the remedy as the removal of the memory limits.
@@ -65,8 +67,14 @@ type Remedy struct {
 
 // Automatic reports whether `culprit fix` can apply all of the remedy.
 func (r Remedy) Automatic() bool {
-	return r.Commands == nil && (r.Variables != nil || r.Packages != nil || r.Link != nil)
+	return r.Commands == nil && (r.Variables != nil || r.Packages != nil || r.ChangesFiles())
 }
+
+// ChangesFiles reports whether the remedy makes a link or renames a file.
+func (r Remedy) ChangesFiles() bool { return r.Link != nil || r.Rename != nil }
+
+// Rename has a file's path before and after.
+type Rename struct{ From, To string }
 
 // Link is a symbolic link.
 type Link struct{ Path, Target string }

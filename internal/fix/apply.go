@@ -22,43 +22,47 @@ type Session struct {
 	// Edits are the variable edits in force, those of this session included.
 	Edits []finding.VariableEdit
 
+	// Trials has to be closed.
+	Trials Trials
+
 	entry *journal.Entry
 	// failed holds the imports that really failed before anything was changed.
 	failed map[string]bool
 }
 
-// Apply carries out a plan. Several plans of one session make one journal
-// entry. A step that could not be taken back is left out, and returned. After an error, call RollBack.
-func (s *Session) Apply(ctx context.Context, d *diagnose.Diagnosis, plan *Plan) (refused []Refusal, err error) {
+// Apply carries out a plan. Several plans of one session make one journal entry. After an error, call RollBack.
+func (s *Session) Apply(ctx context.Context, d *diagnose.Diagnosis, plan *Plan) error {
 	if s.entry == nil {
-		s.failed = reproduce(ctx, d)
+		s.failed = s.reproduce(ctx, d)
 		if ctx.Err() != nil {
-			return nil, context.Cause(ctx)
+			return context.Cause(ctx)
 		}
 		s.entry = new(journal.Entry)
 	}
 	if err := s.writeFiles(plan); err != nil {
-		return nil, err
+		return err
 	}
 	for _, step := range plan.Steps {
 		if step.Fix.Remedy.Packages == nil {
 			continue
 		}
 		s.entry.Summary = append(s.entry.Summary, step.Fix.Summary)
+		s.Trials.known = nil
 		if err := s.changePackages(ctx, step); err != nil {
-			return nil, err
+			return err
+		}
+		for _, module := range step.cured {
+			s.failed[module] = true
+		}
+		// The very files that were tried are in place now. conda installs its own.
+		if !step.Fix.Remedy.Packages.Conda && plan.Variables == nil {
+			s.Trials.note(d, step.imported)
 		}
 	}
-	return refused, nil
+	return nil
 }
 
-// Refusal is a step that was not carried out.
-type Refusal struct {
-	Step   Step
-	Reason string
-}
-
-// writeFiles makes a plan's links and activation scripts.
+// writeFiles makes a plan's links, new names and activation scripts.
 func (s *Session) writeFiles(plan *Plan) error {
 	var files []journal.File
 	for _, step := range plan.Steps {
@@ -68,10 +72,21 @@ func (s *Session) writeFiles(plan *Plan) error {
 		if link := step.Fix.Remedy.Link; link != nil {
 			files = append(files, journal.File{Path: link.Path, State: journal.State{Link: link.Target}})
 		}
+		if rename := step.Fix.Remedy.Rename; rename != nil {
+			old, err := journal.Watch(rename.From)
+			if err != nil {
+				return err
+			}
+			files = append(files, journal.File{Path: rename.To, State: old.Before},
+				journal.File{Path: rename.From, State: journal.State{Absent: true}})
+		}
+		if step.Fix.Remedy.ChangesFiles() {
+			s.Trials.known = nil
+		}
 	}
-	s.entry.Variables = joinEdits(s.entry.Variables, plan.Variables)
+	s.entry.Variables = JoinEdits(s.entry.Variables, plan.Variables)
 	if plan.Variables != nil {
-		s.Edits = joinEdits(recorded(s.Journal.Entries), s.entry.Variables)
+		s.Edits = JoinEdits(recorded(s.Journal.Entries), s.entry.Variables)
 		scripts, err := s.Home.Files(s.Edits)
 		if err != nil {
 			return err
@@ -99,6 +114,7 @@ func (s *Session) Commit() error {
 func (s *Session) RollBack(ctx context.Context) error {
 	entry := s.entry
 	s.entry = nil
+	s.Trials.known = nil
 	if entry == nil || s.Journal.Last() != entry {
 		return nil // Nothing was written, so nothing was changed.
 	}

@@ -90,7 +90,12 @@ func rediagnose(d *diagnose.Diagnosis, remedy finding.Remedy, thorough bool) *di
 	}
 	// What else is installed must go on working, whichever imports were asked about.
 	options.All = options.All || thorough
-	after, _ := d.Again(m, options)
+	again := d.Again
+	if rename := remedy.Rename; rename != nil {
+		m = m.WithChanges(machine.Remove(rename.From))
+		again = d.WithOtherFiles
+	}
+	after, _ := again(m, options)
 	return after
 }
 
@@ -112,12 +117,12 @@ func (s *simulator) check(found *finding.Finding, remedy finding.Remedy) (findin
 	if remedy.Ran != "" {
 		fix.Proof = finding.Ran
 		fix.Checked = remedy.Ran
-	} else if remedy.Packages == nil && (remedy.Variables != nil || remedy.Link != nil || remedy.LiftLimits) {
+	} else if remedy.Packages == nil && (remedy.Variables != nil || remedy.ChangesFiles() || remedy.LiftLimits) {
 		var after *diagnose.Diagnosis
 		if remedy, after = s.complete(found, remedy); after == nil {
 			return fix, false
 		}
-		if s.before.Target.Kind == diagnose.Environment && !remedy.LiftLimits && s.harms(s.thorough(), rediagnose(s.before, remedy, true)) {
+		if s.before.Target.Kind == diagnose.Environment && !remedy.LiftLimits && Harms(s.thorough(), rediagnose(s.before, remedy, true)) {
 			return fix, false
 		}
 		fix.Proof = finding.Simulated
@@ -140,7 +145,7 @@ func (s *simulator) complete(found *finding.Finding, remedy finding.Remedy) (fin
 		}
 		i := slices.IndexFunc(after.Findings, func(f finding.Finding) bool { return f.Same(found) && f.Severity != finding.Note })
 		if i < 0 {
-			if s.harms(s.before, after) {
+			if Harms(s.before, after) {
 				break
 			}
 			return remedy, after
@@ -151,13 +156,13 @@ func (s *simulator) complete(found *finding.Finding, remedy finding.Remedy) (fin
 			break
 		}
 		culprits = append(culprits, left.Culprit)
-		remedy.Variables = joinEdits(remedy.Variables, nativeEdits(s.before.Machine, left.Remedies[0].Variables))
+		remedy.Variables = JoinEdits(remedy.Variables, nativeEdits(s.before.Machine, left.Remedies[0].Variables))
 	}
 	return remedy, nil
 }
 
-// joinEdits folds edits of one list into one.
-func joinEdits(edits, more []finding.VariableEdit) []finding.VariableEdit {
+// JoinEdits folds edits of one list into one.
+func JoinEdits(edits, more []finding.VariableEdit) []finding.VariableEdit {
 	edits = slices.Clone(edits)
 	for _, next := range more {
 		i := slices.IndexFunc(edits, func(e finding.VariableEdit) bool { return e.Name == next.Name })
@@ -179,9 +184,9 @@ func joinEdits(edits, more []finding.VariableEdit) []finding.VariableEdit {
 	return edits
 }
 
-// harms reports whether something that worked before does not after. A fault
+// Harms reports whether something that worked before does not after. A fault
 // that shows only because an import now gets further is no harm.
-func (s *simulator) harms(before, after *diagnose.Diagnosis) bool {
+func Harms(before, after *diagnose.Diagnosis) bool {
 	if before == nil || after == nil {
 		return true
 	}

@@ -34,6 +34,9 @@ func describe(fix *finding.Fix, d *diagnose.Diagnosis, proposal finding.Remedy) 
 		}
 		write(shell.Run("ln", "-s", link.Target, link.Path))
 	}
+	if rename := proposal.Rename; rename != nil {
+		write(shell.Run("mv", rename.From, rename.To))
+	}
 	for _, edit := range proposal.Variables {
 		words := remedy.DescribeEdit(edit)
 		if d.ActivatedAt(edit.Name) != "" {

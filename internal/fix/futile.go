@@ -18,13 +18,15 @@ func (e *FutileError) Unwrap() error { return e.Err }
 
 // Among reports whether one of the steps is for the same problem as this one.
 func (s Step) Among(steps []Step) bool {
-	return slices.ContainsFunc(steps, func(other Step) bool { return other.isFor(&s.found) })
+	return slices.ContainsFunc(steps, func(other Step) bool { return other.isFor(&s.mends[0]) })
 }
 
 // isFor reports whether the step is for a finding, perhaps of a later diagnosis.
 // One culprit may be at fault again for something else, which then breaks other things.
 func (s Step) isFor(found *finding.Finding) bool {
-	return s.found.Same(found) && s.found.Culprit == found.Culprit && slices.Equal(s.found.Stages, found.Stages)
+	return slices.ContainsFunc(s.mends, func(mended finding.Finding) bool {
+		return mended.Same(found) && mended.Culprit == found.Culprit && slices.Equal(mended.Stages, found.Stages)
+	})
 }
 
 // Repeats returns the steps of a plan that would only do again what has been done.

@@ -67,7 +67,7 @@ func InForce(d *diagnose.Diagnosis, entries []*journal.Entry) []finding.Variable
 func recorded(entries []*journal.Entry) (edits []finding.VariableEdit) {
 	for _, entry := range entries {
 		if entry.Done {
-			edits = joinEdits(edits, entry.Variables)
+			edits = JoinEdits(edits, entry.Variables)
 		}
 	}
 	return edits

@@ -27,15 +27,21 @@ func whyIrreversible(inv *inventory.Inventory, change *finding.PackageChange) st
 		case d != nil && change.FromSource:
 			return "it builds nothing from source"
 		}
-		if why := whyIrreplaceable(inv, name); why != "" {
+		if why := WhyIrreplaceable(inv, name, false); why != "" {
 			return why
 		}
 	}
 	return ""
 }
 
-// whyIrreplaceable says why a distribution is not for `culprit fix` to replace, or returns "".
-func whyIrreplaceable(inv *inventory.Inventory, name string) string {
+// WhyIrreplaceable says why a wheel, or a conda package, is not for `culprit fix` to replace, or returns "".
+func WhyIrreplaceable(inv *inventory.Inventory, name string, inConda bool) string {
+	if inConda {
+		if find(installedPackages(inv), journal.Package{Name: python.Normalize(name)}).Name != "" && inv.Conda.Package(name) == nil {
+			return "conda's " + name + " would overwrite the one that pip installed"
+		}
+		return ""
+	}
 	d := inv.Python.Distribution(name)
 	switch {
 	case isEditable(inv, name):

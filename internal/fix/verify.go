@@ -29,7 +29,7 @@ type Verified struct {
 
 // reproduce really does what the findings concern, and returns what fails.
 // Without that, an import that works afterwards may have worked all along.
-func reproduce(ctx context.Context, d *diagnose.Diagnosis) map[string]bool {
+func (s *Session) reproduce(ctx context.Context, d *diagnose.Diagnosis) map[string]bool {
 	failed := map[string]bool{}
 	for _, o := range d.Outcomes {
 		name := trialName(d, o)
@@ -37,7 +37,7 @@ func reproduce(ctx context.Context, d *diagnose.Diagnosis) map[string]bool {
 			!slices.ContainsFunc(d.Findings, func(f finding.Finding) bool { return concerns(&f, o) }) {
 			continue
 		}
-		outcome, err := try(ctx, d, name)
+		outcome, err := s.try(ctx, d, name)
 		failed[name] = err == nil && outcome.Failed() && unrelatedLack(outcome, name) == ""
 	}
 	return failed
@@ -58,11 +58,14 @@ func (s *Session) Verify(ctx context.Context, before, after *diagnose.Diagnosis,
 			names = append(names, name)
 		}
 	}
+	for _, step := range steps {
+		names = append(names, slices.DeleteFunc(slices.Clone(step.cured), func(name string) bool { return slices.Contains(names, name) })...)
+	}
 	var mended, intact []string
 	var futile []Step
 	var failure error
 	for _, name := range names {
-		outcome, err := try(ctx, after, name)
+		outcome, err := s.try(ctx, after, name)
 		switch text := trialText(after, []string{name}); {
 		case err != nil:
 			return v, fmt.Errorf("%s was stopped: %w", text, err)
@@ -86,7 +89,7 @@ func (s *Session) Verify(ctx context.Context, before, after *diagnose.Diagnosis,
 	}
 	for i := range steps {
 		if slices.ContainsFunc(after.Outcomes, func(o *plan.Outcome) bool {
-			return slices.Contains(mended, trialName(after, o)) && concerns(&steps[i].found, o)
+			return slices.Contains(mended, trialName(after, o)) && steps[i].concerns(o)
 		}) {
 			steps[i].Fix.Proof = finding.Ran
 		}
@@ -99,11 +102,16 @@ func (s *Session) Verify(ctx context.Context, before, after *diagnose.Diagnosis,
 // stepsFor returns the steps that are meant to mend an import.
 func stepsFor(d *diagnose.Diagnosis, name string, steps []Step) (meant []Step) {
 	for _, step := range steps {
-		if slices.ContainsFunc(d.Outcomes, func(o *plan.Outcome) bool { return trialName(d, o) == name && concerns(&step.found, o) }) {
+		isMeant := func(o *plan.Outcome) bool { return trialName(d, o) == name && step.concerns(o) }
+		if slices.Contains(step.cured, name) || slices.ContainsFunc(d.Outcomes, isMeant) {
 			meant = append(meant, step)
 		}
 	}
 	return meant
+}
+
+func (s Step) concerns(o *plan.Outcome) bool {
+	return slices.ContainsFunc(s.mends, func(found finding.Finding) bool { return concerns(&found, o) })
 }
 
 // concerns reports whether a finding says that a stage fails, or may mean that its framework's import does.
@@ -158,15 +166,16 @@ func unrelatedLack(outcome *trial.Outcome, name string) string {
 	return module
 }
 
-// try imports a module, or opens the target's library. The working folder must not stand in for a package.
-func try(ctx context.Context, d *diagnose.Diagnosis, name string) (*trial.Outcome, error) {
-	t := trial.Trial{Machine: d.Machine, Program: d.Target.Host, Imports: []string{name}}
-	if d.Target.Kind == diagnose.Library {
-		t.Library = name
-		t.Imports = nil
-		if base := d.Outcomes[0].Framework.Base; base != nil {
-			t.Imports = []string{base.Name}
-		}
+// try imports a module, or opens the target's library.
+func (s *Session) try(ctx context.Context, d *diagnose.Diagnosis, name string) (*trial.Outcome, error) {
+	if d.Target.Kind != diagnose.Library {
+		outcomes, err := s.Trials.ImportEach(ctx, d, []string{name})
+		return outcomes[name], err
+	}
+	t := TrialOf(d)
+	t.Library = name
+	if base := d.Outcomes[0].Framework.Base; base != nil {
+		t.Imports = []string{base.Name}
 	}
 	return trial.Run(ctx, t)
 }

@@ -33,7 +33,7 @@ func windowsHomeOf(d *diagnose.Diagnosis) Home {
 func appliesOnWindows(d *diagnose.Diagnosis, proposal finding.Remedy) bool {
 	home, ok := windowsHomeOf(d).(windowsHome)
 	unwritable := func(edit finding.VariableEdit) bool { return !home.scripts().canWrite(edit) }
-	if !ok || proposal.Link != nil || slices.ContainsFunc(proposal.Variables, unwritable) {
+	if !ok || proposal.ChangesFiles() || slices.ContainsFunc(proposal.Variables, unwritable) {
 		return false
 	}
 	if proposal.Packages == nil {

@@ -132,14 +132,34 @@ func (c *conda) findCaches(ctx context.Context) error {
 // cached returns the folder in which a release lies unpacked, or "".
 func (c *conda) cached(release Release) string {
 	m := machine.Live()
-	// The newest mamba sorts its cache by the channel's address.
-	scheme, rest, _ := strings.Cut(release.Address, "://")
-	byChannel := path.Join(scheme, strings.ReplaceAll(path.Dir(rest), ":", "_"))
+	// The newest mamba sorts its cache by the channel's address, which has any number of parts.
+	const deepest = 7
 	for _, cache := range c.caches {
-		for _, dir := range []string{path.Join(cache, byChannel, condaStem(release)), path.Join(cache, condaStem(release))} {
-			if m.Exists(dir + "/" + repodataRecord) {
+		if dir := cache + "/" + condaStem(release); m.Exists(dir + "/" + repodataRecord) {
+			return dir
+		}
+		for _, scheme := range []string{"https", "http", "file"} {
+			if dir := findCached(m, cache+"/"+scheme, condaStem(release), deepest); dir != "" {
 				return dir
 			}
+		}
+	}
+	return ""
+}
+
+func findCached(m *machine.Machine, dir, stem string, depth int) string {
+	if m.Exists(dir + "/" + stem + "/" + repodataRecord) {
+		return dir + "/" + stem
+	}
+	// The folders of a platform's folder are packages.
+	platform := path.Base(dir)
+	if depth == 0 || platform == "noarch" || strings.HasPrefix(platform, "linux-") || strings.HasPrefix(platform, "win-") {
+		return ""
+	}
+	entries, _ := m.ReadDir(dir) // A cache need not exist.
+	for _, entry := range entries {
+		if found := findCached(m, dir+"/"+entry.Name, stem, depth-1); found != "" {
+			return found
 		}
 	}
 	return ""

@@ -31,6 +31,10 @@ func (p *Printer) Heading(d *diagnose.Diagnosis) { p.heading(d, inspect.Overview
 func (p *Printer) Plan(plan *fix.Plan) {
 	for _, step := range plan.Steps {
 		p.Blank()
+		if step.Staged != nil {
+			p.stagedStep(&step)
+			continue
+		}
 		p.Paragraph(fmt.Sprintf("%s: %s", step.Cause, step.Problem))
 		p.Fix("fix", &step.Fix)
 	}

@@ -15,8 +15,8 @@ import (
 // fixer runs `culprit fix` on copies of the broken environments of one seed.
 type fixer struct {
 	// shared is as for a builder, dir has the environments, and scratch gets the copies and culprit's output.
-	shared, dir, scratch string
-	culprit, installer   string
+	shared, dir, scratch            string
+	culprit, installer, maxDownload string
 	// only lists the environments to take, or is empty for all.
 	only []string
 }
@@ -139,9 +139,9 @@ func (f *fixer) time(e *environment, a *attempt) error {
 
 // fix runs culprit in the activated environment, and keeps what it says in a file.
 func (f *fixer) fix(e *environment, name string) (answer fixAnswer, took time.Duration) {
-	const script = `. ../env/bin/activate; "$0" fix --yes --json --ignore no-device --import "$1" 2>"$2"`
+	const script = `. ../env/bin/activate; "$0" fix --yes --json --ignore no-device --max-download "$3" --import "$1" 2>"$2"`
 	start := time.Now()
-	output, err := run(workFolder(e.dir), e.Env, "bash", "-c", script, f.culprit, e.Subject.Module, e.dir+"."+name+".txt")
+	output, err := run(workFolder(e.dir), e.Env, "bash", "-c", script, f.culprit, e.Subject.Module, e.dir+"."+name+".txt", f.maxDownload)
 	if json.Unmarshal([]byte(output), &answer) != nil {
 		answer.Failure = fmt.Sprint("no JSON: ", err)
 	}

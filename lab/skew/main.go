@@ -31,6 +31,7 @@ func main() {
 	set := flags.String("set", "seen", "for build, the packages to draw from: seen, unseen or all")
 	culprit := flags.String("culprit", "culprit", "for score and fix, the binary to test")
 	installer := flags.String("installer", "uv", "for fix, who seems to have made the environments: uv or pip")
+	maxDownload := flags.String("max-download", "6GiB", "for fix, what each fix may download")
 	scratch := flags.String("scratch", "", "for fix, a folder on the same disk for the copies and culprit's output (default DIR/fixed)")
 	_ = flags.Parse(os.Args[2:]) // It exits on an error.
 
@@ -48,7 +49,7 @@ func main() {
 			log.Fatal(err)
 		}
 	case "fix":
-		f := fixer{shared: *dir, dir: run, culprit: *culprit, installer: *installer, only: flags.Args()}
+		f := fixer{shared: *dir, dir: run, culprit: *culprit, installer: *installer, maxDownload: *maxDownload, only: flags.Args()}
 		f.scratch = cmp.Or(*scratch, filepath.Join(*dir, "fixed"))
 		if err := f.run(); err != nil {
 			log.Fatal(err)

@@ -28,6 +28,8 @@ func (t *transaction) conclude(activated *diagnose.Diagnosis, plan *fix.Plan, ve
 	pending := slices.DeleteFunc(withSeverity(now.Findings, finding.Error), func(f finding.Finding) bool {
 		return slices.ContainsFunc(stillThere, func(other finding.Finding) bool { return other.Same(&f) })
 	})
+	now.Findings = append(now.Findings, t.found.Unseen...)
+	plan.Left = append(plan.Left, t.found.Unseen...)
 	t.reportLeft(now, plan)
 	t.result.Findings = append(t.result.Findings, pending...)
 	if !t.result.Applied {
@@ -42,12 +44,12 @@ func (t *transaction) conclude(activated *diagnose.Diagnosis, plan *fix.Plan, ve
 	status := report.Verdict{Strict: t.Strict}.Status(now.Findings, now.Questions)
 	outcome := t.unchanged(now, status, len(plan.Left))
 	if t.result.Applied {
-		outcome = t.changed(verified, activated.Has(finding.Error), len(pending) > 0)
+		outcome = t.changed(verified, len(stillThere)+len(t.found.Unseen) > 0, len(pending) > 0)
 	}
-	if left := len(plan.Left); left > 0 && t.unwritable == nil && t.session.Home != nil {
+	if left := len(plan.Left); left > 0 && t.found.Obstacle == nil && t.unwritable == nil && t.session.Home != nil {
 		outcome += fmt.Sprintf(" What is left, %s, takes steps that only you can take.", finding.Count(left, "error"))
 	}
-	t.Printer.Paragraph(strings.Join(append(verified.Untried, outcome), " "))
+	t.Printer.Paragraph(strings.Join(slices.Concat(verified.Untried, t.explainSearch(), []string{outcome}), " "))
 	if t.result.Applied {
 		t.sayWhatIsHeld()
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/culprit/culprit/internal/diagnose"
 	"github.com/culprit/culprit/internal/finding"
 	"github.com/culprit/culprit/internal/fix"
+	"github.com/culprit/culprit/internal/fix/search"
 	"github.com/culprit/culprit/internal/machine"
 	"github.com/culprit/culprit/internal/report"
 )
@@ -23,11 +24,17 @@ func (t *transaction) mend() (report.Status, error) {
 	if err != nil {
 		return 0, err
 	}
+	if err := t.checkKept(first); err != nil {
+		return 0, err
+	}
 	t.Printer.Heading(first)
 	t.reach = t.reachIn(first)
 	d := first
 	for round := 0; ; round++ {
-		plan := fix.NewPlan(d, t.reach)
+		plan, err := t.plan(d)
+		if err != nil {
+			return t.stop(err)
+		}
 		if repeated := plan.Repeats(t.result.Steps); len(repeated) > 0 {
 			cause := &fix.FutileError{Steps: repeated, Err: errors.New("the fix was applied, and the fault is still there")}
 			return t.giveUp(first, cause)
@@ -84,6 +91,9 @@ func (t *transaction) reachIn(d *diagnose.Diagnosis) fix.Reach {
 		reach.Variables = true
 		reach.Files = ownsPackages
 		reach.Packages = ownsPackages
+		if ownsPackages && t.Question.Source.Root == "" {
+			reach.Search = max(fix.SearchToCome, t.reach.Search)
+		}
 	}
 	return reach
 }
@@ -91,11 +101,9 @@ func (t *transaction) reachIn(d *diagnose.Diagnosis) fix.Reach {
 // apply carries out a plan, and returns the diagnosis after it.
 func (t *transaction) apply(d *diagnose.Diagnosis, plan *fix.Plan) (*diagnose.Diagnosis, error) {
 	t.result.Steps = append(t.result.Steps, plan.Steps...)
-	refused, err := t.session.Apply(t.ctx, d, plan)
-	if err != nil {
+	if err := t.session.Apply(t.ctx, d, plan); err != nil {
 		return nil, err
 	}
-	t.leaveOut(refused)
 	after, err := t.look(t.session.Edits)
 	return after, cmp.Or(err, context.Cause(t.ctx))
 }
@@ -108,18 +116,19 @@ func (t *transaction) declined(first, last *diagnose.Diagnosis, plan *fix.Plan) 
 	}
 	t.result.Steps = append(t.result.Steps, plan.Steps...)
 	t.reportLeft(last, plan)
+	if t.found.Step != nil && t.found.Step.Fix.Proof == finding.Ran {
+		return report.Faulty, nil
+	}
 	return report.Verdict{Strict: t.Strict}.Status(last.Findings, last.Questions), nil
 }
 
-// leaveOut says why steps were refused, and keeps them out of later plans.
-func (t *transaction) leaveOut(refused []fix.Refusal) {
-	for _, refusal := range refused {
-		t.result.Failure = refusal.Reason
-		t.result.Steps = slices.DeleteFunc(t.result.Steps, func(step fix.Step) bool { return step.Among([]fix.Step{refusal.Step}) })
-		t.reach.Futile = append(t.reach.Futile, refusal.Step)
-		t.Printer.Blank()
-		t.Printer.Paragraph(fmt.Sprintf("Refused to %s, because %s.", refusal.Step.Fix.Summary, refusal.Reason))
+// stop ends a run in which no plan could be made, as after Ctrl-C.
+func (t *transaction) stop(cause error) (report.Status, error) {
+	if len(t.result.Steps) == 0 {
+		return 0, fmt.Errorf("nothing was changed: %w", cause)
 	}
+	t.rollBack(cause)
+	return report.Faulty, nil
 }
 
 // reportLeft shows the errors that a plan leaves.
@@ -165,6 +174,9 @@ func (t *transaction) giveUp(first *diagnose.Diagnosis, cause error) (report.Sta
 		return report.Faulty, nil
 	}
 	t.reach.Futile = append(t.reach.Futile, futile.Steps...)
+	if slices.ContainsFunc(futile.Steps, func(step fix.Step) bool { return step.Staged != nil }) {
+		t.reach.Search = fix.SearchOver
+	}
 	if len(fix.NewPlan(first, t.reach).Steps) == 0 {
 		return report.Faulty, nil
 	}
@@ -172,5 +184,6 @@ func (t *transaction) giveUp(first *diagnose.Diagnosis, cause error) (report.Sta
 	t.Printer.Blank()
 	t.result.Steps = []fix.Step{}
 	t.result.Failure = ""
+	t.found = search.Result{}
 	return t.mend()
 }

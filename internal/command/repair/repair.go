@@ -14,6 +14,7 @@ import (
 	"github.com/culprit/culprit/internal/diagnose"
 	"github.com/culprit/culprit/internal/finding"
 	"github.com/culprit/culprit/internal/fix"
+	"github.com/culprit/culprit/internal/fix/search"
 	"github.com/culprit/culprit/internal/journal"
 	"github.com/culprit/culprit/internal/machine"
 	"github.com/culprit/culprit/internal/report"
@@ -29,6 +30,12 @@ type Request struct {
 	Forget bool
 	// Strict also changes packages for a warning.
 	Strict bool
+	// Keep names the packages that must stay as they are.
+	Keep []string
+	// MaxDownload bounds, in bytes, what the search for packages downloads.
+	MaxDownload int64
+	// Compare also looks for the other way to mend a fault, for somebody who is there to choose.
+	Compare bool
 	// Printer is told each step as it happens.
 	Printer *report.Printer
 	// Confirm is asked before each change.
@@ -47,6 +54,9 @@ type transaction struct {
 	unfinished bool
 	// reach says what plans may do, and which steps were tried in vain.
 	reach fix.Reach
+	// search is made when it is first needed, and found is its last result.
+	search *search.Searcher
+	found  search.Result
 }
 
 // Run repairs the target, or undoes its last repair. Ending ctx rolls back what has been applied.
@@ -88,6 +98,7 @@ func (t *transaction) run() (report.Status, error) {
 	if locked {
 		defer t.session.Journal.Close()
 	}
+	defer t.removeScratch()
 	last := t.session.Journal.Last()
 	interrupted := last != nil && !last.Done
 	switch {

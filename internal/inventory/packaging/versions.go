@@ -44,3 +44,9 @@ func meets(number, specifiers string) (met, valid bool) {
 	}
 	return bounds.Check(parsed), true
 }
+
+// IsValid reports whether an installer could be asked for a version.
+func IsValid(v version.Version) bool {
+	_, err := pep440.Parse(string(v))
+	return err == nil
+}

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/csv"
 	"path"
+	"strconv"
 	"strings"
 )
 
@@ -13,6 +14,8 @@ type RecordedFile struct {
 	Path string
 	// Hash is the method, "=" and the digest in URL-safe base64, or "".
 	Hash string
+	// Size is 0 if none is given.
+	Size int64
 }
 
 // RecordedFiles lists the files that an installer removes with the distribution.
@@ -32,6 +35,9 @@ func (d *Distribution) RecordedFiles() (files []RecordedFile) {
 		file.Path = path.Clean(file.Path)
 		if len(fields) > 1 {
 			file.Hash = fields[1]
+		}
+		if len(fields) > 2 {
+			file.Size, _ = strconv.ParseInt(fields[2], 10, 64)
 		}
 		files = append(files, file)
 	}

@@ -1,0 +1,224 @@
+package search
+
+import (
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/culprit/culprit/internal/cause"
+	"github.com/culprit/culprit/internal/diagnose"
+	"github.com/culprit/culprit/internal/finding"
+	"github.com/culprit/culprit/internal/imports"
+	"github.com/culprit/culprit/internal/inventory"
+	"github.com/culprit/culprit/internal/inventory/python"
+	"github.com/culprit/culprit/internal/knowledge"
+	"github.com/culprit/culprit/internal/trial"
+)
+
+// fault is something that other packages might mend.
+type fault struct {
+	found finding.Finding
+	// id is the same for the same fault in another candidate, whatever the releases.
+	id string
+	// unseen is set if only a real import showed it.
+	unseen bool
+	// beyondPackages is set for an error that a change has uncovered, and that no other would mend.
+	beyondPackages bool
+	// lacking are the packages that may not have what was asked for, and asking those that asked, the innermost first.
+	lacking, asking []inventory.Package
+	// missing is a module that nothing supplies, or "".
+	missing string
+}
+
+func (f *fault) among(others []fault) bool {
+	return slices.ContainsFunc(others, func(other fault) bool { return other.id == f.id })
+}
+
+// faultsIn lists what a diagnosis shows.
+func (s *search) faultsIn(d *diagnose.Diagnosis) (faults []fault) {
+	for _, found := range d.Findings {
+		proposes := slices.ContainsFunc(found.Remedies, func(r finding.Remedy) bool { return r.Packages != nil && !r.Packages.Julia })
+		serious := found.Severity == finding.Error || (found.Severity == finding.Warning && s.Strict && proposes)
+		ofPackages := proposes || found.Cause.Is(cause.OfRelease) || found.Cause == cause.ModuleMissing || isAbsent(d, found)
+		// A change of packages may need a variable to go with it.
+		ofVariables := d != s.root.d && s.Variables && slices.ContainsFunc(found.Remedies, onlyEdits)
+		same := func(other finding.Finding) bool { return other.Same(&found) }
+		switch {
+		case !serious || slices.ContainsFunc(s.disproved, same):
+		case ofPackages || ofVariables:
+			faults = append(faults, seenFault(d, found))
+		case !slices.ContainsFunc(s.root.d.Findings, same):
+			faults = append(faults, fault{found: found, id: idOf(found), beyondPackages: true})
+		}
+	}
+	return faults
+}
+
+// isAbsent recognises the finding about a module that the user named, and that a well-known wheel has.
+func isAbsent(d *diagnose.Diagnosis, found finding.Finding) bool {
+	return slices.Contains(d.Absent, found.Culprit) && knowledge.WheelWith(found.Culprit) != ""
+}
+
+func onlyEdits(r finding.Remedy) bool {
+	return r.Variables != nil && r.Packages == nil && r.Automatic()
+}
+
+func seenFault(d *diagnose.Diagnosis, found finding.Finding) fault {
+	f := fault{found: found, id: idOf(found)}
+	if isAbsent(d, found) {
+		f.missing = found.Culprit
+	}
+	for _, followed := range d.Followed {
+		if followed.Trace == nil || followed.Trace.Fault == nil || !found.Fails(followed.ID()) {
+			continue
+		}
+		x := d.ExamineFault(followed, followed.Trace.Fault)
+		if x.Kind != imports.NativeFailure {
+			f.id = "lacks " + x.Wanted() + x.Distribution
+		}
+		switch {
+		case x.OtherWheel != nil:
+			f.lacking = addPackage(f.lacking, ownerOfWheel(d, x.OtherWheel))
+		case x.Kind == imports.MissingModule:
+			f.missing = x.Module
+		}
+		for _, place := range slices.Backward(x.Chain) {
+			f.asking = addPackage(f.asking, ownerOfFile(d, place.File))
+		}
+	}
+	for _, o := range d.Outcomes {
+		if o.Failed == nil || !found.Fails(o.ID()) {
+			continue
+		}
+		for _, problem := range o.Failed.Problems {
+			if problem.Provider != nil {
+				f.lacking = addPackage(f.lacking, ownerOfFile(d, problem.Provider.Path))
+			}
+			if problem.Module != nil {
+				f.asking = append(addPackage(nil, ownerOfFile(d, problem.Module.Path)), f.asking...)
+			}
+		}
+	}
+	if f.missing == "" {
+		f.asking = addPackage(f.asking, ownerOf(d, found.Culprit))
+		for _, involved := range found.Involves {
+			f.lacking = addPackage(f.lacking, ownerOf(d, involved))
+		}
+	}
+	return f
+}
+
+func idOf(found finding.Finding) string { return string(found.Cause) + " " + path.Base(found.Culprit) }
+
+// unseenFault describes a real import's failure. It reports false for one that is the machine's, such as a lack of memory.
+func unseenFault(d *diagnose.Diagnosis, module string, outcome *trial.Outcome) (f fault, ofPackages bool) {
+	f = fault{unseen: true, id: string(outcome.Result)}
+	f.found = finding.Finding{Cause: cause.PackageIncompatible, Severity: finding.Error, Culprit: module}
+	f.found.Summary = fmt.Sprintf("`import %s` fails when it is tried: %s", module, outcome.LastWords())
+	f.found.Evidence = []finding.Evidence{}
+	f.found.Fixes = []finding.Fix{}
+	f.addFrames(d, outcome.Stack)
+	// The first exception was often only caught and worded anew.
+	for _, exception := range slices.Backward(outcome.Exceptions) {
+		f.addException(d, exception)
+	}
+	if outcome.Result != trial.Raised {
+		return f, outcome.Result == trial.Crashed
+	}
+	ofMachine := []string{"MemoryError", "PermissionError", "TimeoutError", "ConnectionError", "BlockingIOError", "KeyboardInterrupt"}
+	return f, !slices.Contains(ofMachine, outcome.Exceptions[0].Type)
+}
+
+func (f *fault) addException(d *diagnose.Diagnosis, exception trial.Exception) {
+	f.id += " " + exception.Type + " " + exception.Module + " " + exception.Name
+	if last := len(exception.Frames) - 1; exception.Kind == "" && last >= 0 {
+		f.id += " in " + exception.Frames[last].Module
+	}
+	lacker := ownerOfFile(d, exception.File)
+	if lacker == nil && exception.Kind == imports.MissingModule {
+		f.missing = exception.Module
+		f.found.Cause = cause.ModuleMissing
+	}
+	f.lacking = addPackage(f.lacking, lacker)
+	// Packages that check each other name the one that they refuse.
+	for _, word := range strings.FieldsFunc(exception.Message, isNoPartOfName) {
+		if named := d.Python.Distribution(python.Normalize(strings.Trim(word, ".-_"))); named != nil {
+			f.lacking = addPackage(f.lacking, ownerOfWheel(d, named))
+		}
+	}
+	f.addFrames(d, exception.Frames)
+}
+
+func isNoPartOfName(c rune) bool {
+	return !strings.ContainsRune("-_.", c) && (c < '0' || c > '9') && (c < 'a' || c > 'z') && (c < 'A' || c > 'Z')
+}
+
+func (f *fault) addFrames(d *diagnose.Diagnosis, frames []trial.Frame) {
+	const nearest = 3
+	for i, frame := range slices.Backward(frames) {
+		owner := ownerOfFile(d, frame.File)
+		f.asking = addPackage(f.asking, owner)
+		for _, file := range frame.Uses {
+			if used := ownerOfFile(d, file); i >= len(frames)-nearest && used != nil && (owner == nil || used.Name != owner.Name) {
+				f.lacking = addPackage(f.lacking, used)
+			}
+		}
+	}
+}
+
+func addPackage(packages []inventory.Package, pkg *inventory.Package) []inventory.Package {
+	if pkg == nil || slices.ContainsFunc(packages, func(other inventory.Package) bool { return other.Name == pkg.Name }) {
+		return packages
+	}
+	return append(packages, *pkg)
+}
+
+// ownerOf returns the environment's own package that has a name or a file, or nil.
+func ownerOf(d *diagnose.Diagnosis, nameOrFile string) *inventory.Package {
+	if strings.Contains(nameOrFile, "/") {
+		return ownerOfFile(d, nameOrFile)
+	}
+	if wheel := d.Python.Distribution(python.Normalize(nameOrFile)); wheel != nil {
+		return ownerOfWheel(d, wheel)
+	}
+	for _, subject := range d.Subjects {
+		if subject.Name == nameOrFile && subject.Package != nil && subject.Package.Name != nameOrFile {
+			return ownerOf(d, subject.Package.Name)
+		}
+	}
+	if record := d.Conda.Package(nameOrFile); record != nil {
+		return new(inventory.OfConda(d.Conda, record))
+	}
+	return nil
+}
+
+func ownerOfFile(d *diagnose.Diagnosis, file string) *inventory.Package {
+	if file == "" || !d.Holds(file) {
+		return nil
+	}
+	if wheel := d.Python.Provider(file); wheel != nil {
+		return ownerOfWheel(d, wheel)
+	}
+	owner := d.Owner(file)
+	// Another Python is another environment.
+	if owner == nil || owner.Name == "python" || (owner.Manager == inventory.Conda && d.Conda.Dir != d.Prefix) {
+		return nil
+	}
+	return owner
+}
+
+// ownerOfWheel returns the conda package that a distribution came with, if it did.
+func ownerOfWheel(d *diagnose.Diagnosis, wheel *python.Distribution) *inventory.Package {
+	if wheel.Site != d.Python.Site {
+		return nil
+	}
+	if d.Conda != nil && d.Conda.Dir == d.Prefix {
+		for _, file := range []string{"/METADATA", "/PKG-INFO"} {
+			if owners := d.Conda.Owners(strings.TrimPrefix(wheel.Dir+file, d.Prefix+"/"), wheel.Name); len(owners) > 0 {
+				return new(inventory.OfConda(d.Conda, owners[0]))
+			}
+		}
+	}
+	return new(inventory.OfWheel(wheel))
+}

@@ -1,0 +1,258 @@
+package search
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/culprit/culprit/internal/cause"
+	"github.com/culprit/culprit/internal/finding"
+	"github.com/culprit/culprit/internal/installer"
+	"github.com/culprit/culprit/internal/inventory"
+	"github.com/culprit/culprit/internal/inventory/conda"
+	"github.com/culprit/culprit/internal/inventory/packaging"
+	"github.com/culprit/culprit/internal/inventory/python"
+	"github.com/culprit/culprit/internal/knowledge"
+)
+
+// The costs order the moves. They weigh how likely one is to work, how much the user would mind it, and how long it takes.
+const (
+	// costOfStep is that of the next release in a search that is under way, and costOfGuess that of one that nothing points to.
+	costOfStep  = 1
+	costOfGuess = 10
+	// costOfLacking and costOfAsking are where the searches on the two sides of a fault start.
+	costOfLacking = 2
+	costOfAsking  = 4
+	// costOfRank is for a package that was asked for by name, and counts twice for an application.
+	costOfRank  = 2
+	costOfHeavy = 8
+	// costOfDetour is for going on from a candidate that has only exchanged one fault for another.
+	costOfDetour = 2
+)
+
+// freedom says how much else the installer may change to make a move possible.
+type freedom int
+
+const (
+	// nothingElse lets it only add packages.
+	nothingElse freedom = iota
+	// libraries lets it move what is neither heavy nor asked for by name.
+	libraries
+	// anything lets it move all that is not fixed.
+	anything
+)
+
+// move is a change to a candidate that may mend one of its faults.
+type move struct {
+	from *candidate
+	// fault is the id of that fault.
+	fault   string
+	cost    int
+	freedom freedom
+
+	conda   bool
+	install []finding.Requirement
+	remove  []string
+	// again unpacks what install names although it is installed, and alone leaves its dependencies as they are.
+	again, alone bool
+	source       installer.Source
+	variables    []finding.VariableEdit
+	// asOf, if it is set, takes the releases that were the newest when the last of these packages was published.
+	asOf []inventory.Package
+	// span is set if the move is part of a search through a package's releases, and first if it starts one.
+	span  *span
+	first bool
+}
+
+// expand queues the moves that a candidate's faults suggest.
+func (s *search) expand(c *candidate) {
+	for i, f := range c.faults {
+		moves := slices.Concat(proposed(c, f), declared(c, f), repairs(f), wellKnown(c, f), otherReleases(c, f))
+		for _, m := range moves {
+			m.from = c
+			m.fault = f.id
+			m.cost += c.cost + i
+			if m.conda {
+				// conda's solver changes little by itself, and takes seconds for each answer.
+				m.freedom = libraries
+			}
+			if s.permits(m) {
+				s.push(m)
+			}
+		}
+	}
+}
+
+// permits reports whether a move can be made here at all, and adds the cost of what it would change.
+func (s *search) permits(m *move) bool {
+	c := m.from
+	if m.install == nil && m.remove == nil && m.span == nil {
+		return c != s.root && s.Variables
+	}
+	if s.installerFor(m.conda) == nil || (c != s.root && c.conda != m.conda) || (m.variables != nil && !s.Variables) {
+		return false
+	}
+	costliest := 0
+	for _, name := range m.moved() {
+		if s.wants.fixed[name] || slices.Contains(c.walked, name) {
+			return false
+		}
+		costliest = max(costliest, s.wants.costOf(name))
+	}
+	m.cost += costliest
+	return true
+}
+
+// moved leaves out the packages that a move names only to hold them where they are, or to unpack them again.
+func (m *move) moved() (names []string) {
+	if m.span != nil {
+		return []string{m.span.name}
+	}
+	for _, r := range m.install {
+		installed := m.from.versionOf(r.Package(), m.conda)
+		if installed == "" || m.asOf != nil || r.Spec == "" || !packaging.Allows(r.Spec, installed) {
+			names = append(names, r.Package())
+		}
+	}
+	return append(names, m.remove...)
+}
+
+// proposed makes a move of each remedy that the fault's rule has for it.
+func proposed(c *candidate, f fault) (moves []*move) {
+	for _, remedy := range f.found.Remedies {
+		change := remedy.Packages
+		if onlyEdits(remedy) {
+			moves = append(moves, &move{variables: remedy.Variables, conda: c.conda})
+		}
+		if change == nil || change.Julia || change.FromSource || remedy.Commands != nil || remedy.ChangesFiles() {
+			continue
+		}
+		m := &move{
+			cost: len(moves), first: true, conda: change.Conda, install: slices.Clone(change.Install), remove: change.Remove,
+			again: change.Reinstall, alone: change.Alone || change.Reinstall, variables: remedy.Variables,
+			source: installer.Source{Index: change.Index, KeepPyPI: change.KeepPyPI},
+		}
+		for i, r := range m.install {
+			if installed := c.versionOf(r.Package(), m.conda); change.Upgrade && installed != "" {
+				m.install[i].Spec = span{low: installed.Public()}.spec()
+			}
+		}
+		moves = append(moves, m)
+	}
+	return moves
+}
+
+// declared meets the requirements that are declared on the way of the imports and are not met: all at once, and then each alone.
+func declared(c *candidate, f fault) (moves []*move) {
+	all := &move{cost: costOfStep, first: true}
+	for _, found := range c.d.Findings {
+		if found.Severity != finding.Warning || (found.Cause != cause.PackageIncompatible && found.Cause != cause.ModuleMissing) {
+			continue
+		}
+		for _, m := range proposed(c, fault{found: found}) {
+			if m.install == nil || m.conda || m.again || m.source.Index != "" {
+				continue
+			}
+			all.install = append(all.install, m.install...)
+			m.cost = costOfAsking
+			if slices.ContainsFunc(f.lacking, func(pkg inventory.Package) bool { return pkg.Name == m.install[0].Name }) {
+				m.cost = 0
+			}
+			moves = append(moves, m)
+		}
+	}
+	if all.install != nil {
+		moves = append(moves, all)
+	}
+	return append(moves, unmetInConda(c, f)...)
+}
+
+// unmetInConda has conda's solver meet the requirements of the packages that asked, by naming them.
+func unmetInConda(c *candidate, f fault) (moves []*move) {
+	m := &move{conda: true, first: true}
+	for _, pkg := range f.asking {
+		if pkg.Manager != inventory.Conda {
+			continue
+		}
+		for _, text := range pkg.Prefix.Record(pkg.Record).Depends {
+			name, spec := conda.ParseRequirement(text)
+			if installed := c.versionOf(name, true); !strings.HasPrefix(name, "__") && (installed == "" || !spec.Allows(installed)) {
+				m.install = append(m.install, finding.Requirement{Name: name, Spec: spec})
+			}
+		}
+	}
+	if m.install == nil {
+		return nil
+	}
+	return []*move{m}
+}
+
+// repairs unpacks again the packages on the two sides whose files are not those on record.
+func repairs(f fault) (moves []*move) {
+	for _, pkg := range slices.Concat(f.lacking, f.asking[:min(len(f.asking), 2)]) {
+		if pkg.Wheel != nil && pkg.Wheel.IsAltered() {
+			pin := finding.Pin(pkg.Name, pkg.Version)
+			moves = append(moves, &move{install: []finding.Requirement{pin}, again: true, alone: true})
+		}
+	}
+	return moves
+}
+
+// wellKnown installs a missing module's wheel. It never guesses a name, since anybody can publish a package under one.
+func wellKnown(c *candidate, f fault) (moves []*move) {
+	if f.missing == "" {
+		return nil
+	}
+	inConda := len(f.asking) > 0 && f.asking[0].Manager == inventory.Conda
+	var names []string
+	if wheel := knowledge.WheelWith(f.missing); wheel != "" {
+		names = append(names, wheel)
+	}
+	top, _, _ := strings.Cut(python.Normalize(strings.ReplaceAll(f.missing, ".", "/")), "/")
+	for _, wheel := range ownWheels(c.d) {
+		for _, r := range wheel.Requirements() {
+			if (r.Name == top || r.Name == "py"+top || r.Name == "python-"+top) && !slices.Contains(names, r.Name) {
+				names = append(names, r.Name)
+			}
+		}
+	}
+	for _, name := range names {
+		if c.versionOf(name, inConda) == "" {
+			moves = append(moves, &move{cost: costOfLacking + len(moves), conda: inConda, first: true, span: &span{name: name}})
+		}
+	}
+	return moves
+}
+
+// otherReleases starts a search through the releases of each package on the two sides of a fault.
+func otherReleases(c *candidate, f fault) (moves []*move) {
+	// The further out a package is on the way to the fault, the less it has to do with it.
+	const costOfDistance = 3
+	asking := slices.DeleteFunc(slices.Clone(f.asking), func(pkg inventory.Package) bool {
+		return slices.ContainsFunc(f.lacking, func(other inventory.Package) bool { return other.Name == pkg.Name })
+	})
+	for i, pkg := range f.lacking {
+		moves = append(moves, releasesOf(pkg, f, asking[:min(len(asking), 1)], costOfLacking+i*costOfStep)...)
+	}
+	for i, pkg := range asking {
+		others := f.lacking[:min(len(f.lacking), 1)]
+		if i+1 < len(asking) && len(others) == 0 {
+			others = asking[i+1 : i+2]
+		}
+		moves = append(moves, releasesOf(pkg, f, others, costOfAsking+i*costOfDistance)...)
+	}
+	return moves
+}
+
+// releasesOf tries the release that was current when the other side was published, the newest, and the older ones in turn.
+func releasesOf(pkg inventory.Package, f fault, others []inventory.Package, cost int) (moves []*move) {
+	inConda := pkg.Manager == inventory.Conda
+	installed := pkg.Version.Public()
+	if len(others) > 0 && !inConda {
+		moves = append(moves, &move{cost: cost, first: true, install: []finding.Requirement{{Name: pkg.Name}}, asOf: others})
+	}
+	for _, releases := range []span{{low: installed, lowFault: f.id}, {high: installed, highFault: f.id, stride: 1}} {
+		releases.name = pkg.Name
+		moves = append(moves, &move{cost: cost + costOfStep, conda: inConda, first: true, span: &releases})
+	}
+	return moves
+}

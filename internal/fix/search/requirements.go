@@ -1,0 +1,70 @@
+package search
+
+import (
+	"slices"
+
+	"github.com/culprit/culprit/internal/diagnose"
+	"github.com/culprit/culprit/internal/inventory/packaging"
+	"github.com/culprit/culprit/internal/inventory/python"
+)
+
+// dependency is what one installed wheel requires of another.
+type dependency struct {
+	python.Requirement
+	by *python.Distribution
+}
+
+// dependentsIn gives, for each name, what the environment's wheels require of it, also through the extras that others ask of them.
+func dependentsIn(d *diagnose.Diagnosis) map[string][]dependency {
+	dependents := map[string][]dependency{}
+	extras := map[string][]string{}
+	wheels := ownWheels(d)
+	for _, wheel := range wheels {
+		for _, r := range wheel.Needs() {
+			extras[r.Name] = append(extras[r.Name], r.Extras.Names()...)
+		}
+	}
+	for _, wheel := range wheels {
+		for _, r := range wheel.Needs(extras[wheel.Name]...) {
+			if r.Name != wheel.Name {
+				dependents[r.Name] = append(dependents[r.Name], dependency{r, wheel})
+			}
+		}
+	}
+	return dependents
+}
+
+// ownWheels lists the distributions in the environment's own site-packages, each name once.
+func ownWheels(d *diagnose.Diagnosis) []*python.Distribution {
+	if d.Python == nil {
+		return nil
+	}
+	return slices.DeleteFunc(slices.Clone(d.Python.Distributions), func(wheel *python.Distribution) bool {
+		return wheel.Site != d.Python.Site || wheel.Version == "" || d.Python.Distribution(wheel.Name) != wheel
+	})
+}
+
+// isMet reports whether the release that is installed is allowed. It is false if none is installed.
+func (r dependency) isMet(d *diagnose.Diagnosis) bool {
+	installed := d.Python.Distribution(r.Name)
+	return installed != nil && packaging.Allows(r.Spec, installed.Version)
+}
+
+// brokenRequirements lists the bounds that a change of wheels breaks. Those that were broken before are not its fault.
+func brokenRequirements(before, after *diagnose.Diagnosis) (broken []dependency) {
+	// conda's solver keeps conda's bounds, which often differ from those in a package's Python metadata.
+	if after.Python == nil {
+		return nil
+	}
+	old := dependentsIn(before)
+	for name, dependencies := range dependentsIn(after) {
+		for _, r := range dependencies {
+			wasBroken := func(other dependency) bool { return other.by.Name == r.by.Name && !other.isMet(before) }
+			if after.Python.Distribution(name) != nil && !r.isMet(after) && !slices.ContainsFunc(old[name], wasBroken) &&
+				r.by.Installer() != "conda" && r.by.Installer() != "" {
+				broken = append(broken, r)
+			}
+		}
+	}
+	return broken
+}

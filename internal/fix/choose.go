@@ -117,7 +117,7 @@ func (s *simulator) check(found *finding.Finding, remedy finding.Remedy) (findin
 	if remedy.Ran != "" {
 		fix.Proof = finding.Ran
 		fix.Checked = remedy.Ran
-	} else if remedy.Packages == nil && (remedy.Variables != nil || remedy.ChangesFiles() || remedy.LiftLimits) {
+	} else if remedy.Packages == nil && (remedy.Variables != nil || remedy.Link != nil || remedy.LiftLimits) {
 		var after *diagnose.Diagnosis
 		if remedy, after = s.complete(found, remedy); after == nil {
 			return fix, false

@@ -96,7 +96,10 @@ func (s *search) permits(m *move) bool {
 		if s.wants.fixed[name] || slices.Contains(c.walked, name) {
 			return false
 		}
-		costliest = max(costliest, s.wants.costOf(name))
+		// A rule removes a package only to put it, or its rival, back.
+		if !slices.Contains(m.remove, name) {
+			costliest = max(costliest, s.wants.costOf(name))
+		}
 	}
 	m.cost += costliest
 	return true

@@ -82,7 +82,7 @@ func (s *system) cuDNNFault(process *loader.Process, dispatcher *loader.Module) 
 	_, abi := knowledge.SplitName(dispatcher.File.Soname)
 	var first *loader.Module
 	for _, part := range nvidia.CuDNNParts(abi.Major()) {
-		name := fmt.Sprintf("libcudnn_%s.so.%d", part.Name, abi.Major())
+		name := part.Soname()
 		load := process.Open(name, dispatcher, loader.Mode{Lazy: true})
 		switch {
 		case load.Root == nil && part.Recent:

@@ -5,11 +5,11 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"golang.org/x/sys/windows"
 
 	"github.com/culprit/culprit/internal/cause"
+	"github.com/culprit/culprit/internal/gpu/nvidia"
 )
 
 // system is one installation's folders. Nothing is predicted on Windows: the
@@ -23,7 +23,7 @@ func newSystem(options Options) (*system, error) {
 	roots := []string{options.Dir}
 	if options.Dir == "" {
 		roots = nil
-		for _, name := range []string{"VIRTUAL_ENV", "CONDA_PREFIX", "CUDA_HOME", "CUDA_PATH", "CUDA_ROOT"} {
+		for _, name := range append([]string{"VIRTUAL_ENV", "CONDA_PREFIX"}, nvidia.ToolkitVariables...) {
 			roots = append(roots, os.Getenv(name))
 		}
 	}
@@ -91,13 +91,7 @@ func (s *system) absent(name string) error {
 }
 
 func isFileOf(name, file string) bool {
-	base := strings.ToLower(filepath.Base(file))
-	name = strings.ToLower(name)
-	if driver := map[string]string{Driver: "nvcuda.dll", "nvidia-ml": "nvml.dll"}[name]; driver != "" {
-		return base == driver
-	}
-	rest, ok := strings.CutPrefix(base, name)
-	return ok && strings.TrimLeft(rest, "0123456789_") == ".dll"
+	return nvidia.IsDLLOf(name, filepath.Base(file))
 }
 
 func openFile(file string) (uintptr, error) {

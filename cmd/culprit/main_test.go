@@ -53,7 +53,7 @@ func TestLinksNoGenerator(t *testing.T) {
 // TestImportsFlowOneWay keeps the order that docs/architecture.md gives.
 func TestImportsFlowOneWay(t *testing.T) {
 	order := strings.Fields(`
-		parallel version shell cause finding redact datafile machine shell/play journal object
+		parallel typo version shell cause finding redact datafile machine shell/play journal object
 		loader gpu gpu/nvidia knowledge inventory imports discover plan trial solve remedy
 		rules/rule rules/propose rules/loading rules/packages rules/device rules/windows rules/julia rules logs diagnose
 		inspect view/staged installer fix watch probe diff slurm view/snapshot view/image view report command

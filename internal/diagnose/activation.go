@@ -7,6 +7,7 @@ import (
 
 	"github.com/culprit/culprit/internal/cause"
 	"github.com/culprit/culprit/internal/finding"
+	"github.com/culprit/culprit/internal/gpu/nvidia"
 	"github.com/culprit/culprit/internal/inventory"
 	"github.com/culprit/culprit/internal/machine"
 	"github.com/culprit/culprit/internal/shell"
@@ -34,13 +35,13 @@ func Activate(m *machine.Machine, target Target, name string) (*machine.Machine,
 	activated := after.Machine()
 	setAt := after.SetAt()
 	var changed []Activated
-	for _, variable := range append(SteeringVariables(), "CUDA_VISIBLE_DEVICES") {
+	for _, variable := range append(SteeringVariables(), nvidia.VisibleDevices) {
 		unknown := after.PassesUnknown(variable) || (unfinished && variable == inventory.LibraryPath)
 		if unknown || activated.Getenv(variable) != m.Getenv(variable) {
 			changed = append(changed, Activated{Name: variable, At: cmp.Or(setAt[variable], target.Prefix), Unknown: unknown})
 		}
 	}
-	seen := m.WithOnlyEnv(machine.ParseEnviron(activated.Environ()))
+	seen := m.WithOnlyEnv(activated.Env())
 	changed = append(changed, applyLimits(&seen.Limits, after.Limits)...)
 	return seen.WithEnv(map[string]*string{"PATH": new(searchPath(m, activated, target.Prefix))}), changed
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/culprit/culprit/internal/cause"
 	"github.com/culprit/culprit/internal/diagnose"
 	"github.com/culprit/culprit/internal/finding"
+	"github.com/culprit/culprit/internal/gpu/nvidia"
 	"github.com/culprit/culprit/internal/inspect"
 	"github.com/culprit/culprit/internal/inventory"
 	"github.com/culprit/culprit/internal/knowledge"
@@ -155,7 +156,7 @@ func (p *Profile) addLibraries(d *diagnose.Diagnosis) {
 // culpritOf reads the same on all machines that have one fault.
 func culpritOf(d *diagnose.Diagnosis, found finding.Finding) string {
 	switch {
-	case found.Culprit == "CUDA_VISIBLE_DEVICES":
+	case found.Culprit == nvidia.VisibleDevices:
 		return found.Culprit + "=" + variable(d, found.Culprit)
 	case found.Culprit == "job "+d.Inventory.Machine.Getenv("SLURM_JOB_ID"):
 		return "the job"
@@ -208,7 +209,7 @@ func dllFolders(d *diagnose.Diagnosis) []string {
 func variable(d *diagnose.Diagnosis, name string) string {
 	m := d.Inventory.Machine
 	value, set := m.LookupEnv(name)
-	if set && value == "" && name == "CUDA_VISIBLE_DEVICES" {
+	if set && value == "" && name == nvidia.VisibleDevices {
 		return `""`
 	}
 	if m.IsWindows() {

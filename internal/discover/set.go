@@ -107,7 +107,8 @@ func (s *Set) builtFor(name string) int {
 	names := append([]string{name}, s.header(name).Needed...)
 	if stem, suffix := knowledge.SplitName(name); stem == "cudnn" {
 		for _, part := range []string{"ops_infer", "adv"} {
-			if file := s.search.Open(partPath(name, part, suffix.Major())); file != nil && file.Contents != nil {
+			partFile := partPath(name, nvidia.CuDNNPart{Name: part, Major: suffix.Major()})
+			if file := s.search.Open(partFile); file != nil && file.Contents != nil {
 				for text := range file.Strings("libcublas") {
 					if major := nvidia.CUDAMajorOf(text); major != 0 {
 						return major
@@ -131,8 +132,8 @@ func (s *Set) header(name string) object.Header {
 	return object.Header{}
 }
 
-func partPath(dispatcher, part string, major int) string {
-	return fmt.Sprintf("%s/libcudnn_%s.so.%d", path.Dir(dispatcher), part, major)
+func partPath(dispatcher string, part nvidia.CuDNNPart) string {
+	return path.Dir(dispatcher) + "/" + part.Soname()
 }
 
 // Companions lists the libraries that one opens by name as it runs.
@@ -186,16 +187,14 @@ func (o *ordering) visit(file string) {
 	switch stem {
 	case "cudnn":
 		for _, part := range nvidia.CuDNNParts(suffix.Major()) {
-			if name := partPath(file, part.Name, suffix.Major()); !part.Recent || m.Exists(name) {
+			if name := partPath(file, part); !part.Recent || m.Exists(name) {
 				o.require(path.Base(name), file)
 			}
 		}
 	case "nvrtc":
 		if opened := o.search.Open(file); opened != nil && opened.Contents != nil {
-			for text := range opened.Strings("libnvrtc-builtins.so.") {
-				builtins, _, _ := strings.Cut(text, " ")
+			if builtins := nvidia.BuiltinsOf(opened, false); builtins != "" {
 				o.require(builtins, file)
-				break
 			}
 		}
 	}

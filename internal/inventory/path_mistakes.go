@@ -6,6 +6,7 @@ import (
 
 	"github.com/culprit/culprit/internal/finding"
 	"github.com/culprit/culprit/internal/inventory/origin"
+	"github.com/culprit/culprit/internal/typo"
 )
 
 // LibraryPath is the variable that most faults and fixes are about.
@@ -81,15 +82,6 @@ func Entries(value string) []string {
 // ResemblesLibraryPath reports whether a name differs from that only in one
 // stretch of at most three letters, as LD_LIBARY_PATH and DYLD_LIBRARY_PATH do.
 func ResemblesLibraryPath(name string) bool {
-	a := strings.ToUpper(name)
-	b := LibraryPath
-	for a != "" && b != "" && a[0] == b[0] {
-		a = a[1:]
-		b = b[1:]
-	}
-	for a != "" && b != "" && a[len(a)-1] == b[len(b)-1] {
-		a = a[:len(a)-1]
-		b = b[:len(b)-1]
-	}
+	a, b := typo.Difference(strings.ToUpper(name), LibraryPath)
 	return len(a) <= 3 && len(b) <= 3
 }

@@ -41,7 +41,7 @@ func (inv *Inventory) Release(name string) version.Version {
 	}
 	if library.Name == "cudnn" && stem == "cudnn" {
 		for _, part := range nvidia.CuDNNParts(abi.Major()) {
-			return inv.Release(path.Dir(actual) + "/libcudnn_" + part.Name + ".so." + string(abi))
+			return inv.Release(path.Dir(actual) + "/" + part.Soname())
 		}
 	}
 	return library.StatedRelease(file)

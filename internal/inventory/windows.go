@@ -149,7 +149,7 @@ func (inv *Inventory) dllRelease(name string, library *knowledge.Library, file *
 	}
 	switch stem, suffix := knowledge.SplitName(name); {
 	case library.Name == "cudart" && stated.Field(3) >= 1000:
-		return version.Of(stated.Field(3)/1000, stated.Field(3)%1000/10)
+		return nvidia.ReleaseOfNumber(stated.Field(3))
 	case library.Name == "cudnn" && stem != "cudnn_ops" && stem != "cudnn" && suffix.Major() >= 9:
 		// Two of cuDNN 9's parts state nothing, and are taken to go with their neighbour.
 		return inv.Release(path.Dir(name) + "/cudnn_ops64_" + string(suffix) + ".dll")

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/culprit/culprit/internal/cause"
+	"github.com/culprit/culprit/internal/gpu/nvidia"
 	"github.com/culprit/culprit/internal/rules/rule"
 	"github.com/culprit/culprit/internal/version"
 )
@@ -89,11 +90,11 @@ func driverAbsent(q *inquiry, name string) {
 	q.tone = stated
 	q.suppose(odds{cause.DriverMissing, 30}, odds{cause.NoDevice, 28}, odds{cause.DriverNotInjected, 22}, odds{cause.LibraryNotOnPath, 10})
 	if q.library.Capability != "" {
-		q.favour(cause.DriverNotInjected, 30, "a container gets it only if NVIDIA_DRIVER_CAPABILITIES lists "+q.library.Capability)
+		q.favour(cause.DriverNotInjected, 30, "a container gets it only if "+nvidia.CapabilitiesVariable+" lists "+q.library.Capability)
 	}
 	if f := q.find(wsl); f != nil {
-		q.favour(cause.LibraryNotOnPath, 100, "under WSL it lies in /usr/lib/wsl/lib, which is not searched", f).
-			Advise("add that folder for this command", prependCommand("/usr/lib/wsl/lib"))
+		q.favour(cause.LibraryNotOnPath, 100, "under WSL it lies in "+nvidia.WSLLibraries+", which is not searched", f).
+			Advise("add that folder for this command", prependCommand(nvidia.WSLLibraries))
 	} else if containsAny(q.quote, "nvidia-container-cli", "nvidia-smi couldn") {
 		q.favour(cause.DriverMissing, 130, "NVIDIA's own tool finds none on the host")
 	} else if strings.HasSuffix(name, ".so") {

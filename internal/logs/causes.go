@@ -14,7 +14,7 @@ import (
 )
 
 // odds weigh a cause against the others that give the same symptom, before the
-// rest of the log is heard. They are judgements from public reports, and only
+// rest of the log is taken into account. They are judgements from public reports, and only
 // their ratios matter.
 type odds struct {
 	cause  cause.ID

@@ -19,7 +19,7 @@ func unseen(q *inquiry) {
 		}
 	}
 	if f := q.find(wsl); f != nil {
-		q.favour(cause.LibraryShadowed, 40, "under WSL, a Linux driver package would hide the libcuda in /usr/lib/wsl/lib", f)
+		q.favour(cause.LibraryShadowed, 40, "under WSL, a Linux driver package would hide the libcuda in "+nvidia.WSLLibraries, f)
 	}
 	if q.find(nix) != nil {
 		q.favour(cause.LibraryNotOnPath, 10, "programs from Nix do not search the host's folders, where the driver is")
@@ -37,7 +37,7 @@ func unseen(q *inquiry) {
 func reportedLevel(q *inquiry) {
 	s := q.favour(cause.DriverOld, certain, "")
 	if level, err := strconv.Atoi(q.have); err == nil {
-		s.why = fmt.Sprintf("the driver is too old, as it supports only up to CUDA %s", version.Of(level/1000, level%1000/10))
+		s.why = fmt.Sprintf("the driver is too old, as it supports only up to CUDA %s", nvidia.ReleaseOfNumber(level))
 	} else if q.want != "" {
 		q.cuda = version.Version(q.want)
 		s.why = "the driver is too old for the image, which asks for CUDA " + q.want

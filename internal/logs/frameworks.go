@@ -60,7 +60,7 @@ func otherToolkit(q *inquiry) {
 	}
 	var home []shell.Command
 	if wants != "" && q.onWindows() == nil {
-		home = append(home, shell.Export("CUDA_HOME", new("/usr/local/cuda-"+string(wants))))
+		home = append(home, shell.Export("CUDA_HOME", new(nvidia.DefaultToolkit+"-"+string(wants))))
 	}
 	s.Advise(fmt.Sprintf("install the toolkit of CUDA %s, and point CUDA_HOME at it", cmp.Or(wants, "`torch.version.cuda`")), home...)
 	builtWithIt := func(r knowledge.TorchRelease) bool { return r.CUDA == has || slices.Contains(r.Other, has) }

@@ -16,7 +16,7 @@ import (
 
 // confirm makes a suspect all but certain.
 func (s *suspect) confirm(why string, because ...*fact) {
-	s.weight = s.weight * 200
+	s.weight *= 200
 	s.why = why
 	s.cite(because...)
 }
@@ -68,9 +68,9 @@ func (q *inquiry) testCPUBuild(s *suspect) {
 }
 
 func (q *inquiry) testVisibleDevices(s *suspect) {
-	switch f := q.find(variable, named("CUDA_VISIBLE_DEVICES")); {
+	switch f := q.find(variable, named(nvidia.VisibleDevices)); {
 	case f == nil:
-	case f.have == "" || f.have == "-1" || f.have == "NoDevFiles":
+	case nvidia.HidesAll(f.have):
 		s.confirm(fmt.Sprintf("CUDA_VISIBLE_DEVICES is %q, which hides every GPU", f.have), f)
 	case strings.ContainsAny(f.have[:1], "123456789$"):
 		q.favour(s.cause, 3*s.weight, "CUDA_VISIBLE_DEVICES="+f.have+" may name no GPU of this machine", f)

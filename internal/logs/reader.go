@@ -39,7 +39,7 @@ type Reader struct {
 // Read extracts the facts of a whole log, in UTF-8 or, with a byte-order mark, UTF-16.
 func Read(in io.Reader) (*Facts, error) {
 	text := bufio.NewReaderSize(transform.NewReader(bufio.NewReaderSize(in, 64<<10), unicode.BOMOverride(transform.Nop)), 64<<10)
-	// A failure to read comes again from WriteTo.
+	// If this fails, WriteTo reports the same error below.
 	head, _ := text.Peek(headSize)
 	if beginsAsBinary(head) {
 		return nil, ErrNotText

@@ -113,7 +113,7 @@ func (q *inquiry) needs(s *suspect) solve.Needs {
 		Windows: q.onWindows() != nil,
 	}
 	if level, err := strconv.Atoi(q.have); err == nil && s.cause == cause.DriverOld && needs.Driver == "" {
-		toolkit, _ := nvidia.ToolkitFor(version.Of(level/1000, level%1000/10))
+		toolkit, _ := nvidia.ToolkitFor(nvidia.ReleaseOfNumber(level))
 		needs.Driver = toolkit.Driver
 	}
 	if gpu, _ := q.gpu(); gpu != 0 {
@@ -172,7 +172,7 @@ func (q *inquiry) adviseLibrary(s *suspect) {
 	switch {
 	case requirement.Name == "" || (s.cause == cause.MixedLibraryVersions && need.AtLeast == ""):
 	case s.cause == cause.CorruptFile:
-		if strings.Contains(q.path, "-packages/nvidia/") {
+		if nvidia.InWheel(q.path) {
 			q.adviseReinstall(s, library.Distribution(need.CUDA.Major()))
 		}
 	case need.Conda:

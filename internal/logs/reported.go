@@ -61,7 +61,7 @@ func (r *reports) take(line []byte, number int, from *setup) bool {
 	r.inFinding = nil
 	r.inQuestion = nil
 	r.wrapped = nil
-	begins := func(text string) bool { return len(line) >= len(text) && string(line[:len(text)]) == text }
+	begins := func(text string) bool { return bytes.HasPrefix(line, []byte(text)) }
 	switch {
 	case begins("### culprit "):
 		r.seen = true
@@ -206,7 +206,7 @@ func (e *Explanation) include(r *reports, thread bool) {
 	if len(errors) > 0 {
 		e.Symptom = Symptom{Likely: []cause.ID{errors[0].Cause}}
 	}
-	e.Findings = append(append(append([]finding.Finding{}, errors...), e.Findings...), others...)
+	e.Findings = append(slices.Insert(e.Findings, 0, errors...), others...)
 	for _, question := range r.questions {
 		e.Questions = append(e.Questions, finding.Question{What: question.What, Settle: "as the report says"})
 	}

@@ -107,15 +107,13 @@ func extensionIn(file string) string {
 	return strings.TrimSuffix(name, "_2_cuda")
 }
 
-var releaseInSymbol = lazy{source: `^__nvJitLink\w+_(\d+)_(\d+)$`}
-
 // nvidiaSymbol covers a copy of one of NVIDIA's libraries that is not the one its user was built for.
 func nvidiaSymbol(q *inquiry, holder *nvidia.Library) {
 	library := q.library
 	q.culprit = cmp.Or(q.want, library.Soname(0), "lib"+library.Name)
 	older := "an older " + library.Title
-	if match := releaseInSymbol.get().FindStringSubmatch(q.name); match != nil {
-		q.cuda = version.Version(match[1] + "." + match[2])
+	if release := nvidia.ReleaseInSymbol(q.name); release != "" {
+		q.cuda = release
 		older = fmt.Sprintf("an nvJitLink older than %s", q.cuda)
 	}
 	switch {
@@ -146,7 +144,7 @@ func nvidiaSymbol(q *inquiry, holder *nvidia.Library) {
 		// NCCL's wheels for every CUDA install one file under one name.
 		q.favour(cause.DuplicatePackages, 32, "an older NCCL from another wheel has replaced the one that fits")
 		q.suppose(odds{cause.LoadOrder, 28}, odds{cause.MixedLibraryVersions, 24})
-	case strings.Contains(q.path, "-packages/nvidia/") || strings.Contains(q.path, "/../nvidia/") || strings.Contains(q.path, ".julia"):
+	case nvidia.InWheel(q.path) || strings.Contains(q.path, ".julia"):
 		// Wheels and artifacts always bring their dependencies.
 		q.suppose(odds{cause.LibraryShadowed, 40}, odds{cause.MixedLibraryVersions, 20})
 	default:

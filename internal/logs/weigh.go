@@ -49,14 +49,14 @@ func (q *inquiry) rank() {
 // suspects, where this one leaves a choice, and keeps the likeliest three.
 func (q *inquiry) corroborate(all []*inquiry) {
 	const most = 3
-	heard := []*pattern{q.pattern}
+	counted := []*pattern{q.pattern}
 	for _, other := range all {
 		related := slices.ContainsFunc(other.suspects, func(s *suspect) bool { return q.suspectsAny(s.cause) })
-		isNews := other.epoch == q.epoch && other.line != q.line && !slices.Contains(heard, other.pattern)
+		isNews := other.epoch == q.epoch && other.line != q.line && !slices.Contains(counted, other.pattern)
 		if !related || !isNews || len(q.suspects) == 1 || other.strength < vague {
 			continue
 		}
-		heard = append(heard, other.pattern)
+		counted = append(counted, other.pattern)
 		// A vague symptom is mostly a consequence, which would follow from any cause.
 		share := 0.6
 		if other.strength == vague && q.strength > vague {

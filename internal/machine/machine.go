@@ -154,6 +154,9 @@ func (m *Machine) LookupEnv(name string) (value string, set bool) {
 // Variables returns the names of the variables that are set, sorted.
 func (m *Machine) Variables() []string { return slices.Sorted(maps.Keys(m.env)) }
 
+// Env returns a copy of the variables.
+func (m *Machine) Env() map[string]string { return maps.Clone(m.env) }
+
 // Environ returns the variables as NAME=VALUE entries for a child process.
 func (m *Machine) Environ() []string {
 	entries := m.Variables()

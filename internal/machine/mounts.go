@@ -8,9 +8,9 @@ import (
 
 // Mount is one mounted file system.
 type Mount struct {
-	Point, Type string
-	NoExec      bool
-	device      uint64
+	Point  string
+	NoExec bool
+	device uint64
 }
 
 // NoExecMount returns the mount that forbids running code from path, or nil.
@@ -50,7 +50,7 @@ func parseMounts(text string) []Mount {
 		if separator < 6 || separator+1 >= len(fields) {
 			continue
 		}
-		mount := Mount{Point: fields[4], Type: fields[separator+1]}
+		mount := Mount{Point: fields[4]}
 		if strings.Contains(mount.Point, `\`) {
 			mount.Point = strings.NewReplacer(`\040`, " ", `\011`, "\t", `\012`, "\n", `\134`, `\`).Replace(mount.Point)
 		}

@@ -17,7 +17,6 @@ type File struct {
 	Header
 	// Contents is nil unless the header has no Defect and a known Arch.
 	Contents
-	ID machine.FileID
 }
 
 // Header holds the facts that are read when a file is opened.

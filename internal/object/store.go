@@ -35,7 +35,7 @@ func (s *Store) Open(m *machine.Machine, path string) (*File, error) {
 		return nil, err
 	}
 	if !info.Mode.IsRegular() {
-		return &File{ID: info.ID, Header: Header{Defect: defect(specialFile(info.Mode))}}, nil
+		return &File{Header: Header{Defect: defect(specialFile(info.Mode))}}, nil
 	}
 	r := s.files.Get(info.ID, func() opened[File] {
 		supply := s.Source
@@ -43,9 +43,6 @@ func (s *Store) Open(m *machine.Machine, path string) (*File, error) {
 			supply = Read
 		}
 		file, err := supply(m, path)
-		if err == nil {
-			file.ID = info.ID
-		}
 		return opened[File]{file, err}
 	})
 	return r.file, r.err

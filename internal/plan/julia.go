@@ -173,13 +173,14 @@ func (j *Julia) planArtifacts(f *Framework, closure []*julia.Package, gpus []nvi
 		}
 	}
 	if cudnn {
-		f.Stages = append(f.Stages, &Stage{
-			Name:   "cudnn",
-			When:   Use,
-			Action: "the first call into cuDNN",
-			Steps:  []Step{{Exercise: []string{"cudnn"}}},
-		})
+		f.Stages = append(f.Stages, cuDNNStage())
 	}
+}
+
+// cuDNNStage is the first use of cuDNN, after any steps that open it.
+func cuDNNStage(opening ...Step) *Stage {
+	steps := append(opening, Step{Exercise: []string{"cudnn"}})
+	return &Stage{Name: "cudnn", When: Use, Action: "the first call into cuDNN", Steps: steps}
 }
 
 // jllSteps opens a JLL's libraries by absolute path, in the order of its wrapper.

@@ -108,12 +108,7 @@ func (j *Julia) planLocal(f *Framework, cudnn bool) {
 		work.Steps = append(work.Steps, j.discovered(name, dirs))
 	}
 	if cudnn {
-		f.Stages = append(f.Stages, &Stage{
-			Name:   "cudnn",
-			When:   Use,
-			Action: "the first call into cuDNN",
-			Steps:  []Step{j.discovered("libcudnn", dirs), {Exercise: []string{"cudnn"}}},
-		})
+		f.Stages = append(f.Stages, cuDNNStage(j.discovered("libcudnn", dirs)))
 	}
 }
 

@@ -56,14 +56,7 @@ func (r *stageRun) exercise(step *Step, name string) *loader.Load {
 	case name == "cudnn":
 		return r.exerciseCuDNN(module, step.Seldom)
 	}
-	// NVRTC names the builtins of its own minor release.
-	prefix := "libnvrtc-builtins.so."
-	if r.Inventory.OnWindows() {
-		prefix = "nvrtc-builtins64_"
-	}
-	for text := range module.File.Strings(prefix) {
-		builtins, _, _ := strings.Cut(text, " ")
-		builtins = strings.TrimRight(builtins, ".\n")
+	if builtins := nvidia.BuiltinsOf(module.File, r.Inventory.OnWindows()); builtins != "" {
 		_, failed := r.open(builtins, module, loader.Mode{})
 		return failed
 	}
@@ -78,10 +71,10 @@ func (r *stageRun) exerciseCuDNN(dispatcher *loader.Module, seldom []string) (mi
 	r.outcome.CuDNN = []*loader.Module{dispatcher}
 	for _, part := range nvidia.CuDNNParts(abi.Major()) {
 		opener := openers[part.OpenedBy]
-		stem := "libcudnn_" + part.Name + ".so"
-		names := []string{stem + "." + string(abi.Cut(1))}
+		stem := part.LinkName()
+		names := []string{part.Soname()}
 		if r.Inventory.OnWindows() {
-			names[0] = "cudnn_" + part.Name + "64_" + string(abi) + ".dll"
+			names[0] = part.DLL()
 		}
 		plain := names[0]
 		if abi.Major() >= 9 && !r.Inventory.OnWindows() {

@@ -128,7 +128,7 @@ func (p *Printer) columnWidths(rows [][]string) []int {
 			break
 		}
 		narrower := widest(i, widths[i])
-		total = total - widths[i] + narrower
+		total -= widths[i] - narrower
 		widths[i] = narrower
 	}
 	return widths

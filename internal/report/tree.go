@@ -131,8 +131,8 @@ func (p *Printer) branch(lead, further string, cells ...cell) {
 				used = columns(further)
 				gap = ""
 			}
-			line = line + gap + p.paint(text, c.attributes...)
-			used = used + len(gap) + columns(text)
+			line += gap + p.paint(text, c.attributes...)
+			used += len(gap) + columns(text)
 			gap = "  "
 		}
 	}

@@ -34,12 +34,24 @@ type Julia struct {
 // Want is a requirement on one package.
 type Want struct {
 	Name, UUID string
-	// Ranges is nil for any version. Text is the bound as it was written, and From where.
-	Ranges     registry.Ranges
-	Text, From string
+	// Ranges is nil for any version. Text is the bound as it was written.
+	Ranges registry.Ranges
+	Text   string
+	From   Origin
 	// IfPresent bounds a package without asking for it.
 	IfPresent bool
 }
+
+// Origin says where a want comes from.
+type Origin int
+
+// The origins.
+const (
+	Typed Origin = iota
+	InProject
+	InCompat
+	Pinned
+)
 
 // String gives the requirement as it would be typed.
 func (w Want) String() string {
@@ -47,10 +59,7 @@ func (w Want) String() string {
 	if w.Text != "" {
 		text += "@" + w.Text
 	}
-	if w.From != "" {
-		return text + " (" + w.From + ")"
-	}
-	return text
+	return text + [...]string{InProject: " (in the project)", InCompat: " (in [compat])", Pinned: " (pinned)"}[w.From]
 }
 
 // Installed is a package of the manifest.
@@ -153,7 +162,7 @@ func (q *Julia) Ask(spec string) (err error) {
 	}
 	want.UUID = uuids[0]
 	// Earlier wants have priority, and those that were typed go before those from a file.
-	asked := slices.IndexFunc(q.Wants, func(w Want) bool { return w.From != "" })
+	asked := slices.IndexFunc(q.Wants, func(w Want) bool { return w.From != Typed })
 	if asked < 0 {
 		asked = len(q.Wants)
 	}

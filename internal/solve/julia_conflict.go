@@ -111,13 +111,11 @@ func (q Julia) ways(core []Want) (ways []string) {
 func (q Julia) nearestSolvableMinor() (minor int, found bool) {
 	const newest = 12
 	own := q.Release.Field(1)
-	for distance := 1; distance <= newest; distance++ {
-		for _, minor := range []int{own + distance, own - distance} {
-			other := q
-			other.Release = version.Of(1, minor, 99)
-			if minor >= 0 && minor <= newest && other.solvable() != nil {
-				return minor, true
-			}
+	for _, minor := range nearestFirst(own, 0, newest) {
+		other := q
+		other.Release = version.Of(1, minor, 99)
+		if minor != own && other.solvable() != nil {
+			return minor, true
 		}
 	}
 	return 0, false

@@ -96,7 +96,7 @@ func (q Julia) toolkitToRequest(runtime version.Version) version.Version {
 func (q Julia) DriverNeeded() (nvidia.Capability, version.Version) {
 	for _, gpu := range q.GPUs {
 		if first := gpu.Generation().First; q.level() != "" && q.level().Before(first) {
-			toolkit, _ := nvidia.ToolkitFor(first)
+			toolkit, _ := gpu.FirstToolkit()
 			return gpu, toolkit.Driver
 		}
 	}

@@ -26,7 +26,7 @@ func FromProject(e *julia.Environment, registries *registry.Set) (Julia, error) 
 		if pkg.Pinned {
 			ranges, _ := registry.ParseRanges(string(pkg.Version.Cut(3)))
 			q.Wants = append(q.Wants, Want{
-				Name: pkg.Name, UUID: pkg.UUID, Ranges: ranges, Text: string(pkg.Version), From: "pinned", IfPresent: true,
+				Name: pkg.Name, UUID: pkg.UUID, Ranges: ranges, Text: string(pkg.Version), From: Pinned, IfPresent: true,
 			})
 		}
 		if installed.Tracked {
@@ -62,9 +62,9 @@ func HasFault(e *julia.Environment, pkg *julia.Package, bad *knowledge.BadReleas
 func declared(project *julia.Project) (wants []Want, err error) {
 	for i, table := range []map[string]string{project.Deps, project.WeakDeps} {
 		for _, name := range slices.Sorted(maps.Keys(table)) {
-			want := Want{Name: name, UUID: table[name], Text: project.Compat[name], From: "in the project", IfPresent: i > 0}
+			want := Want{Name: name, UUID: table[name], Text: project.Compat[name], From: InProject, IfPresent: i > 0}
 			if want.Text != "" {
-				want.From = "in [compat]"
+				want.From = InCompat
 				if want.Ranges, err = registry.ParseCompat(want.Text); err != nil {
 					return nil, fmt.Errorf("%s: %w", project.File, err)
 				}

@@ -14,7 +14,7 @@ import (
 // unsupportedGPU reports a driver from before a GPU's time, with which no build can work.
 func unsupportedGPU(needs Needs) *finding.Finding {
 	for _, gpu := range needs.GPUs {
-		if first, known := nvidia.ToolkitFor(gpu.Generation().First); known && needs.Driver.Major() < first.Driver.Major() {
+		if first, known := gpu.FirstToolkit(); known && needs.Driver.Major() < first.Driver.Major() {
 			update := fmt.Sprintf("as root, update the driver to %d or later", first.Driver.Major())
 			if gpu.IsJetson() {
 				update = nvidia.MoveToJetPack(first.Driver)
@@ -30,18 +30,14 @@ func unsupportedGPU(needs Needs) *finding.Finding {
 	return nil
 }
 
-// pythonsNear lists the releases of Python 3 that a table may name, nearest first.
-func pythonsNear(python version.Version) (pythons []version.Version) {
-	const oldest, newest = 6, 20
-	minor := min(max(python.Field(1), oldest), newest)
-	for distance := range newest - oldest + 1 {
-		for _, other := range slices.Compact([]int{minor + distance, minor - distance}) {
-			if oldest <= other && other <= newest {
-				pythons = append(pythons, version.Version(fmt.Sprintf("3.%d", other)))
-			}
-		}
+// nearestFirst lists the numbers from oldest to newest by their distance from one, upward first.
+func nearestFirst(own, oldest, newest int) (numbers []int) {
+	for n := newest; n >= oldest; n-- {
+		numbers = append(numbers, n)
 	}
-	return pythons
+	distance := func(n int) int { return max(n-own, own-n) }
+	slices.SortStableFunc(numbers, func(a, b int) int { return distance(a) - distance(b) })
+	return numbers
 }
 
 // noBuild finds each of the wants and needs without which there would be a build.
@@ -76,13 +72,14 @@ func noBuild(framework string, wants []PythonWant, needs Needs) *finding.Finding
 	if builds := candidates(framework, wants, anyPython); builds != nil {
 		// The nearest Python may have only old builds, so the nearest that has the newest is named too.
 		var offered bool
-		for _, python := range pythonsNear(needs.Python) {
+		const oldestMinor, newestMinor = 6, 20
+		for _, minor := range nearestFirst(needs.Python.Field(1), oldestMinor, newestMinor) {
 			other := needs
-			other.Python = python
+			other.Python = version.Of(3, minor)
 			fitting := candidates(framework, wants, other)
 			newest := fitting != nil && fitting[0].Version == builds[0].Version
 			if newest || (fitting != nil && !offered) {
-				offer("use Python %s: there is %s", python, fitting[0])
+				offer("use Python %s: there is %s", other.Python, fitting[0])
 				offered = true
 			}
 			if newest {

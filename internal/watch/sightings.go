@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/culprit/culprit/internal/diagnose"
+	"github.com/culprit/culprit/internal/gpu/nvidia"
 	"github.com/culprit/culprit/internal/knowledge"
 	"github.com/culprit/culprit/internal/machine"
 )
@@ -30,9 +31,7 @@ type Sighting struct {
 }
 
 // UsedGPU reports whether the process got as far as having GPU memory mapped.
-func (s *Sighting) UsedGPU() bool {
-	return slices.ContainsFunc(s.Mapped, func(name string) bool { return name == "/dev/nvidia-uvm" || name == "/dev/dxg" })
-}
+func (s *Sighting) UsedGPU() bool { return slices.ContainsFunc(s.Mapped, nvidia.IsMemoryNode) }
 
 func (s *Sighting) isLike(other *Sighting) bool {
 	return s.Program == other.Program && s.Failed == other.Failed && s.Error == other.Error && s.complete == other.complete &&

@@ -22,9 +22,7 @@ func (r *Result) diagnoseUnhooked(m *machine.Machine, cache *loader.Cache, e *lo
 		suspects = []Launch{{cmp.Or(python.In(m, m.FromNative(e.Prefix)), e.Prefix+"/bin/python"), m}}
 	}
 	for _, l := range suspects[:min(len(suspects), maxExamined)] {
-		seen := m.As(&machine.Process{
-			Env: machine.ParseEnviron(l.Machine.Environ()), Cwd: l.Machine.Cwd, Args: l.Machine.Args, Limits: l.Machine.Limits,
-		})
+		seen := m.As(&machine.Process{Env: l.Machine.Env(), Cwd: l.Machine.Cwd, Args: l.Machine.Args, Limits: l.Machine.Limits})
 		target, err := diagnose.Resolve(seen, cache, l.Program, "")
 		if err != nil {
 			continue

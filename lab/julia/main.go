@@ -1,9 +1,10 @@
 // Command julia compares culprit with real Julia. It uses no network.
 //
 //	go run ./lab/julia solve -julia JULIA -registry DIR [-n 500]
-//	go run ./lab/julia load -julia JULIA -sources DIR -cuda DIR -cudnn DIR
+//	go run ./lab/julia load -julia JULIA -sources DIR -cuda DIR -cudnn DIR -other-cudnn DIR
 //
-// docs/julia.md says what each needs. culprit is taken from PATH.
+// culprit is taken from PATH. The limits in load suit CUDA_Driver_jll and CUDA_Runtime_jll 0.5.0 and CUDNN_jll 8.8.1,
+// with NVIDIA's wheels of CUDA 11.7 and cuDNN 8.5. For -other-cudnn, cuDNN 8.7 serves. All must lie on TMPDIR's file system.
 package main
 
 import (

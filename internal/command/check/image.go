@@ -7,6 +7,7 @@ import (
 	"github.com/culprit/culprit/internal/diagnose"
 	"github.com/culprit/culprit/internal/finding"
 	"github.com/culprit/culprit/internal/fix"
+	"github.com/culprit/culprit/internal/gpu/nvidia"
 	"github.com/culprit/culprit/internal/report"
 	"github.com/culprit/culprit/internal/view"
 	"github.com/culprit/culprit/internal/view/image"
@@ -73,7 +74,7 @@ func (c *imageCheck) checkCommand() ([]*diagnose.Diagnosis, error) {
 	container := c.view.Container
 	main, err := c.diagnose(c.view.In(container, container.Program(namesModules(c.options))), c.options)
 	// An image without Python may be a bare toolkit, and its variables count in any case.
-	for _, folder := range []string{"/usr/local/cuda/lib64", "/"} {
+	for _, folder := range []string{nvidia.DefaultToolkit + "/lib64", "/"} {
 		if errors.Is(err, diagnose.ErrNoTarget) && container.Machine.IsDir(folder) {
 			main, err = c.diagnose(c.view.In(container, folder), c.options)
 		}

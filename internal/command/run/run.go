@@ -62,7 +62,7 @@ func Run(request Request) *watch.Result {
 
 func (r Request) diagnose(m *machine.Machine, program string, result *watch.Result) error {
 	// The command may have changed files, so nothing read before it is kept.
-	fresh := machine.Live().WithOnlyEnv(machine.ParseEnviron(m.Environ()))
+	fresh := machine.Live().WithOnlyEnv(m.Env())
 	fresh.Args = m.Args
 	account := result.Account(fresh, program)
 	if account.Diagnosis != nil {

@@ -3,6 +3,7 @@ package nvidia
 import (
 	"cmp"
 	"fmt"
+	"path"
 	"regexp"
 	"slices"
 	"strconv"
@@ -22,6 +23,23 @@ const (
 
 // ApptainerLibraries is where `apptainer --nv` binds the host's libraries.
 const ApptainerLibraries = "/.singularity.d/libs"
+
+// MountedDriverDir is where older runtimes, and some clusters' plug-ins, mount the host's driver.
+const MountedDriverDir = "/usr/local/nvidia"
+
+// IsInjected reports whether a program is one that the container toolkit adds to a container.
+func IsInjected(program string) bool {
+	injected := []string{"nvidia-smi", "nvidia-debugdump", "nvidia-persistenced", "nvidia-cuda-mps-control", "nvidia-cuda-mps-server"}
+	return slices.Contains(injected, path.Base(program))
+}
+
+// ContainerCapability returns the entry of CapabilitiesVariable that brings one of the driver's libraries.
+func (l *Library) ContainerCapability() string {
+	if l.Name == "nvidia-ml" {
+		return "utility"
+	}
+	return cmp.Or(l.Capability, "compute")
+}
 
 // dataCentre holds the brands that NVML gives such GPUs, by their age and driver.
 var dataCentre = []string{"tesla", "nvidia"}

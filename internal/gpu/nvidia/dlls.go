@@ -32,6 +32,18 @@ func libraryOfDLL(base string) *Library {
 	return nil
 }
 
+// IsDLLOf reports whether a file is the DLL of a library, in any version. The library need not be in the table.
+func IsDLLOf(name, file string) bool {
+	base := path.Base(file)
+	if !IsDLL(base) {
+		return false
+	}
+	if library := libraryOfDLL(base); library != nil {
+		return strings.EqualFold(library.Name, name)
+	}
+	return strings.EqualFold(dllStem(base), name)
+}
+
 // dllStem gives the "nvrtc" of "nvrtc64_120_0.dll".
 func dllStem(base string) string {
 	head, _ := cutDLL(base)

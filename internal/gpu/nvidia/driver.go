@@ -86,3 +86,11 @@ func ReleasesDiffer(a, b version.Version, fields int) bool {
 	b = b.Cut(fields)
 	return a.Before(b) || b.Before(a)
 }
+
+// IsMemoryNode reports whether a process maps this device file only once it has memory on a GPU.
+func IsMemoryNode(file string) bool { return file == "/dev/nvidia-uvm" || file == "/dev/dxg" }
+
+// CanCreateNodes reports whether the driver can make its device files for the machine's user.
+func CanCreateNodes(m *machine.Machine) bool {
+	return m.UID == 0 || m.LookPath("nvidia-modprobe") != "" || m.Exists("/usr/bin/nvidia-modprobe")
+}

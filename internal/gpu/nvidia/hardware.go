@@ -45,6 +45,12 @@ func ToolkitFor(cuda version.Version) (ToolkitRelease, bool) {
 	return firstToolkit(func(t ToolkitRelease) bool { return !t.CUDA.Before(cuda.Cut(2)) })
 }
 
+// FirstToolkit returns the toolkit, and so the driver, that came with a GPU's generation.
+func (c Capability) FirstToolkit() (ToolkitRelease, bool) { return ToolkitFor(c.Generation().First) }
+
+// ReleaseOfNumber reads a CUDA release as the driver and the runtime give it: 11040 is 11.4.
+func ReleaseOfNumber(number int) version.Version { return version.Of(number/1000, number%1000/10) }
+
 // ToolkitForPTX returns the first toolkit that knows a PTX version.
 func ToolkitForPTX(ptx version.Version) (ToolkitRelease, bool) {
 	return firstToolkit(func(t ToolkitRelease) bool { return !t.PTX.Before(ptx) })

@@ -10,6 +10,7 @@ import (
 	"unicode"
 
 	"github.com/culprit/culprit/internal/datafile"
+	"github.com/culprit/culprit/internal/object"
 	"github.com/culprit/culprit/internal/version"
 )
 
@@ -39,8 +40,13 @@ type Library struct {
 	Suffixed, Tracks           bool
 }
 
-// DriverSoname is the library through which everything reaches the GPU.
-const DriverSoname = "libcuda.so.1"
+// The names of the library through which everything reaches the GPU.
+const (
+	DriverSoname = "libcuda.so.1"
+	// DriverLinkName is for the linker, and is often not installed.
+	DriverLinkName = "libcuda.so"
+	DriverDLL      = "nvcuda.dll"
+)
 
 // Libraries lists them all.
 func Libraries() []*Library { return libraries().Library }
@@ -191,6 +197,24 @@ func (l *Library) WheelDirs(cudaMajor int) []string {
 	return dirs
 }
 
+// InWheel reports whether a path lies in one of NVIDIA's wheels, or leads there from a neighbour.
+func InWheel(file string) bool {
+	return strings.Contains(file, "-packages/nvidia/") || strings.Contains(file, "/../nvidia/")
+}
+
+// BuiltinsOf returns the name under which NVRTC opens the builtins of its own minor release, or "".
+func BuiltinsOf(nvrtc *object.File, windows bool) string {
+	prefix := "libnvrtc-builtins.so."
+	if windows {
+		prefix = "nvrtc-builtins64_"
+	}
+	for text := range nvrtc.Strings(prefix) {
+		name, _, _ := strings.Cut(text, " ")
+		return strings.TrimRight(name, ".\n")
+	}
+	return ""
+}
+
 // CuDNNPart is one of the libraries behind libcudnn.
 type CuDNNPart struct {
 	Major    int
@@ -198,6 +222,15 @@ type CuDNNPart struct {
 	OpenedBy string `toml:"opened_by"`
 	Recent   bool
 }
+
+// LinkName returns the part's name on Linux, without a version.
+func (p CuDNNPart) LinkName() string { return "libcudnn_" + p.Name + ".so" }
+
+// Soname returns its name on Linux.
+func (p CuDNNPart) Soname() string { return fmt.Sprintf("%s.%d", p.LinkName(), p.Major) }
+
+// DLL returns its name on Windows.
+func (p CuDNNPart) DLL() string { return fmt.Sprintf("cudnn_%s64_%d.dll", p.Name, p.Major) }
 
 // CuDNNParts lists the parts of a major release. It is empty for one that has
 // none, or that is newer than the table.

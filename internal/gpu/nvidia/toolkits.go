@@ -21,6 +21,9 @@ type Toolkit struct {
 // ToolkitVariables name a toolkit's folder to one program or another.
 var ToolkitVariables = []string{"CUDA_HOME", "CUDA_PATH", "CUDA_ROOT"}
 
+// DefaultToolkit is where Linux's installers link the toolkit. Each release is at that path with a hyphen and its number.
+const DefaultToolkit = "/usr/local/cuda"
+
 // ReleaseVariable begins the variable that Windows' installer keeps for each toolkit, such as CUDA_PATH_V12_4.
 const ReleaseVariable = "CUDA_PATH_V"
 

@@ -81,3 +81,6 @@ func byUUID(entry string, devices []Device) (index int, why string) {
 	}
 	return index, ""
 }
+
+// HidesAll recognises the values of VisibleDevices by which people and schedulers hide every GPU.
+func HidesAll(value string) bool { return value == "" || value == "-1" || value == "NoDevFiles" }

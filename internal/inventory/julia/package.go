@@ -87,11 +87,11 @@ func StripComments(source string) string {
 			quoted = false
 			code.WriteByte('\n')
 		case !quoted && strings.HasPrefix(rest, "#="):
-			depth = depth + 1
-			i = i + 1
+			depth++
+			i++
 		case depth > 0 && strings.HasPrefix(rest, "=#"):
-			depth = depth - 1
-			i = i + 1
+			depth--
+			i++
 		case depth > 0:
 		case !quoted && rest[0] == '#':
 			line, _, _ := strings.Cut(rest, "\n")
@@ -137,7 +137,7 @@ func (p *Package) Calls(m *machine.Machine, function string) (calls []Call) {
 			for {
 				before, after, found := strings.Cut(code, function)
 				code = after
-				line = line + strings.Count(before, "\n")
+				line += strings.Count(before, "\n")
 				if !found {
 					break
 				}
@@ -167,7 +167,7 @@ func tupleLength(code string) (length int) {
 		case c == ',' && depth == 0:
 			within = false
 		case c > ' ' && !within:
-			length = length + 1
+			length++
 			within = true
 		}
 	}

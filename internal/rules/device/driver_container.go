@@ -86,7 +86,8 @@ func checkInjection(f *rule.Facts) (findings []finding.Finding) {
 	var effect string
 	wanted := slices.Clone(given)
 	for _, used := range assumedDrivers(f) {
-		if capability := capabilityOf(used.Module); !slices.Contains(wanted, capability) && needsDriver(f, used) {
+		capability := nvidia.LibraryOf(used.Module.Name).ContainerCapability()
+		if !slices.Contains(wanted, capability) && needsDriver(f, used) {
 			effect = cmp.Or(effect, used.Consequence()+": the container is not given the driver's "+used.Module.Name)
 			wanted = append(wanted, capability)
 		}
@@ -104,15 +105,6 @@ func checkInjection(f *rule.Facts) (findings []finding.Finding) {
 	}
 	found.Propose(propose.SetVariable(nvidia.CapabilitiesVariable, cmp.Or(strings.Join(wanted, ","), "compute,utility")))
 	return append(findings, *found)
-}
-
-// capabilityOf returns the entry of NVIDIA_DRIVER_CAPABILITIES that brings a driver library.
-func capabilityOf(module *loader.Module) string {
-	library := nvidia.LibraryOf(module.Name)
-	if library.Name == "nvidia-ml" {
-		return "utility"
-	}
-	return cmp.Or(library.Capability, "compute")
 }
 
 // whoseOwn says what brings a libcuda along to another machine.

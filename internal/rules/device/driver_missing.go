@@ -37,7 +37,7 @@ func checkDriverMissing(f *rule.Facts) []finding.Finding {
 		}
 	}
 	node := nvidia.MissingNode(f.Machine)
-	if host.Platform == nvidia.Native && system.Container(f.Machine) == "" && node != "" && !canCreateNodes(f) {
+	if host.Platform == nvidia.Native && system.Container(f.Machine) == "" && node != "" && !nvidia.CanCreateNodes(f.Machine) {
 		found := finding.Finding{
 			Severity: finding.Error,
 			Culprit:  node,
@@ -108,7 +108,7 @@ func driverLibraryMissing(f *rule.Facts, used rule.Use) *finding.Finding {
 		found = loading.NotOnPath(f, name, fits)
 		found.Cause = cause.LibraryNotOnPath
 		found.Root = "driver"
-	case name == "libcuda.so" && actual != nil && !actual.Assumed():
+	case name == nvidia.DriverLinkName && actual != nil && !actual.Assumed():
 		found.Summary = "it asks for the driver by its link-time name, libcuda.so, which is not installed"
 		found.Cause = cause.LibraryMissing
 		if len(copies) > 0 {
@@ -135,9 +135,4 @@ func driverLibraryMissing(f *rule.Facts, used rule.Use) *finding.Finding {
 	found.Severity = finding.Error
 	found.Summary = effect + found.Summary
 	return found
-}
-
-// canCreateNodes reports whether the driver can make its device files for this user.
-func canCreateNodes(f *rule.Facts) bool {
-	return f.Machine.UID == 0 || f.Machine.LookPath("nvidia-modprobe") != "" || f.Machine.Exists("/usr/bin/nvidia-modprobe")
 }

@@ -49,7 +49,7 @@ func checkNotInjected(f *rule.Facts) []finding.Finding {
 			continue
 		}
 		name := used.Module.Name
-		capability := capabilityOf(used.Module)
+		capability := nvidia.LibraryOf(used.Module.Name).ContainerCapability()
 		found.Summary = used.Consequence() + ": this " + container + " container was not given the driver's " + name
 		// Apptainer goes by a list of its own, and not by the variable.
 		switch given, _ := nvidia.DriverCapabilities(f.Machine); {

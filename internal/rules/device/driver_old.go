@@ -65,7 +65,7 @@ func checkDriverFloor(f *rule.Facts) (findings []finding.Finding) {
 	findings = append(findings, unreadableCode(f)...)
 	// A driver that runs here knows its GPUs, but a what-if can pair any two.
 	if device := unknownToDriver(f); device != nil && findings == nil {
-		first, _ := nvidia.ToolkitFor(device.Capability.Generation().First)
+		first, _ := device.Capability.FirstToolkit()
 		found := finding.Finding{
 			Severity: finding.Error,
 			Culprit:  "nvidia driver",

@@ -39,7 +39,7 @@ func needsDriver(f *rule.Facts, used rule.Use) bool {
 // searchesDriverFolder reports whether a search path names a folder in which a driver is put.
 func searchesDriverFolder(f *rule.Facts, used rule.Use) bool {
 	patterns := []string{
-		"/usr/lib64", "/lib64", "/usr/lib/*-linux-gnu", "/lib/*-linux-gnu", "/usr/local/nvidia/lib*",
+		"/usr/lib64", "/lib64", "/usr/lib/*-linux-gnu", "/lib/*-linux-gnu", nvidia.MountedDriverDir + "/lib*",
 		nvidia.WSLLibraries, nvidia.ApptainerLibraries,
 	}
 	if !f.InImage() && f.Machine.Exists("/etc/NIXOS") {

@@ -222,7 +222,7 @@ func askIfDriverDecides(f *rule.Facts, subject *plan.Framework, file string, dev
 	if !device.Capability.IsJetson() {
 		return questions
 	}
-	first, _ := nvidia.ToolkitFor(device.Capability.Generation().First)
+	first, _ := device.Capability.FirstToolkit()
 	if c := cover(f.Open(file), device.Capability, first.Driver); c.lacking() {
 		questions = append(questions,
 			finding.Ask("whether that release of JetPack runs the GPU code of "+subject.Title+", which takes CUDA "+string(c.obstacle.cuda),

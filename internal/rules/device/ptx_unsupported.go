@@ -54,7 +54,7 @@ func checkPTX(f *rule.Facts) (findings []finding.Finding) {
 		if subject.EmitsPTX == nil || !subject.EmitsPTX.Allows(subject.Version) || driver == "" || beyond {
 			continue
 		}
-		for _, root := range []string{f.Prefix, f.Machine.Getenv("CUDA_HOME"), f.Machine.Getenv("CUDA_PATH"), "/usr/local/cuda"} {
+		for _, root := range []string{f.Prefix, f.Machine.Getenv("CUDA_HOME"), f.Machine.Getenv("CUDA_PATH"), nvidia.DefaultToolkit} {
 			toolkit, _ := nvidia.OpenToolkit(f.Machine, root)
 			if root == "" || f.Machine.Glob(root, "nvvm/lib64/libnvvm.so*") == nil {
 				continue

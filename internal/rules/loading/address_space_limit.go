@@ -30,8 +30,8 @@ func explainAddressSpace(f *rule.Facts, x *rule.Failure) *finding.Finding {
 	writable := x.Process.Writable
 	if x.Failed.Root != x.Process.Program {
 		for _, module := range x.Failed.Added {
-			mapped = mapped + module.File.Span
-			writable = writable + module.File.Writable
+			mapped += module.File.Span
+			writable += module.File.Writable
 		}
 	}
 	flag := "-v"

@@ -13,7 +13,7 @@ import (
 
 // IsDriver reports whether a module is the driver's library, or a stub of it.
 func IsDriver(module *loader.Module) bool {
-	return module.File.Soname == nvidia.DriverSoname || module.Name == nvidia.DriverSoname || module.Name == "libcuda.so"
+	return module.File.Soname == nvidia.DriverSoname || module.Name == nvidia.DriverSoname || module.Name == nvidia.DriverLinkName
 }
 
 // RealDrivers lists the copies of libcuda, other than stubs, that would meet the

@@ -8,6 +8,7 @@ import (
 
 	"github.com/ianlancetaylor/demangle"
 
+	"github.com/culprit/culprit/internal/gpu/nvidia"
 	"github.com/culprit/culprit/internal/knowledge"
 	"github.com/culprit/culprit/internal/loader"
 	"github.com/culprit/culprit/internal/version"
@@ -83,7 +84,7 @@ func IsTorchLibrary(name string) bool {
 
 // IsLibrary reports whether a file name is that of a library, in any version. A name with a hash is not.
 func IsLibrary(name, stem string) bool {
-	return strings.HasPrefix(name, "lib"+stem+".so") || strings.HasPrefix(strings.ToLower(name), strings.ToLower(stem)+"64_")
+	return strings.HasPrefix(name, "lib"+stem+".so") || nvidia.IsDLLOf(stem, name)
 }
 
 // GCCOf returns the GCC release that introduced a symbol version, from the ABI

@@ -3,6 +3,7 @@ package windows
 import (
 	"github.com/culprit/culprit/internal/cause"
 	"github.com/culprit/culprit/internal/finding"
+	"github.com/culprit/culprit/internal/gpu/nvidia"
 	"github.com/culprit/culprit/internal/loader/windows"
 	"github.com/culprit/culprit/internal/rules/rule"
 )
@@ -11,16 +12,17 @@ import (
 var NoDriverDLL = rule.Rule{Cause: cause.DriverMissing, Applies: rule.OnWindows, Check: checkDriverDLL}
 
 func checkDriverDLL(f *rule.Facts) []finding.Finding {
-	if !f.LocalGPU() || windows.Dir(f.Machine) == "" || f.Machine.Exists(windows.Dir(f.Machine)+"/System32/nvcuda.dll") {
+	driver := windows.Dir(f.Machine) + "/System32/" + nvidia.DriverDLL
+	if !f.LocalGPU() || windows.Dir(f.Machine) == "" || f.Machine.Exists(driver) {
 		return nil
 	}
 	found := finding.Finding{
 		Severity: finding.Error,
-		Culprit:  "nvcuda.dll",
+		Culprit:  nvidia.DriverDLL,
 		Summary:  "CUDA will not start (error 35): NVIDIA's driver is not installed",
 	}
 	found.Add("gpu", f.GPU().Devices[0].String())
-	found.Add("lacks", windows.Dir(f.Machine)+"/System32/nvcuda.dll")
+	found.Add("lacks", driver)
 	found.Advise("install NVIDIA's driver for this GPU")
 	return []finding.Finding{found}
 }

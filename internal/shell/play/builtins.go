@@ -214,7 +214,7 @@ func (p *Process) setUnknown(names ...string) {
 	p.status = machine.Undetermined
 }
 
-// getopts follows only a script that is given no options.
+// getopts is followed only where the script is given no options, and so the loop around it never runs.
 func (p *Process) getopts(operands []string) {
 	first := firstOr(p.arguments, "")
 	if len(operands) == 2 && !strings.HasPrefix(first, "-") && !IsUnknown(first) {

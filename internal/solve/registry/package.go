@@ -16,7 +16,6 @@ import (
 
 // Package is one registered package.
 type Package struct {
-	Name string
 	// Releases come oldest first. Err says why they could not be read.
 	Releases []Release
 	Err      error
@@ -53,7 +52,7 @@ func (s *Set) Package(uuid string) *Package {
 		return nil
 	}
 	return s.packages.Get(uuid, func() *Package {
-		p := &Package{Name: entry.name, Needs: sync.OnceValues(entry.needs)}
+		p := &Package{Needs: sync.OnceValues(entry.needs)}
 		p.Releases, p.Err = entry.releases()
 		return p
 	})

@@ -61,7 +61,7 @@ func parseBound(text string, fill int) (n Number, fields int, ok bool) {
 			return n, fields, false
 		}
 		n[fields] = int(value)
-		fields = fields + 1
+		fields++
 	}
 	return n, fields, true
 }

@@ -18,6 +18,7 @@ import (
 
 	"github.com/culprit/culprit/internal/machine"
 	"github.com/culprit/culprit/internal/parallel"
+	"github.com/culprit/culprit/internal/typo"
 )
 
 // maxUnpacked bounds an archive, at several times the size of General.
@@ -102,14 +103,7 @@ func (s *Set) Spelling(name string) string {
 
 // differByTypo reports whether two words differ by one letter, or by the order of two neighbours.
 func differByTypo(a, b string) bool {
-	for a != "" && b != "" && a[0] == b[0] {
-		a = a[1:]
-		b = b[1:]
-	}
-	for a != "" && b != "" && a[len(a)-1] == b[len(b)-1] {
-		a = a[:len(a)-1]
-		b = b[:len(b)-1]
-	}
+	a, b = typo.Difference(a, b)
 	return max(len(a), len(b)) == 1 || (len(a) == 2 && len(b) == 2 && a[0] == b[1] && a[1] == b[0])
 }
 

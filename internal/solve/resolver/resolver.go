@@ -181,7 +181,7 @@ func (s *Search) propagate() *Constraint {
 				break
 			}
 			if !s.within(term.pkg.allowed, term.set) {
-				open = open + 1
+				open++
 				last = term
 			}
 		}

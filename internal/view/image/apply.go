@@ -119,7 +119,7 @@ func (t *tree) walk(rest string, writing bool) (*node, error) {
 			dir.children[strings.Clone(name)] = next
 		case next.mode&fs.ModeSymlink != 0:
 			rest = next.target + "/" + rest
-			links = links + 1
+			links++
 			if links > maxLinks {
 				return nil, syscall.ELOOP
 			}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/culprit/culprit/internal/cause"
 	"github.com/culprit/culprit/internal/finding"
+	"github.com/culprit/culprit/internal/gpu/nvidia"
 	"github.com/culprit/culprit/internal/inventory/python"
 	"github.com/culprit/culprit/internal/knowledge"
 	"github.com/culprit/culprit/internal/loader"
@@ -76,7 +77,7 @@ func (p process) judgeProgram(program string, arguments []string) {
 }
 
 func (p process) judgeMissing(word string) {
-	if isInjected(word) {
+	if nvidia.IsInjected(word) {
 		p.launch(Container{Tool: word})
 		return
 	}
@@ -144,14 +145,8 @@ func (p process) isWork(program string) bool {
 	return links
 }
 
-// isInjected recognises the programs that NVIDIA's toolkit adds to a container.
-func isInjected(program string) bool {
-	injected := []string{"nvidia-smi", "nvidia-debugdump", "nvidia-persistenced", "nvidia-cuda-mps-control", "nvidia-cuda-mps-server"}
-	return slices.Contains(injected, path.Base(program))
-}
-
 // comesFromHost recognises the files that the host and the runtime supply.
 func comesFromHost(file string) bool {
 	holds := func(dir string) bool { return machine.Within(dir, file) }
-	return isInjected(file) || slices.ContainsFunc([]string{"/dev", "/proc", "/sys", "/run", "/usr/local/nvidia"}, holds)
+	return nvidia.IsInjected(file) || slices.ContainsFunc([]string{"/dev", "/proc", "/sys", "/run", nvidia.MountedDriverDir}, holds)
 }

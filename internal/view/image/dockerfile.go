@@ -9,6 +9,7 @@ import (
 
 	"github.com/culprit/culprit/internal/diagnose"
 	"github.com/culprit/culprit/internal/finding"
+	"github.com/culprit/culprit/internal/gpu/nvidia"
 	"github.com/culprit/culprit/internal/remedy"
 	"github.com/culprit/culprit/internal/shell"
 	"github.com/culprit/culprit/internal/shell/play"
@@ -97,7 +98,7 @@ func (c *Container) runLines(fix *finding.Fix) (lines []string, lacking string) 
 		rest := shell.POSIX.Write(shell.Run(words[1:]...).WithCode(command.Code))
 		asRoot = asRoot || program == "chmod" || program == "rm"
 		switch spelt := c.inBuild(program); {
-		case program == "apt-file", program == "nvidia-smi": // These are for the user to try, and not for the build.
+		case program == "apt-file", nvidia.IsInjected(program): // These are for the user to try, and not for the build.
 			lines = append(lines, program+" "+rest)
 		case program == "culprit":
 			options := slices.DeleteFunc(slices.Clone(words[1:]), func(word string) bool { return word == "fix" })

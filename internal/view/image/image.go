@@ -146,7 +146,7 @@ type meter struct {
 	tell        func(what string, done, total int64)
 }
 
-// stop keeps a reader that is still winding down from being heard.
+// stop ends the reports, although a reader may still be running.
 func (m *meter) stop() {
 	m.mu.Lock()
 	defer m.mu.Unlock()

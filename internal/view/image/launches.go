@@ -8,6 +8,7 @@ import (
 
 	"github.com/culprit/culprit/internal/cause"
 	"github.com/culprit/culprit/internal/finding"
+	"github.com/culprit/culprit/internal/gpu/nvidia"
 	"github.com/culprit/culprit/internal/inventory/python"
 	"github.com/culprit/culprit/internal/loader"
 	"github.com/culprit/culprit/internal/shell/play"
@@ -93,8 +94,8 @@ func (s *starter) main() *Container {
 		func(c *Container) bool { return c.final },
 		// A script that hides the GPUs from one of its steps means to.
 		func(c *Container) bool {
-			value, set := c.Machine.LookupEnv("CUDA_VISIBLE_DEVICES")
-			return c.program != "" && (!set || (value != "" && value != "-1"))
+			value, set := c.Machine.LookupEnv(nvidia.VisibleDevices)
+			return c.program != "" && (!set || !nvidia.HidesAll(value))
 		},
 		func(c *Container) bool { return c.work },
 	} {

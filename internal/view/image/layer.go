@@ -156,7 +156,7 @@ func inodeOf(header *tar.Header) *inode {
 	switch header.Typeflag {
 	case tar.TypeReg, tar.TypeCont, tar.TypeGNUSparse:
 		file.size = header.Size
-		file.mode = file.mode | header.FileInfo().Mode()&fs.ModeSetuid
+		file.mode |= header.FileInfo().Mode() & fs.ModeSetuid
 	case tar.TypeDir:
 		file.mode |= fs.ModeDir
 	case tar.TypeSymlink:

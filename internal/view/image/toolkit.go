@@ -38,7 +38,7 @@ func (k *toolkit) prepare() {
 // compatIn returns the version of the one libcuda in a folder, and the driver
 // branches that it says it runs over.
 func (k *toolkit) compatIn(m *machine.Machine, dir string) (release version.Version, branches []int) {
-	found := slices.DeleteFunc(m.Glob(dir, "libcuda.so.*.*"), func(name string) bool { return m.Readlink(name) != "" })
+	found := slices.DeleteFunc(m.Glob(dir, nvidia.DriverLinkName+".*.*"), func(name string) bool { return m.Readlink(name) != "" })
 	if len(found) != 1 {
 		return "", nil
 	}

@@ -47,7 +47,7 @@ func TestOnlyWhatReadersDeclareIsKept(t *testing.T) {
 	nodes := r.prune(func(string, machine.Entry) bool { return false })
 	excerpts := &excerpter{machine: m, notes: r.notes}
 	for name, n := range nodes {
-		n.setContents(excerpts.of(name, new(listener)))
+		n.setContents(excerpts.of(name, new(collector)))
 	}
 	replayed := machine.Over(replay(nodes, nil))
 	if got, err := replayed.ReadText("/undeclared"); !errors.Is(err, machine.ErrUndetermined) {

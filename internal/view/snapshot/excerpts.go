@@ -50,13 +50,13 @@ func (e *excerpter) of(name string, rename machine.Renamer) (text string, kept b
 // mentions lists the paths and values in the files that people write. Those
 // can name someone whose folder is absent, and so is not among the recorded ones.
 func (e *excerpter) mentions() []string {
-	heard := new(listener)
+	found := new(collector)
 	for name := range e.notes {
 		if isWrittenByPeople(name) {
-			e.of(name, heard)
+			e.of(name, found)
 		}
 	}
-	return heard.heard
+	return found.texts
 }
 
 // isWrittenByPeople rules out the many files of packages, and the loader's large ones.
@@ -66,14 +66,14 @@ func isWrittenByPeople(name string) bool {
 	return (!ofPackage || path.Ext(name) == ".pth") && !strings.HasPrefix(path.Base(name), "ld")
 }
 
-// listener is a machine.Renamer that changes nothing, and notes what it is given.
-type listener struct{ heard []string }
+// collector is a machine.Renamer that changes nothing, and notes what it is given.
+type collector struct{ texts []string }
 
-func (l *listener) Path(name string) string  { return l.Text(name) }
-func (l *listener) Words(text string) string { return text }
+func (c *collector) Path(name string) string  { return c.Text(name) }
+func (c *collector) Words(text string) string { return text }
 
-func (l *listener) Text(text string) string {
-	l.heard = append(l.heard, text)
+func (c *collector) Text(text string) string {
+	c.texts = append(c.texts, text)
 	return text
 }
 

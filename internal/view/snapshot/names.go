@@ -45,14 +45,8 @@ func (f failure) err() error {
 			return known.errno
 		}
 	}
-	return unknown(f)
+	return machine.UndecidedError(f)
 }
-
-// unknown is an undetermined answer, with its reason.
-type unknown string
-
-func (u unknown) Error() string { return string(u) }
-func (u unknown) Unwrap() error { return machine.ErrUndetermined }
 
 // notRecorded is the answer to a question that was not asked when the snapshot was taken.
 type notRecorded struct{ part part }

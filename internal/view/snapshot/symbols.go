@@ -148,7 +148,7 @@ func findDefiners(files []*watched, byName map[string][]*wanted) {
 				continue
 			}
 			d.In = append(d.In, i+1)
-			d.definers = d.definers + mark
+			d.definers += mark
 			if d.unique {
 				d.UniqueIn = append(d.UniqueIn, i+1)
 			}

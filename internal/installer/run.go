@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"regexp"
+	"strings"
 	"sync"
 	"time"
 
@@ -71,12 +72,28 @@ func (m *meter) read(line string) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.transfers = append(m.transfers, announced)
+	if m.isLost(announced) {
+		m.stop(&Error{Kind: NoRelease, Program: "pip", Says: "it is going through release after release, such as " + announced.file})
+	}
 	if announced.cached {
 		return
 	}
 	if err := m.budget.spend(announced.file, announced.size); err != nil {
 		m.stop(err)
 	}
+}
+
+// isLost reports whether pip keeps fetching releases of one package, as it does where an index has no separate metadata.
+func (m *meter) isLost(latest transfer) bool {
+	const mostReleases = 10
+	name, _, _ := strings.Cut(latest.file, "-")
+	count := 0
+	for _, each := range m.transfers {
+		if strings.HasPrefix(each.file, name+"-") && strings.HasSuffix(each.file, ".whl") {
+			count++
+		}
+	}
+	return count > mostReleases
 }
 
 // stream keeps one of an installer's outputs, and shows each line to a meter as it comes.

@@ -42,7 +42,7 @@ func (p *Printer) Candidate(judged search.Candidate) {
 	if more := len(judged.Moves) - mostNamed; more > 0 {
 		names = append(names, fmt.Sprint(more, " more"))
 	}
-	outcome := "works"
+	outcome := "fits"
 	switch judged.Verdict {
 	case search.SameFault:
 		outcome = "the same fault"

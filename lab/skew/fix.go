@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -19,6 +18,8 @@ type fixer struct {
 	culprit, installer, maxDownload string
 	// only lists the environments to take, or is empty for all.
 	only []string
+	// timed also measures each fix of packages, which means little on a busy machine.
+	timed bool
 }
 
 // attempt is what happened to one environment.
@@ -37,9 +38,22 @@ type fixAnswer struct {
 	Applied bool
 	Failure string
 	Steps   []struct {
-		Fix      struct{ Summary string }
+		Fix struct {
+			Summary string
+			Env     map[string]*string
+		}
 		Packages []struct{ Name, New string }
 	}
+}
+
+// couldHarm is false if the fix has at most renamed a stray script.
+func (a fixAnswer) couldHarm() bool {
+	for _, step := range a.Steps {
+		if len(step.Packages)+len(step.Fix.Env) > 0 {
+			return a.Applied
+		}
+	}
+	return false
 }
 
 func (f *fixer) run() error {
@@ -84,8 +98,10 @@ func (f *fixer) try(original string, e *environment) (a attempt, err error) {
 	a.summary = first.String()
 	a.left = e.importActivated(e.Subject.Module)
 	var failing []string
-	if first.Applied {
-		failing = e.failingOthers()
+	if first.couldHarm() {
+		if failing, err = e.failingOthers(); err != nil {
+			return a, err
+		}
 	}
 	if a.left == "" {
 		if second, _ := f.fix(e, "second"); len(second.Steps) > 0 || second.Failure != "" {
@@ -100,7 +116,7 @@ func (f *fixer) try(original string, e *environment) (a attempt, err error) {
 			a.worse = module
 		}
 	}
-	if a.left == "" && err == nil {
+	if f.timed && a.left == "" && err == nil {
 		err = f.time(e, &a)
 	}
 	return a, err
@@ -155,14 +171,20 @@ func (f *fixer) undo(e *environment) {
 
 // importActivated returns the error of an import in a newly activated shell, or "".
 func (e *environment) importActivated(module string) string {
-	const script = `. ../env/bin/activate; python -B -c "$0" "$1" 2>&1 >/dev/null | tail -n 1; exit "${PIPESTATUS[0]}"`
-	const program = "import os, sys; name = sys.argv.pop(); __import__(name)\n" +
-		"assert os.path.dirname(getattr(sys.modules[name], '__file__', None) or '') != os.getcwd(), 'a stray file'"
-	output, err := run(workFolder(e.dir), e.Env, "bash", "-c", script, program, module)
-	if err == nil {
-		return ""
+	_, result := e.askActivated(module)
+	return result.Error
+}
+
+func (e *environment) askActivated(module string) (output string, result truth) {
+	answer := filepath.Join(e.dir, "answer.json")
+	_ = os.Remove(answer) // There may be none.
+	output, err := run(workFolder(e.dir), e.Env, "bash", "-c", `. ../env/bin/activate; python -B -c "$0" "$@"`,
+		oracle, module, answer, filepath.Join(e.shared, "bytecode"))
+	data, _ := os.ReadFile(answer)
+	if json.Unmarshal(data, &result) != nil {
+		result.Error = fmt.Sprint("the interpreter died: ", err)
 	}
-	return cmp.Or(strings.TrimSpace(output), err.Error())
+	return output, result
 }
 
 // importEach prints the top-level packages of an environment that fail, all in one process.
@@ -179,12 +201,16 @@ os._exit(0)
 `
 
 // failingOthers returns the packages that fail to import, each confirmed in a process of its own.
-func (e *environment) failingOthers() (failing []string) {
-	output, _ := run(workFolder(e.dir), e.Env, "bash", "-c", `. ../env/bin/activate; python -B -c "$0"`, importEach)
+func (e *environment) failingOthers() (failing []string, err error) {
+	file := filepath.Join(workFolder(e.dir), "import_each.py")
+	if err := os.WriteFile(file, []byte(importEach), 0o644); err != nil {
+		return nil, err
+	}
+	output, _ := e.askActivated("import_each")
 	for line := range strings.Lines(output) {
 		if module, ok := strings.CutPrefix(strings.TrimSpace(line), "fails:"); ok && e.importActivated(module) != "" {
 			failing = append(failing, module)
 		}
 	}
-	return failing
+	return failing, os.Remove(file)
 }

@@ -32,6 +32,7 @@ func main() {
 	culprit := flags.String("culprit", "culprit", "for score and fix, the binary to test")
 	installer := flags.String("installer", "uv", "for fix, who seems to have made the environments: uv or pip")
 	maxDownload := flags.String("max-download", "6GiB", "for fix, what each fix may download")
+	timed := flags.Bool("timed", false, "for fix, also time each fix of packages against doing it by hand")
 	scratch := flags.String("scratch", "", "for fix, a folder on the same disk for the copies and culprit's output (default DIR/fixed)")
 	_ = flags.Parse(os.Args[2:]) // It exits on an error.
 
@@ -50,6 +51,7 @@ func main() {
 		}
 	case "fix":
 		f := fixer{shared: *dir, dir: run, culprit: *culprit, installer: *installer, maxDownload: *maxDownload, only: flags.Args()}
+		f.timed = *timed
 		f.scratch = cmp.Or(*scratch, filepath.Join(*dir, "fixed"))
 		if err := f.run(); err != nil {
 			log.Fatal(err)

@@ -103,7 +103,9 @@ func seenFault(d *diagnose.Diagnosis, found finding.Finding) fault {
 	if f.missing == "" {
 		f.asking = addPackage(f.asking, ownerOf(d, found.Culprit))
 		for _, involved := range found.Involves {
-			f.lacking = addPackage(f.lacking, ownerOf(d, involved))
+			if pkg := ownerOf(d, involved); pkg != nil && !hasPackage(f.asking, pkg.Name) {
+				f.lacking = addPackage(f.lacking, pkg)
+			}
 		}
 	}
 	return f
@@ -168,10 +170,14 @@ func (f *fault) addFrames(d *diagnose.Diagnosis, frames []trial.Frame) {
 }
 
 func addPackage(packages []inventory.Package, pkg *inventory.Package) []inventory.Package {
-	if pkg == nil || slices.ContainsFunc(packages, func(other inventory.Package) bool { return other.Name == pkg.Name }) {
+	if pkg == nil || hasPackage(packages, pkg.Name) {
 		return packages
 	}
 	return append(packages, *pkg)
+}
+
+func hasPackage(packages []inventory.Package, name string) bool {
+	return slices.ContainsFunc(packages, func(pkg inventory.Package) bool { return pkg.Name == name })
 }
 
 // ownerOf returns the environment's own package that has a name or a file, or nil.

@@ -56,6 +56,10 @@ func (s *search) examineRoot(ctx context.Context) (err error) {
 	return nil
 }
 
+func (c *candidate) hasUnseen() bool {
+	return slices.ContainsFunc(c.faults, func(f fault) bool { return f.unseen })
+}
+
 func (c *candidate) addUnseen(module string, outcome *trial.Outcome) {
 	if f, ofPackages := unseenFault(c.d, module, outcome); ofPackages && !f.among(c.faults) {
 		c.faults = append(c.faults, f)
@@ -99,7 +103,8 @@ func (s *search) isBetter(c *candidate) bool {
 	if s.best != nil {
 		best = s.best
 	}
-	return len(c.faults) < len(best.faults) && !slices.ContainsFunc(c.faults, func(f fault) bool { return !f.among(s.root.faults) })
+	fewer := len(c.faults) == 0 || len(c.faults) < len(best.faults)
+	return fewer && !slices.ContainsFunc(c.faults, func(f fault) bool { return !f.among(s.root.faults) })
 }
 
 // couldFallBackOn is false for a release that a search happened upon, whose new fault is more likely its own.

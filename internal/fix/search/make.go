@@ -20,6 +20,14 @@ func (s *search) make(ctx context.Context, m *move) (*candidate, error) {
 		return nil, err
 	}
 	earlier := s.seen[c.key()]
+	if extra := s.surcharge(m, c); extra > 0 && earlier == nil && !m.weighed && !s.closingIn {
+		// The installer's answer is remembered, and nothing has been downloaded for it that the installer did not need.
+		later := *m
+		later.cost += extra
+		later.weighed = true
+		s.push(&later)
+		return nil, nil
+	}
 	if earlier == nil {
 		if err := s.stage(ctx, c); err != nil {
 			return nil, err
@@ -32,7 +40,7 @@ func (s *search) make(ctx context.Context, m *move) (*candidate, error) {
 	} else {
 		c = earlier
 	}
-	if c.verdict == Mends {
+	if c.verdict == Mends || s.closingIn {
 		return c, nil
 	}
 	s.afterVerdict(m, c)
@@ -51,6 +59,27 @@ func (s *search) make(ctx context.Context, m *move) (*candidate, error) {
 	return c, nil
 }
 
+// surcharge is the cost of what a move turns out to change, beyond what it named.
+func (s *search) surcharge(m *move, c *candidate) (cost int) {
+	const replacedForOneStep = 2
+	replaced := 0
+	for _, release := range c.incoming {
+		installed := m.from.versionOf(release.Name, m.conda)
+		if installed == "" || installed == release.Version {
+			continue
+		}
+		if !slices.Contains(m.moved(), release.Name) {
+			replaced++
+			cost = max(cost, s.wants.costOf(release.Name))
+		}
+		// A release from long ago may import, and yet lack all that the user installed the package for.
+		if s.wants.named[release.Name] {
+			cost = max(cost, min(seriesBack(installed, release.Version)-1, costOfGuess))
+		}
+	}
+	return cost + replaced/replacedForOneStep
+}
+
 // afterRefusal gives the installer more freedom, or goes on with the rest of a span.
 func (s *search) afterRefusal(m *move) {
 	if m.span != nil {
@@ -60,6 +89,7 @@ func (s *search) afterRefusal(m *move) {
 		return
 	}
 	freer := *m
+	freer.weighed = false
 	freer.freedom++
 	freer.cost += costOfDetour
 	if freer.freedom == anything {
@@ -106,6 +136,7 @@ func (s *search) pushSpans(m *move, spans []span) {
 		next := *m
 		next.span = &rest
 		next.first = false
+		next.weighed = false
 		next.cost += rest.promise(m.fault)
 		s.push(&next)
 	}

@@ -23,7 +23,7 @@ const (
 	costOfLacking = 2
 	costOfAsking  = 4
 	// costOfRank is for a package that was asked for by name, and counts twice for an application.
-	costOfRank  = 2
+	costOfRank  = 3
 	costOfHeavy = 8
 	// costOfDetour is for going on from a candidate that has only exchanged one fault for another.
 	costOfDetour = 2
@@ -48,6 +48,8 @@ type move struct {
 	fault   string
 	cost    int
 	freedom freedom
+	// weighed is set once the cost includes what the installer's answer changes.
+	weighed bool
 
 	conda   bool
 	install []finding.Requirement
@@ -157,7 +159,7 @@ func declared(c *candidate, f fault) (moves []*move) {
 			}
 			all.install = append(all.install, m.install...)
 			m.cost = costOfAsking
-			if slices.ContainsFunc(f.lacking, func(pkg inventory.Package) bool { return pkg.Name == m.install[0].Name }) {
+			if hasPackage(f.lacking, m.install[0].Name) {
 				m.cost = 0
 			}
 			moves = append(moves, m)
@@ -230,9 +232,7 @@ func wellKnown(c *candidate, f fault) (moves []*move) {
 func otherReleases(c *candidate, f fault) (moves []*move) {
 	// The further out a package is on the way to the fault, the less it has to do with it.
 	const costOfDistance = 3
-	asking := slices.DeleteFunc(slices.Clone(f.asking), func(pkg inventory.Package) bool {
-		return slices.ContainsFunc(f.lacking, func(other inventory.Package) bool { return other.Name == pkg.Name })
-	})
+	asking := slices.DeleteFunc(slices.Clone(f.asking), func(pkg inventory.Package) bool { return hasPackage(f.lacking, pkg.Name) })
 	for i, pkg := range f.lacking {
 		moves = append(moves, releasesOf(pkg, f, asking[:min(len(asking), 1)], costOfLacking+i*costOfStep)...)
 	}

@@ -20,7 +20,7 @@ func (s *search) otherWay(ctx context.Context) *fix.Alternative {
 		}
 	}
 	// What only a real import shows, looking cannot judge.
-	if keep == nil || slices.ContainsFunc(s.root.faults, func(f fault) bool { return f.unseen }) {
+	if keep == nil || s.root.hasUnseen() {
 		return nil
 	}
 	quiet := *s.Searcher

@@ -87,6 +87,8 @@ type search struct {
 	left  limits
 	// onlyLooks makes no trials.
 	onlyLooks bool
+	// closingIn is set once a candidate mends everything, and only nearer releases are of interest.
+	closingIn bool
 	// asked and seen hold the requests that were resolved and the changes that were judged.
 	asked map[string]resolution
 	seen  map[string]*candidate
@@ -160,7 +162,7 @@ func (s *search) explore(ctx context.Context) error {
 		case err != nil:
 			s.noteSetback(err)
 		case c != nil && c.verdict == Mends:
-			return nil
+			return s.closeIn(ctx, next, c)
 		}
 	}
 	if s.setback != nil && installer.KindOf(s.setback) != installer.NoRelease {

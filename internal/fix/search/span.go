@@ -19,6 +19,9 @@ type span struct {
 	stride int
 }
 
+// strideGrowth is large, since a search that has gone too far closes in again by looking alone.
+const strideGrowth = 4
+
 // cut returns the bound below which to look, or "" for none.
 func (s span) cut() version.Version {
 	switch {
@@ -43,14 +46,26 @@ func (s span) cut() version.Version {
 func stepDown(release version.Version, stride int) version.Version {
 	// Projects that have come this far start a major series about as often as others do a minor one.
 	const manyMajors = 10
-	back := func(field int) int { return max(release.Field(field)-stride+1, 0) }
+	// A stride never passes more than half of what there is, unless a major series lies beyond.
+	back := func(field int) int { return max(release.Field(field)-stride+1, (release.Field(field)+1)/2) }
 	switch {
 	case release.Major() >= manyMajors:
 		return version.Of(back(0))
-	case release.Major() == 0 && release.Field(1) == 0:
+	case release.Major() > 0:
+		return version.Of(release.Major(), max(release.Field(1)-stride+1, 0))
+	case release.Field(1) == 0:
 		return version.Of(0, 0, back(2))
 	}
-	return version.Of(release.Major(), back(1))
+	return version.Of(0, back(1))
+}
+
+// seriesBack counts roughly how many series of releases lie between one and an older one. It is 0 for a newer one.
+func seriesBack(from, to version.Version) int {
+	const seriesInMajor = 3
+	if from.Major() != to.Major() {
+		return max(seriesInMajor*(from.Major()-to.Major()), 0)
+	}
+	return max(from.Field(1)-to.Field(1), 0)
 }
 
 // spec allows the releases of the span that lie below its cut.
@@ -71,21 +86,35 @@ func (s span) spec() version.Spec {
 
 // split returns what is left of a span once the newest release below its cut has been tried. Found is "" if there is none.
 func (s span) split(found version.Version, fault string) (rest []span) {
-	if cut := s.cut(); cut != "" && cut.Before(s.high) {
-		above := span{name: s.name, low: cut, fromLow: true, high: s.high, lowFault: fault, highFault: s.highFault}
-		if found == "" {
-			above.lowFault = s.lowFault
-		}
-		rest = append(rest, above)
+	if found == "" {
+		fault = s.lowFault
 	}
-	if found != "" && (s.low == "" || s.low.Before(found)) {
-		below := s
-		below.high = found
-		below.highFault = fault
-		below.stride = max(2*s.stride, 1)
-		rest = append(rest, below)
+	for _, part := range []*span{s.above(fault), s.below(found, fault)} {
+		if part != nil {
+			rest = append(rest, *part)
+		}
 	}
 	return rest
+}
+
+// above returns the part from the cut upwards, or nil if there is none.
+func (s span) above(fault string) *span {
+	cut := s.cut()
+	if cut == "" || !cut.Before(s.high) {
+		return nil
+	}
+	return &span{name: s.name, low: cut, fromLow: true, high: s.high, lowFault: fault, highFault: s.highFault}
+}
+
+// below returns the part under a release, or nil if there is none.
+func (s span) below(release version.Version, fault string) *span {
+	if release == "" || (s.low != "" && !s.low.Before(release)) {
+		return nil
+	}
+	s.high = release
+	s.highFault = fault
+	s.stride = max(strideGrowth*s.stride, 1)
+	return &s
 }
 
 // promise rates a span. It is lowest if a release that mends the fault is most likely to be in it.

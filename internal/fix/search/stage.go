@@ -22,6 +22,19 @@ func keyOf(release installer.Release) unpackedKey {
 	return unpackedKey{release.Name, release.Version, release.Build, release.Source}
 }
 
+// boundFor says what a project has to require so that the fault does not come back.
+func boundFor(release installer.Release, old version.Version) finding.Requirement {
+	bound := finding.Pin(release.Name, release.Version)
+	switch {
+	case release.Version != release.Version.Public() || old.Public() == release.Version:
+	case release.Version.Before(old):
+		bound.Spec = version.Spec("<=" + release.Version)
+	default:
+		bound.Spec = version.Spec(">=" + release.Version)
+	}
+	return bound
+}
+
 // stage unpacks those of a candidate's releases that no earlier one had, and describes its change.
 func (s *search) stage(ctx context.Context, c *candidate) error {
 	absent := slices.DeleteFunc(slices.Clone(c.incoming), func(release installer.Release) bool {
@@ -43,7 +56,7 @@ func (s *search) stage(ctx context.Context, c *candidate) error {
 		names = append(names, release.Name)
 		c.change.Add = append(c.change.Add, s.unpacked[keyOf(release)])
 		if slices.Contains(c.asked, release.Name) {
-			c.change.Requirements = append(c.change.Requirements, finding.Pin(release.Name, release.Version))
+			c.change.Requirements = append(c.change.Requirements, boundFor(release, s.root.versionOf(release.Name, c.conda)))
 		}
 		if release.Source.Index != "" {
 			c.change.Index = release.Source.Index

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/culprit/culprit/internal/diagnose"
+	"github.com/culprit/culprit/internal/inventory/project"
 	"github.com/culprit/culprit/internal/inventory/python"
 )
 
@@ -25,8 +26,8 @@ func wantsOf(d *diagnose.Diagnosis, subjects, keep []string) wants {
 		w.fixed[python.Normalize(name)] = true
 	}
 	dependents := dependentsIn(d)
-	names := declaredIn(d)
-	if names == nil {
+	names := project.Of(d.Inventory).Declared()
+	if len(names) == 0 {
 		names = installedByName(d, dependents)
 	}
 	for _, module := range subjects {
@@ -41,8 +42,6 @@ func wantsOf(d *diagnose.Diagnosis, subjects, keep []string) wants {
 	w.heavy = heavyIn(d)
 	return w
 }
-
-func declaredIn(d *diagnose.Diagnosis) []string { return nil }
 
 // installedByName trusts pip's marks. uv marks every wheel, as does pip for a frozen list, and then only the graph tells.
 func installedByName(d *diagnose.Diagnosis, dependents map[string][]dependency) (names []string) {

@@ -1,0 +1,180 @@
+package installer_test
+
+import (
+	"archive/zip"
+	"bytes"
+	"crypto/rand"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"os/exec"
+	"path"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/culprit/culprit/internal/finding"
+	"github.com/culprit/culprit/internal/gpu"
+	"github.com/culprit/culprit/internal/installer"
+	"github.com/culprit/culprit/internal/inventory"
+	"github.com/culprit/culprit/internal/inventory/python"
+	"github.com/culprit/culprit/internal/loader"
+	"github.com/culprit/culprit/internal/machine"
+	"github.com/culprit/culprit/internal/testing/testenv"
+)
+
+const bigSize = 2 << 20
+
+func wheel(name, requirement string, content []byte) []byte {
+	var archive bytes.Buffer
+	writer := zip.NewWriter(&archive)
+	info := name + "-1.0.dist-info/"
+	metadata := "Metadata-Version: 2.1\nName: " + name + "\nVersion: 1.0\n"
+	if requirement != "" {
+		metadata += "Requires-Dist: " + requirement + "\n"
+	}
+	files := map[string]string{
+		name + "/__init__.py": "", name + "/data": string(content), info + "METADATA": metadata,
+		info + "WHEEL": "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n",
+	}
+	record := info + "RECORD,,\n"
+	for file := range files {
+		record += file + ",,\n"
+	}
+	files[info+"RECORD"] = record
+	for file, text := range files {
+		entry, _ := writer.Create(file) // It writes to memory.
+		_, _ = entry.Write([]byte(text))
+	}
+	_ = writer.Close()
+	return archive.Bytes()
+}
+
+// index serves three wheels and a source archive to whoever has the password.
+func index(t *testing.T) *httptest.Server {
+	noise := make([]byte, bigSize)
+	_, _ = rand.Read(noise)
+	archives := map[string][]byte{
+		"app-1.0-py3-none-any.whl": wheel("app", "lib", nil), "lib-1.0-py3-none-any.whl": wheel("lib", "", nil),
+		"big-1.0-py3-none-any.whl": wheel("big", "", noise), "source-1.0.tar.gz": nil,
+	}
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if _, password, _ := r.BasicAuth(); password != "right" {
+			w.WriteHeader(http.StatusUnauthorized)
+			return
+		}
+		if archive, ok := archives[path.Base(r.URL.Path)]; ok {
+			http.ServeContent(w, r, "", time.Time{}, bytes.NewReader(archive))
+			return
+		}
+		w.Header().Set("Content-Type", "text/html")
+		for file := range archives {
+			if strings.HasPrefix(file, path.Base(r.URL.Path)+"-") {
+				_, _ = fmt.Fprintf(w, `<a href="/files/%s">%[1]s</a>`, file)
+			}
+		}
+	}))
+	t.Cleanup(server.Close)
+	return server
+}
+
+// environment makes an empty one for pip or uv, which is then all that PATH has.
+func environment(t *testing.T, tool string) *inventory.Inventory {
+	dir := t.TempDir()
+	prefix := dir + "/env"
+	if output, err := exec.Command("python3", "-m", "venv", "--without-pip", prefix).CombinedOutput(); err != nil {
+		testenv.Lack(t, "python3 cannot make a venv: "+string(output))
+	}
+	if tool == "uv" {
+		program, err := exec.LookPath("uv")
+		if err != nil {
+			testenv.Lack(t, "uv is not installed")
+		}
+		check(t, os.Symlink(program, dir+"/uv"))
+	}
+	t.Setenv("PATH", dir)
+	for name, value := range map[string]string{
+		"PIP_CONFIG_FILE": os.DevNull, "PIP_FIND_LINKS": "", "PIP_RETRIES": "1", "PIP_CACHE_DIR": dir + "/cache",
+		"UV_NO_CONFIG": "1", "UV_HTTP_RETRIES": "0", "UV_CACHE_DIR": dir + "/cache", "NO_PROXY": "127.0.0.1",
+	} {
+		t.Setenv(name, value)
+	}
+	m := machine.Live()
+	interpreter, err := python.Open(m, prefix+"/bin/python")
+	check(t, err)
+	if tool == "pip" {
+		// Unpacked and compiled once, pip starts several times sooner than from its wheel.
+		bundled := m.Glob(interpreter.Stdlib, "site-packages/pip*")
+		for _, folder := range bundled {
+			check(t, os.Symlink(folder, interpreter.Site+"/"+path.Base(folder)))
+		}
+		m = machine.Live()
+		interpreter, err = python.Open(m, prefix+"/bin/python")
+		check(t, err)
+	}
+	return inventory.New(m, new(loader.Cache), prefix, interpreter, gpu.WhatIf{})
+}
+
+func check(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func TestRealInstallers(t *testing.T) {
+	for _, tool := range []string{"pip", "uv"} {
+		t.Run(tool, func(t *testing.T) {
+			server := index(t)
+			inv := environment(t, tool)
+			logIn := func(password string) {
+				address := strings.Replace(server.URL, "//", "//me:"+password+"@", 1) + "/simple"
+				t.Setenv("PIP_INDEX_URL", address)
+				t.Setenv("UV_DEFAULT_INDEX", address)
+			}
+			wheels := installer.ForWheels(inv, installer.Workplace{Scratch: t.TempDir(), Budget: &installer.Budget{Limit: bigSize / 2}})
+			get := func(name string) error {
+				releases, err := wheels.Resolve(t.Context(), installer.Request{Install: []finding.Requirement{{Name: name}}})
+				if err == nil {
+					_, err = wheels.Unpack(t.Context(), releases)
+				}
+				return err
+			}
+			fails := func(name string, want installer.Kind) {
+				t.Helper()
+				if err := get(name); err == nil || installer.KindOf(err) != want || strings.Contains(err.Error(), "wrong") {
+					t.Errorf("%s: got %v, want an error of kind %d without the password", name, err, want)
+				}
+			}
+
+			logIn("wrong")
+			fails("app", installer.LoginRefused)
+			logIn("right")
+			fails("source", installer.NoRelease)
+			fails("big", installer.OverBudget)
+
+			releases, err := wheels.Resolve(t.Context(), installer.Request{Install: []finding.Requirement{{Name: "app"}}})
+			check(t, err)
+			packages, err := wheels.Unpack(t.Context(), releases)
+			check(t, err)
+			site := strings.TrimPrefix(inv.Python.Site, inv.Prefix+"/")
+			if len(packages) != 2 {
+				t.Fatalf("got %v, want app and lib", packages)
+			}
+			for _, pkg := range packages {
+				folders := machine.Live().Glob(pkg.Root+"/"+site, "*")
+				if len(folders) != 2 || !slices.Contains(pkg.Files, site+"/"+pkg.Name+"/__init__.py") {
+					t.Errorf("%s has the folders %v and the files %v", pkg.Name, folders, pkg.Files)
+				}
+			}
+			if touched := machine.Live().Glob(inv.Python.Site, "[al]*"); touched != nil {
+				t.Errorf("the environment has got %v", touched)
+			}
+
+			server.Close()
+			fails("other", installer.NoNetwork)
+		})
+	}
+}

@@ -2,6 +2,7 @@
 //
 //	go run ./lab/skew build -seed 1 -count 100 -set seen   make environments, and record what Python does in them
 //	go run ./lab/skew score -seed 1 -culprit FILE          compare culprit's verdicts with those records
+//	go run ./lab/skew speed -seed 1 -culprit FILE          time culprit beside the real import in the healthy ones
 //	go run ./lab/skew fix -seed 1 -installer pip [NUMBER...]   fix copies of the broken ones, import, and undo
 //
 // It needs uv, micromamba and, for fix, unshare. Environments share their files with uv's cache by
@@ -20,7 +21,7 @@ import (
 func main() {
 	log.SetFlags(0)
 	if len(os.Args) < 2 {
-		log.Fatal("usage: skew build|score|fix [-dir DIR] [-seed N] [-count N] [-set seen|unseen|all] [-culprit FILE]")
+		log.Fatal("usage: skew build|score|speed|fix [-dir DIR] [-seed N] [-count N] [-set seen|unseen|all] [-culprit FILE]")
 	}
 	cache, _ := os.UserCacheDir()
 	flags := flag.NewFlagSet("skew", flag.ExitOnError)
@@ -29,7 +30,7 @@ func main() {
 	first := flags.Int("first", 0, "for build, the number of the first environment")
 	count := flags.Int("count", 100, "for build, how many environments to try")
 	set := flags.String("set", "seen", "for build, the packages to draw from: seen, unseen or all")
-	culprit := flags.String("culprit", "culprit", "for score and fix, the binary to test")
+	culprit := flags.String("culprit", "culprit", "the binary to test")
 	installer := flags.String("installer", "uv", "for fix, who seems to have made the environments: uv or pip")
 	maxDownload := flags.String("max-download", "6GiB", "for fix, what each fix may download")
 	timed := flags.Bool("timed", false, "for fix, also time each fix of packages against doing it by hand")
@@ -47,6 +48,10 @@ func main() {
 		}
 	case "score":
 		if err := score(run, *culprit); err != nil {
+			log.Fatal(err)
+		}
+	case "speed":
+		if err := speed(run, *culprit); err != nil {
 			log.Fatal(err)
 		}
 	case "fix":

@@ -8,6 +8,7 @@ const (
 	DuplicatePackages    ID = "duplicate-packages"
 	MixedChannels        ID = "mixed-channels"
 	HomePackages         ID = "home-packages"
+	ImportCycle          ID = "import-cycle"
 	ModuleMissing        ID = "module-missing"
 	ModuleShadowed       ID = "module-shadowed"
 	ToolkitNotFound      ID = "toolkit-not-found"
@@ -20,7 +21,7 @@ var packages = []Entry{
 		Title: "an extension was built for another version of its host",
 		Help: `A compiled extension calls into the framework that it was built against, and PyTorch's C++ interface changes with every release. The message is an undefined symbol with a mangled name, such as _ZN3c10..., or an operator that "does not exist". PyTorch also moved to the C++11 string ABI between 2.5 and 2.7, which renames every function that takes a string.
 
-The same cause covers an extension module built for another Python or platform or for NumPy 1 ("_ARRAY_API not found"), and any other symbol that no loaded library defines.
+The same cause covers an extension module built for another Python or platform or for another NumPy ("_ARRAY_API not found", "numpy.dtype size changed"), and any other symbol that no loaded library defines.
 
 The fix is the build for what is installed.`,
 		Avoid:   "changing the driver or the CUDA toolkit, which play no part in this",
@@ -106,6 +107,14 @@ The fix installs the requirement as it is declared, or reinstalls the wheel that
 
 The fix renames the file, or takes the folder off Python's path.`,
 		Avoid: "reinstalling the package, which leaves the other copy in front",
+	},
+	{
+		ID:    ImportCycle,
+		Title: "two Python modules need each other while they are being imported",
+		Help: `One module imports another, which asks the first for a name that it has not come to yet. Python says "partially initialized module" and "most likely due to a circular import". The same message appears when a script has the name of a package that it imports, which culprit reports as module-shadowed.
+
+The fix is in the code: move what both need into a third module, or import it inside the function that uses it.`,
+		Avoid: "reinstalling packages, which play no part in this",
 	},
 	{
 		ID:    ToolkitNotFound,

@@ -87,6 +87,7 @@ func (f *follower) setAttribute(of, name, v value) {
 			of.open = true
 		}
 	case external:
+		f.setStandardName(string(of), name)
 		if of == "sys" && (name == text("path") || name == text("meta_path")) {
 			f.changeImportSystem(of + "." + external(name.(text)))
 		}

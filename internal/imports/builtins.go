@@ -19,7 +19,7 @@ func (f *follower) builtIn(name string) value {
 	case "IOError", "EnvironmentError":
 		return external("OSError")
 	case "len", "str", "int", "bool", "tuple", "list", "set", "frozenset", "dict", "sorted", "map", "any", "all", "isinstance",
-		"hasattr", "getattr", "setattr", "globals", "locals", "vars", "exec", "print", "dir", "__import__",
+		"hasattr", "getattr", "setattr", "globals", "locals", "vars", "exec", "print", "dir", "__import__", "object",
 		"BaseException", "Exception", "ImportError", "ModuleNotFoundError", "AttributeError", "OSError", "RuntimeError":
 		return external(name)
 	}

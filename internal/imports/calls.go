@@ -99,6 +99,12 @@ func (f *follower) call(called value, a arguments) value {
 	}
 	switch called := called.(type) {
 	case *function:
+		if f.isForeign(called.module) {
+			f.checkCall(called, called.def.Name, a)
+		}
+		if f.raised != nil {
+			return nil
+		}
 		result, _ := f.callFunction(called, a)
 		return result
 	case *decorated:
@@ -111,6 +117,8 @@ func (f *follower) call(called value, a arguments) value {
 		if derives(called, external("BaseException")) == boolean(true) {
 			return newException(called, a)
 		}
+		f.checkDescriptor(called)
+		f.checkConstruction(called, a)
 	}
 	return f.callUnseen(a)
 }

@@ -78,7 +78,7 @@ func (f *follower) attribute(of value, name string) value {
 	case *module:
 		return f.moduleAttribute(of, name, "AttributeError")
 	case external:
-		return f.externalAttribute(of, name)
+		return f.externalAttribute(of, name, "AttributeError")
 	case filePath:
 		return pathAttribute(of, name)
 	case release:

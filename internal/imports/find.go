@@ -49,21 +49,31 @@ func (f *finder) find(folders []string, name string) (location, bool) {
 			}
 			continue
 		}
-		entries, _ := f.machine.ReadDir(folder) // Python passes over a folder that it cannot list.
-		at, exact := search(entries, name)
-		if exact && f.isFolder(folder, entries[at]) {
-			inner := machine.Join(folder, name)
-			if found, ok := f.findFile(inner, "__init__"); ok {
-				found.folders = []string{inner}
-				return found, true
-			}
-			portions = append(portions, inner)
+		found, ok := f.findIn(folder, name)
+		if ok && found.origin != fromNamespace {
+			return found, true
 		}
-		if found, ok := f.chooseFile(folder, entries[at:], name); ok {
+		portions = append(portions, found.folders...)
+	}
+	return location{origin: fromNamespace, folders: portions}, portions != nil
+}
+
+// findIn looks in one folder.
+func (f *finder) findIn(folder, name string) (location, bool) {
+	entries, _ := f.machine.ReadDir(folder) // Python passes over a folder that it cannot list.
+	at, exact := search(entries, name)
+	var inner []string
+	if exact && f.isFolder(folder, entries[at]) {
+		inner = []string{machine.Join(folder, name)}
+		if found, ok := f.findFile(inner[0], "__init__"); ok {
+			found.folders = inner
 			return found, true
 		}
 	}
-	return location{origin: fromNamespace, folders: portions}, portions != nil
+	if found, ok := f.chooseFile(folder, entries[at:], name); ok {
+		return found, true
+	}
+	return location{origin: fromNamespace, folders: inner}, inner != nil
 }
 
 func (f *finder) findFile(folder, stem string) (location, bool) {

@@ -98,6 +98,12 @@ type FaultKind string
 const (
 	MissingModule FaultKind = "missing-module"
 	MissingName   FaultKind = "missing-name"
+	// EarlyName is one that its module has not come to yet, since it is importing the module that asks.
+	EarlyName FaultKind = "early-name"
+	// UnknownArgument, MissingArgument and TooManyArguments are calls that do not fit the function or class Name.
+	UnknownArgument  FaultKind = "unknown-argument"
+	MissingArgument  FaultKind = "missing-argument"
+	TooManyArguments FaultKind = "too-many-arguments"
 	// Refusal is a raise statement or an assertion of the package's own.
 	Refusal FaultKind = "refusal"
 	// NativeFailure is a file that the Loader said does not load.
@@ -111,6 +117,10 @@ type Fault struct {
 	// the module whose version or presence was tested last, if any was.
 	Module string `json:"module,omitempty"`
 	Name   string `json:"name,omitempty"`
+	// Argument is the one that is unknown or missing.
+	Argument string `json:"argument,omitempty"`
+	// Standard is set if Module is part of the standard library, in this Python or another.
+	Standard bool `json:"standard,omitempty"`
 	// File belongs to the module that lacks something, or is the native file.
 	File string `json:"file,omitempty"`
 	// Distribution is the wheel whose version a Refusal looked up last, if it did so in place of testing a module.
@@ -128,6 +138,11 @@ type Place struct {
 	Module string `json:"module"`
 	File   string `json:"file"`
 	Line   int    `json:"line"`
+}
+
+// IsWrongCall reports whether the fault is in the arguments of a call.
+func (f *Fault) IsWrongCall() bool {
+	return f.Kind == UnknownArgument || f.Kind == MissingArgument || f.Kind == TooManyArguments
 }
 
 // Asker returns the statement that fails, which is none for a subject that is itself missing.

@@ -29,6 +29,8 @@ type module struct {
 	dynamic value
 	// lazyAnnotations is set if annotations are not evaluated where they stand.
 	lazyAnnotations bool
+	// standard is set for a module of the standard library that has been read.
+	standard *standardModule
 	// declared holds the statements that only type checkers run.
 	declared []syntax.Stmt
 
@@ -51,7 +53,7 @@ type event struct {
 
 func (f *follower) note(e event) {
 	importing := f.frame.importing
-	e.required = f.frame.guards == 0 && f.sure(importing.scope.region)
+	e.required = f.cannotDoWithout()
 	importing.events = append(importing.events, e)
 	f.effects++
 }
@@ -109,7 +111,7 @@ func (f *follower) importModule(name string) *module {
 func (f *follower) newModule(name string, found location) *module {
 	m := &module{name: name, location: found, scope: &scope{region: f.region}}
 	m.open = found.origin != fromSource && found.origin != fromNamespace
-	m.openPath = m.open
+	m.openPath = m.open && found.origin != fromStandardLibrary
 	m.lazyAnnotations = !f.python.Version.Before("3.14")
 	return m
 }
@@ -128,7 +130,9 @@ func (f *follower) locate(parent *module, name string) (location, bool) {
 		if found, ok := f.finder.find(f.path, name); ok && (found.origin != fromNamespace || f.hooks.editable[name] == "") {
 			return found, true
 		}
-	case parent.origin == fromStandardLibrary || parent.origin == fromHook:
+	case parent.origin == fromStandardLibrary:
+		return location{origin: parent.origin}, !f.lacksStandardSubmodule(parent, name)
+	case parent.origin == fromHook:
 		return location{origin: parent.origin}, true
 	default:
 		if found, ok := f.finder.find(parent.folders, last); ok {
@@ -362,7 +366,7 @@ func (f *follower) importName(m *module, name string) value {
 		return nil
 	}
 	if m.origin == fromStandardLibrary {
-		return f.attribute(standard(m.name), name)
+		return f.externalAttribute(standard(m.name), name, "ImportError")
 	}
 	bound, isBound := m.scope.names[name]
 	if isBound && bound.maybe && bound.value == nil && f.hasSubmodule(m, name) {

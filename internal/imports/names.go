@@ -141,14 +141,17 @@ func (f *follower) moduleAttribute(m *module, name string, raises external) valu
 		f.risks++
 		return nil
 	}
-	f.missing(raises, &Fault{Kind: MissingName, Module: m.name, Name: name, File: m.place(), MaySupply: m.mayChangeItself()})
+	fault := &Fault{Kind: MissingName, Module: m.name, Name: name, File: m.place(), MaySupply: m.mayChangeItself()}
+	if m.running && m != f.frame.module && m.source.hasWord(name) {
+		fault.Kind = EarlyName
+	}
+	f.missing(raises, fault)
 	return nil
 }
 
 // mayHave reports whether a module is likely to have a name that was not seen to be bound.
 func (f *follower) mayHave(m *module, name string) bool {
-	// The order of imports is not exact enough to accuse a cycle.
-	if m.open || m.running || m.isRebound(name) {
+	if m.open || m.isRebound(name) || (m.running && !f.judgesCycleAt(m)) {
 		return true
 	}
 	// Unseen code may have imported a submodule.
@@ -162,6 +165,14 @@ func (f *follower) mayHave(m *module, name string) bool {
 	return m.mayChangeItself() && (m.folders == nil || m.source.hasWord(name))
 }
 
+// judgesCycleAt reports whether a module that is still being imported may be accused. Unseen code can enter a
+// cycle at another point, and those of published packages work. So only the user's own code is judged.
+func (f *follower) judgesCycleAt(m *module) bool {
+	return f.region == certain && m.scope.region == certain && m.source != nil && !isPublished(m.file)
+}
+
+func isPublished(file string) bool { return strings.Contains(file, "-packages/") }
+
 // place returns a module's file, or a namespace's first folder.
 func (m *module) place() string {
 	if m.file == "" && len(m.folders) > 0 {
@@ -172,9 +183,10 @@ func (m *module) place() string {
 
 // missingModule raises for a module that was not found, unless something unseen is likely to supply it.
 func (f *follower) missingModule(parent *module, name string) {
-	fault := &Fault{Kind: MissingModule, Module: name}
+	fault := &Fault{Kind: MissingModule, Module: name, Standard: isStandardSomewhere(topOf(name))}
 	if parent != nil {
 		fault.File = parent.place()
+		fault.Standard = parent.origin == fromStandardLibrary
 	}
 	if f.mayBeSupplied(parent, name) {
 		f.risks++

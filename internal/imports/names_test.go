@@ -72,13 +72,15 @@ func compareNames(t *testing.T, real census, asked map[string]bool) {
 	g := &gatherer{Trace: new(Trace), required: map[*module]bool{}}
 	g.visit(f.modules[real.Subject], true)
 	for reached, required := range g.required {
-		if _, imported := real.Modules[reached.name]; required && !imported && reached.failure == nil && !reached.replaced {
+		if _, imported := real.Modules[reached.name]; required && !imported && reached.failure == nil && !f.modules[topOf(reached.name)].source.mentions("sys.modules.pop") {
 			t.Errorf("import %s does not import %s, which the model takes for certain", real.Subject, reached.name)
 		}
 	}
 	accused := func(module, name string) bool {
 		key := fmt.Sprint(module, len(real.Modules[module]), name)
-		if asked[key] || strings.HasPrefix(name, "__") {
+		// Cython and SWIG keep their own state in modules that nothing imports.
+		isPrivate := strings.HasPrefix(name, "__") || module == "cython_runtime" || strings.HasPrefix(module, "swig_runtime")
+		if asked[key] || isPrivate {
 			return false
 		}
 		asked[key] = true

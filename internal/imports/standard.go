@@ -12,7 +12,7 @@ import (
 // The standard library is not followed. The parts of it that decide imports are modelled here.
 
 // standard returns the value of one of its modules.
-func standard(name string) value {
+func standard(name string) external {
 	switch name {
 	case "posixpath", "ntpath":
 		return external("os.path")
@@ -69,7 +69,8 @@ func isModelled(name external) bool {
 	return false
 }
 
-func (f *follower) externalAttribute(of external, name string) value {
+func (f *follower) externalAttribute(of external, name string, raises external) value {
+	f.linkStandard(string(of), name, raises)
 	if !isModelled(of) {
 		f.risks++
 		return nil

@@ -1,7 +1,6 @@
 package imports
 
 import (
-	"slices"
 	"strings"
 )
 
@@ -46,10 +45,13 @@ func (f *finder) mayBeBuiltIn(name string) bool {
 func (f *finder) inStandardLibrary(name string) bool {
 	entries, _ := f.machine.ReadDir(f.python.Stdlib)
 	if _, listed := search(entries, "typing.py"); !listed {
-		return slices.Contains(strings.Fields(inEveryRelease+inSomeReleases), name)
+		return isStandardSomewhere(name)
 	}
 	_, isPackage := search(entries, name)
 	_, isModule := f.findFile(f.python.Stdlib, name)
 	_, isExtension := f.findFile(f.python.ExtensionDir(), name)
 	return isPackage || isModule || isExtension
 }
+
+// isStandardSomewhere reports whether a top-level module is in the standard library of any release.
+func isStandardSomewhere(name string) bool { return hasWord(inEveryRelease+inSomeReleases, name) }

@@ -272,6 +272,9 @@ func (f *follower) link(names []string) {
 		first, rest, _ := strings.Cut(name, ".")
 		v := f.lookUp(first)
 		for attribute := range strings.SplitSeq(rest, ".") {
+			if of, isExternal := v.(external); isExternal && f.raised == nil {
+				f.linkStandard(string(of), attribute, "AttributeError")
+			}
 			if _, isModule := v.(*module); !isModule {
 				f.risks++
 				break
@@ -289,7 +292,7 @@ func (f *follower) annotation(e syntax.Expr) {
 
 func (f *follower) defineClass(s *syntax.Class) {
 	f.link(s.Uses)
-	defined := &class{bases: f.evaluateAll(s.Bases)}
+	defined := &class{def: s, module: f.frame.module, bases: f.evaluateAll(s.Bases)}
 	if f.raised != nil {
 		return
 	}

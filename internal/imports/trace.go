@@ -72,7 +72,7 @@ func (e *exception) report() *Fault {
 		}
 	}
 	// Only a published message is quoted. A user's own could hold anything.
-	if !strings.Contains(fault.Asker().File, "-packages/") {
+	if !isPublished(fault.Asker().File) {
 		fault.Message = ""
 	}
 	return &fault

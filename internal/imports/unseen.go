@@ -81,8 +81,7 @@ func changesIndented(text, name string) bool {
 
 // mayBeSupplied reports whether a module that is in no folder could be imported all the same.
 func (f *follower) mayBeSupplied(parent *module, name string) bool {
-	top := topOf(name)
-	if slices.ContainsFunc(f.hooks.installers, func(m *module) bool { return topOf(m.name) == top || m.source.quotes(top) }) {
+	if f.isHooked(topOf(name)) {
 		return true
 	}
 	if _, likely := f.finder.find(f.hooks.likelyFolders, name); parent == nil && (likely || f.python.HasArchives) {
@@ -103,6 +102,11 @@ func (f *follower) mayBeSupplied(parent *module, name string) bool {
 		}
 	}
 	return false
+}
+
+// isHooked reports whether a finder that a package has installed seems to be for a top-level module.
+func (f *follower) isHooked(top string) bool {
+	return slices.ContainsFunc(f.hooks.installers, func(m *module) bool { return topOf(m.name) == top || m.source.quotes(top) })
 }
 
 func (m *module) mayAddSubmodule(last string) bool {

@@ -57,8 +57,15 @@ type decorated struct {
 	result   value
 }
 
-// class is a Python class. Only its bases are known, for matching exceptions.
-type class struct{ bases []value }
+// class is a Python class. Its bases serve to match exceptions, and its __init__ to judge a call.
+type class struct {
+	def    *syntax.Class
+	module *module
+	bases  []value
+	// searched is set once initializer has been looked for.
+	searched    bool
+	initializer *function
+}
 
 // collection is a tuple, list, set or dictionary.
 type collection struct {

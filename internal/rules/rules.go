@@ -45,6 +45,8 @@ func All() []rule.Rule {
 		loading.FilePermission,
 		loading.CorruptFile,
 		packages.ModuleShadowed,
+		packages.ImportCycle,
+		packages.UnfitPython,
 		packages.ModuleMissing,
 		packages.DuplicatePackages,
 		windows.TwoOpenMPs,

@@ -33,6 +33,7 @@ func (p *parser) decorated() Stmt {
 		return definition
 	case *Class:
 		definition.Uses = uses
+		definition.Decorated = true
 		return definition
 	}
 	p.fail("expected a definition")
@@ -107,13 +108,20 @@ func (p *parser) dottedNames(names []string, ends func() bool) []string {
 // parameters reads a function's signature up to its colon.
 func (p *parser) parameters() (parameters []Parameter) {
 	p.expect("(")
+	afterStar := false
 	for ; !p.accept(")"); p.separator(")") {
-		var parameter Parameter
+		parameter := Parameter{KeywordOnly: afterStar}
 		if p.is("*") || p.is("**") {
 			parameter.Stars = len(p.token.text)
+			afterStar = true
 			p.advance()
 		}
-		if p.accept("/") || p.token.kind != word {
+		if p.accept("/") {
+			for i := range parameters {
+				parameters[i].PositionalOnly = true
+			}
+		}
+		if p.token.kind != word {
 			continue
 		}
 		parameter.Name = p.name()

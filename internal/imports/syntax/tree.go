@@ -63,10 +63,11 @@ type (
 	// Class defines a class. Uses holds the dotted names in its decorators.
 	Class struct {
 		Pos
-		Name  string
-		Uses  []string
-		Bases []Expr
-		Body  []Stmt
+		Name      string
+		Uses      []string
+		Decorated bool
+		Bases     []Expr
+		Body      []Stmt
 	}
 	// If has an elif as the only statement of its Else.
 	If struct {
@@ -150,6 +151,8 @@ type Parameter struct {
 	Name    string
 	Stars   int
 	Default Expr
+	// PositionalOnly is set before a slash, and KeywordOnly after a star.
+	PositionalOnly, KeywordOnly bool
 }
 
 // Expr is one of the expression types below.

@@ -175,24 +175,10 @@ func missingAdvice(f *rule.Facts, x *rule.Failure) finding.Remedy {
 	return finding.Remedy{Summary: "install the package that provides " + x.Wanted}
 }
 
-// checkAbsent reports required packages that are not installed and, in a
-// thorough check, libraries that are on record but not on disk.
+// checkAbsent reports, in a thorough check, libraries that are on record but not on disk.
 func checkAbsent(f *rule.Facts) (findings []finding.Finding) {
-	for _, name := range f.Absent {
-		found := finding.Finding{
-			Severity: finding.Error,
-			Culprit:  name,
-			Summary:  "`import " + name + "` will fail: it is not installed for this interpreter",
-			Avoid:    "installing it with another environment's pip",
-		}
-		if f.Python != nil {
-			found.Add("looked", "in "+rule.List(f.Python.Path))
-		}
-		found.Advise("install it, or check that the right environment is active")
-		findings = append(findings, found)
-	}
 	if !f.Thorough {
-		return findings
+		return nil
 	}
 	for _, missing := range f.MissingFiles(func(string) bool { return true }) {
 		found := finding.Finding{

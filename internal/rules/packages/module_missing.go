@@ -19,7 +19,25 @@ import (
 var ModuleMissing = rule.Rule{
 	Cause:         cause.ModuleMissing,
 	ExplainImport: explainModuleMissing,
-	Check:         checkEmptyModules,
+	Check:         func(f *rule.Facts) []finding.Finding { return append(checkAbsent(f), checkEmptyModules(f)...) },
+}
+
+// checkAbsent reports the packages that the user named and that are not installed.
+func checkAbsent(f *rule.Facts) (findings []finding.Finding) {
+	for _, name := range f.Absent {
+		found := finding.Finding{
+			Severity: finding.Error,
+			Culprit:  name,
+			Summary:  "`import " + name + "` will fail: it is not installed for this interpreter",
+			Avoid:    "installing it with another environment's pip",
+		}
+		if f.Python != nil {
+			found.Add("looked", "in "+rule.List(f.Python.Path))
+		}
+		found.Advise("install it, or check that the right environment is active")
+		findings = append(findings, found)
+	}
+	return findings
 }
 
 func explainModuleMissing(f *rule.Facts, x *rule.ImportFault) *finding.Finding {

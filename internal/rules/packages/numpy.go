@@ -3,6 +3,7 @@ package packages
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/culprit/culprit/internal/finding"
 	"github.com/culprit/culprit/internal/inventory/python"
@@ -11,24 +12,26 @@ import (
 	"github.com/culprit/culprit/internal/plan"
 	"github.com/culprit/culprit/internal/rules/propose"
 	"github.com/culprit/culprit/internal/rules/rule"
+	"github.com/culprit/culprit/internal/version"
 )
 
-// checkNumPy finds an import whose extension module was compiled against NumPy 1,
-// which NumPy 2 refuses. The loader sees nothing of that.
+// checkNumPy finds an import whose extension module was compiled for a NumPy that the
+// installed one refuses to stand in for. The loader sees nothing of that.
 func checkNumPy(f *rule.Facts) (findings []finding.Finding) {
 	numpy := f.Python.Distribution("numpy")
-	if numpy == nil || numpy.Version.Major() < 2 {
+	if numpy == nil || numpy.Version == "" {
 		return nil
 	}
 	// One wheel is built with one NumPy, and searching a file takes a while.
 	sound := map[string]bool{"numpy": true}
-	isOld := func(module *loader.Module) bool {
+	isUnfit := func(module *loader.Module) bool {
 		top := rule.TopModule(f.Python.ModuleName(module.Path))
 		if sound[top] {
 			return false
 		}
-		sound[top] = module.File.HasString("numpy._core")
-		return !sound[top] && importsArrayAPI(module.File)
+		needed := neededNumPy(module.File, numpy.Version)
+		sound[top] = needed != "" && needed.Allows(numpy.Version)
+		return needed != "" && !sound[top]
 	}
 	for _, o := range f.Outcomes {
 		if o.Stage.When != plan.Import || o.Failed != nil {
@@ -41,7 +44,7 @@ func checkNumPy(f *rule.Facts) (findings []finding.Finding) {
 			// What the import takes from other frameworks is judged with those.
 			own := f.Simulator.FrameworkOf(load.Root.Path) == o.Framework || slices.Contains(o.Framework.Code, load.Root.Path)
 			required := o.Followed.Requires(load.Root.Path) && f.Simulator.FrameworkOf(load.Root.Path) == nil
-			return (required || (own && o.Followed == nil)) && isOld(load.Root)
+			return (required || (own && o.Followed == nil)) && isUnfit(load.Root)
 		})
 		if i < 0 {
 			continue
@@ -55,18 +58,41 @@ func checkNumPy(f *rule.Facts) (findings []finding.Finding) {
 		}
 		found := finding.Finding{Severity: rule.SeverityFor(o.Framework, finding.Error), Culprit: "numpy"}
 		found.Break(o.ID(), o.Consequence())
-		found.Summary = fmt.Sprintf("%s: %s was built for NumPy 1, and NumPy is %s", o.Consequence(), builder, numpy.Version)
+		needed := neededNumPy(o.Loads[i].Root.File, numpy.Version)
 		found.Add("built", f.Describe(module))
-		found.Add("shows as", "_ARRAY_API not found")
-		found.Propose(propose.Hold(f, "numpy", "<2"))
-		found.Advise("move to a later release of " + title + ", built for NumPy 2")
+		found.Propose(propose.Hold(f, "numpy", needed))
+		if least := needed.Lowest(); least != "" {
+			found.Summary = fmt.Sprintf("%s: %s was built for NumPy %s or later, and NumPy is %s", o.Consequence(), builder, least, numpy.Version)
+			found.Add("shows as", "module was compiled against NumPy C-API version")
+		} else {
+			found.Summary = fmt.Sprintf("%s: %s was built for NumPy 1, and NumPy is %s", o.Consequence(), builder, numpy.Version)
+			found.Add("shows as", "_ARRAY_API not found, or numpy.dtype size changed")
+			found.Advise("move to a later release of " + title + ", built for NumPy 2")
+		}
 		findings = append(findings, found)
 	}
 	return findings
 }
 
-// importsArrayAPI goes by the texts that import_array() compiles into a module.
-// NumPy 2's version of it has one more, since it tries numpy._core first.
-func importsArrayAPI(file *object.File) bool {
-	return file.HasString("_ARRAY_API not found") || file.HasString("_ARRAY_API is NULL pointer")
+// neededNumPy goes by the texts that NumPy's headers compile into a module, and returns "" if it has none
+// that matter. It states only the bound that the installed release could be on the wrong side of.
+func neededNumPy(file *object.File, installed version.Version) version.Spec {
+	if installed.Major() < 2 {
+		const refusal = "module was compiled against NumPy C-API version 0x%x (NumPy "
+		for text := range file.Strings(refusal) {
+			least, _, _ := strings.Cut(strings.TrimPrefix(text, refusal), ")")
+			return version.Spec(">=" + least)
+		}
+		return ""
+	}
+	// NumPy 2's import_array() tries numpy._core first.
+	if file.HasString("numpy._core") {
+		return ">=1"
+	}
+	importsAPI := file.HasString("_ARRAY_API not found") || file.HasString("_ARRAY_API is NULL pointer")
+	// Cython compares the size of NumPy's types, also in a module that uses nothing else of it.
+	if importsAPI || (file.HasString("numpy.core.multiarray failed to import") && file.HasString("size changed")) {
+		return "<2"
+	}
+	return ""
 }

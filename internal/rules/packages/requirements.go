@@ -82,6 +82,8 @@ func explainIncompatibleImport(f *rule.Facts, x *rule.ImportFault) *finding.Find
 	}
 	x.AddChain(found)
 	switch {
+	case x.IsWrongCall():
+		found.Summary = fmt.Sprintf("%s calls %s %s", x.AskerName(), x.Wanted(), describeMisfit(x))
 	case len(x.Chain) == 0, x.AskingWheel == nil && x.Kind != imports.Refusal:
 		found.Summary = fmt.Sprintf("%s has no %s", x.OtherName(), x.Wanted())
 		found.Advise("check the name, or install a release that has it")
@@ -110,21 +112,38 @@ func explainIncompatibleImport(f *rule.Facts, x *rule.ImportFault) *finding.Find
 
 // proposeFittingRelease moves whichever side is outside the bounds that are declared for it.
 func proposeFittingRelease(f *rule.Facts, found *finding.Finding, x *rule.ImportFault) {
-	for _, side := range []*python.Distribution{x.OtherWheel, x.AskingWheel} {
-		if side == nil {
-			continue
-		}
-		broken := slices.DeleteFunc(boundsOn(f, side.Name), func(r requirement) bool { return packaging.Allows(r.Spec, side.Version) })
-		if len(broken) > 0 {
-			found.Root = side.Name
-			addDeclarations(found, broken)
-			found.Propose(meetBounds(f, side.Name))
-			return
-		}
+	if proposeBounds(f, found, x.OtherWheel) || proposeBounds(f, found, x.AskingWheel) {
+		return
 	}
 	found.Add("declares", "no bound that is broken, so the installer saw nothing wrong")
 	found.Advise(fmt.Sprintf("move %s to the release that %s was made for, or %[3]s to one made for %[4]s",
 		topWord(x.OtherName()), x.AskerName(), topWord(x.AskerName()), x.OtherName()))
+}
+
+// proposeBounds moves a wheel that is outside the bounds that are declared for it, and reports whether it is.
+func proposeBounds(f *rule.Facts, found *finding.Finding, wheel *python.Distribution) bool {
+	if wheel == nil {
+		return false
+	}
+	broken := slices.DeleteFunc(boundsOn(f, wheel.Name), func(r requirement) bool { return packaging.Allows(r.Spec, wheel.Version) })
+	if len(broken) == 0 {
+		return false
+	}
+	found.Root = wheel.Name
+	addDeclarations(found, broken)
+	found.Propose(meetBounds(f, wheel.Name))
+	return true
+}
+
+// describeMisfit says how a call does not fit what it calls.
+func describeMisfit(x *rule.ImportFault) string {
+	switch x.Kind {
+	case imports.UnknownArgument:
+		return fmt.Sprintf("with the argument %s, which %s does not take", x.Argument, x.OtherName())
+	case imports.MissingArgument:
+		return fmt.Sprintf("without the argument %s, which %s requires", x.Argument, x.OtherName())
+	}
+	return "with more arguments than " + x.OtherName() + " takes"
 }
 
 func addDeclarations(found *finding.Finding, requirements []requirement) {

@@ -54,7 +54,7 @@ func askAboutImport(f *rule.Facts, followed *plan.Followed) finding.Question {
 	case trace == nil, f.ImportFails(followed.Framework):
 	case trace.Unread != nil:
 		return finding.Ask(fmt.Sprintf("cannot follow %s: %s", trace.Unread[0].File, trace.Unread[0].Reason), trial)
-	case slices.Contains(trace.Hidden, rule.TopModule(followed.Subject.Module)):
+	case isHidden(followed):
 		return finding.Ask(followed.Action()+" goes through an import hook, which looking cannot follow", trial)
 	case !followed.Framework.Incidental || followed.Framework.Wanted:
 		if x := weightyDoubt(f, followed); x != nil {
@@ -62,6 +62,14 @@ func askAboutImport(f *rule.Facts, followed *plan.Followed) finding.Question {
 		}
 	}
 	return finding.Question{}
+}
+
+// isHidden reports whether the subject itself comes from an import hook. A plan may know what the hook does.
+func isHidden(followed *plan.Followed) bool {
+	subject := followed.Subject.Module
+	return slices.ContainsFunc(followed.Trace.Hidden, func(hidden string) bool {
+		return hidden == rule.TopModule(subject) || (followed.Framework.Marker == "" && strings.HasPrefix(subject+".", hidden+"."))
+	})
 }
 
 func cutLast(module string) (parent, last string, dotted bool) {
@@ -110,6 +118,8 @@ func describeDoubt(x *rule.ImportFault) string {
 		return place + " seems to raise an exception"
 	case len(x.Chain) == 0:
 		return x.OtherName() + " seems to lack " + x.Wanted()
+	case x.IsWrongCall():
+		return fmt.Sprintf("%s seems to call %s %s", place, x.Wanted(), describeMisfit(x))
 	case x.MaySupply:
 		return fmt.Sprintf("%s needs %s, which only code that was not followed could supply", place, x.Wanted())
 	}

@@ -78,9 +78,12 @@ func (x *ImportFault) AddChain(found *finding.Finding) {
 		return
 	}
 	asker := x.Asker()
-	if x.Kind == imports.Refusal {
+	switch {
+	case x.Kind == imports.Refusal:
 		found.Add("raises", fmt.Sprintf("at %s:%d", asker.File, asker.Line))
-	} else {
+	case x.IsWrongCall():
+		found.Add("calls", fmt.Sprintf("%s, at %s:%d", x.Wanted(), asker.File, asker.Line))
+	default:
 		found.Needs(fmt.Sprintf("%s, at %s:%d", x.Wanted(), asker.File, asker.Line))
 	}
 	var packages []string

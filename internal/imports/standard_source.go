@@ -1,0 +1,164 @@
+package imports
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/culprit/culprit/internal/imports/syntax"
+	"github.com/culprit/culprit/internal/machine"
+)
+
+// The standard library is not played, but its files say which names this release has.
+
+// locateStandard finds the file of one of its modules, which it lacks if the module is built in or an alias.
+func (f *finder) locateStandard(name string) (found location, ok bool) {
+	parent, last := splitLast(name)
+	folder := f.python.Stdlib
+	if parent != "" {
+		folder = machine.Join(folder, strings.ReplaceAll(parent, ".", "/"))
+	}
+	return f.findIn(folder, last)
+}
+
+// standardNames holds all that any statement of a module binds.
+type standardNames map[string]bool
+
+// standardModule is what the file of a module says. Its names are nil if the module may have any.
+type standardModule struct {
+	source *source
+	names  standardNames
+}
+
+// readStandard reads an imported module of the standard library once. It returns nil for any other name.
+func (f *follower) readStandard(name string) *standardModule {
+	m := f.modules[name]
+	if m == nil || m.origin != fromStandardLibrary || m.replaced {
+		return nil
+	}
+	if m.standard != nil {
+		return m.standard
+	}
+	m.standard = new(standardModule)
+	found, _ := f.finder.locateStandard(name)
+	if found.origin != fromSource || found.file == "" {
+		return m.standard
+	}
+	if code, err := f.sources.scan(f.machine, found.file); err == nil {
+		names := make(standardNames, len(code.Body))
+		names.addStatements(code.Body)
+		if len(names) > 0 && !names["*"] && !names["__getattr__"] {
+			*m.standard = standardModule{source: code, names: names}
+		}
+	}
+	return m.standard
+}
+
+func (names standardNames) addStatements(blocks ...[]syntax.Stmt) {
+	for _, block := range blocks {
+		for _, s := range block {
+			names.addStatement(s)
+		}
+	}
+}
+
+func (names standardNames) addStatement(s syntax.Stmt) {
+	switch s := s.(type) {
+	case *syntax.Def:
+		names[s.Name] = true
+	case *syntax.Class:
+		names[s.Name] = true
+	case *syntax.Import:
+		names.addAliases(s.Names)
+	case *syntax.From:
+		names.addAliases(s.Names)
+	case *syntax.Assign:
+		names.addTargets(s.Targets...)
+	case *syntax.If:
+		names.addStatements(s.Body, s.Else)
+	case *syntax.Loop:
+		names.addTargets(s.Target)
+		names.addStatements(s.Body, s.Else)
+	case *syntax.With:
+		names.addTargets(s.Targets...)
+		names.addStatements(s.Body)
+	case *syntax.Match:
+		names.addStatements(s.Cases...)
+	case *syntax.Try:
+		names.addStatements(s.Body, s.Else, s.Finally)
+		for _, handler := range s.Handlers {
+			names.addStatements(handler.Body)
+		}
+	}
+}
+
+func (names standardNames) addAliases(aliases []syntax.Alias) {
+	for _, alias := range aliases {
+		names[topOf(alias.Name)] = true
+		names[alias.As] = true
+	}
+}
+
+func (names standardNames) addTargets(targets ...syntax.Expr) {
+	for _, target := range targets {
+		switch target := target.(type) {
+		case *syntax.Name:
+			names[target.ID] = true
+		case *syntax.Collection:
+			names.addTargets(target.Items...)
+		}
+	}
+}
+
+// linkStandard raises if a module of the standard library lacks a name. Code that
+// could do without it is not judged, so that fewer of those files are read.
+func (f *follower) linkStandard(module, name string, raises external) {
+	if !f.cannotDoWithout() {
+		return
+	}
+	m := f.readStandard(module)
+	if m == nil || m.names == nil || m.names[name] || strings.HasPrefix(name, "__") {
+		return
+	}
+	// The answer is kept, since most of these are submodules that are used again and again.
+	_, isSubmodule := f.finder.locateStandard(module + "." + name)
+	m.names[name] = isSubmodule || m.mayMake(name) || f.isHooked(topOf(module))
+	if !m.names[name] {
+		f.missing(raises, &Fault{Kind: MissingName, Module: module, Name: name, Standard: true})
+	}
+}
+
+func (m *standardModule) mayMake(name string) bool {
+	return slices.Contains(m.source.Globals, name) || m.source.quotes(name) ||
+		m.source.mentions(name+" :=", "globals()[", "globals().update", "= globals()", "globals())", "global_enum", "_convert_(")
+}
+
+// cannotDoWithout reports whether the code that is being played is sure to run, and has nothing to catch its failure.
+func (f *follower) cannotDoWithout() bool {
+	return f.frame.guards == 0 && f.sure(f.frame.importing.scope.region)
+}
+
+// lacksStandardSubmodule reports whether a package of the standard library has no such file, and makes no such alias.
+func (f *follower) lacksStandardSubmodule(parent *module, name string) bool {
+	if _, found := f.finder.locateStandard(name); found {
+		return false
+	}
+	above, _ := f.finder.locateStandard(parent.name)
+	if above.folders == nil || above.file == "" {
+		return false
+	}
+	code, err := f.sources.scan(f.machine, above.file)
+	return err == nil && !code.mentions("sys.modules", "__path__")
+}
+
+// setStandardName notes that a package has added a name to the standard library, as some do for older code.
+func (f *follower) setStandardName(module string, name value) {
+	m := f.readStandard(module)
+	if m == nil || m.names == nil {
+		return
+	}
+	if known, ok := name.(text); ok {
+		m.names[string(known)] = true
+	} else {
+		m.names = nil
+	}
+}

@@ -1,0 +1,30 @@
+package packages
+
+import (
+	"fmt"
+
+	"github.com/culprit/culprit/internal/cause"
+	"github.com/culprit/culprit/internal/finding"
+	"github.com/culprit/culprit/internal/rules/rule"
+)
+
+// UnfitPython finds that a package needs a part of the standard library that this release of Python lacks.
+var UnfitPython = rule.Rule{Cause: cause.PackageIncompatible, ExplainImport: explainUnfitPython}
+
+func explainUnfitPython(f *rule.Facts, x *rule.ImportFault) *finding.Finding {
+	// A wheel can stand in for a module that has gone, as setuptools does for distutils.
+	_, hasFormerHome := formerHomes[x.Module]
+	mayLackBackport := x.Name == "" && unmetBy(f, x.AskingWheel) != nil
+	if !x.Standard || len(x.Chain) == 0 || hasFormerHome || mayLackBackport {
+		return nil
+	}
+	python := "Python " + string(f.Python.Version.Cut(2))
+	found := &finding.Finding{Culprit: topWord(x.AskerName())}
+	found.Summary = fmt.Sprintf("%s needs %s, which the standard library of this %s does not have", x.AskerName(), x.Wanted(), python)
+	x.AddChain(found)
+	addOrigin(f, found, x.AskingWheel)
+	if !proposeBounds(f, found, x.AskingWheel) {
+		found.Advise(fmt.Sprintf("use a release of %s for %s, or a Python that has %s", found.Culprit, python, x.Wanted()))
+	}
+	return found
+}

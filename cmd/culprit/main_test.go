@@ -56,7 +56,7 @@ func TestImportsFlowOneWay(t *testing.T) {
 		parallel typo version shell cause finding redact datafile machine shell/play journal object
 		loader gpu gpu/nvidia knowledge inventory imports discover plan trial solve remedy
 		rules/rule rules/propose rules/loading rules/packages rules/device rules/windows rules/julia rules logs diagnose
-		inspect view/staged installer fix watch probe diff slurm view/snapshot view/image view report command
+		inspect view/staged installer fix watch probe experiment diff slurm view/snapshot view/image view report command
 		cli`)
 	stage := func(pkg string) int {
 		name := strings.TrimPrefix(pkg, module+"/internal/")

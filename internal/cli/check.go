@@ -13,6 +13,7 @@ func (a *app) checkCommand() *cobra.Command {
 	var q questionFlags
 	var verdict report.Verdict
 	var container imageFlags
+	var trials tryFlags
 	cmd := &cobra.Command{
 		Use:   "check [TARGET...]",
 		Short: "Say why a GPU stack will not load, and how to fix it",
@@ -22,6 +23,7 @@ TARGET is an environment or project folder, a Python or Julia, a program or a
 library. Without one, the active environment is checked.`,
 		Example: `  culprit                                  the active environment
   culprit ~/envs/ml --import cupy,torch    these imports, in this order
+  culprit --try                            really import, and work on the GPU
   culprit --gpu sm_120 --driver 570.26     would it work on that machine?
   culprit --require torch --strict         as a gate in CI
   culprit --image app.tar --gpu A100 --driver 535.104
@@ -38,6 +40,9 @@ library. Without one, the active environment is checked.`,
 			if question.Source.Image, err = container.source(cmd); err != nil {
 				return err
 			}
+			if question.Try, err = trials.options(cmd); err != nil {
+				return err
+			}
 			verdict.Notes = q.notes
 			result, err := check.Run(question, args, verdict)
 			if err != nil {
@@ -48,6 +53,7 @@ library. Without one, the active environment is checked.`,
 		},
 	}
 	q.checkFlags(cmd)
+	trials.add(cmd)
 	cmd.Flags().IntVar(&q.pid, "pid", 0, "check the running process `N`, with what it has loaded")
 	cmd.Flags().BoolVar(&verdict.Strict, "strict", false, "exit with 1 on a warning too")
 	cmd.Flags().BoolVar(&q.notes, "notes", false, "also show findings that have no consequence")

@@ -22,6 +22,7 @@ func (a *app) fixCommand() *cobra.Command {
 	var q questionFlags
 	var request repair.Request
 	var yes bool
+	var trials tryFlags
 	var maxDownload string
 	cmd := &cobra.Command{
 		Use:   "fix [TARGET]",
@@ -47,10 +48,14 @@ never run. Without a terminal, nothing changes unless --yes is given.`,
 				return err
 			}
 			request.Compare = !yes || request.DryRun
+			if request.Question.Try, err = trials.options(cmd); err != nil {
+				return err
+			}
 			return a.fix(cmd.Context(), request, yes)
 		},
 	}
 	q.checkFlags(cmd)
+	trials.add(cmd)
 	flags := cmd.Flags()
 	flags.BoolVar(&request.DryRun, "dry-run", false, "show the plan and change nothing")
 	flags.BoolVarP(&yes, "yes", "y", false, "do not ask")

@@ -5,12 +5,10 @@ import (
 	"fmt"
 	"os"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
-	"github.com/culprit/culprit/internal/finding"
 	"github.com/culprit/culprit/internal/view"
 )
 
@@ -63,37 +61,4 @@ func (f *imageFlags) source(cmd *cobra.Command) (*view.ImageSource, error) {
 	}
 	progress := new(progressLine)
 	return &view.ImageSource{Reference: f.reference, Platform: f.platform, Env: env, Progress: progress.show, Opened: progress.clear}, nil
-}
-
-// progressLine rewrites one line on a terminal, and adds a line now and then to a log.
-type progressLine struct {
-	terminal bool
-	next     time.Time
-	width    int
-}
-
-func (p *progressLine) show(what string, done, total int64) {
-	if p.next.IsZero() {
-		p.terminal = term.IsTerminal(int(os.Stderr.Fd()))
-	} else if time.Now().Before(p.next) {
-		return
-	}
-	text := "reading the image's " + what + ": " + finding.Size(done)
-	if total > 0 {
-		text += " of " + finding.Size(total)
-	}
-	p.next = time.Now().Add(5 * time.Second)
-	if !p.terminal {
-		fmt.Fprintln(os.Stderr, text)
-		return
-	}
-	p.next = time.Now().Add(100 * time.Millisecond)
-	p.width = max(p.width, len(text))
-	fmt.Fprintf(os.Stderr, "\r%-*s", p.width, text)
-}
-
-func (p *progressLine) clear() {
-	if p.width > 0 {
-		fmt.Fprintf(os.Stderr, "\r%*s\r", p.width, "")
-	}
 }

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"strings"
@@ -15,8 +16,9 @@ import (
 func (a *app) runCommand() *cobra.Command {
 	var request run.Request
 	var reportFile string
+	var trials tryFlags
 	cmd := &cobra.Command{
-		Use:   "run [--fix] [--report FILE] -- COMMAND [ARG...]",
+		Use:   "run [--fix [--try]] [--report FILE] -- COMMAND [ARG...]",
 		Short: "Run a command, watch what it really loads, and diagnose a failure",
 		Long: `Run a command, watch what it and its children really load, and diagnose a
 failure or a silent fallback to the CPU.
@@ -31,6 +33,13 @@ terminal, signals and exit status. The diagnosis goes to standard error.`,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if len(args) == 0 {
 				return misuse(cmd, "COMMAND is missing")
+			}
+			var err error
+			if request.Try, err = trials.options(cmd); err != nil {
+				return err
+			}
+			if request.Try != nil && !request.Fix {
+				return errors.New("--try finds variables for --fix to mend, so give that too")
 			}
 			if reportFile != "" {
 				// Better to refuse now than after a long job.
@@ -52,6 +61,7 @@ terminal, signals and exit status. The diagnosis goes to standard error.`,
 	}
 	cmd.Flags().SetInterspersed(false)
 	cmd.Flags().BoolVar(&request.Fix, "fix", false, "start the command with the simulated variable fixes; nothing on disk changes")
+	trials.add(cmd)
 	cmd.Flags().StringVar(&reportFile, "report", "", "write the diagnosis to `FILE` as JSON, in place of standard error")
 	return cmd
 }

@@ -53,6 +53,8 @@ type Options struct {
 	Open []finding.Question
 	// Observed is set for a process that was seen running.
 	Observed *Observed
+	// Tried is set once trials have been made.
+	Tried *Tried
 
 	// traces is shared by a diagnosis and its repetitions.
 	traces *imports.Cache
@@ -101,6 +103,7 @@ func Run(m *machine.Machine, cache *loader.Cache, target Target, options Options
 	d.Ignored = len(all) - len(d.Findings)
 	d.qualifyActivation()
 	d.collectQuestions()
+	d.applyTried()
 	return d, nil
 }
 

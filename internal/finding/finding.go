@@ -48,6 +48,9 @@ type Finding struct {
 	// culprits that share it.
 	Breaks []string `json:"breaks,omitempty"`
 	Others []string `json:"other_culprits,omitempty"`
+	// AskedBy is the package whose code fails, and LackedBy the one that lacks or refuses what it asks for.
+	AskedBy  *Release `json:"asked_by,omitempty"`
+	LackedBy *Release `json:"lacked_by,omitempty"`
 	// Fixes are alternatives, best first.
 	Fixes []Fix `json:"fixes"`
 	// Avoid names a popular fix that does harm or nothing here.
@@ -68,6 +71,12 @@ type Finding struct {
 	Involves []string `json:"-"`
 	// Remedies are what a rule proposes. Those that hold up become Fixes.
 	Remedies []Remedy `json:"-"`
+}
+
+// Release is an installed wheel.
+type Release struct {
+	Name    string `json:"name"`
+	Version string `json:"version"`
 }
 
 // Stage identifies something that a user does with a subject. It is the same in every diagnosis of a target.

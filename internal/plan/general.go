@@ -174,7 +174,7 @@ func ForProgram(name string, process *loader.Process, load *loader.Load) *Outcom
 
 // PlayDriver opens only the driver, as any program would.
 func (t *Simulator) PlayDriver() *Outcome {
-	f := &Framework{Plan: &Plan{Name: "CUDA", Title: "CUDA"}}
+	f := &Framework{Plan: &Plan{Name: DriverStage().Subject, Title: "CUDA"}}
 	return t.newState().play(f, &Stage{When: Use, Action: "all GPU work", Steps: []Step{{Driver: true}}})
 }
 

@@ -9,6 +9,9 @@ import (
 // KnetKernels is the name of the stage that opens Knet's own library.
 const KnetKernels = "knet"
 
+// DriverStage identifies the opening of the driver, which all GPU work goes through.
+func DriverStage() finding.Stage { return finding.Stage{Subject: "CUDA", Name: string(Use)} }
+
 // ID identifies the stage across diagnoses.
 func (o *Outcome) ID() finding.Stage { return o.Framework.stageID(o.Stage) }
 

@@ -34,6 +34,9 @@ type Check struct {
 	Findings     []finding.Finding  `json:"findings"`
 	// LaterChecks says what an older snapshot lacks for the checks that were added since.
 	LaterChecks []string `json:"later_checks,omitempty"`
+	// Trials are those of --try, and Disagreements the findings on which they and looking differ.
+	Trials        []diagnose.Trial        `json:"trials,omitempty"`
+	Disagreements []diagnose.Disagreement `json:"disagreements,omitempty"`
 	// Checked describes each target, with the NVIDIA files that it is predicted to load.
 	Checked []*inspect.Listing `json:"checked,omitempty"`
 	// Image is the container image that was checked, if one was.
@@ -46,6 +49,8 @@ type Verdict struct {
 	Strict, Notes bool
 	// Recorded says that the findings are about a snapshot's machine.
 	Recorded bool
+	// Tried says that --try was given, and MayTry that it could be.
+	Tried, MayTry bool
 }
 
 // Lowest returns the mildest severity that is shown.
@@ -78,10 +83,13 @@ func (v Verdict) Status(findings []finding.Finding, questions []finding.Question
 func NewCheck(diagnoses []*diagnose.Diagnosis, verdict Verdict) (*Check, Status) {
 	check := &Check{Undetermined: []finding.Question{}, Findings: []finding.Finding{}}
 	for _, d := range diagnoses {
+		target := ""
+		if len(diagnoses) > 1 {
+			target = d.Target.Path
+		}
+		check.addTrials(d.Options.Tried, target)
 		for _, found := range verdict.Shown(d.Findings) {
-			if len(diagnoses) > 1 {
-				found.Target = d.Target.Path
-			}
+			found.Target = target
 			// The machine has one lack of a GPU, however many targets are on it.
 			told := slices.ContainsFunc(check.Findings, func(f finding.Finding) bool { return f.Cause == cause.NoDevice })
 			if found.Cause != cause.NoDevice || found.Severity == finding.Error || !told {
@@ -150,11 +158,12 @@ func (p *Printer) Diagnosis(d *diagnose.Diagnosis, verdict Verdict) {
 	if sound != nil {
 		p.Blank()
 		p.table(sound)
-		if left := notFollowed(d); left != "" {
+		if left := notFollowed(d); left != "" && !verdict.Tried {
 			p.Blank()
 			p.Paragraph(left)
 		}
 	}
+	p.trials(d.Options.Tried)
 	for _, found := range verdict.Shown(d.Findings) {
 		p.Blank()
 		p.Finding(&found)
@@ -166,7 +175,11 @@ func (p *Printer) Diagnosis(d *diagnose.Diagnosis, verdict Verdict) {
 			shorten(d.LaterChecks)+". Take it again to have those too."))
 	}
 	p.Blank()
-	p.Paragraph(verdict.Sentence(d.Findings, d.Questions))
+	sentence := verdict.Sentence(d.Findings, d.Questions)
+	if verdict.MayTry {
+		sentence += offerOfTrials(d)
+	}
+	p.Paragraph(sentence)
 	if d.Ignored > 0 {
 		p.Paragraph("--ignore left out " + finding.Count(d.Ignored, "finding") + ".")
 	}
@@ -357,6 +370,8 @@ func (v Verdict) Sentence(findings []finding.Finding, questions []finding.Questi
 	switch text += "."; {
 	case mendable && v.Recorded:
 		text += " On that machine, `culprit fix` applies a fix to this environment only."
+	case mendable && v.Tried:
+		text += " `culprit fix --try` applies a fix to this environment only."
 	case mendable:
 		text += " `culprit fix` applies a fix to this environment only."
 	}

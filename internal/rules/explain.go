@@ -119,21 +119,30 @@ func explainImports(f *rule.Facts) (findings []finding.Finding) {
 		if packages.ExplainedOtherwise(f, x) {
 			continue
 		}
-		for _, r := range applicable(f) {
-			if r.ExplainImport == nil {
-				continue
-			}
-			if found := r.ExplainImport(f, x); found != nil {
-				found.Attribute(r.Cause)
-				effect := followed.Action() + " will fail"
-				found.Severity = rule.SeverityFor(followed.Framework, finding.Error)
-				found.Summary = effect + ": " + found.Summary
-				found.Break(followed.ID(), effect)
-				found.Involves = append(found.Involves, x.Asker().File, x.File)
-				findings = append(findings, *found)
-				break
-			}
+		if found := ExplainFault(f, x); found != nil {
+			effect := followed.Action() + " will fail"
+			found.Severity = rule.SeverityFor(followed.Framework, finding.Error)
+			found.Summary = effect + ": " + found.Summary
+			found.Break(followed.ID(), effect)
+			findings = append(findings, *found)
 		}
 	}
 	return findings
+}
+
+// ExplainFault offers a fault in Python code to each rule in turn, and returns nil if all decline. The summary is only the reason.
+func ExplainFault(f *rule.Facts, x *rule.ImportFault) *finding.Finding {
+	for _, r := range applicable(f) {
+		if r.ExplainImport == nil {
+			continue
+		}
+		if found := r.ExplainImport(f, x); found != nil {
+			found.Attribute(r.Cause)
+			found.Involves = append(found.Involves, x.Asker().File, x.File)
+			found.AskedBy = rule.ReleaseOf(x.AskingWheel)
+			found.LackedBy = rule.ReleaseOf(x.OtherWheel)
+			return found
+		}
+	}
+	return nil
 }

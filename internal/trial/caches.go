@@ -3,6 +3,7 @@ package trial
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"os"
 	"os/user"
 	"path"
@@ -59,6 +60,21 @@ func (c Cache) Place(m *machine.Machine) string {
 	return m.Abs(place)
 }
 
+// NewPlace proposes an unused folder for a cache that may be at fault, or returns "".
+func (c Cache) NewPlace(m *machine.Machine) string {
+	place := c.Place(m)
+	if place == "" || c.Variable == "TMPDIR" || (canHoldCache(m, place) && (c.shared == "" || m.Glob(place, c.shared) == nil)) {
+		return ""
+	}
+	for _, parent := range []string{m.Home() + "/.cache", "/var/tmp", "/tmp"} {
+		dir := fmt.Sprintf("%s/%s-%d", parent, c.Name, m.UID)
+		if parent != "/.cache" && !m.Exists(dir) && canHoldCache(m, dir) {
+			return dir
+		}
+	}
+	return ""
+}
+
 // tempFolder chooses as Python's tempfile does.
 func tempFolder(m *machine.Machine) string {
 	for _, variable := range []string{"TMPDIR", "TEMP", "TMP"} {
@@ -80,7 +96,7 @@ func withScratchCaches(m *machine.Machine, scratch string) *machine.Machine {
 		case set && value == "", place == "" && cache.usual != "":
 		case cache.Variable == "TMPDIR" && set && !m.IsDir(place):
 			// Nothing makes this folder if it is missing.
-		case place == "" || CanHoldCache(m, place):
+		case place == "" || canHoldCache(m, place):
 			dir := filepath.Join(scratch, cache.Name)
 			cache.fill(m, place, dir)
 			changes[cache.Variable] = &dir
@@ -107,8 +123,8 @@ func (c Cache) fill(m *machine.Machine, place, dir string) {
 	}
 }
 
-// CanHoldCache reports whether a folder exists or could be made, and compiled code could be written to it and run.
-func CanHoldCache(m *machine.Machine, dir string) bool {
+// canHoldCache reports whether a folder exists or could be made, and compiled code could be written to it and run.
+func canHoldCache(m *machine.Machine, dir string) bool {
 	for !m.Exists(dir) && m.Readlink(dir) == "" && path.Dir(dir) != dir {
 		dir = path.Dir(dir)
 	}
@@ -126,16 +142,11 @@ func takesFiles(dir string) bool {
 	return errors.Join(err, file.Close()) == nil
 }
 
-// TempFolders lists the places for temporary files, the best first.
-func TempFolders(m *machine.Machine) []string {
-	return []string{m.Abs(machine.FromHost(os.TempDir())), "/tmp", "/var/tmp", "/dev/shm", cmp.Or(m.Home(), "/")}
-}
-
 // makeScratch prefers a place where compiled code can run, since the user's TMPDIR may be the very fault.
 func makeScratch() (dir string, err error) {
 	m := machine.Live()
-	for _, place := range TempFolders(m) {
-		if m.IsDir(place) && CanHoldCache(m, place) {
+	for _, place := range []string{m.Abs(machine.FromHost(os.TempDir())), "/tmp", "/var/tmp", "/dev/shm", m.Home()} {
+		if place != "" && m.IsDir(place) && canHoldCache(m, place) {
 			return os.MkdirTemp(machine.HostPath(place), "culprit-")
 		}
 	}

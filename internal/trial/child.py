@@ -224,7 +224,10 @@ def frames_of(error):
             calls.append((trace.tb_frame, trace.tb_lineno or 0))
         trace = trace.tb_next
     calls = calls[:60] + calls[60:][-60:]
-    frames = [dict(Module=frame.f_globals.get("__name__"), File=frame.f_code.co_filename, Line=line) for frame, line in calls]
+    frames = [
+        dict(Module=frame.f_globals.get("__name__"), File=frame.f_code.co_filename, Line=line, Function=frame.f_code.co_name)
+        for frame, line in calls
+    ]
     if frames:
         frames[-1]["Uses"] = files_used(*calls[-1])
     return frames

@@ -26,7 +26,7 @@ func hideFiles(t Trial, scratch string) (Trial, error) {
 	}
 	changes := map[string]*string{}
 	if view := views[m.Home()]; view != "" {
-		changes[HomeVariable(m)] = &view
+		changes[homeVariable(m)] = &view
 	}
 	t.Machine = m.WithEnv(changes)
 	if view := views[m.Cwd]; view != "" {
@@ -38,8 +38,8 @@ func hideFiles(t Trial, scratch string) (Trial, error) {
 	return t, nil
 }
 
-// HomeVariable names the variable that says where the home folder is.
-func HomeVariable(m *machine.Machine) string {
+// homeVariable names the variable that says where the home folder is.
+func homeVariable(m *machine.Machine) string {
 	if m.IsWindows() {
 		return "USERPROFILE"
 	}
@@ -50,10 +50,11 @@ func linkEntries(m *machine.Machine, dir string, hidden []string, scratch string
 	if view, err = os.MkdirTemp(scratch, "view"); err != nil {
 		return "", err
 	}
+	hidden = slices.Sorted(slices.Values(hidden))
 	entries, _ := m.List(dir) // What cannot be listed cannot be found by the trial either.
 	for _, entry := range entries {
 		name := path.Join(dir, entry.Name)
-		if slices.Contains(hidden, name) {
+		if _, isHidden := slices.BinarySearch(hidden, name); isHidden {
 			continue
 		}
 		// Windows lets few users make links. More is then hidden than was asked, and the search names the whole folder.

@@ -109,6 +109,7 @@ func (l *listener) outcome() *Outcome {
 	if o.Result != Crashed && o.Result != Hung {
 		o.Stack = nil
 	}
+	o.Imported = max(o.Imported, 0)
 	o.Output = slices.Clone(o.Output)
 	o.convertPaths()
 	return &o

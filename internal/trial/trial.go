@@ -102,6 +102,8 @@ type Frame struct {
 	Module string
 	File   string
 	Line   int
+	// Function is "<module>" for a statement that an import runs.
+	Function string
 	// Uses has the files of the modules that the names in the statement come from.
 	Uses []string
 }

@@ -22,11 +22,13 @@ func Run(q Question, targets []string, verdict report.Verdict) (*Result, error) 
 	if len(targets) == 0 {
 		targets = []string{""}
 	}
-	if q.Source.Image != nil {
+	if q.Source.Image != nil && q.Try == nil {
 		return runImage(q, targets, verdict)
 	}
 	q.Source.Cache = new(loader.Cache)
 	result := &Result{Verdict: verdict}
+	result.Verdict.Tried = q.Try != nil
+	result.Verdict.MayTry = q.Try == nil && q.whyNotTry() == nil
 	for _, target := range targets {
 		d, v, err := Diagnose(q.About(target))
 		if err != nil {
@@ -34,6 +36,9 @@ func Run(q Question, targets []string, verdict report.Verdict) (*Result, error) 
 		}
 		if v.Kind == view.Snapshot {
 			result.Verdict.Recorded = true
+		}
+		if whyNotTry(v, d.Target) != nil {
+			result.Verdict.MayTry = false
 		}
 		result.Diagnoses = append(result.Diagnoses, d)
 		result.View = v

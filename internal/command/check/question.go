@@ -7,6 +7,7 @@ import (
 	"fmt"
 
 	"github.com/culprit/culprit/internal/diagnose"
+	"github.com/culprit/culprit/internal/experiment"
 	"github.com/culprit/culprit/internal/machine"
 	"github.com/culprit/culprit/internal/view"
 )
@@ -19,6 +20,8 @@ type Question struct {
 	Options diagnose.Options
 	// Node supplies the driver, the GPU and the limits that Options leaves open. It may be nil.
 	Node *Node
+	// Try has the target tried after it has been looked at, unless it is nil.
+	Try *experiment.Options
 }
 
 // About returns the same question about another target.
@@ -46,6 +49,9 @@ type Subject struct {
 
 // Find opens the question's view, and finds its target there.
 func Find(q Question) (*Subject, error) {
+	if err := q.whyNotTry(); err != nil && q.Try != nil {
+		return nil, err
+	}
 	options, err := q.Supposed()
 	if err != nil {
 		return nil, err
@@ -55,7 +61,11 @@ func Find(q Question) (*Subject, error) {
 	if err != nil {
 		return nil, err
 	}
-	return findIn(v, q.Host, options)
+	subject, err := findIn(v, q.Host, options)
+	if err != nil || q.Try == nil {
+		return subject, err
+	}
+	return subject, whyNotTry(v, subject.Target)
 }
 
 // FindOrSystem is Find, but takes the whole system where no environment is active.
@@ -110,6 +120,9 @@ func Diagnose(q Question) (*diagnose.Diagnosis, *view.View, error) {
 		return nil, nil, err
 	}
 	d, err := subject.Diagnose()
+	if err == nil {
+		err = q.MakeTrials(d)
+	}
 	return d, subject.View, err
 }
 

@@ -21,6 +21,7 @@ func (t *transaction) conclude(activated *diagnose.Diagnosis, plan *fix.Plan, ve
 		if now, err = t.look(nil); err != nil {
 			return 0, err
 		}
+		now.Accept(t.tried)
 		fix.Choose(now, finding.Error)
 	}
 	// These errors are mended by the activation scripts, which this shell has not run since.

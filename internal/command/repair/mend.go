@@ -27,6 +27,10 @@ func (t *transaction) mend() (report.Status, error) {
 	if err := t.checkKept(first); err != nil {
 		return 0, err
 	}
+	if err := t.Question.MakeTrials(first); err != nil {
+		return 0, err
+	}
+	t.tried = first.Options.Tried
 	t.Printer.Heading(first)
 	t.reach = t.reachIn(first)
 	d := first
@@ -105,7 +109,10 @@ func (t *transaction) apply(d *diagnose.Diagnosis, plan *fix.Plan) (*diagnose.Di
 		return nil, err
 	}
 	after, err := t.look(t.session.Edits)
-	return after, cmp.Or(err, context.Cause(t.ctx))
+	if err != nil {
+		return nil, err
+	}
+	return after, cmp.Or(t.Question.MakeTrials(after), context.Cause(t.ctx))
 }
 
 // declined ends a run whose plan is not to be applied. What earlier plans did is kept.

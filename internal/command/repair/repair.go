@@ -52,6 +52,8 @@ type transaction struct {
 	unwritable error
 	// unfinished says that a plan was applied, and the next was declined or is one too many.
 	unfinished bool
+	// tried is what --try showed before any change, or nil.
+	tried *diagnose.Tried
 	// reach says what plans may do, and which steps were tried in vain.
 	reach fix.Reach
 	// search is made when it is first needed, and found is its last result.

@@ -8,6 +8,7 @@ import (
 	"os/signal"
 	"syscall"
 
+	"github.com/culprit/culprit/internal/experiment"
 	"github.com/culprit/culprit/internal/finding"
 	"github.com/culprit/culprit/internal/fix"
 	"github.com/culprit/culprit/internal/machine"
@@ -21,6 +22,8 @@ type Request struct {
 	Args []string
 	// Fix starts the command with the simulated fixes of its variables.
 	Fix bool
+	// Try, unless it is nil, also has those found by trials.
+	Try *experiment.Options
 	// Printer gets the diagnosis, unless Report is set, which then gets it as JSON.
 	Printer *report.Printer
 	Report  *os.File
@@ -41,7 +44,12 @@ func Run(request Request) *watch.Result {
 	printer.Machine = m
 	program := cmp.Or(watch.Locate(m, args[0]), "/nonexistent/"+args[0])
 	if request.Fix {
-		m = mendVariables(m, printer)
+		var err error
+		if m, err = mendVariables(m, printer, request.Try); err != nil {
+			printer.Paragraph("culprit: " + err.Error() + ", so " + args[0] + " was not started")
+			_ = printer.Flush() // There is nowhere left to say that this failed.
+			return &watch.Result{Status: notExecutable, Unstarted: true}
+		}
 	}
 	result, err := watch.Run(watch.Command{Path: program, Args: args, Machine: m, Modules: plan.Watched()})
 	if err != nil {

@@ -65,7 +65,7 @@ func shadowing(f *rule.Facts, module, file string) *finding.Finding {
 	case site == "" && strings.TrimSuffix(path.Base(file), ".py") == module:
 		found.Summary = fmt.Sprintf("the file %s hides %s", path.Base(file), hidden)
 		found.Add("loads", file+", since Python looks in that folder first")
-		found.Propose(renaming(f, file))
+		found.Propose(propose.Rename(f, file))
 	case site == "":
 		found.Culprit = machine.Join(f.Folder, module)
 		found.Summary = fmt.Sprintf("the folder %s hides %s", module, hidden)
@@ -88,15 +88,6 @@ func shadowing(f *rule.Facts, module, file string) *finding.Finding {
 	}
 	found.Add("hides", hidden+" in "+hiddenIn)
 	return found
-}
-
-// renaming moves a script out of the way. A link is somebody's arrangement, and is left to them.
-func renaming(f *rule.Facts, file string) finding.Remedy {
-	renamed := machine.Join(path.Dir(file), "my_"+path.Base(file))
-	if f.Machine.Exists(renamed) || f.Machine.Readlink(renamed) != "" || f.Machine.Readlink(file) != "" {
-		return finding.Remedy{Summary: "give " + path.Base(file) + " another name"}
-	}
-	return finding.Remedy{Summary: "rename " + path.Base(file) + " to " + path.Base(renamed), Rename: &finding.Rename{From: file, To: renamed}}
 }
 
 // pythonPathEntry returns the entry of PYTHONPATH that names a folder, or "".

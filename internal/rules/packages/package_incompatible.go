@@ -92,6 +92,7 @@ func cudaBounds(f *rule.Facts, subject *plan.Framework) []finding.Finding {
 	case made >= 0 && cudaDiffers(subject, subject.CUDAChecks[made].Fields):
 		found.Severity = finding.Error
 		found.Summary = "`import " + subject.Name + "` will fail: " + found.Summary
+		found.Stages = []finding.Stage{subject.ImportID()}
 	case made < 0 && cudaDiffers(subject, 1):
 		found.Severity = finding.Warning
 		found.Summary = "`import " + subject.Name + "` may fail: " + found.Summary
@@ -139,6 +140,7 @@ func partnerBounds(f *rule.Facts, subject *plan.Framework) (findings []finding.F
 		switch {
 		case partner.Name == subject.Name:
 			effect = "`import " + subject.Name + "` will fail"
+			found.Stages = []finding.Stage{subject.ImportID()}
 			rule.RestsOnPlan(&found, subject.Plan, partner.Version)
 		case strings.HasSuffix(partner.Name, "-plugin") && subject.States(f.Inventory, subject.PlugInCheck...):
 			effect = subject.Title + " will lack its GPU kernels, such as those of linear algebra"

@@ -1,0 +1,176 @@
+package experiment
+
+import (
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/culprit/culprit/internal/cause"
+	"github.com/culprit/culprit/internal/finding"
+	"github.com/culprit/culprit/internal/fix"
+	"github.com/culprit/culprit/internal/remedy"
+	"github.com/culprit/culprit/internal/rules/propose"
+	"github.com/culprit/culprit/internal/rules/rule"
+	"github.com/culprit/culprit/internal/shell"
+)
+
+// settingFinding words what a search has found. Harmed says what the changes break.
+func (e *experiment) settingFinding(f failure, result searchResult, harmed []string) *finding.Finding {
+	found := &finding.Finding{Cause: cause.HarmfulSetting}
+	all := slices.Concat(result.changes, result.partners)
+	var reasons []string
+	for i, c := range all {
+		if c.kind == unsetVariable {
+			e.secrets.hide(c.name)
+		}
+		reasons = append(reasons, e.describe(c, found))
+		if i == 0 {
+			found.Culprit = c.culprit()
+		} else if !slices.Contains(found.Others, c.culprit()) && c.culprit() != found.Culprit {
+			found.Others = append(found.Others, c.culprit())
+		}
+	}
+	// Two entries of one variable are two faults.
+	found.Root = fmt.Sprint(found.Culprit, all[0].parts)
+	switch {
+	case result.partners != nil:
+		found.Summary = "the cause is " + reasons[0] + " together with " + rule.List(reasons[1:])
+	case len(reasons) > 1:
+		found.Summary = "the causes are " + rule.List(reasons)
+	default:
+		found.Summary = "the cause is " + reasons[0]
+	}
+	if kind := all[0].kind; len(all) == 1 && (kind == importFirst || kind == importLast) {
+		found.Cause = cause.LoadOrder
+	}
+	found.Add("says", e.quote(f.now))
+	mend := e.remedyOf(result.changes)
+	mend.Ran = f.action + " then works"
+	if len(e.mends) > len(result.changes) {
+		mend.Ran += ", once the other settings are mended too"
+	}
+	if harmed != nil {
+		// It is the user's to weigh.
+		found.Add("but", "without it, "+rule.List(harmed))
+		found.Advise("change it only for the programs that fail")
+		return found
+	}
+	found.Propose(mend)
+	return found
+}
+
+func (c change) culprit() string {
+	switch {
+	case c.kind == hideFiles && len(c.parts) == 1:
+		return c.parts[0]
+	case c.kind == raiseLimit:
+		return "ulimit " + c.name
+	}
+	return c.name
+}
+
+// describe names what a change takes away, and adds the evidence for it.
+func (e *experiment) describe(c change, found *finding.Finding) string {
+	m := e.d.Machine
+	setAt := func(entry string) {
+		if place := e.d.SetAt(c.name, entry); place != "" {
+			found.Add("setting", c.name+place)
+		}
+	}
+	switch c.kind {
+	case dropEntry, dropPart:
+		setAt(c.parts[0])
+		if c.parts[0] == "" {
+			return "the empty entry in " + c.name
+		}
+		return rule.List(c.parts) + " in " + c.name
+	case addSystemPath:
+		return "a PATH without /usr/bin"
+	case moveCache:
+		return "the cache in " + c.name
+	case leaveOutUserSite:
+		return "a package from `pip install --user`, in " + c.name
+	case hideFiles:
+		if len(c.parts) > mostFilesNamed {
+			return "something in the folder " + c.name
+		}
+		return rule.List(c.parts)
+	case skipStartupFile:
+		if wheel := e.d.Python.Provider(c.name); wheel != nil {
+			found.Add("from", rule.WheelName(wheel))
+		}
+		return c.name + ", which Python runs as it starts"
+	case raiseLimit:
+		return fmt.Sprintf("the limit on %s, `ulimit %s %s`", c.limit.What, c.limit.Option, c.limit.Now)
+	case importFirst:
+		return "the lack of a library that `import " + c.name + "` loads"
+	case importLast:
+		return "importing " + c.name + " first"
+	}
+	value, set := m.LookupEnv(c.name)
+	setAt(value)
+	switch {
+	case !set:
+		return "the lack of " + c.name
+	case e.secrets.mayShow(c.name):
+		return c.name + "=" + shell.Quote(value)
+	}
+	return "the variable " + c.name
+}
+
+const mostFilesNamed = 3
+
+// remedyOf joins changes into one remedy, which is automatic if culprit can make them all.
+func (e *experiment) remedyOf(changes []change) finding.Remedy {
+	var mend finding.Remedy
+	var phrases []string
+	advise := func(words string, commands ...shell.Command) {
+		phrases = append(phrases, words)
+		mend.Commands = append(append([]shell.Command{}, mend.Commands...), commands...)
+	}
+	rename := func(file string) {
+		switch renaming := propose.Rename(e.d.Facts, file); {
+		case renaming.Rename == nil:
+			advise(renaming.Summary)
+		case mend.Rename != nil || e.d.Owner(file) != nil:
+			advise(renaming.Summary, shell.Run("mv", file, renaming.Rename.To))
+		default:
+			phrases = append(phrases, renaming.Summary)
+			mend.Rename = renaming.Rename
+		}
+	}
+	for _, c := range changes {
+		switch {
+		case c.edit != nil:
+			mend.Variables = fix.JoinEdits(mend.Variables, []finding.VariableEdit{*c.edit})
+			phrases = append(phrases, describeEdit(c))
+		case c.kind == hideFiles && len(c.parts) > mostFilesNamed:
+			advise("run it without the folder " + path.Base(c.name))
+		case c.kind == hideFiles:
+			for _, file := range c.parts {
+				rename(file)
+			}
+		case c.kind == skipStartupFile:
+			rename(c.name)
+		case c.kind == raiseLimit:
+			advise("change the limit", shell.Run("ulimit", c.limit.Option, c.limit.Usual))
+		case c.kind == importFirst:
+			advise("import " + c.name + " first")
+		case c.kind == importLast:
+			advise("import " + c.name + " after the others")
+		}
+	}
+	mend.Summary = strings.Join(phrases, ", and ")
+	return mend
+}
+
+func describeEdit(c change) string {
+	switch c.kind {
+	case addSystemPath:
+		return "add " + rule.List(systemPath()) + " to PATH"
+	case dropPart:
+		return "take " + rule.List(c.parts) + " out of " + c.name
+	}
+	return remedy.DescribeEdit(*c.edit)
+}

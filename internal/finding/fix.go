@@ -47,8 +47,12 @@ type Remedy struct {
 	Summary   string
 	Variables []VariableEdit
 	Packages  *PackageChange
-	// Breaks words each requirement of another package that the change of packages would leave unmet.
-	Breaks []string
+	// Breaks lists the requirements of other packages that the change of packages would leave unmet.
+	Breaks []Bound
+	// Searchable marks advice to change packages to releases that only a search can find.
+	Searchable bool
+	// Caveat is what the user must know besides, or "".
+	Caveat string
 	// Link is a symbolic link to create.
 	Link *Link
 	// Rename gives a file of the user's another name.
@@ -75,6 +79,17 @@ func (r Remedy) ChangesFiles() bool { return r.Link != nil || r.Rename != nil }
 
 // Rename has a file's path before and after.
 type Rename struct{ From, To string }
+
+// Bound is a requirement of an installed wheel.
+type Bound struct {
+	By        string
+	ByVersion version.Version
+	On        Requirement
+}
+
+func (b Bound) String() string {
+	return b.By + " " + string(b.ByVersion.Public()) + " requires " + b.On.Name + string(b.On.Spec)
+}
 
 // Link is a symbolic link.
 type Link struct{ Path, Target string }

@@ -20,8 +20,17 @@ import (
 )
 
 // Choose fills in the fixes of every finding that is at least this severe.
-func Choose(d *diagnose.Diagnosis, severity finding.Severity) {
+func Choose(d *diagnose.Diagnosis, severity finding.Severity) { choose(d, severity, canSearch(d)) }
+
+// canSearch reports whether `culprit fix` could search for packages for a target.
+func canSearch(d *diagnose.Diagnosis) bool {
+	return d.Python != nil && d.Julia == nil && d.Isolated() && HomeOf(d) != nil
+}
+
+// choose points to the search for packages if that is still to come.
+func choose(d *diagnose.Diagnosis, severity finding.Severity, searchToCome bool) {
 	const maxFixes = 3
+	agreed := agree(d)
 	simulator := newSimulator(d)
 	for i := range d.Findings {
 		found := &d.Findings[i]
@@ -30,7 +39,10 @@ func Choose(d *diagnose.Diagnosis, severity finding.Severity) {
 			found.Evidence = []finding.Evidence{}
 		}
 		haveEdit := false
-		for _, remedy := range append(reactivation(d, found), found.Remedies...) {
+		for _, remedy := range append(reactivation(d, found), agreed.remedies(found)...) {
+			if remedy.Searchable && searchToCome {
+				remedy.Caveat = searchCaveat(found)
+			}
 			// Remedies come gentlest first, so one edit that works is enough.
 			isEdit := remedy.Variables != nil && remedy.Packages == nil
 			if found.Severity.Rank() > severity.Rank() || len(found.Fixes) == maxFixes || (isEdit && haveEdit) {
@@ -48,6 +60,13 @@ func Choose(d *diagnose.Diagnosis, severity finding.Severity) {
 			found.Fixes = append(found.Fixes, fix)
 		}
 	}
+}
+
+func searchCaveat(found *finding.Finding) string {
+	if found.Severity == finding.Error {
+		return "`culprit fix` will search for the releases"
+	}
+	return "`culprit fix --strict` will search for the releases"
 }
 
 // reactivation proposes the edits of an earlier fix that this shell has not picked up yet.

@@ -49,11 +49,8 @@ func describe(fix *finding.Fix, d *diagnose.Diagnosis, proposal finding.Remedy) 
 	fix.Manual = d.Machine.IsWindows() && !appliesOnWindows(d, proposal)
 	action := cmp.Or(purpose, strings.Join(parts, ", and "))
 	var caveats []string
-	if broken := proposal.Breaks; len(broken) > 0 {
-		action += ", although " + broken[0]
-		if len(broken) > 1 {
-			caveats = append(caveats, "it breaks "+finding.Count(len(broken)-1, "other requirement")+" too")
-		}
+	if proposal.Caveat != "" {
+		caveats = append(caveats, proposal.Caveat)
 	}
 	if HomeOf(d) != nil && lacksInstaller(d.Inventory, proposal.Packages) {
 		fix.Manual = true

@@ -82,7 +82,7 @@ func NewPlan(d *diagnose.Diagnosis, reach Reach) *Plan {
 	changesFiles := false
 	var handled []finding.Finding
 	for range maxSteps {
-		Choose(d, finding.Warning)
+		choose(d, finding.Warning, reach.Search == NoSearch && canSearch(d))
 		found, fix := reach.next(d, handled)
 		if found == nil {
 			break
@@ -144,6 +144,8 @@ func (r Reach) best(d *diagnose.Diagnosis, found *finding.Finding) *finding.Fix 
 		// Pkg and pixi resolve only as they change a project.
 		searched := r.Search != NoSearch && change != nil && !change.Julia && !remedy.IsPixi(d.Inventory, change)
 		switch {
+		case fix.Remedy.Searchable && r.Search == SearchToCome && (found.Severity == finding.Error || r.Strict):
+			return nil
 		case !r.allows(found, &fix), searched && r.Search == SearchOver:
 		case searched:
 			return nil

@@ -42,7 +42,7 @@ func checkArchitectures(f *rule.Facts) (findings []finding.Finding) {
 		found.Involves = subject.PackageNames()
 		propose.Builds(f, &found, subject, 0)
 		if found.Remedies == nil {
-			found.Advise(fmt.Sprintf("use a build for %s; with nvcc, that is `-arch=%s`", device.Capability, device.Capability))
+			found.Propose(otherBuild(subject, device.Capability))
 		}
 		findings = append(findings, found)
 		return &findings[len(findings)-1]
@@ -72,6 +72,16 @@ func checkArchitectures(f *rule.Facts) (findings []finding.Finding) {
 		findings = append(findings, cudnnTooNew(f, device)...)
 	}
 	return findings
+}
+
+// otherBuild speaks of the compiler only to somebody who may have used one.
+func otherBuild(subject *plan.Framework, capability nvidia.Capability) finding.Remedy {
+	if pkg := subject.Package; pkg != nil && pkg.Manager != inventory.Pkg {
+		summary := fmt.Sprintf("use a release of %s that has code for %s, which its makers may publish only on an index of their own",
+			pkg.Name, capability)
+		return finding.Remedy{Summary: summary, Searchable: pkg.Manager != inventory.Debian}
+	}
+	return finding.Remedy{Summary: fmt.Sprintf("use a build for %s; with nvcc, that is `-arch=%s`", capability, capability)}
 }
 
 func cudnnTooNew(f *rule.Facts, device nvidia.Device) (findings []finding.Finding) {

@@ -72,7 +72,8 @@ func explainABI(f *rule.Facts, x *rule.Failure) *finding.Finding {
 		}
 	}
 	if found.Remedies == nil {
-		found.Advise("use the build of " + name + " for the libraries that are installed, or rebuild it here")
+		summary := "use the build of " + name + " for the libraries that are installed, or rebuild it here"
+		found.Propose(finding.Remedy{Summary: summary, Searchable: owner != nil && f.Holds(x.Module.Path)})
 	}
 	return found
 }

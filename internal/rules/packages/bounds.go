@@ -1,7 +1,6 @@
 package packages
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -9,12 +8,13 @@ import (
 
 	"github.com/culprit/culprit/internal/finding"
 	"github.com/culprit/culprit/internal/gpu/nvidia"
+	"github.com/culprit/culprit/internal/inventory/packaging"
 	"github.com/culprit/culprit/internal/rules/rule"
 	"github.com/culprit/culprit/internal/version"
 )
 
-// Bounds holds every proposed cuDNN to the releases that have this GPU, and has
-// a remedy name the requirements that it would break. Installers check neither.
+// Bounds holds every proposed cuDNN to the releases that have this GPU, and every wheel to what the others require of it.
+// It has a remedy name the requirements that it cannot help breaking. Installers check none of this.
 var Bounds = rule.Rule{ReviseRemedies: reviseBounds}
 
 func reviseBounds(f *rule.Facts, found *finding.Finding) {
@@ -27,8 +27,8 @@ func reviseBounds(f *rule.Facts, found *finding.Finding) {
 				withheld = true
 				continue
 			}
+			bounded.Install, proposal.Breaks = withinBounds(f, bounded)
 			proposal.Packages = &bounded
-			proposal.Breaks = brokenRequirements(f, bounded)
 		}
 		kept = append(kept, proposal)
 	}
@@ -101,35 +101,36 @@ func withExtras(f *rule.Facts, change finding.PackageChange) []finding.Requireme
 	return append(named, added...)
 }
 
-// brokenRequirements words the requirements of the wheels that stay which are met now, and would not be after a change.
-func brokenRequirements(f *rule.Facts, change finding.PackageChange) (broken []string) {
+// withinBounds narrows what a change installs to what the wheels that stay allow.
+// It also returns their requirements that are met now, and that no release which the change allows would meet.
+func withinBounds(f *rule.Facts, change finding.PackageChange) (narrowed []finding.Requirement, broken []finding.Bound) {
 	if change.Conda || f.Python == nil {
-		return nil
+		return change.Install, nil
 	}
-	wanted := withExtras(f, change)
-	moves := func(r finding.Requirement) bool {
+	moving := slices.DeleteFunc(withExtras(f, change), func(r finding.Requirement) bool {
 		d := f.Python.Distribution(r.Name)
-		return d != nil && !r.Spec.Allows(d.Version)
-	}
-	moving := slices.DeleteFunc(wanted, func(r finding.Requirement) bool { return !moves(r) })
+		return d == nil || r.Spec.Allows(d.Version)
+	})
+	narrowed = slices.Clone(change.Install)
 	for _, moved := range moving {
 		for _, bound := range boundsOn(f, moved.Name) {
 			goesToo := slices.Contains(change.Remove, bound.by.Name) ||
 				slices.ContainsFunc(moving, func(r finding.Requirement) bool { return r.Name == bound.by.Name })
-			text := fmt.Sprintf("%s requires %s%s", rule.WheelName(bound.by), bound.Name, bound.Spec)
-			if !goesToo && excludes(bound.Spec, moved.Spec, f.Python.Distribution(moved.Name).Version) && !slices.Contains(broken, text) {
-				broken = append(broken, text)
+			if goesToo || !packaging.Allows(bound.Spec, f.Python.Distribution(moved.Name).Version) {
+				continue
+			}
+			at := slices.IndexFunc(narrowed, func(r finding.Requirement) bool { return r.Package() == moved.Name })
+			if at >= 0 {
+				moved.Spec = narrowed[at].Spec
+			}
+			requires := finding.Bound{By: bound.by.Name, ByVersion: bound.by.Version, On: finding.Requirement{Name: bound.Name, Spec: bound.Spec}}
+			switch overlap := version.Overlap(moved.Spec, bound.Spec); {
+			case !overlap && !slices.Contains(broken, requires):
+				broken = append(broken, requires)
+			case overlap && at >= 0 && version.Narrows(bound.Spec, moved.Spec):
+				narrowed[at].Spec = version.Intersect(moved.Spec, bound.Spec)
 			}
 		}
 	}
-	return broken
-}
-
-// excludes reports whether a bound that the installed version meets rules out all that is wanted in its place.
-func excludes(bound, wanted version.Spec, installed version.Version) bool {
-	nearest := wanted.Exact()
-	if lowest := wanted.Lowest(); installed.Before(lowest) {
-		nearest = cmp.Or(nearest, lowest)
-	}
-	return bound.Allows(installed) && (bound.Exact() != "" || (nearest != "" && !bound.Allows(nearest)))
+	return narrowed, broken
 }

@@ -22,7 +22,7 @@ func (q *inquiry) adviseJetson(s *suspect) {
 	if !q.onJetson() {
 		return
 	}
-	const ownBuild = "use a build that was made for this release of JetPack"
+	ownBuild := nvidia.UseJetPackBuild(q.framework())
 	switch s.cause {
 	case cause.DriverOld, cause.PTXUnsupported:
 		s.Remedies = nil

@@ -13,10 +13,10 @@ func windowsLoad(q *inquiry) {
 	library, suffix := splitLibrary(name)
 	q.library = library
 	q.what = name + " does not load"
+	installRedistributable := cause.CxxRuntimeOld.Entry().OnWindows.Fix
 	switch words := q.want; {
 	case q.have == "1455" || containsAny(words, "paging file", "页面文件", "auslagerungsdatei", "подкачки"):
-		q.favour(cause.AddressSpaceLimit, 1, "Windows has reached its commit limit").
-			Advise("start fewer worker processes, or enlarge the paging file")
+		q.favour(cause.AddressSpaceLimit, 1, "Windows has reached its commit limit").follow(cause.AddressSpaceLimit.Entry().OnWindows)
 	case q.have == "193" || containsAny(words, "win32"):
 		q.suppose(odds{cause.WrongArchitecture, 60}, odds{cause.CorruptFile, 30})
 	case q.have == "5" || containsAny(words, "denied", "拒绝", "verweigert", "refusé"):
@@ -58,5 +58,3 @@ func windowsLoad(q *inquiry) {
 		q.suppose(odds{cause.LibraryMissing, 40}, odds{cause.LibraryNotOnPath, 35}, odds{cause.SonameMajorMismatch, 25})
 	}
 }
-
-const installRedistributable = "install Microsoft's current Visual C++ redistributable for x64"

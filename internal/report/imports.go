@@ -9,15 +9,7 @@ import (
 
 // notFollowed says what an `ok` for a Python import leaves out, or returns "".
 func notFollowed(d *diagnose.Diagnosis) string {
-	var particular []string
-	add := func(what string) {
-		if !slices.Contains(particular, what) {
-			particular = append(particular, what)
-		}
-	}
-	if d.WithoutTraces && diagnose.ShortOfRoom() {
-		add("Python code, for which `ulimit -v` leaves culprit too little room")
-	}
+	var preloaders, hidden []string
 	followedCode := false
 	for _, outcome := range d.Outcomes {
 		if outcome.Followed == nil || outcome.Followed.Trace == nil {
@@ -25,11 +17,22 @@ func notFollowed(d *diagnose.Diagnosis) string {
 		}
 		followedCode = followedCode || outcome.Framework.Marker == ""
 		for _, file := range outcome.Preloaded {
-			add("how " + rule.TopModule(d.Python.ModuleName(file)) + " preloads its libraries")
+			preloaders = append(preloaders, rule.TopModule(d.Python.ModuleName(file)))
 		}
-		for _, module := range outcome.Followed.Trace.Hidden {
-			add(module + ", which is found in a way of its own")
-		}
+		hidden = append(hidden, outcome.Followed.Trace.Hidden...)
+	}
+	distinct := func(names []string) []string { return slices.Compact(slices.Sorted(slices.Values(names))) }
+
+	var particular []string
+	add := func(what string) { particular = append(particular, what) }
+	if d.WithoutTraces && diagnose.ShortOfRoom() {
+		add("Python code, for which `ulimit -v` leaves culprit too little room")
+	}
+	for _, module := range distinct(preloaders) {
+		add("how " + module + " preloads its libraries")
+	}
+	for _, module := range distinct(hidden) {
+		add(module + ", which is found in a way of its own")
 	}
 	if followedCode {
 		add("code inside methods, decorators, native files and the standard library")

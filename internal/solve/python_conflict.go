@@ -110,7 +110,7 @@ func noBuild(framework string, wants []PythonWant, needs Needs) *finding.Finding
 
 // jetsonFixes takes the place of a driver update. The tables know only the builds for desktops and servers.
 func jetsonFixes(framework string, wants []PythonWant, needs Needs) []finding.Fix {
-	fixes := []finding.Fix{advice("use a build of " + framework + " that was made for this release of JetPack")}
+	fixes := []finding.Fix{advice(nvidia.UseJetPackBuild(framework))}
 	for _, driver := range nvidia.DriversAfter(needs.Driver) {
 		needs.Driver = driver
 		if builds := candidates(framework, wants, needs); builds != nil {

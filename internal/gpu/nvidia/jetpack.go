@@ -84,3 +84,11 @@ func DriversAfter(driver version.Version) (later []version.Version) {
 	}
 	return later
 }
+
+// UseJetPackBuild says what takes the place of a desktop's build of a framework on a Jetson. The framework may be "".
+func UseJetPackBuild(framework string) string {
+	if framework == "" {
+		return "use a build that was made for this release of JetPack"
+	}
+	return "use a build of " + framework + " that was made for this release of JetPack"
+}

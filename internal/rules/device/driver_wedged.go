@@ -5,6 +5,7 @@ import (
 	"github.com/culprit/culprit/internal/finding"
 	"github.com/culprit/culprit/internal/gpu/nvidia"
 	"github.com/culprit/culprit/internal/inventory/system"
+	"github.com/culprit/culprit/internal/remedy"
 	"github.com/culprit/culprit/internal/rules/rule"
 	"github.com/culprit/culprit/internal/shell"
 )
@@ -18,7 +19,7 @@ func Wedged(f *rule.Facts) finding.Finding {
 	if module := f.GPU().Module; module != "" {
 		found.Add("kernel", "runs driver "+string(module))
 	}
-	reload := []shell.Command{shell.Run("sudo", "rmmod", "nvidia_uvm"), shell.Run("sudo", "modprobe", "nvidia_uvm")}
+	reload := remedy.Script(cause.DriverWedged.Entry().Advice.Commands)
 	switch {
 	case f.GPU().Platform == nvidia.WSL:
 		found.Advise("restart WSL, from Windows", shell.Run("wsl", "--shutdown"))

@@ -9,8 +9,8 @@ import (
 	"github.com/culprit/culprit/internal/gpu/nvidia"
 	"github.com/culprit/culprit/internal/inventory/system"
 	"github.com/culprit/culprit/internal/machine"
+	"github.com/culprit/culprit/internal/remedy"
 	"github.com/culprit/culprit/internal/rules/rule"
-	"github.com/culprit/culprit/internal/shell"
 	"github.com/culprit/culprit/internal/version"
 )
 
@@ -61,7 +61,7 @@ func checkFabricManager(f *rule.Facts) []finding.Finding {
 		Summary:  "CUDA will not start (error 802): this machine has NVSwitches, and the fabric manager is not running",
 	}
 	found.Add("driver", string(host.Module))
-	commands := []shell.Command{shell.Run("sudo", "systemctl", "enable", "--now", "nvidia-fabricmanager")}
+	commands := remedy.Script(cause.FabricManager.Entry().Advice.Commands)
 	if installed != "" {
 		found.Add("service", name+" "+string(installed))
 	}

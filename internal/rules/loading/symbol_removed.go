@@ -12,6 +12,7 @@ import (
 	"github.com/culprit/culprit/internal/inventory"
 	"github.com/culprit/culprit/internal/knowledge"
 	"github.com/culprit/culprit/internal/loader"
+	"github.com/culprit/culprit/internal/remedy"
 	"github.com/culprit/culprit/internal/rules/rule"
 	"github.com/culprit/culprit/internal/version"
 )
@@ -55,9 +56,7 @@ func explainRemoved(f *rule.Facts, x *rule.Failure) *finding.Finding {
 		if pkg := f.Conda.Package(removal.Package); pkg != nil {
 			found.Culprit = pkg.Name
 			found.Add("found", inventory.OfConda(f.Conda, pkg).String())
-			found.Propose(finding.Remedy{
-				Packages: &finding.PackageChange{Conda: true, Install: []finding.Requirement{finding.Pin(pkg.Name, removal.Last)}},
-			})
+			found.Propose(finding.Remedy{Packages: new(remedy.BeforeRemoval(removal))})
 			return found
 		}
 	}

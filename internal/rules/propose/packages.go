@@ -26,7 +26,7 @@ func Builds(f *rule.Facts, found *finding.Finding, subject *plan.Framework, cuda
 		return
 	}
 	if f.GPU().IsJetson() {
-		found.Advise("use a build of " + subject.Title + " that was made for this release of JetPack")
+		found.Advise(nvidia.UseJetPackBuild(subject.Title))
 		return
 	}
 	needs := solve.Needs{

@@ -58,7 +58,7 @@ func checkCommit(f *rule.Facts) []finding.Finding {
 		return cmp.Compare(a.File.Writable, b.File.Writable)
 	})
 	found.Add("largest", path.Base(largest.Path)+", "+finding.Size(largest.File.Writable))
-	found.Advise("enlarge the paging file, or start fewer worker processes")
+	found.Advise(cause.AddressSpaceLimit.Entry().OnWindows.Fix)
 	found.Advise("use a build for CUDA 11.7 or later, whose GPU code is read-only and commits nothing")
 	return []finding.Finding{found}
 }

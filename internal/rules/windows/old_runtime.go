@@ -102,7 +102,7 @@ func installRuntime(f *rule.Facts, atLeast version.Version) finding.Remedy {
 		}
 	}
 	return finding.Remedy{
-		Summary:  "install Microsoft's current Visual C++ redistributable",
+		Summary:  cause.CxxRuntimeOld.Entry().OnWindows.Fix,
 		Commands: []shell.Command{shell.Run("winget", "install", "Microsoft.VCRedist.2015+.x64")},
 	}
 }

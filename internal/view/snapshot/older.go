@@ -47,7 +47,10 @@ func (t replayed) SortGaps(d *diagnose.Diagnosis, gaps []*fs.PathError) (open []
 		if machine.Within(d.Prefix, name) {
 			name = strings.TrimPrefix(name, machine.Join(d.Prefix, ""))
 		}
-		later = append(later, strings.TrimSpace(string(missing.part)+" "+name))
+		if missing.part != "" {
+			name = string(missing.part) + " " + name
+		}
+		later = append(later, name)
 	}
 	if d.WithoutTraces {
 		later = append(later, "the Python source that the imports run")

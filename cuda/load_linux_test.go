@@ -158,7 +158,7 @@ func TestSeparateModule(t *testing.T) {
 // checkSize requires that the linker has dropped what the package imports and never calls.
 func checkSize(t *testing.T, program string) {
 	t.Helper()
-	const limit = 6_000_000
+	const limit = 5_850_000
 	content := must(os.ReadFile(program))
 	if len(content) > limit {
 		t.Errorf("the example has %d bytes, and the limit is %d", len(content), limit)

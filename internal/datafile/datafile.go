@@ -2,10 +2,10 @@
 package datafile
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"io/fs"
+	"strings"
 	"sync"
 
 	"github.com/pelletier/go-toml/v2"
@@ -19,13 +19,17 @@ func Decode[T any](files fs.ReadFileFS, names ...string) *T {
 	for _, name := range names {
 		text, err := files.ReadFile(name)
 		if err == nil {
-			err = toml.NewDecoder(bytes.NewReader(text)).DisallowUnknownFields().Decode(value)
+			err = decode(string(text), value)
 		}
 		if err != nil {
 			panic(fmt.Sprintf("%s: %s", name, describe(err)))
 		}
 	}
 	return value
+}
+
+func decode(text string, into any) error {
+	return toml.NewDecoder(strings.NewReader(text)).DisallowUnknownFields().Decode(into)
 }
 
 // describe prefers the decoder's long form of an error, since only that shows the line and the key.
@@ -37,7 +41,21 @@ func describe(err error) string {
 	return err.Error()
 }
 
-// Lazy returns a function that decodes a file on its first call, so that start-up pays for no table.
-func Lazy[T any](files fs.ReadFileFS, name string) func() *T {
-	return sync.OnceValue(func() *T { return Decode[T](files, name) })
+// Table is a data file that is decoded on first use, so that start-up pays for none.
+// Declaring one runs no code, which lets the linker drop those that a program never reads.
+type Table[T any] struct {
+	// Text points to the variable in which the file is embedded.
+	Text  *string
+	once  sync.Once
+	value T
+}
+
+// Get returns the content, which all callers share.
+func (t *Table[T]) Get() *T {
+	t.once.Do(func() {
+		if err := decode(*t.Text, &t.value); err != nil {
+			panic(describe(err))
+		}
+	})
+	return &t.value
 }

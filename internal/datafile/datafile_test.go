@@ -23,3 +23,13 @@ func TestAMistakeInAFileIsShownWithItsLine(t *testing.T) {
 		})
 	}
 }
+
+func TestATableIsDecodedOnce(t *testing.T) {
+	text := "title = 'first'"
+	table := datafile.Table[struct{ Title string }]{Text: &text}
+	table.Get()
+	text = "title = 'second'"
+	if got := table.Get().Title; got != "first" {
+		t.Errorf("the title is %q", got)
+	}
+}

@@ -1,19 +1,24 @@
 package knowledge
 
 import (
+	_ "embed"
+
 	"github.com/culprit/culprit/internal/datafile"
 	"github.com/culprit/culprit/internal/gpu/nvidia"
 	"github.com/culprit/culprit/internal/version"
 )
 
-var builds = datafile.Lazy[struct {
+//go:embed data/builds.toml
+var buildsText string
+
+var builds = datafile.Table[struct {
 	Torch        []TorchRelease
 	TorchTargets []struct {
 		CUDA, Versions version.Spec
 		Targets        []nvidia.Capability
 	} `toml:"torch_targets"`
 	Series []Series
-}](data, "data/builds.toml")
+}]{Text: &buildsText}
 
 // TorchRelease is one release of PyTorch. The data file explains the fields.
 type TorchRelease struct {
@@ -24,11 +29,11 @@ type TorchRelease struct {
 }
 
 // TorchReleases lists them, oldest first.
-func TorchReleases() []TorchRelease { return builds().Torch }
+func TorchReleases() []TorchRelease { return builds.Get().Torch }
 
 // TorchTargets lists the GPUs that a build has machine code for.
 func TorchTargets(release, cuda version.Version) []nvidia.Capability {
-	for _, row := range builds().TorchTargets {
+	for _, row := range builds.Get().TorchTargets {
 		if row.CUDA.Allows(cuda) && row.Versions.Allows(release) {
 			return row.Targets
 		}
@@ -49,4 +54,4 @@ type Series struct {
 }
 
 // AllSeries lists them.
-func AllSeries() []Series { return builds().Series }
+func AllSeries() []Series { return builds.Get().Series }

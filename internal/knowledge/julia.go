@@ -1,6 +1,7 @@
 package knowledge
 
 import (
+	_ "embed"
 	"strings"
 
 	"github.com/culprit/culprit/internal/datafile"
@@ -49,12 +50,20 @@ type Backend struct {
 	Seen version.Version
 }
 
-// Julia returns the facts.
-var Julia = datafile.Lazy[JuliaFacts](data, "data/julia.toml")
+//go:embed data/julia.toml
+var juliaText string
 
-var stdlibs = datafile.Lazy[struct {
+var julia = datafile.Table[JuliaFacts]{Text: &juliaText}
+
+// Julia returns the facts.
+func Julia() *JuliaFacts { return julia.Get() }
+
+//go:embed data/julia_stdlibs.toml
+var stdlibsText string
+
+var stdlibs = datafile.Table[struct {
 	Stdlib []struct{ Name, UUID, History string }
-}](data, "data/julia_stdlibs.toml")
+}]{Text: &stdlibsText}
 
 // Stdlib is a standard library of one Julia release.
 type Stdlib struct {
@@ -65,7 +74,7 @@ type Stdlib struct {
 // JuliaStdlibs returns a release's standard libraries by UUID.
 func JuliaStdlibs(release version.Version) map[string]Stdlib {
 	found := map[string]Stdlib{}
-	for _, row := range stdlibs().Stdlib {
+	for _, row := range stdlibs.Get().Stdlib {
 		for change := range strings.FieldsSeq(row.History) {
 			switch since, v, _ := strings.Cut(change, "="); {
 			case release.Cut(3).Before(version.Version(since)):

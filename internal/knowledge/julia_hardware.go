@@ -1,16 +1,26 @@
 package knowledge
 
 import (
+	_ "embed"
+
 	"github.com/culprit/culprit/internal/datafile"
 	"github.com/culprit/culprit/internal/gpu/nvidia"
 	"github.com/culprit/culprit/internal/version"
 )
 
-// JuliaHardware returns what Julia's GPU packages need of a machine. The data file explains the fields.
-var JuliaHardware = datafile.Lazy[struct {
+//go:embed data/julia_hardware.toml
+var juliaHardwareText string
+
+var juliaHardware = datafile.Table[JuliaNeeds]{Text: &juliaHardwareText}
+
+// JuliaHardware returns what Julia's GPU packages need of a machine.
+func JuliaHardware() *JuliaNeeds { return juliaHardware.Get() }
+
+// JuliaNeeds is the content of the data file, which explains the fields.
+type JuliaNeeds struct {
 	RuntimeIgnoresGPU version.Spec `toml:"runtime_ignores_gpu"`
 	Limits            []JuliaLimit `toml:"limit"`
-}](data, "data/julia_hardware.toml")
+}
 
 // JuliaLimit is what a run of releases needs. A zero field sets no limit.
 type JuliaLimit struct {

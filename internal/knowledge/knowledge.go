@@ -3,8 +3,3 @@
 // in data files, each with its source, and are parsed on first use. What is known
 // of one vendor is in that vendor's package under gpu.
 package knowledge
-
-import "embed"
-
-//go:embed data/*.toml
-var data embed.FS

@@ -1,6 +1,7 @@
 package knowledge
 
 import (
+	_ "embed"
 	"slices"
 	"strings"
 
@@ -8,10 +9,13 @@ import (
 	"github.com/culprit/culprit/internal/version"
 )
 
-var missing = datafile.Lazy[struct {
+//go:embed data/missing.toml
+var missingText string
+
+var missing = datafile.Table[struct {
 	Removed []Removal
 	DLL     []StrayDLL
-}](data, "data/missing.toml")
+}]{Text: &missingText}
 
 // Removal is a symbol that a library dropped in a release.
 type Removal struct {
@@ -24,7 +28,7 @@ type Removal struct {
 
 // RemovalOf returns what is known about a symbol's removal, or nil.
 func RemovalOf(symbol string) *Removal {
-	removed := missing().Removed
+	removed := missing.Get().Removed
 	if i := slices.IndexFunc(removed, func(r Removal) bool { return r.Symbol == symbol }); i >= 0 {
 		return &removed[i]
 	}
@@ -40,7 +44,7 @@ type StrayDLL struct {
 
 // StrayDLLNamed returns what is known about such a DLL, or nil.
 func StrayDLLNamed(name string) *StrayDLL {
-	known := missing().DLL
+	known := missing.Get().DLL
 	if i := slices.IndexFunc(known, func(d StrayDLL) bool { return slices.Contains(d.Names, strings.ToLower(name)) }); i >= 0 {
 		return &known[i]
 	}

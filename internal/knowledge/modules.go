@@ -1,19 +1,23 @@
 package knowledge
 
 import (
+	_ "embed"
 	"strings"
 
 	"github.com/culprit/culprit/internal/datafile"
 )
 
-var modules = datafile.Lazy[struct {
+//go:embed data/modules.toml
+var modulesText string
+
+var modules = datafile.Table[struct {
 	Same  []string
 	Other map[string]string
-}](data, "data/modules.toml")
+}]{Text: &modulesText}
 
 // WheelWith returns the well-known wheel that supplies a module, or "".
 func WheelWith(module string) string {
-	known := modules()
+	known := modules.Get()
 	for name := module; name != ""; name = name[:max(strings.LastIndexByte(name, '.'), 0)] {
 		if wheel, listed := known.Other[name]; listed {
 			return wheel

@@ -1,6 +1,8 @@
 package knowledge
 
 import (
+	_ "embed"
+
 	"github.com/culprit/culprit/internal/datafile"
 	"github.com/culprit/culprit/internal/version"
 )
@@ -14,8 +16,16 @@ type SharedRelease struct {
 	CuDNN, Python version.Spec
 }
 
-// Sharing returns those releases, oldest first, and when the tables were compiled.
-var Sharing = datafile.Lazy[struct {
+// SharedReleases lists those releases, oldest first, and says when the tables were compiled.
+type SharedReleases struct {
 	Compiled string
 	Releases []SharedRelease
-}](data, "data/sharing.toml")
+}
+
+//go:embed data/sharing.toml
+var sharingText string
+
+var sharing = datafile.Table[SharedReleases]{Text: &sharingText}
+
+// Sharing returns what is known of frameworks that share an environment.
+func Sharing() *SharedReleases { return sharing.Get() }

@@ -44,7 +44,7 @@ type Generation struct {
 
 // Generation is empty for a capability that is newer than the table.
 func (c Capability) Generation() Generation {
-	for _, generation := range hardware().Capability {
+	for _, generation := range hardware.Get().Capability {
 		if generation.From <= c && c <= generation.To {
 			return generation
 		}
@@ -54,7 +54,7 @@ func (c Capability) Generation() Generation {
 
 // IsJetson reports whether only Jetson modules have this capability.
 func (c Capability) IsJetson() bool {
-	return slices.Contains(slices.Collect(maps.Values(hardware().Tegra)), c)
+	return slices.Contains(slices.Collect(maps.Values(hardware.Get().Tegra)), c)
 }
 
 // Runs reports whether a GPU runs code built for target, and if only newer drivers let it, since
@@ -68,7 +68,7 @@ func (c Capability) Runs(target Capability, suffix string, portable bool) (runs 
 	case portable && suffix == "":
 		return c >= target, ""
 	case c == orin:
-		return inFamily, hardware().Since.Orin
+		return inFamily, hardware.Get().Since.Orin
 	// The Jetson chips before it take no desktop machine code.
 	case c < orin && c.IsJetson():
 		return false, ""

@@ -1,13 +1,17 @@
 package nvidia
 
 import (
+	_ "embed"
 	"strconv"
 
 	"github.com/culprit/culprit/internal/datafile"
 	"github.com/culprit/culprit/internal/version"
 )
 
-var hardware = datafile.Lazy[struct {
+//go:embed data/hardware.toml
+var hardwareText string
+
+var hardware = datafile.Table[struct {
 	Toolkit      []ToolkitRelease
 	Floor        map[string]version.Version
 	WindowsFloor map[string]version.Version `toml:"windows_floor"`
@@ -19,7 +23,7 @@ var hardware = datafile.Lazy[struct {
 	}
 	Model, Tegra map[string]Capability
 	Jetson       map[string]version.Version
-}](data, "data/hardware.toml")
+}]{Text: &hardwareText}
 
 // DriverReservation is the address space that cuInit reserves. It was measured
 // with driver 580 on an H100 and an H200: 12 GiB is too little, 13 GiB enough.
@@ -31,7 +35,7 @@ type ToolkitRelease struct{ CUDA, Driver, PTX version.Version }
 // DriverLevel returns the newest toolkit that a driver supports in full. Beyond
 // says that the driver is newer than the table, so that this is a lower bound.
 func DriverLevel(driver version.Version) (level ToolkitRelease, beyond bool) {
-	toolkits := hardware().Toolkit
+	toolkits := hardware.Get().Toolkit
 	for _, toolkit := range toolkits {
 		if toolkit.Driver.Major() <= driver.Major() {
 			level = toolkit
@@ -57,7 +61,7 @@ func ToolkitForPTX(ptx version.Version) (ToolkitRelease, bool) {
 }
 
 func firstToolkit(fits func(ToolkitRelease) bool) (ToolkitRelease, bool) {
-	for _, toolkit := range hardware().Toolkit {
+	for _, toolkit := range hardware.Get().Toolkit {
 		if fits(toolkit) {
 			return toolkit, true
 		}
@@ -69,14 +73,14 @@ func firstToolkit(fits func(ToolkitRelease) bool) (ToolkitRelease, bool) {
 // or "" if the release is "" or newer than the table. Windows' drivers have numbers of their own.
 func DriverFloor(cuda version.Version, windows bool) version.Version {
 	major := strconv.Itoa(cuda.Major())
-	if floor := hardware().WindowsFloor[major]; windows && floor != "" {
+	if floor := hardware.Get().WindowsFloor[major]; windows && floor != "" {
 		return floor
 	}
 	if cuda.Before("11") {
 		toolkit, _ := ToolkitFor(cuda)
 		return toolkit.Driver
 	}
-	return hardware().Floor[major]
+	return hardware.Get().Floor[major]
 }
 
 // DriverTooOld reports whether a driver is known to be below the floor of a CUDA release.
@@ -89,7 +93,7 @@ func DriverTooOld(driver, cuda version.Version, windows bool) bool {
 type DriverFeatures struct{ Zstd, Concatenated, Orin version.Version }
 
 // DriverSince returns those releases.
-func DriverSince() DriverFeatures { return hardware().Since }
+func DriverSince() DriverFeatures { return hardware.Get().Since }
 
 // CUDAMajorOfCode returns the major of the toolkit that made some GPU code, or 0 if the code does not show it.
 func CUDAMajorOfCode(target Capability, ptx version.Version, layout int) int {

@@ -77,7 +77,7 @@ func MoveToJetPack(driver version.Version) string {
 
 // DriversAfter lists the first driver of each CUDA release that is newer than a driver's, oldest first.
 func DriversAfter(driver version.Version) (later []version.Version) {
-	for _, toolkit := range hardware().Toolkit {
+	for _, toolkit := range hardware.Get().Toolkit {
 		if toolkit.Driver.Major() > driver.Major() {
 			later = append(later, toolkit.Driver)
 		}

@@ -53,7 +53,7 @@ func (h *Host) IsJetson() bool {
 // one that is newer than the table, or that lacks the revision which would decide.
 func JetsonCUDA(release version.Version) version.Version {
 	var nearest version.Version
-	for name := range hardware().Jetson {
+	for name := range hardware.Get().Jetson {
 		switch from := version.Version(name); {
 		case from.Major() != release.Major():
 		case from.Fields() > release.Fields():
@@ -62,5 +62,5 @@ func JetsonCUDA(release version.Version) version.Version {
 			nearest = from
 		}
 	}
-	return hardware().Jetson[string(nearest)]
+	return hardware.Get().Jetson[string(nearest)]
 }

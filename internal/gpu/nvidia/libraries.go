@@ -2,6 +2,7 @@ package nvidia
 
 import (
 	"cmp"
+	_ "embed"
 	"fmt"
 	"path"
 	"slices"
@@ -14,10 +15,13 @@ import (
 	"github.com/culprit/culprit/internal/version"
 )
 
-var libraries = datafile.Lazy[struct {
+//go:embed data/libraries.toml
+var librariesText string
+
+var libraries = datafile.Table[struct {
 	Library   []*Library
 	CuDNNPart []CuDNNPart `toml:"cudnn_part"`
-}](data, "data/libraries.toml")
+}]{Text: &librariesText}
 
 // Library is one of NVIDIA's libraries. The data file explains the fields.
 type Library struct {
@@ -49,7 +53,7 @@ const (
 )
 
 // Libraries lists them all.
-func Libraries() []*Library { return libraries().Library }
+func Libraries() []*Library { return libraries.Get().Library }
 
 // LibraryNamed returns a library by its Name, or nil.
 func LibraryNamed(name string) *Library {
@@ -235,5 +239,5 @@ func (p CuDNNPart) DLL() string { return fmt.Sprintf("cudnn_%s64_%d.dll", p.Name
 // CuDNNParts lists the parts of a major release. It is empty for one that has
 // none, or that is newer than the table.
 func CuDNNParts(major int) []CuDNNPart {
-	return slices.DeleteFunc(slices.Clone(libraries().CuDNNPart), func(p CuDNNPart) bool { return p.Major != major })
+	return slices.DeleteFunc(slices.Clone(libraries.Get().CuDNNPart), func(p CuDNNPart) bool { return p.Major != major })
 }

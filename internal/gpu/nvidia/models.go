@@ -11,7 +11,7 @@ import (
 
 // CapabilityOfDevice goes by the PCI device number.
 func CapabilityOfDevice(device int) Capability {
-	for _, block := range hardware().PCI {
+	for _, block := range hardware.Get().PCI {
 		if block.From <= device && device <= block.To {
 			return block.Capability
 		}
@@ -26,18 +26,18 @@ func CapabilityOfModel(name string) Capability {
 	// Workstation cards reuse their numbers, so a word tells their generation.
 	switch _, rest, _ := strings.Cut(joined, "RTX"); {
 	case strings.HasPrefix(rest, "PRO"):
-		return hardware().Model["RTXPRO"]
+		return hardware.Get().Model["RTXPRO"]
 	case strings.Contains(rest, "ADA"):
-		return hardware().Model["RTXADA"]
+		return hardware.Get().Model["RTXADA"]
 	}
 	for _, series := range []string{"RTX", "GTX"} {
 		// Consumer cards are known by the first two of their four digits.
 		if _, number, _ := strings.Cut(joined, series); isConsumerNumber(number) {
-			return hardware().Model[series+number[:2]]
+			return hardware.Get().Model[series+number[:2]]
 		}
 	}
 	for word := range strings.FieldsSeq(name) {
-		if capability := hardware().Model[word]; capability != 0 {
+		if capability := hardware.Get().Model[word]; capability != 0 {
 			return capability
 		}
 	}
@@ -74,7 +74,7 @@ func ParseCapability(text string) (Capability, error) {
 
 // CapabilityOfTegra goes by the chip that a device tree names.
 func CapabilityOfTegra(compatible string) Capability {
-	for chip, capability := range hardware().Tegra {
+	for chip, capability := range hardware.Get().Tegra {
 		if strings.Contains(compatible, chip) {
 			return capability
 		}
@@ -84,7 +84,7 @@ func CapabilityOfTegra(compatible string) Capability {
 
 // GPUNames lists the products and capabilities in the table, as ParseCapability takes them.
 func GPUNames() (names []string) {
-	for model, capability := range hardware().Model {
+	for model, capability := range hardware.Get().Model {
 		names = append(names, capability.String())
 		// These keys stand for a whole series, and name no product.
 		if !strings.HasPrefix(model, "RTX") && !strings.HasPrefix(model, "GTX") {

@@ -3,8 +3,3 @@
 //
 // The tables are data files, each with its source, and are parsed on first use.
 package nvidia
-
-import "embed"
-
-//go:embed data/*.toml
-var data embed.FS

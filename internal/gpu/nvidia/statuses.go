@@ -1,12 +1,16 @@
 package nvidia
 
 import (
+	_ "embed"
 	"slices"
 
 	"github.com/culprit/culprit/internal/datafile"
 )
 
-var statuses = datafile.Lazy[struct{ Status []DriverStatus }](data, "data/statuses.toml")
+//go:embed data/statuses.toml
+var statusesText string
+
+var statuses = datafile.Table[struct{ Status []DriverStatus }]{Text: &statusesText}
 
 // DriverStatus is an error code of the driver. The data file explains the fields.
 type DriverStatus struct {
@@ -18,7 +22,7 @@ type DriverStatus struct {
 // DriverStatusOf returns nil for a code that says nothing about the machine,
 // such as that for a bad argument.
 func DriverStatusOf(code int) *DriverStatus {
-	all := statuses().Status
+	all := statuses.Get().Status
 	if i := slices.IndexFunc(all, func(s DriverStatus) bool { return s.Code == code }); i >= 0 {
 		return &all[i]
 	}

@@ -1,7 +1,6 @@
 package play
 
 import (
-	"cmp"
 	"regexp"
 	"slices"
 	"strconv"
@@ -94,11 +93,24 @@ func compare(left, operator, right string) machine.Answer {
 	}
 	a, errA := strconv.Atoi(left)
 	b, errB := strconv.Atoi(right)
-	holds, known := map[string]bool{"-eq": a == b, "-ne": a != b, "-lt": a < b, "-le": a <= b, "-gt": a > b, "-ge": a >= b}[operator]
-	if !known || cmp.Or(errA, errB) != nil {
+	if errA != nil || errB != nil {
 		return machine.Undetermined
 	}
-	return answer(holds)
+	switch operator {
+	case "-eq":
+		return answer(a == b)
+	case "-ne":
+		return answer(a != b)
+	case "-lt":
+		return answer(a < b)
+	case "-le":
+		return answer(a <= b)
+	case "-gt":
+		return answer(a > b)
+	case "-ge":
+		return answer(a >= b)
+	}
+	return machine.Undetermined
 }
 
 // testClause evaluates what stands between [[ and ]].

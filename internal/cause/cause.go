@@ -65,6 +65,8 @@ const (
 	BlocksDriver
 	// Cumulative is about room that all the libraries of a process share, whichever of them comes last.
 	Cumulative
+	// OfGPUState is told by the running driver, and is only a warning until work fails as it would make it.
+	OfGPUState
 	// DecidedByDriver depends on the machine's driver, DecidedByGPU on its GPU, and DecidedByGlibc on its C library.
 	DecidedByDriver
 	DecidedByGPU

@@ -196,7 +196,7 @@ The fix is a newer driver, an older compiler, or machine code for this GPU.`,
 
 The fix is to end those programs, or to use another GPU.`,
 		Avoid:  "reinstalling anything, or emptying the cache of the program that fails: the memory is another's",
-		Traits: OfNode,
+		Traits: OfNode | OfGPUState,
 		Advice: Advice{Fix: "see which programs hold the memory, and end them or use another GPU", Commands: [][]string{{"nvidia-smi"}}},
 	},
 	{
@@ -208,7 +208,7 @@ The fix is to end those programs, or to use another GPU.`,
 
 The fix is to wait, to use another GPU, or to have the mode changed.`,
 		Avoid:  "reinstalling the driver: it is doing as it was told",
-		Traits: OfNode,
+		Traits: OfNode | OfGPUState,
 		Advice: Advice{
 			Fix:      "see the mode and who has the GPU; then end that program, or use another GPU",
 			Commands: [][]string{{"nvidia-smi", "-q", "-d", "COMPUTE,PIDS"}},
@@ -223,7 +223,7 @@ The fix is to wait, to use another GPU, or to have the mode changed.`,
 
 The fix is to create an instance, or to turn the mode off.`,
 		Avoid:  "reinstalling the driver or the framework",
-		Traits: OfNode,
+		Traits: OfNode | OfGPUState,
 		Advice: Advice{Fix: "create a MIG instance, or turn the mode off", Commands: [][]string{{"sudo", "nvidia-smi", "-mig", "0"}}},
 	},
 	{
@@ -235,7 +235,7 @@ The fix is to create an instance, or to turn the mode off.`,
 
 The fix is that reset or reboot. If the fault comes back, suspect the card, its power or its cooling.`,
 		Avoid:  "reinstalling the driver or the framework: their files are sound",
-		Traits: OfNode,
+		Traits: OfNode | OfGPUState,
 		Advice: Advice{
 			Fix:      "stop the programs that use the GPU and reset it, or reboot",
 			Commands: [][]string{{"sudo", "nvidia-smi", "--gpu-reset"}},

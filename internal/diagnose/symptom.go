@@ -41,7 +41,7 @@ func (d *Diagnosis) Reproduce(e *logs.Explanation) bool {
 	}
 	likely := func(f finding.Finding) bool { return slices.Contains(s.Likely, f.Cause) && d.involves(f, s.About) }
 	possible := func(f finding.Finding) bool {
-		return f.Severity == finding.Error &&
+		return (f.Severity == finding.Error || f.Cause.Is(cause.OfGPUState)) &&
 			(slices.Contains(s.Possible, f.Cause) && d.involves(f, s.About) || s.GPUUnused && d.BreaksAt(f, plan.Fallback))
 	}
 	tests := []func(finding.Finding) bool{sameRefusal, possible, likely}

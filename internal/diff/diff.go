@@ -15,6 +15,8 @@ import (
 type Side struct {
 	Label   string
 	Profile Profile
+	// WithoutSettings marks a snapshot from before settings were kept. Nothing is known of those, so they differ from none.
+	WithoutSettings bool
 	// Diagnose is called for one side of a group at most, and only if a finding needs it.
 	Diagnose func() (*diagnose.Diagnosis, error)
 }
@@ -27,6 +29,8 @@ type Result struct {
 	// the difference behind it as its culprit, and then a warning of the sides without a GPU.
 	Findings     []finding.Finding  `json:"findings"`
 	Undetermined []finding.Question `json:"undetermined"`
+	// WithoutSettings lists the snapshots that are too old for their settings to be compared.
+	WithoutSettings []string `json:"without_settings,omitempty"`
 }
 
 // Group is a set of sides with the same profile.
@@ -69,6 +73,11 @@ const maxExplained = 20
 // Compare groups the sides, and compares each group with the largest.
 func Compare(sides []Side) (*Result, error) {
 	r := &Result{Groups: group(sides), Findings: []finding.Finding{}, Undetermined: []finding.Question{}}
+	for _, side := range sides {
+		if side.WithoutSettings {
+			r.WithoutSettings = append(r.WithoutSettings, side.Label)
+		}
+	}
 	first := r.Groups[0]
 	for _, g := range r.Groups {
 		for _, fact := range g.side.Profile {
@@ -76,7 +85,7 @@ func Compare(sides []Side) (*Result, error) {
 				r.Undetermined = append(r.Undetermined, finding.Question{What: "on " + g.Label() + ", " + fact.Name})
 			}
 		}
-		g.Differences = differences(first.side.Profile, g.side.Profile)
+		g.Differences = between(first.side, g.side)
 	}
 	for _, bad := range r.Groups[:min(len(r.Groups), maxExplained+1)] {
 		good := r.counterpart(bad)
@@ -160,7 +169,7 @@ func group(sides []Side) (groups []*Group) {
 	byProfile := map[string]*Group{}
 	for _, side := range sides {
 		side.Profile = side.Profile.normalised()
-		key := fmt.Sprintf("%q", slices.SortedFunc(slices.Values(side.Profile), compareFacts))
+		key := fmt.Sprintf("%t %q", side.WithoutSettings, slices.SortedFunc(slices.Values(side.Profile), compareFacts))
 		g := byProfile[key]
 		if g == nil {
 			g = &Group{side: side, Errors: []cause.ID{}, NoGPU: side.Profile.value(Hardware, gpuFact) == ""}
@@ -174,6 +183,7 @@ func group(sides []Side) (groups []*Group) {
 		}
 		g.Members = append(g.Members, side.Label)
 	}
+	groups = foldOlder(groups)
 	slices.SortStableFunc(groups, func(a, b *Group) int {
 		return cmp.Or(len(b.Members)-len(a.Members), rank(len(a.Errors) == 0)-rank(len(b.Errors) == 0))
 	})
@@ -236,6 +246,10 @@ func (k Kind) absence() string {
 func (d Difference) Values() (first, this string) {
 	first = cmp.Or(d.First, d.Kind.absence())
 	this = cmp.Or(d.This, d.Kind.absence())
+	// A part of a setting means little alone.
+	if d.isOfSettings() {
+		return first, this
+	}
 	separator := ":"
 	if strings.ContainsAny(d.First+d.This, `;\`) {
 		separator = ";"

@@ -28,8 +28,8 @@ func (g *Group) diagnose() (err error) {
 // explain restates the errors that bad has and good lacks, and returns the
 // differences behind them, with good's values first.
 func explain(good, bad *Group) (findings []finding.Finding, blamed []Difference, err error) {
-	between := differences(good.side.Profile, bad.side.Profile)
-	if !slices.ContainsFunc(between, Difference.matters) {
+	differing := between(good.side, bad.side)
+	if !slices.ContainsFunc(differing, Difference.matters) {
 		return nil, nil, nil
 	}
 	for _, g := range []*Group{good, bad} {
@@ -41,7 +41,7 @@ func explain(good, bad *Group) (findings []finding.Finding, blamed []Difference,
 		if found.Severity != finding.Error {
 			continue
 		}
-		c := comparison{good.diagnosis, bad.diagnosis, &found, between}
+		c := comparison{good.diagnosis, bad.diagnosis, &found, differing}
 		d, proof := c.behind()
 		if c.isShared() && (d == nil || proof == "") {
 			continue

@@ -67,6 +67,7 @@ func ProfileOf(d *diagnose.Diagnosis) (p Profile) {
 	m := d.Inventory.Machine
 	overview := inspect.Overview(d)
 	p.addFindings(d)
+	p.addSettings(d)
 	for _, name := range diagnose.SteeringVariables() {
 		p.add(Variable, name, variable(d, name))
 	}

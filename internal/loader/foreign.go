@@ -129,3 +129,4 @@ func (dllContents) DefinedVersions() []string              { return nil }
 func (dllContents) StaticTLS() []object.TLSUse             { return nil }
 func (dllContents) Bytes(string, int) []byte               { return nil }
 func (dllContents) Section(string) []byte                  { return nil }
+func (dllContents) Spells(string) machine.Answer           { return machine.Undetermined }

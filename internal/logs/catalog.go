@@ -32,7 +32,8 @@ func (e *entry) pattern() *pattern {
 
 // catalog lists them all. Of two that match a line equally well, the earlier counts.
 var catalog = sync.OnceValue(func() (all []*entry) {
-	for _, name := range []string{"loader", "driver", "frameworks", "tools", "julia", "lookalikes", "complaints", "circumstances"} {
+	names := []string{"loader", "driver", "settings", "frameworks", "tools", "julia", "lookalikes", "complaints", "circumstances"}
+	for _, name := range names {
 		file, err := data.ReadFile("data/" + name + ".toml")
 		if err != nil {
 			panic(err)

@@ -83,6 +83,8 @@ func elsewhere(q *inquiry) { q.favour(cause.NotALoadProblem, 1, q.what) }
 // outOfMemory knows that CUDA reports a limit on the address space as a full GPU.
 func outOfMemory(q *inquiry) {
 	elsewhere(q)
+	// No log shows who else had the GPU, but the running driver can bear this out.
+	q.suppose(odds{cause.GPUMemoryHeld, 0.01})
 	if f := q.find(limit); f != nil && f.have != "unlimited" {
 		q.suppose(odds{cause.AddressSpaceLimit, 0.02})
 	}

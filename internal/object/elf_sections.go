@@ -23,7 +23,8 @@ type sectionTable struct {
 	once   sync.Once
 	byName map[string]fileRange
 
-	constants constants
+	// allConstants is for Spells, which must see every one to know that a word is not there.
+	constants, allConstants constants
 }
 
 func (t *sectionTable) locate(head []byte) {

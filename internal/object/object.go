@@ -107,6 +107,8 @@ type Contents interface {
 	Bytes(name string, n int) []byte
 	// Strings yields the constant strings that begin with prefix.
 	Strings(prefix string) iter.Seq[string]
+	// Spells tells whether any constant string of the file is or ends in a word.
+	Spells(word string) machine.Answer
 	// Section returns a small section by name, or nil.
 	Section(name string) []byte
 	// GPUCode yields each bundle of GPU code in the file.

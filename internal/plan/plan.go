@@ -80,6 +80,7 @@ type Plan struct {
 
 	Stages []*Stage `toml:"stage"`
 	Tools  []Tool   `toml:"tool"`
+	Caches []Cache  `toml:"cache"`
 	// Compiler is set for a framework that compiles C at run time.
 	Compiler *Compiler
 	// EmitsPTX is set for one that hands the driver PTX made by NVVM, in these versions.
@@ -251,9 +252,6 @@ type Tool struct {
 // Compiler describes run-time compilation.
 type Compiler struct {
 	Action string
-	// CacheVariable and CacheDir say where compiled modules are loaded from.
-	CacheVariable string `toml:"cache_variable"`
-	CacheDir      string `toml:"cache_dir"`
 	// Assembler is the bundled ptxas, which AssemblerVariable overrides.
 	Assembler         string
 	AssemblerVariable string `toml:"assembler_variable"`

@@ -45,6 +45,11 @@ func (p *Printer) Diff(r *diff.Result) {
 	if len(r.Groups) > mostGroups+1 {
 		p.Paragraph(fmt.Sprintf("... and %d more groups, which --json lists.", len(r.Groups)-mostGroups-1))
 	}
+	if n := len(r.WithoutSettings); n > 0 && n < sides {
+		older := diff.Group{Members: r.WithoutSettings}
+		p.Paragraph("Not compared: the settings and the locked-memory limit of " + older.Label() + ", which an older culprit recorded.")
+		p.Blank()
+	}
 	p.Questions(r.Undetermined)
 	if len(r.Undetermined) > 0 {
 		p.Blank()

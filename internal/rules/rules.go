@@ -11,6 +11,7 @@ import (
 	"github.com/culprit/culprit/internal/rules/loading"
 	"github.com/culprit/culprit/internal/rules/packages"
 	"github.com/culprit/culprit/internal/rules/rule"
+	"github.com/culprit/culprit/internal/rules/settings"
 	"github.com/culprit/culprit/internal/rules/windows"
 )
 
@@ -76,6 +77,8 @@ func All() []rule.Rule {
 		julia.StaleBuild,
 		julia.PreferenceIgnored,
 		julia.BackendNotImported,
+		packages.CoreMissing,
+		settings.Harmful,
 		packages.HomePackages,
 		device.NoDevice,
 		julia.OpenQuestions,

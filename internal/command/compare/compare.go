@@ -59,7 +59,7 @@ func Run(names []string) (*diff.Result, error) {
 
 // recordedSide reads the whole snapshot only if a finding needs it.
 func recordedSide(label, file string, head *snapshot.Head) diff.Side {
-	return diff.Side{Label: label, Profile: head.Profile, Diagnose: func() (*diagnose.Diagnosis, error) {
+	return diff.Side{Label: label, Profile: head.Profile, WithoutSettings: !head.HasSettings(), Diagnose: func() (*diagnose.Diagnosis, error) {
 		s, err := view.ReadSnapshot(file)
 		if err != nil {
 			return nil, err

@@ -1,8 +1,7 @@
 package loading
 
 import (
-	"cmp"
-	"strings"
+	"slices"
 
 	"github.com/culprit/culprit/internal/cause"
 	"github.com/culprit/culprit/internal/finding"
@@ -40,15 +39,13 @@ func checkCompileCache(f *rule.Facts) (findings []finding.Finding) {
 			continue
 		}
 		m := f.Machine
-		// torch.compile keeps its own cache, with Triton's inside it, under the temporary folder.
-		caches := [][2]string{
-			{subject.Compiler.CacheVariable, cmp.Or(m.Getenv("TRITON_HOME"), m.Getenv("HOME")) + "/" + subject.Compiler.CacheDir},
-		}
-		if plan.Find(f.Subjects, "torch") != nil {
-			caches = append(caches, [2]string{"TORCHINDUCTOR_CACHE_DIR", cmp.Or(m.Getenv("TMPDIR"), "/tmp") + "/torchinductor"})
+		// torch.compile keeps its own cache, with Triton's inside it.
+		caches := subject.Caches
+		if torch := plan.Find(f.Subjects, "torch"); torch != nil {
+			caches = slices.Concat(caches, torch.Caches)
 		}
 		for _, cache := range caches {
-			dir := m.Tidy(cmp.Or(m.Getenv(cache[0]), cache[1]))
+			dir := cache.Dir(m)
 			mount := m.NoExecMount(dir)
 			if mount == nil {
 				continue
@@ -59,8 +56,8 @@ func checkCompileCache(f *rule.Facts) (findings []finding.Finding) {
 					mount.Point + ", which is mounted with noexec",
 			}
 			found.Add("cache", dir)
-			for _, base := range []string{m.Getenv("HOME") + "/.cache", f.Prefix + "/var/cache"} {
-				found.Propose(propose.SetVariable(cache[0], base+"/"+strings.ToLower(strings.TrimSuffix(cache[0], "_CACHE_DIR"))))
+			for _, place := range propose.CachePlaces(f, cache) {
+				found.Propose(propose.SetVariable(cache.Variable, place))
 			}
 			findings = append(findings, found)
 		}

@@ -158,6 +158,7 @@ type tables struct {
 type answers struct {
 	Exports  map[string][]string `json:"exports,omitempty"`
 	Strings  map[string][]string `json:"strings,omitempty"`
+	Spells   map[string]bool     `json:"spells,omitempty"`
 	Bytes    map[string][]byte   `json:"bytes,omitempty"`
 	Sections map[string][]byte   `json:"sections,omitempty"`
 	GPUCode  *gpuCode            `json:"gpu_code,omitempty"`

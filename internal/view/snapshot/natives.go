@@ -124,6 +124,14 @@ func (w *watched) Strings(prefix string) iter.Seq[string] {
 	return w.noteStrings(prefix, w.Contents.Strings(prefix))
 }
 
+func (w *watched) Spells(word string) machine.Answer {
+	answer := w.Contents.Spells(word)
+	if answer != machine.Undetermined {
+		put(&w.asked, &w.answers.Spells, word, answer == machine.Present)
+	}
+	return answer
+}
+
 // noteStrings keeps each string only as far as its first number, or the ending
 // of a DLL there. Go does not end its strings, so whatever follows could be anything.
 func (a *asked) noteStrings(prefix string, texts iter.Seq[string]) iter.Seq[string] {

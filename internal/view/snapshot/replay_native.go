@@ -111,6 +111,17 @@ func (a answered) Strings(prefix string) iter.Seq[string] {
 	return slices.Values(recall(a, a.answers.Strings, prefix))
 }
 
+// Spells leaves no open question for a word that was not recorded, since the live file may not have told either.
+func (r *recalled) Spells(word string) machine.Answer {
+	switch spelt, asked := r.answers.Spells[word]; {
+	case !asked:
+		return machine.Undetermined
+	case spelt:
+		return machine.Present
+	}
+	return machine.Absent
+}
+
 func (a answered) Bytes(name string, n int) []byte {
 	return recall(a, a.answers.Bytes, bytesKey(name, n))
 }

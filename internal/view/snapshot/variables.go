@@ -17,7 +17,7 @@ import (
 )
 
 // Of these it matters only that they are set.
-const flags = "KUBERNETES_SERVICE_HOST WINEPATH"
+const flags = "KUBERNETES_SERVICE_HOST WINEPATH NCCL_COMM_ID"
 
 // matters reports whether a snapshot keeps a variable's value.
 func matters(m *machine.Machine, name string) bool {
@@ -25,7 +25,7 @@ func matters(m *machine.Machine, name string) bool {
 	if m.IsWindows() && mentionsVariable(m.Getenv("PATH"), name) && m.IsDir(m.Getenv(name)) {
 		return true
 	}
-	return isListed(diagnose.Variables(), name)
+	return isListed(diagnose.Variables(), name) || diagnose.IsCommunicationSetting(name)
 }
 
 func mentionsVariable(windowsValue, name string) bool {
@@ -39,6 +39,9 @@ func isListed(list []string, name string) bool {
 	}
 	return slices.Contains(list, name) || inventory.ResemblesLibraryPath(name)
 }
+
+// HasSettings reports whether the snapshot is recent enough to keep the variables of diagnose.IsSetting.
+func (h *Head) HasSettings() bool { return slices.ContainsFunc(h.Listed, diagnose.IsSetting) }
 
 // checkVariable returns an error for a variable that the snapshot would lack even if it had been set.
 func (s *Snapshot) checkVariable(name string) error {
@@ -71,15 +74,34 @@ func variablesOf(m *machine.Machine, clean func(string) string) map[string]strin
 // withoutFlags drops the parts of a value that no rule reads, since a flag can hold a secret. Credentials go
 // before the value is split into paths, after which nothing would show that a folder's name is a password.
 func withoutFlags(variable, value string) string {
+	if diagnose.IsCommunicationSetting(variable) {
+		value = redact.Setting(variable, value)
+	}
 	value = redact.Value(value)
 	switch program, _, flagged := strings.Cut(value, " -"); {
 	case variable == "XLA_FLAGS":
-		isForeign := func(flag string) bool { return !strings.HasPrefix(flag, "--xla_") }
-		return strings.Join(slices.DeleteFunc(strings.Fields(value), isForeign), " ")
+		return withoutForeignFlags(value)
 	case variable == "CC" && flagged:
 		return program + " -FLAGS"
 	}
 	return value
+}
+
+// withoutForeignFlags keeps XLA's own flags, and a path that stands alone. Of any other word it keeps only enough for XLA to refuse it.
+func withoutForeignFlags(value string) string {
+	words := strings.Fields(value)
+	for i, word := range words {
+		switch name, _, _ := strings.Cut(word, "="); {
+		case strings.HasPrefix(strings.TrimLeft(word, `"'-`), "xla_"), len(words) == 1 && name == word && strings.Contains(word, "/"):
+		case strings.HasPrefix(word, "--") && (name != word || strings.HasPrefix(word, "--tf_")):
+			words[i] = name
+		case strings.HasPrefix(word, "-"):
+			words[i] = "--FLAG"
+		default:
+			words[i] = "WORD"
+		}
+	}
+	return strings.Join(words, " ")
 }
 
 // identify gathers the names of people and hosts. Mentioned holds further lists of paths.

@@ -64,6 +64,10 @@ func (c *children) run(request wire.Request, timeout time.Duration) (reports []r
 	request.Stages = onHost(stages)
 	encoded, _ := json.Marshal(request) // It is all text and numbers, so encoding cannot fail.
 	child.Env = c.environ
+	if request.AtOnce {
+		// One queue for work is enough here, and a context starts in half the time. A value of the user's comes later, and so wins.
+		child.Env = append([]string{"CUDA_DEVICE_MAX_CONNECTIONS=1"}, c.environ...)
+	}
 	child.Stdin = bytes.NewReader(encoded)
 	child.Stdout = &output
 	child.Stderr = &output

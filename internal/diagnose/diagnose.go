@@ -32,8 +32,6 @@ type Options struct {
 	// Imports are played in this order in one process. Require names packages
 	// that must be installed and able to use a GPU.
 	Imports, Require []string
-	// Before lists the files that are opened, in order, ahead of a library.
-	Before []string
 	// PlansSuffice follows no import that was not named, if the environment has a framework with a plan.
 	PlansSuffice bool
 	// All opens every native file of the environment.

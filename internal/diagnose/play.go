@@ -21,7 +21,6 @@ func (d *Diagnosis) play() error {
 		d.Outcomes = append(d.Outcomes, d.playGoProgram()...)
 	case Library:
 		d.Subjects = []*plan.Framework{t.ForFile(d.Target.Path, d.Target.Host != "")}
-		d.Subjects[0].OpenFirst(d.Options.Before)
 		d.playSubjects()
 	case JuliaProject:
 		d.playJulia()

@@ -24,7 +24,6 @@ type changeKind int
 const (
 	removal changeKind = iota
 	symlink
-	replacement
 	merger
 )
 
@@ -33,11 +32,6 @@ func Remove(name string) Change { return Change{path: name, kind: removal} }
 
 // Link puts a symbolic link in place of whatever is at a path.
 func Link(name, target string) Change { return Change{path: name, kind: symlink, target: target} }
-
-// Replace shows a file or folder of a machine in place of whatever is at a path.
-func Replace(name string, from *Machine, source string) Change {
-	return Change{path: name, kind: replacement, target: from.Real(source), from: from}
-}
 
 // Merge adds a folder of a machine to the folder at a path, as unpacking would.
 // Folders that both have are merged in turn, and of any other name the new one wins.
@@ -78,10 +72,8 @@ func (m *Machine) layerOf(changes []Change) Tree {
 		return prunedTree{m.tree, removed}
 	case symlink:
 		return &overlay{Tree: m.tree, top: m.placeOf(change.path), upper: linkTree{target: change.target}}
-	case merger:
-		return &overlay{Tree: m.tree, top: m.placeOf(change.path + "/."), upper: change.from.tree, source: change.target, merges: true}
 	}
-	return &overlay{Tree: m.tree, top: m.placeOf(change.path), upper: change.from.tree, source: change.target}
+	return &overlay{Tree: m.tree, top: m.placeOf(change.path + "/."), upper: change.from.tree, source: change.target, merges: true}
 }
 
 // placeOf returns the path under which a tree is asked about a name: no link

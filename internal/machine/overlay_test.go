@@ -94,12 +94,6 @@ func TestChanges(t *testing.T) {
 			absent:  "/env/lib64/a/old",
 		},
 		{
-			name:    "a replaced folder keeps nothing",
-			changes: []machine.Change{machine.Replace("/env/lib/a", staged, "/new/a")},
-			want:    "/env/lib/a/added=2 /env/lib/a/same=2 /env/lib/b=1 /env/lib64->lib",
-			absent:  "/env/lib/a/old",
-		},
-		{
 			name: "a removed folder that comes back has only what is new",
 			changes: []machine.Change{
 				machine.Remove("/env/lib64/a"), machine.Remove("/env/lib/b"), machine.Merge("/env/lib", staged, "/new"),
@@ -117,8 +111,8 @@ func TestChanges(t *testing.T) {
 		},
 		{
 			name:    "folders above a change are made",
-			changes: []machine.Change{machine.Link("/env/lib64/x/y/z", "../../b"), machine.Replace("/opt/f", staged, "/new/a/same")},
-			want:    "/env/lib/a/old=1 /env/lib/a/same=1 /env/lib/b=1 /env/lib/x/y/z->../../b /env/lib64->lib /opt/f=2",
+			changes: []machine.Change{machine.Link("/env/lib64/x/y/z", "../../b"), machine.Merge("/opt/f", staged, "/new/a")},
+			want:    "/env/lib/a/old=1 /env/lib/a/same=1 /env/lib/b=1 /env/lib/x/y/z->../../b /env/lib64->lib /opt/f/added=2 /opt/f/same=2",
 		},
 		{
 			name:    "a removed folder that is made again is empty",

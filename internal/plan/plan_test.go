@@ -39,6 +39,9 @@ func TestPlansAreWellFormed(t *testing.T) {
 
 func checkSteps(t *testing.T, name string, stage *plan.Stage) {
 	for _, step := range stage.Steps {
+		if n := countKinds(step); n != 1 {
+			t.Errorf("a step of %s, in stage %q, sets %d of the fields that say what it opens, and must set one", name, stage.When, n)
+		}
 		for _, library := range slices.Concat(step.Libraries, step.Retry, step.Exercise) {
 			if nvidia.LibraryNamed(library) == nil {
 				t.Errorf("%s names the unknown library %s", name, library)
@@ -48,6 +51,19 @@ func checkSteps(t *testing.T, name string, stage *plan.Stage) {
 			t.Errorf("%s imports the unknown %s", name, step.Import)
 		}
 	}
+}
+
+func countKinds(step plan.Step) (n int) {
+	kinds := []bool{
+		step.Import != "", step.Modules != nil, step.Files != nil, step.Libraries != nil, step.Names != nil,
+		step.Driver, step.Exercise != nil, step.Variant != nil, step.DLLDirs != nil || step.SetDLLDir != "",
+	}
+	for _, isSet := range kinds {
+		if isSet {
+			n++
+		}
+	}
+	return n
 }
 
 // TestWindowsPlansNameNoLinuxFile catches a field that a framework's file for Windows should have replaced.

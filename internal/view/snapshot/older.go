@@ -60,7 +60,7 @@ func (t replayed) SortGaps(d *diagnose.Diagnosis, gaps []*fs.PathError) (open []
 
 // wasAsked reports whether a diagnosis is one of those that were recorded.
 func (h *Head) wasAsked(d *diagnose.Diagnosis, gaps []*fs.PathError) bool {
-	if d.Target.Path != h.Target.Path || d.Target.Host != h.Target.Host || d.Target.Script != "" || len(d.Options.Before) > 0 {
+	if d.Target.Path != h.Target.Path || d.Target.Host != h.Target.Host || d.Target.Script != "" {
 		return false
 	}
 	// A gap keeps a package from being called absent, so it must then stay open.

@@ -18,6 +18,7 @@ import (
 	"github.com/culprit/culprit/internal/inventory"
 	"github.com/culprit/culprit/internal/knowledge"
 	"github.com/culprit/culprit/internal/machine"
+	"github.com/culprit/culprit/internal/rules/rule"
 )
 
 // Profile holds the facts by which machines are compared. Snapshots store it.
@@ -159,7 +160,7 @@ func culpritOf(d *diagnose.Diagnosis, found finding.Finding) string {
 	switch {
 	case found.Culprit == nvidia.VisibleDevices:
 		return found.Culprit + "=" + variable(d, found.Culprit)
-	case found.Culprit == "job "+d.Inventory.Machine.Getenv("SLURM_JOB_ID"):
+	case found.Root == rule.SlurmJob:
 		return "the job"
 	case path.IsAbs(found.Culprit):
 		return portable(d, found.Culprit)

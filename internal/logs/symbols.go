@@ -7,11 +7,10 @@ import (
 	"strings"
 
 	"github.com/culprit/culprit/internal/cause"
-	"github.com/culprit/culprit/internal/finding"
 	"github.com/culprit/culprit/internal/gpu/nvidia"
 	"github.com/culprit/culprit/internal/knowledge"
+	"github.com/culprit/culprit/internal/remedy"
 	"github.com/culprit/culprit/internal/rules/rule"
-	"github.com/culprit/culprit/internal/version"
 )
 
 // undefined reasons about a symbol that was not found, from whose it is.
@@ -33,9 +32,7 @@ func undefined(q *inquiry) {
 		q.culprit = cmp.Or(removal.Package, removal.Library)
 		s := q.favour(cause.SymbolRemoved, 1, fmt.Sprintf("%s %s removed it", removal.Library, removal.Release))
 		if removal.Package != "" {
-			last := finding.Requirement{Name: removal.Package, Spec: version.Spec("=" + removal.Last)}
-			s.advisePackages("go back to the last "+last.Name+" that has it",
-				finding.PackageChange{Conda: true, Install: []finding.Requirement{last}})
+			s.advisePackages("go back to the last "+removal.Package+" that has it", remedy.BeforeRemoval(removal))
 		} else if call := q.changedCall(func(call knowledge.ChangedCall) bool { return call.Function == q.name }); call != nil {
 			s.adviseMended(call)
 		} else {

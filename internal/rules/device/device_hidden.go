@@ -30,10 +30,11 @@ func checkHidden(f *rule.Facts) []finding.Finding {
 	devices := f.GPU().Devices
 	countKnown := f.LocalGPU() && f.GPU().Platform != nvidia.WSL && !f.OnWindows()
 	found := finding.Finding{Severity: finding.Error, Culprit: rule.VisibleDevices}
-	job := m.Getenv("SLURM_JOB_ID")
+	job := m.Getenv(rule.SlurmJob)
 	usable := nvidia.UsableNodes(f.Machine)
 	if job != "" && usable == 0 && nvidia.MissingNode(f.Machine) == "" && m.Getenv("SLURM_JOB_GPUS")+m.Getenv("SLURM_STEP_GPUS") == "" {
 		found.Culprit = "job " + job
+		found.Root = rule.SlurmJob
 		found.Summary = "CUDA will find no GPU: Slurm job " + job + " was given none"
 		found.Add("has", finding.Count(len(devices), "GPU")+" on the node, all closed to this job")
 		found.Advise("request one when you submit the job, with `--gres=gpu:1`")

@@ -51,7 +51,7 @@ func JudgeStates(f *rule.Facts, states []nvidia.State) (findings []finding.Findi
 		}
 		found.Add("likewise", rule.List(found.Others))
 		// A scheduler has chosen the job's GPUs, and the others are not the user's to take.
-		if spare >= 0 && f.Machine.Getenv("SLURM_JOB_ID") == "" {
+		if spare >= 0 && f.Machine.Getenv(rule.SlurmJob) == "" {
 			choose := shell.Export(rule.VisibleDevices, &states[spare].UUID)
 			found.Remedies = slices.Insert(found.Remedies, 0, finding.Remedy{
 				Summary: "use " + states[spare].String() + " instead", Commands: []shell.Command{choose},

@@ -97,3 +97,6 @@ func (f *Facts) ForwardCompatibility(driver *loader.Module, release version.Vers
 
 // VisibleDevices is the variable that hides GPUs from a process.
 const VisibleDevices = nvidia.VisibleDevices
+
+// SlurmJob is the variable that holds a job's number. It is also the Root of a finding that blames the job.
+const SlurmJob = "SLURM_JOB_ID"

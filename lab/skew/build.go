@@ -25,8 +25,9 @@ type record struct {
 	Subject subject
 	Day     time.Time
 	Python  string
-	Change  change
-	// AtFault lists the names of what the change touched: wheels, and their modules.
+	// Change is the last one.
+	Change change
+	// AtFault lists the names of what the changes touched: wheels, and their modules.
 	AtFault []string
 	// Env holds NAME=VALUE entries that the import needs.
 	Env   []string
@@ -39,6 +40,8 @@ type truth struct {
 	Error string
 	// Imported gives the top-level modules that were imported, by wheel.
 	Imported map[string][]string
+	// FailingOthers are the other packages that do not import, if that was asked.
+	FailingOthers []string `json:",omitempty"`
 }
 
 type builder struct {
@@ -46,6 +49,8 @@ type builder struct {
 	shared, dir string
 	seed        uint64
 	packages    []subject
+	// changes is how many an environment may get, one after another, until its import fails.
+	changes int
 }
 
 // environment is one that is being made.
@@ -66,7 +71,7 @@ func (b *builder) build(number int) error {
 	e.Subject = b.packages[e.random.IntN(len(b.packages))]
 	e.Day = lastDay.AddDate(0, -monthsApart*e.random.IntN(days), 0)
 	e.Python = "3.12"
-	if err := e.make(); err != nil {
+	if err := e.make(b.changes); err != nil {
 		return errors.Join(fmt.Errorf("%s: %w", e.Subject.Wheel, err), os.RemoveAll(e.dir))
 	}
 	log.Printf("%d: %s, %s %v: %.100s", number, e.Subject.Module, e.Change, e.AtFault, e.Truth.Error)
@@ -77,7 +82,7 @@ func (b *builder) build(number int) error {
 	return os.WriteFile(file, data, 0o644)
 }
 
-func (e *environment) make() error {
+func (e *environment) make(changes int) error {
 	python := filepath.Join(e.shared, "python-"+e.Python)
 	if _, err := os.Stat(python); err != nil {
 		if _, err := run("", nil, "micromamba", "create", "-qy", "-p", python, "-c", "conda-forge", "python="+e.Python); err != nil {
@@ -97,10 +102,15 @@ func (e *environment) make() error {
 		e.Change = asInstalled
 		return err
 	}
-	if err := e.change(); err != nil {
-		return err
+	for made := 0; made < changes && e.Truth.Error == ""; made++ {
+		if err := e.change(); err != nil {
+			return err
+		}
+		if err := e.ask(); err != nil {
+			return err
+		}
 	}
-	return e.ask()
+	return nil
 }
 
 // install adds wheels as they were on a day.
@@ -152,6 +162,9 @@ func run(dir string, env []string, program string, arguments ...string) (string,
 	cmd.Env = append(os.Environ(), env...)
 	cmd.Stderr = &complaints
 	output, err := cmd.Output()
+	if state := cmd.ProcessState; state != nil {
+		childrenCPU.Add(int64(state.UserTime() + state.SystemTime()))
+	}
 	if err != nil {
 		err = fmt.Errorf("%w: %.200s", errors.Join(err, ctx.Err()), strings.Join(strings.Fields(complaints.String()), " "))
 	}

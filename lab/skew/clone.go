@@ -2,9 +2,7 @@ package main
 
 import (
 	"bytes"
-	"crypto/sha256"
 	"errors"
-	"fmt"
 	"io/fs"
 	"maps"
 	"os"
@@ -14,7 +12,8 @@ import (
 )
 
 // clone makes a copy of an environment's folder out of hard links, as uv left it or as pip would have.
-func clone(original, dir, installer string, r *record) error {
+func clone(original string, e *environment, installer string) error {
+	dir := e.dir
 	if _, err := run("", nil, "cp", "-al", original, dir); err != nil {
 		return err
 	}
@@ -24,27 +23,29 @@ func clone(original, dir, installer string, r *record) error {
 			return err
 		}
 	}
-	for i := range r.Env {
-		r.Env[i] = strings.ReplaceAll(r.Env[i], original, dir)
+	for i := range e.Env {
+		e.Env[i] = strings.ReplaceAll(e.Env[i], original, dir)
 	}
 	if installer == "uv" {
 		return nil
 	}
-	return handToPip(dir, r)
+	return e.handToPip()
 }
 
 // handToPip takes uv's marks away. pip marks only what was asked for by name.
-func handToPip(dir string, r *record) error {
-	if _, err := run(dir, nil, "uv", "pip", "install", "--python", "env/bin/python", "--compile-bytecode", "--target", "pip", "pip"); err != nil {
-		return err
+func (e *environment) handToPip() error {
+	dir := e.dir
+	pip := filepath.Join(e.shared, "pip-"+e.Python)
+	if _, err := os.Stat(pip); err != nil {
+		if _, err := e.pip("install", "--compile-bytecode", "--target", pip, "pip"); err != nil {
+			return err
+		}
 	}
 	sites, _ := filepath.Glob(dir + "/env/lib/python*/site-packages")
-	parts, _ := filepath.Glob(dir + "/pip/pip*")
-	for _, part := range parts {
-		if _, err := os.Stat(filepath.Join(sites[0], filepath.Base(part))); err == nil {
-			break // A package has brought pip along.
-		}
-		if err := os.Rename(part, filepath.Join(sites[0], filepath.Base(part))); err != nil {
+	// A package may have brought pip along.
+	if _, err := os.Stat(sites[0] + "/pip"); err != nil {
+		parts, _ := filepath.Glob(pip + "/pip*")
+		if _, err := run("", nil, "cp", slices.Concat([]string{"-al"}, parts, sites[:1])...); err != nil {
 			return err
 		}
 	}
@@ -52,7 +53,7 @@ func handToPip(dir string, r *record) error {
 	for _, folder := range folders {
 		name, _, _ := strings.Cut(filepath.Base(folder), "-")
 		name = strings.NewReplacer("_", "-", ".", "-").Replace(strings.ToLower(name))
-		if name != r.Subject.Wheel && !slices.Contains(r.Subject.Beside, name) {
+		if name != e.Subject.Wheel && !slices.Contains(e.Subject.Beside, name) {
 			_ = os.Remove(folder + "/REQUESTED") // Not every release of uv writes one.
 		}
 		if err := rewrite(folder+"/INSTALLER", "uv", "pip\n"); err != nil {
@@ -75,42 +76,57 @@ func rewrite(file, old, replacement string) error {
 	return errors.Join(os.Remove(file), os.WriteFile(file, bytes.ReplaceAll(data, []byte(old), []byte(replacement)), info.Mode()))
 }
 
-// tree describes each file and folder under the environment and the working folder, apart from compiled modules.
-// Large files count by their size and time, since hashing gigabytes would take most of the run.
-func tree(dir string) (map[string]string, error) {
-	described := map[string]string{}
-	visit := func(file string, entry fs.DirEntry, err error) error {
+// entry is a file or folder. Those of packages count by their inode and time, which is stricter than by their gigabytes, and quicker.
+type entry struct {
+	info      fs.FileInfo
+	byContent bool
+	content   string
+}
+
+func (a entry) equals(b entry) bool {
+	switch {
+	case a.info == nil || b.info == nil || a.info.Mode() != b.info.Mode():
+		return false
+	case a.byContent || a.info.IsDir():
+		return a.content == b.content
+	}
+	return os.SameFile(a.info, b.info) && a.info.ModTime().Equal(b.info.ModTime())
+}
+
+// tree describes all that is under the environment and the working folder, apart from compiled modules.
+func tree(dir string) (map[string]entry, error) {
+	entries := map[string]entry{}
+	visit := func(file string, found fs.DirEntry, err error) error {
 		if err != nil {
 			return err
 		}
-		if entry.Name() == "__pycache__" {
+		if found.Name() == "__pycache__" {
 			return fs.SkipDir
 		}
-		info, err := entry.Info()
-		if err != nil {
+		var e entry
+		if e.info, err = found.Info(); err != nil {
 			return err
 		}
-		var content []byte
 		switch {
-		case info.Mode()&fs.ModeSymlink != 0:
-			target, _ := os.Readlink(file)
-			content = []byte(target)
-		case info.IsDir():
-		case info.Size() > 1<<20 || strings.Contains(file, "/include/"):
-			content = fmt.Append(nil, info.Size(), info.ModTime())
-		default:
+		case e.info.Mode()&fs.ModeSymlink != 0:
+			e.byContent = true
+			e.content, err = os.Readlink(file)
+		case !found.IsDir() && !strings.Contains(file, "/site-packages/") && e.info.Size() < 1<<20:
+			var content []byte
 			content, err = os.ReadFile(file)
+			e.byContent = true
+			e.content = string(content)
 		}
-		described[file] = fmt.Sprintf("%v %x", info.Mode(), sha256.Sum256(content))
+		entries[file] = e
 		return err
 	}
-	return described, errors.Join(filepath.WalkDir(dir+"/env", visit), filepath.WalkDir(workFolder(dir), visit))
+	return entries, errors.Join(filepath.WalkDir(dir+"/env", visit), filepath.WalkDir(workFolder(dir), visit))
 }
 
 // firstDifference returns a path at which two trees differ, or "".
-func firstDifference(a, b map[string]string) string {
+func firstDifference(a, b map[string]entry) string {
 	for _, file := range slices.Sorted(slices.Values(slices.AppendSeq(slices.Collect(maps.Keys(a)), maps.Keys(b)))) {
-		if a[file] != b[file] {
+		if !a[file].equals(b[file]) {
 			return file
 		}
 	}

@@ -7,8 +7,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
-	"time"
 )
 
 // fixer runs `culprit fix` on copies of the broken environments of one seed.
@@ -22,15 +20,15 @@ type fixer struct {
 	timed bool
 }
 
-// attempt is what happened to one environment.
+// attempt is what happened to one environment. It is kept in a file, so that a run can be continued.
 type attempt struct {
-	// left is the error that the import has after the fix, or "".
-	left string
-	// worse, again and differs are "" unless an import that worked fails, a second fix acts, or the undo leaves a difference.
-	worse, again, differs string
-	// took is the time of a fix with a warm cache, and direct that of installing its answer and importing once.
-	took, direct time.Duration
-	summary      string
+	// Left is the error that the import has after the fix, or "".
+	Left string
+	// Worse, Again and Differs are "" unless an import that worked fails, a second fix acts, or the undo leaves a difference.
+	Worse, Again, Differs string
+	// Fix is the cost of a fix with a warm cache, and ByHand that of installing its answer and importing once.
+	Fix, ByHand cost
+	Summary     string
 }
 
 // fixAnswer is the part of culprit's JSON that is scored.
@@ -56,6 +54,18 @@ func (a fixAnswer) couldHarm() bool {
 	return false
 }
 
+// pins names each release that the fix installs.
+func (a fixAnswer) pins() (pins []string) {
+	for _, step := range a.Steps {
+		for _, pkg := range step.Packages {
+			if pkg.New != "" {
+				pins = append(pins, pkg.Name+"=="+pkg.New)
+			}
+		}
+	}
+	return pins
+}
+
 func (f *fixer) run() error {
 	files, err := filepath.Glob(filepath.Join(f.dir, "*", "record.json"))
 	if err != nil || files == nil {
@@ -75,8 +85,8 @@ func (f *fixer) run() error {
 			continue
 		}
 		e := &environment{record: *r, dir: filepath.Join(f.scratch, f.installer+"-"+number), shared: f.shared}
-		a, err := f.try(filepath.Dir(file), e)
-		if err = errors.Join(err, os.RemoveAll(e.dir)); err != nil {
+		a, err := f.tryOnce(filepath.Dir(file), e)
+		if err != nil {
 			return fmt.Errorf("%s: %w", file, err)
 		}
 		fmt.Printf("%s: import %s, %s %v: %s\n", number, r.Subject.Module, r.Change, r.AtFault, a)
@@ -86,82 +96,59 @@ func (f *fixer) run() error {
 	return nil
 }
 
+// tryOnce returns the attempt that an earlier run has kept, or else makes one.
+func (f *fixer) tryOnce(original string, e *environment) (a attempt, err error) {
+	file := e.dir + ".json"
+	if data, err := os.ReadFile(file); err == nil {
+		return a, json.Unmarshal(data, &a)
+	}
+	a, err = f.try(original, e)
+	if err = errors.Join(err, os.RemoveAll(e.dir)); err != nil {
+		return a, err
+	}
+	data, err := json.Marshal(a)
+	return a, errors.Join(err, os.WriteFile(file, data, 0o644))
+}
+
 func (f *fixer) try(original string, e *environment) (a attempt, err error) {
-	if err := errors.Join(os.RemoveAll(e.dir), clone(original, e.dir, f.installer, &e.record)); err != nil {
+	if err := errors.Join(os.RemoveAll(e.dir), clone(original, e, f.installer)); err != nil {
 		return a, err
 	}
 	before, err := tree(e.dir)
 	if err != nil {
 		return a, err
 	}
-	first, _ := f.fix(e, "first")
-	a.summary = first.String()
-	a.left = e.importActivated(e.Subject.Module)
-	var failing []string
-	if first.couldHarm() {
-		if failing, err = e.failingOthers(); err != nil {
-			return a, err
-		}
-	}
-	if a.left == "" {
-		if second, _ := f.fix(e, "second"); len(second.Steps) > 0 || second.Failure != "" {
-			a.again = second.String()
+	first := f.fix(e, "first")
+	a.Summary = first.String()
+	result := e.askActivated(e.Subject.Module, first.couldHarm())
+	a.Left = result.Error
+	// One package can fail because of another in the same process.
+	failing := slices.DeleteFunc(result.FailingOthers, e.imports)
+	if a.Left == "" {
+		if second := f.fix(e, "second"); len(second.Steps) > 0 || second.Failure != "" {
+			a.Again = second.String()
 		}
 	}
 	f.undo(e)
 	after, err := tree(e.dir)
-	a.differs = firstDifference(before, after)
-	for _, module := range failing {
-		if e.importActivated(module) == "" {
-			a.worse = module
-		}
+	a.Differs = firstDifference(before, after)
+	if at := slices.IndexFunc(failing, e.imports); at >= 0 {
+		a.Worse = failing[at]
 	}
-	if f.timed && a.left == "" && err == nil {
+	if f.timed && a.Left == "" && first.pins() != nil && err == nil {
 		err = f.time(e, &a)
 	}
 	return a, err
 }
 
-// time repeats a fix now that the installer's cache is warm, and then does the same by hand.
-func (f *fixer) time(e *environment, a *attempt) error {
-	answer, took := f.fix(e, "timed")
-	f.undo(e)
-	var pins []string
-	for _, step := range answer.Steps {
-		for _, pkg := range step.Packages {
-			if pkg.New != "" {
-				pins = append(pins, pkg.Name+"=="+pkg.New)
-			}
-		}
-	}
-	if pins == nil {
-		return nil
-	}
-	command := []string{"uv", "pip", "install", "--python", "env/bin/python", "--no-deps"}
-	if f.installer == "pip" {
-		command = []string{"env/bin/python", "-m", "pip", "install", "--no-deps"}
-	}
-	start := time.Now()
-	if _, err := run(e.dir, nil, command[0], append(command[1:], pins...)...); err != nil {
-		return err
-	}
-	// A damaged wheel counts as installed, and then this was not the same work.
-	if e.importActivated(e.Subject.Module) == "" {
-		a.took = took
-		a.direct = time.Since(start)
-	}
-	return nil
-}
-
 // fix runs culprit in the activated environment, and keeps what it says in a file.
-func (f *fixer) fix(e *environment, name string) (answer fixAnswer, took time.Duration) {
+func (f *fixer) fix(e *environment, name string) (answer fixAnswer) {
 	const script = `. ../env/bin/activate; "$0" fix --yes --json --ignore no-device --max-download "$3" --import "$1" 2>"$2"`
-	start := time.Now()
 	output, err := run(workFolder(e.dir), e.Env, "bash", "-c", script, f.culprit, e.Subject.Module, e.dir+"."+name+".txt", f.maxDownload)
 	if json.Unmarshal([]byte(output), &answer) != nil {
 		answer.Failure = fmt.Sprint("no JSON: ", err)
 	}
-	return answer, time.Since(start)
+	return answer
 }
 
 // undo runs where there is no network at all. Its failure shows in the tree.
@@ -169,48 +156,20 @@ func (f *fixer) undo(e *environment) {
 	_, _ = run(workFolder(e.dir), e.Env, "unshare", "--map-current-user", "--net", f.culprit, "fix", "--undo", "--yes", "../env")
 }
 
-// importActivated returns the error of an import in a newly activated shell, or "".
-func (e *environment) importActivated(module string) string {
-	_, result := e.askActivated(module)
-	return result.Error
-}
+func (e *environment) imports(module string) bool { return e.askActivated(module, false).Error == "" }
 
-func (e *environment) askActivated(module string) (output string, result truth) {
+// askActivated imports a module in a newly activated shell, and then perhaps every other package.
+func (e *environment) askActivated(module string, others bool) (result truth) {
 	answer := filepath.Join(e.dir, "answer.json")
 	_ = os.Remove(answer) // There may be none.
-	output, err := run(workFolder(e.dir), e.Env, "bash", "-c", `. ../env/bin/activate; python -B -c "$0" "$@"`,
-		oracle, module, answer, filepath.Join(e.shared, "bytecode"))
+	arguments := []string{"-c", `. ../env/bin/activate; python -B -c "$0" "$@"`, oracle, module, answer, filepath.Join(e.shared, "bytecode")}
+	if others {
+		arguments = append(arguments, "others")
+	}
+	_, err := run(workFolder(e.dir), e.Env, "bash", arguments...)
 	data, _ := os.ReadFile(answer)
 	if json.Unmarshal(data, &result) != nil {
 		result.Error = fmt.Sprint("the interpreter died: ", err)
 	}
-	return output, result
-}
-
-// importEach prints the top-level packages of an environment that fail, all in one process.
-const importEach = `
-import os, sys, sysconfig
-site = sysconfig.get_path("purelib")
-for name in sorted(os.listdir(site)):
-    if name.isidentifier() and name[0] != "_" and name not in ("pip", "tests") and os.path.exists(f"{site}/{name}/__init__.py"):
-        try:
-            __import__(name)
-        except BaseException:
-            print("\nfails:" + name, flush=True)
-os._exit(0)
-`
-
-// failingOthers returns the packages that fail to import, each confirmed in a process of its own.
-func (e *environment) failingOthers() (failing []string, err error) {
-	file := filepath.Join(workFolder(e.dir), "import_each.py")
-	if err := os.WriteFile(file, []byte(importEach), 0o644); err != nil {
-		return nil, err
-	}
-	output, _ := e.askActivated("import_each")
-	for line := range strings.Lines(output) {
-		if module, ok := strings.CutPrefix(strings.TrimSpace(line), "fails:"); ok && e.importActivated(module) != "" {
-			failing = append(failing, module)
-		}
-	}
-	return failing, os.Remove(file)
+	return result
 }

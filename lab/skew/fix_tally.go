@@ -11,8 +11,8 @@ type fixTally struct {
 	broken, mended                 int
 	asInstalled, mendedAsInstalled int
 	worse, again, differs          int
-	// ratios holds the time of each fix of packages, over that of doing it by hand.
-	ratios []float64
+	// wall and cpu hold the time of each fix of packages, over that of doing it by hand.
+	wall, cpu []float64
 }
 
 func (t *fixTally) add(r *record, a attempt) {
@@ -22,14 +22,15 @@ func (t *fixTally) add(r *record, a attempt) {
 		}
 	}
 	t.broken++
-	count(&t.mended, a.left == "")
+	count(&t.mended, a.Left == "")
 	count(&t.asInstalled, r.Change == asInstalled)
-	count(&t.mendedAsInstalled, r.Change == asInstalled && a.left == "")
-	count(&t.worse, a.worse != "")
-	count(&t.again, a.again != "")
-	count(&t.differs, a.differs != "")
-	if a.direct > 0 {
-		t.ratios = append(t.ratios, a.took.Seconds()/a.direct.Seconds())
+	count(&t.mendedAsInstalled, r.Change == asInstalled && a.Left == "")
+	count(&t.worse, a.Worse != "")
+	count(&t.again, a.Again != "")
+	count(&t.differs, a.Differs != "")
+	if a.ByHand.Wall > 0 {
+		t.wall = append(t.wall, a.Fix.Wall.Seconds()/a.ByHand.Wall.Seconds())
+		t.cpu = append(t.cpu, a.Fix.CPU.Seconds()/a.ByHand.CPU.Seconds())
 	}
 }
 
@@ -37,22 +38,24 @@ func (t *fixTally) print() {
 	fmt.Printf("%d broken: the import works after one fix in %d (of the %d broken as installed, in %d)\n",
 		t.broken, t.mended, t.asInstalled, t.mendedAsInstalled)
 	fmt.Printf("%d left worse, %d where a second fix had something to do, %d not identical after an undo\n", t.worse, t.again, t.differs)
-	if slices.Sort(t.ratios); t.ratios != nil {
-		fmt.Printf("%d fixes of packages took a median of %.1f times as long as installing the answer and importing\n",
-			len(t.ratios), t.ratios[len(t.ratios)/2])
+	if t.wall != nil {
+		fmt.Printf("%d fixes of packages took a median of %.1f times as long as installing the answer and importing, and %.1f times the CPU\n",
+			len(t.wall), median(t.wall), median(t.cpu))
 	}
 }
 
+func median(values []float64) float64 { return slices.Sorted(slices.Values(values))[len(values)/2] }
+
 func (a attempt) String() string {
 	text := "mended"
-	if a.left != "" {
-		text = fmt.Sprintf("NOT MENDED (%.200s)", a.left)
+	if a.Left != "" {
+		text = fmt.Sprintf("NOT MENDED (%.200s)", a.Left)
 	}
-	if a.direct > 0 {
-		text += fmt.Sprintf(" in %.1f s, against %.1f s", a.took.Seconds(), a.direct.Seconds())
+	if a.ByHand.Wall > 0 {
+		text += fmt.Sprintf(" in %s, against %s", a.Fix, a.ByHand)
 	}
-	text += "\n  " + a.summary
-	for _, flaw := range [][2]string{{"WORSE", a.worse}, {"AGAIN", a.again}, {"DIFFERS", a.differs}} {
+	text += "\n  " + a.Summary
+	for _, flaw := range [][2]string{{"WORSE", a.Worse}, {"AGAIN", a.Again}, {"DIFFERS", a.Differs}} {
 		if flaw[1] != "" {
 			text += "\n  " + flaw[0] + ": " + flaw[1]
 		}

@@ -1,7 +1,7 @@
 """Imports a module, and writes down whether that worked and which wheels it used."""
 import sys
 
-module, answer, cache = sys.argv[1:]
+module, answer, cache, *others = sys.argv[1:]
 del sys.argv[1:]
 
 # The working folder may hold a file named like a module that is needed here.
@@ -12,6 +12,7 @@ sys.path.insert(0, working_folder)
 CHECKED_HASH = b"\x03\0\0\0"
 HEADER_SIZE = 16
 
+site = next(folder for folder in sys.path if folder.endswith("site-packages"))
 compile_source = importlib.machinery.SourceFileLoader.source_to_code
 
 
@@ -41,7 +42,6 @@ def compile_once(loader, data, path, *rest, **options):
 
 def imported_wheels():
     files = {vars(m).get("__file__") for m in list(sys.modules.values()) if isinstance(m, type(sys))}
-    site = next(folder for folder in sys.path if folder.endswith("site-packages"))
     wheels = {}
     for entry in os.listdir(site):
         if entry.endswith(".dist-info"):
@@ -53,6 +53,25 @@ def imported_wheels():
     return wheels
 
 
+def write(result):
+    with open(answer, "w") as file:
+        json.dump(result, file)
+
+
+def import_others(result):
+    """A package counts as failing until it has been imported, since one may end the process."""
+    packages = [name for name in sorted(os.listdir(site)) if os.path.exists(f"{site}/{name}/__init__.py")]
+    failing = [name for name in packages if name.isidentifier() and name[0] != "_" and name not in ("pip", "tests", *sys.modules)]
+    result["FailingOthers"] = failing
+    for name in failing[:]:
+        write(result)
+        try:
+            __import__(name)
+            failing.remove(name)
+        except BaseException:
+            pass
+
+
 os.makedirs(cache, exist_ok=True)
 importlib.machinery.SourceFileLoader.source_to_code = compile_once
 try:
@@ -62,6 +81,7 @@ try:
     result = {"Imported": imported_wheels()}
 except BaseException as error:
     result = {"Error": f"{type(error).__name__}: {error}"}
-with open(answer, "w") as file:
-    json.dump(result, file)
+if others:
+    import_others(result)
+write(result)
 os._exit(0)

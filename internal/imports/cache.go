@@ -45,6 +45,14 @@ func Recorded(entries []Entry) *Cache {
 	return c
 }
 
+// ForOtherFiles returns an empty cache for a view whose files differ from those of this one's. What they share is not scanned again.
+func (c *Cache) ForOtherFiles(own *machine.Machine) *Cache {
+	other := new(Cache)
+	other.sources.earlier = &c.sources
+	other.sources.earlierView = own
+	return other
+}
+
 // Predates reports whether the cache was recorded by a culprit that did not follow imports, or had none to follow.
 func (c *Cache) Predates() bool { return c.recorded && c.entries == nil }
 

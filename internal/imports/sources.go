@@ -22,6 +22,9 @@ type sources struct {
 	patterns  parallel.Memo[string, *regexp.Regexp]
 	// buffers are read into again and again, since fresh memory costs more than the scan.
 	buffers sync.Pool
+	// earlier, if set, has the files as another view shows them. Those that are the same in both are scanned once.
+	earlier     *sources
+	earlierView *machine.Machine
 }
 
 // source is a scanned file, or line of code.
@@ -53,6 +56,9 @@ type scanned struct {
 }
 
 func (s *sources) scan(m *machine.Machine, name string) (*source, error) {
+	if s.earlier != nil && isSameInBoth(m, s.earlierView, name) {
+		return s.earlier.scan(s.earlierView, name)
+	}
 	result := s.files.Get(name, func() (result scanned) {
 		again := func(use func(text string)) { _ = s.peek(m, name, use) }
 		var file *syntax.File
@@ -60,6 +66,12 @@ func (s *sources) scan(m *machine.Machine, name string) (*source, error) {
 		return scanned{source: &source{File: file, peek: again}, err: cmp.Or(unread, result.err)}
 	})
 	return result.source, result.err
+}
+
+func isSameInBoth(a, b *machine.Machine, name string) bool {
+	inA, errA := a.Stat(name)
+	inB, errB := b.Stat(name)
+	return errA == nil && errB == nil && inA == inB
 }
 
 // peek lends a file's text to a function, which must keep none of it.

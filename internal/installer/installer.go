@@ -31,6 +31,8 @@ type Request struct {
 	Constraints []finding.Requirement
 	// Alone leaves out the dependencies.
 	Alone bool
+	// AtHand asks no index, and so finds only the wheels that are in uv's cache or in the user's own folders.
+	AtHand bool
 	// AsOf, unless it is zero, takes the releases that were the newest on that day for what Install names.
 	// Only an installer whose Describe tells dates is to be given one.
 	AsOf   time.Time

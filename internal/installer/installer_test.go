@@ -1,11 +1,7 @@
 package installer_test
 
 import (
-	"archive/zip"
-	"bytes"
 	"crypto/rand"
-	"fmt"
-	"net/http"
 	"net/http/httptest"
 	"os"
 	"os/exec"
@@ -13,7 +9,6 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/culprit/culprit/internal/finding"
 	"github.com/culprit/culprit/internal/gpu"
@@ -23,59 +18,21 @@ import (
 	"github.com/culprit/culprit/internal/loader"
 	"github.com/culprit/culprit/internal/machine"
 	"github.com/culprit/culprit/internal/testing/testenv"
+	"github.com/culprit/culprit/internal/testing/wheeltest"
 )
 
 const bigSize = 2 << 20
 
-func wheel(name, requirement string, content []byte) []byte {
-	var archive bytes.Buffer
-	writer := zip.NewWriter(&archive)
-	info := name + "-1.0.dist-info/"
-	metadata := "Metadata-Version: 2.1\nName: " + name + "\nVersion: 1.0\n"
-	if requirement != "" {
-		metadata += "Requires-Dist: " + requirement + "\n"
-	}
-	files := map[string]string{
-		name + "/__init__.py": "", name + "/data": string(content), info + "METADATA": metadata,
-		info + "WHEEL": "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n",
-	}
-	record := info + "RECORD,,\n"
-	for file := range files {
-		record += file + ",,\n"
-	}
-	files[info+"RECORD"] = record
-	for file, text := range files {
-		entry, _ := writer.Create(file) // It writes to memory.
-		_, _ = entry.Write([]byte(text))
-	}
-	_ = writer.Close()
-	return archive.Bytes()
-}
-
 // index serves three wheels and a source archive to whoever has the password.
 func index(t *testing.T) *httptest.Server {
+	dir := t.TempDir()
 	noise := make([]byte, bigSize)
 	_, _ = rand.Read(noise)
-	archives := map[string][]byte{
-		"app-1.0-py3-none-any.whl": wheel("app", "lib", nil), "lib-1.0-py3-none-any.whl": wheel("lib", "", nil),
-		"big-1.0-py3-none-any.whl": wheel("big", "", noise), "source-1.0.tar.gz": nil,
-	}
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if _, password, _ := r.BasicAuth(); password != "right" {
-			w.WriteHeader(http.StatusUnauthorized)
-			return
-		}
-		if archive, ok := archives[path.Base(r.URL.Path)]; ok {
-			http.ServeContent(w, r, "", time.Time{}, bytes.NewReader(archive))
-			return
-		}
-		w.Header().Set("Content-Type", "text/html")
-		for file := range archives {
-			if strings.HasPrefix(file, path.Base(r.URL.Path)+"-") {
-				_, _ = fmt.Fprintf(w, `<a href="/files/%s">%[1]s</a>`, file)
-			}
-		}
-	}))
+	check(t, wheeltest.Wheel{Name: "app", Version: "1.0", Requires: []string{"lib"}}.Write(dir))
+	check(t, wheeltest.Wheel{Name: "lib", Version: "1.0"}.Write(dir))
+	check(t, wheeltest.Wheel{Name: "big", Version: "1.0", Code: string(noise)}.Write(dir))
+	check(t, os.WriteFile(dir+"/source-1.0.tar.gz", nil, 0o644))
+	server := wheeltest.Serve(dir, "right")
 	t.Cleanup(server.Close)
 	return server
 }

@@ -44,6 +44,9 @@ func (p *pip) install(ctx context.Context, request Request, options ...string) e
 	if request.Source.Fresh {
 		options = append(options, "--no-cache-dir")
 	}
+	if request.AtHand {
+		options = append(options, "--no-index")
+	}
 	command := p.command("install", slices.Concat([]string{"--no-user"}, options, arguments)...)
 	output, err := p.run(ctx, "pip", command)
 	for _, archive := range output.transfers {
@@ -51,7 +54,7 @@ func (p *pip) install(ctx context.Context, request Request, options ...string) e
 		p.sizes[sizeKey(name, release)] = archive.size
 	}
 	// pip skips an index that refuses it, and says so only in its longest account.
-	if KindOf(err) == NoRelease && strings.Contains(output.stderr, "(from versions: none)") {
+	if KindOf(err) == NoRelease && !request.AtHand && strings.Contains(output.stderr, "(from versions: none)") {
 		if _, reason := p.run(ctx, "pip", append(command, "-vv")); reason != nil && KindOf(reason) != NoRelease {
 			return reason
 		}

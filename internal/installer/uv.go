@@ -27,6 +27,9 @@ func (u *uv) install(ctx context.Context, request Request, options ...string) (p
 	if request.Source.Fresh {
 		options = append(options, "--no-cache")
 	}
+	if request.AtHand {
+		options = append(options, "--offline")
+	}
 	return u.run(ctx, "uv", u.tool.Command("install", slices.Concat(options, arguments)...))
 }
 

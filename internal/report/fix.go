@@ -6,6 +6,7 @@ import (
 	"github.com/culprit/culprit/internal/diagnose"
 	"github.com/culprit/culprit/internal/finding"
 	"github.com/culprit/culprit/internal/fix"
+	"github.com/culprit/culprit/internal/fix/search"
 	"github.com/culprit/culprit/internal/inspect"
 )
 
@@ -15,6 +16,8 @@ type Fix struct {
 	// Steps is the plan, and Applied says whether it is now in place.
 	Steps   []fix.Step `json:"steps"`
 	Applied bool       `json:"applied"`
+	// Tried has the changes of packages that were staged and judged, in order.
+	Tried []search.Candidate `json:"tried,omitempty"`
 	// Undone describes what was taken back.
 	Undone []string `json:"undone,omitempty"`
 	// Failure says why a fix was refused or rolled back, or an undo refused or incomplete.

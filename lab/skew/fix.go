@@ -29,12 +29,21 @@ type attempt struct {
 	// Fix is the cost of a fix with a warm cache, and ByHand that of installing its answer and importing once.
 	Fix, ByHand cost
 	Summary     string
+	// Judged has the times of the candidate that was chosen.
+	Judged judged
+}
+
+// judged is how long culprit took to look at a staged candidate, and to really import it.
+type judged struct {
+	Look  float64 `json:"look_seconds"`
+	Trial float64 `json:"trial_seconds"`
 }
 
 // fixAnswer is the part of culprit's JSON that is scored.
 type fixAnswer struct {
 	Applied bool
 	Failure string
+	Tried   []judged
 	Steps   []struct {
 		Fix struct {
 			Summary string
@@ -120,6 +129,11 @@ func (f *fixer) try(original string, e *environment) (a attempt, err error) {
 	}
 	first := f.fix(e, "first")
 	a.Summary = first.String()
+	for _, candidate := range first.Tried {
+		if candidate.Trial > 0 {
+			a.Judged = candidate
+		}
+	}
 	result := e.askActivated(e.Subject.Module, first.couldHarm())
 	a.Left = result.Error
 	// One package can fail because of another in the same process.

@@ -13,6 +13,8 @@ type fixTally struct {
 	worse, again, differs          int
 	// wall and cpu hold the time of each fix of packages, over that of doing it by hand.
 	wall, cpu []float64
+	// speedUps holds the time of importing a staged candidate, over that of looking at it.
+	speedUps []float64
 }
 
 func (t *fixTally) add(r *record, a attempt) {
@@ -28,6 +30,9 @@ func (t *fixTally) add(r *record, a attempt) {
 	count(&t.worse, a.Worse != "")
 	count(&t.again, a.Again != "")
 	count(&t.differs, a.Differs != "")
+	if a.Judged.Look > 0 {
+		t.speedUps = append(t.speedUps, a.Judged.Trial/a.Judged.Look)
+	}
 	if a.ByHand.Wall > 0 {
 		t.wall = append(t.wall, a.Fix.Wall.Seconds()/a.ByHand.Wall.Seconds())
 		t.cpu = append(t.cpu, a.Fix.CPU.Seconds()/a.ByHand.CPU.Seconds())
@@ -38,6 +43,9 @@ func (t *fixTally) print() {
 	fmt.Printf("%d broken: the import works after one fix in %d (of the %d broken as installed, in %d)\n",
 		t.broken, t.mended, t.asInstalled, t.mendedAsInstalled)
 	fmt.Printf("%d left worse, %d where a second fix had something to do, %d not identical after an undo\n", t.worse, t.again, t.differs)
+	if t.speedUps != nil {
+		fmt.Printf("%d staged candidates were looked at in a median of 1/%.1f of the time of importing them\n", len(t.speedUps), median(t.speedUps))
+	}
 	if t.wall != nil {
 		fmt.Printf("%d fixes of packages took a median of %.1f times as long as installing the answer and importing, and %.1f times the CPU\n",
 			len(t.wall), median(t.wall), median(t.cpu))

@@ -6,7 +6,7 @@
 //	go run ./lab/skew fix -seed 1 -installer pip [NUMBER...]   fix copies of the broken ones, import, and undo
 //
 // It needs uv, micromamba and, for fix, unshare. Environments share their files with uv's cache by
-// hard links, and those that exist are reused.
+// hard links, and those that exist are reused. So are the results of fix, until its scratch folder is removed.
 package main
 
 import (
@@ -29,6 +29,7 @@ func main() {
 	seed := flags.Uint64("seed", 1, "the seed that decides every choice")
 	first := flags.Int("first", 0, "for build, the number of the first environment")
 	count := flags.Int("count", 100, "for build, how many environments to try")
+	changes := flags.Int("changes", 1, "for build, how many changes an environment may get until its import fails")
 	set := flags.String("set", "seen", "for build, the packages to draw from: seen, unseen or all")
 	culprit := flags.String("culprit", "culprit", "the binary to test")
 	installer := flags.String("installer", "uv", "for fix, who seems to have made the environments: uv or pip")
@@ -40,7 +41,7 @@ func main() {
 	run := filepath.Join(*dir, fmt.Sprint("seed-", *seed))
 	switch os.Args[1] {
 	case "build":
-		b := builder{shared: *dir, dir: run, seed: *seed, packages: readPackages(*set)}
+		b := builder{shared: *dir, dir: run, seed: *seed, packages: readPackages(*set), changes: *changes}
 		for number := *first; number < *first+*count; number++ {
 			if err := b.build(number); err != nil {
 				log.Printf("%d: left out: %v", number, err)

@@ -78,9 +78,14 @@ func (t *transaction) searcher() *search.Searcher {
 	budget := &installer.Budget{Limit: t.MaxDownload, Announce: t.Printer.Downloading}
 	t.search = &search.Searcher{
 		Place: installer.Workplace{Budget: budget}, Trials: &t.session.Trials, Keep: t.Keep, Strict: t.Strict,
-		Variables: t.reach.Variables, Compare: t.Compare, Prepare: t.makeScratch, Progress: t.Printer.Candidate,
+		Variables: t.reach.Variables, Compare: t.Compare, Prepare: t.makeScratch, Progress: t.noteCandidate,
 	}
 	return t.search
+}
+
+func (t *transaction) noteCandidate(judged search.Candidate) {
+	t.result.Tried = append(t.result.Tried, judged)
+	t.Printer.Candidate(judged)
 }
 
 // makeScratch prefers the environment's own file system, from which staged files can be linked in.

@@ -26,15 +26,13 @@ func (s *search) bystanders(c *candidate) (found bystanders, err error) {
 	if modules == nil {
 		return found, nil
 	}
-	options := s.root.d.Options
-	options.Imports = modules[:min(len(modules), mostSeen)]
-	options.Require = nil
-	after, err := s.look(c, options)
+	modules = modules[:min(len(modules), mostSeen)]
+	after, err := about(c.d, modules)
 	if err != nil {
 		return found, err
 	}
 	if after.Has(finding.Error) {
-		before, err := s.root.d.Again(s.root.d.Machine, options)
+		before, err := about(s.root.d, modules)
 		if err != nil {
 			return found, err
 		}
@@ -43,9 +41,17 @@ func (s *search) bystanders(c *candidate) (found bystanders, err error) {
 			found.broken = slices.DeleteFunc(s.faultsIn(after), func(f fault) bool { return f.among(old) })
 		}
 	}
-	found.modules = slices.DeleteFunc(options.Imports, func(module string) bool { return !fix.ShouldImport(after, module) })
+	found.modules = slices.DeleteFunc(slices.Clone(modules), func(module string) bool { return !fix.ShouldImport(after, module) })
 	found.modules = found.modules[:min(len(found.modules), mostTried)]
 	return found, nil
+}
+
+// about repeats a diagnosis for other modules.
+func about(d *diagnose.Diagnosis, modules []string) (*diagnose.Diagnosis, error) {
+	options := d.Options
+	options.Imports = modules
+	options.Require = nil
+	return d.Again(d.Machine, options)
 }
 
 // reachedModules names the main module of each installed wheel that a change replaces, or that requires one

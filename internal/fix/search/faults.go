@@ -12,7 +12,6 @@ import (
 	"github.com/culprit/culprit/internal/imports"
 	"github.com/culprit/culprit/internal/inventory"
 	"github.com/culprit/culprit/internal/inventory/python"
-	"github.com/culprit/culprit/internal/knowledge"
 	"github.com/culprit/culprit/internal/trial"
 )
 
@@ -55,9 +54,9 @@ func (s *search) faultsIn(d *diagnose.Diagnosis) (faults []fault) {
 	return faults
 }
 
-// isAbsent recognises the finding about a module that the user named, and that a well-known wheel has.
+// isAbsent recognises the finding about a module that the user named.
 func isAbsent(d *diagnose.Diagnosis, found finding.Finding) bool {
-	return slices.Contains(d.Absent, found.Culprit) && knowledge.WheelWith(found.Culprit) != ""
+	return slices.Contains(d.Absent, found.Culprit)
 }
 
 func onlyEdits(r finding.Remedy) bool {

@@ -5,6 +5,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/culprit/culprit/internal/diagnose"
 	"github.com/culprit/culprit/internal/finding"
@@ -34,6 +35,8 @@ type candidate struct {
 	verdict Verdict
 	// imported has what really importing each module did.
 	imported map[string]*trial.Outcome
+	// looking and trying are how long its diagnosis and its real imports took.
+	looking, trying time.Duration
 }
 
 // examineRoot finds the faults of the environment as it is. What Python really does outweighs the prediction.
@@ -68,7 +71,7 @@ func (c *candidate) addUnseen(module string, outcome *trial.Outcome) {
 
 // judge looks at a staged candidate, and really imports only if that shows it to be the best so far.
 func (s *search) judge(ctx context.Context, c *candidate, parent *candidate) (err error) {
-	if c.d, err = s.look(c, s.root.d.Options); err != nil {
+	if err := s.look(c); err != nil {
 		return err
 	}
 	c.faults = s.faultsIn(c.d)
@@ -112,9 +115,13 @@ func (s *search) couldFallBackOn(c *candidate) bool {
 	return s.fallback == nil && len(c.walked) == 0 && !slices.ContainsFunc(c.faults, func(f fault) bool { return !f.beyondPackages })
 }
 
-func (s *search) look(c *candidate, options diagnose.Options) (*diagnose.Diagnosis, error) {
-	m := s.root.d.Machine
-	return s.root.d.WithOtherFiles(c.change.Over(m).WithEnv(fix.Variables(m, c.variables)), options)
+func (s *search) look(c *candidate) (err error) {
+	started := time.Now()
+	root := s.root.d
+	view := c.change.Over(root.Machine).WithEnv(fix.Variables(root.Machine, c.variables))
+	c.d, err = root.WithOtherFiles(view, root.Options)
+	c.looking = time.Since(started)
+	return err
 }
 
 // try really imports the subjects, and then the other packages that the change could break.
@@ -138,9 +145,11 @@ func (s *search) try(ctx context.Context, c *candidate) (harmful bool, err error
 		return false, nil
 	}
 	s.left.trials--
+	started := time.Now()
 	if c.imported, err = s.importStaged(ctx, c, processes); err != nil {
 		return false, err
 	}
+	c.trying = time.Since(started)
 	for _, module := range slices.Concat(processes...) {
 		if !c.imported[module].Failed() {
 			continue

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/culprit/culprit/internal/installer"
 	"github.com/culprit/culprit/internal/version"
@@ -146,12 +147,14 @@ func (s *search) report(c *candidate) {
 	if s.Progress == nil {
 		return
 	}
-	judged := Candidate{Moves: movesOf(c.change), Verdict: c.verdict}
+	judged := Candidate{Moves: movesOf(c.change), Verdict: c.verdict, LookSeconds: seconds(c.looking), TrialSeconds: seconds(c.trying)}
 	if len(c.faults) > 0 {
 		judged.Left = c.faults[0].found.Summary
 	}
 	s.Progress(judged)
 }
+
+func seconds(took time.Duration) float64 { return float64(took.Milliseconds()) / 1000 }
 
 // key is the same for candidates that change the same.
 func (c *candidate) key() string {

@@ -10,8 +10,6 @@ import (
 	"github.com/culprit/culprit/internal/inventory"
 	"github.com/culprit/culprit/internal/inventory/conda"
 	"github.com/culprit/culprit/internal/inventory/packaging"
-	"github.com/culprit/culprit/internal/inventory/python"
-	"github.com/culprit/culprit/internal/knowledge"
 )
 
 // The costs order the moves. They weigh how likely one is to work, how much the user would mind it, and how long it takes.
@@ -60,6 +58,8 @@ type move struct {
 	variables    []finding.VariableEdit
 	// asOf, if it is set, takes the releases that were the newest when the last of these packages was published.
 	asOf []inventory.Package
+	// guessedFrom is the missing module whose name is all that speaks for the wheel, or "".
+	guessedFrom string
 	// span is set if the move is part of a search through a package's releases, and first if it starts one.
 	span  *span
 	first bool
@@ -68,7 +68,7 @@ type move struct {
 // expand queues the moves that a candidate's faults suggest.
 func (s *search) expand(c *candidate) {
 	for i, f := range c.faults {
-		moves := slices.Concat(proposed(c, f), declared(c, f), repairs(f), wellKnown(c, f), otherReleases(c, f))
+		moves := slices.Concat(proposed(c, f), declared(c, f), repairs(f), s.suppliers(c, f), otherReleases(c, f))
 		for _, m := range moves {
 			m.from = c
 			m.fault = f.id
@@ -197,32 +197,6 @@ func repairs(f fault) (moves []*move) {
 		if pkg.Wheel != nil && pkg.Wheel.IsAltered() {
 			pin := finding.Pin(pkg.Name, pkg.Version)
 			moves = append(moves, &move{install: []finding.Requirement{pin}, again: true, alone: true})
-		}
-	}
-	return moves
-}
-
-// wellKnown installs a missing module's wheel. It never guesses a name, since anybody can publish a package under one.
-func wellKnown(c *candidate, f fault) (moves []*move) {
-	if f.missing == "" {
-		return nil
-	}
-	inConda := len(f.asking) > 0 && f.asking[0].Manager == inventory.Conda
-	var names []string
-	if wheel := knowledge.WheelWith(f.missing); wheel != "" {
-		names = append(names, wheel)
-	}
-	top, _, _ := strings.Cut(python.Normalize(strings.ReplaceAll(f.missing, ".", "/")), "/")
-	for _, wheel := range ownWheels(c.d) {
-		for _, r := range wheel.Requirements() {
-			if (r.Name == top || r.Name == "py"+top || r.Name == "python-"+top) && !slices.Contains(names, r.Name) {
-				names = append(names, r.Name)
-			}
-		}
-	}
-	for _, name := range names {
-		if c.versionOf(name, inConda) == "" {
-			moves = append(moves, &move{cost: costOfLacking + len(moves), conda: inConda, first: true, span: &span{name: name}})
 		}
 	}
 	return moves

@@ -29,6 +29,11 @@ func (s *search) installerFor(inConda bool) installer.Installer {
 
 // resolve returns the candidate that a move leads to, which is nil if it changes nothing.
 func (s *search) resolve(ctx context.Context, m *move) (*candidate, error) {
+	if m.guessedFrom != "" {
+		if err := s.checkGuess(ctx, m); err != nil {
+			return nil, err
+		}
+	}
 	parent := m.from
 	c := &candidate{
 		conda: m.conda, asked: slices.Clone(parent.asked), walked: slices.Clone(parent.walked),

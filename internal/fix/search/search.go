@@ -39,22 +39,25 @@ type Searcher struct {
 
 // Candidate is a change that was judged.
 type Candidate struct {
-	Moves   []fix.Move
-	Verdict Verdict
-	// Left is the first fault that it leaves, or "".
-	Left string
+	Moves   []fix.Move `json:"packages"`
+	Verdict Verdict    `json:"verdict"`
+	// Left is the first fault that it leaves.
+	Left string `json:"left,omitempty"`
+	// LookSeconds is the time of its diagnosis, and TrialSeconds that of its real imports, if it got so far.
+	LookSeconds  float64 `json:"look_seconds"`
+	TrialSeconds float64 `json:"trial_seconds,omitempty"`
 }
 
 // Verdict says how a candidate did.
-type Verdict int
+type Verdict string
 
 // The verdicts.
 const (
-	Mends Verdict = iota
-	SameFault
-	OtherFault
+	Mends      Verdict = "mends"
+	SameFault  Verdict = "same-fault"
+	OtherFault Verdict = "other-fault"
 	// Harms: something that worked before does not.
-	Harms
+	Harms Verdict = "harms"
 )
 
 // Result is what a search found.

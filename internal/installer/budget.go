@@ -14,9 +14,11 @@ type Budget struct {
 	Announce func(name string, size int64)
 }
 
+func (b *Budget) allows(size int64) bool { return b.Spent+size <= b.Limit }
+
 // spend returns an error, and spends nothing, if a download does not fit.
 func (b *Budget) spend(name string, size int64) error {
-	if b.Spent+size > b.Limit {
+	if !b.allows(size) {
 		return &Error{Kind: OverBudget, Package: name, Size: size}
 	}
 	b.Spent += size

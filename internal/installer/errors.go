@@ -48,7 +48,7 @@ func (e *Error) Error() string {
 	case DiskFull:
 		return "the disk is full: " + quoted
 	case OverBudget:
-		return fmt.Sprintf("%s is a download of %s, which is more than the budget has left", e.Package, finding.Size(e.Size))
+		return fmt.Sprintf("%s is a download of up to %s, which is more than the budget has left", e.Package, finding.Size(e.Size))
 	}
 	return quoted
 }

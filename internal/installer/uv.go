@@ -1,6 +1,7 @@
 package installer
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -74,11 +75,50 @@ func readUVDryRun(remarks string, source Source) (releases []Release, err error)
 	return releases, nil
 }
 
+// Unpack first asks no index, which is quickest if the cache has everything.
 func (u *uv) Unpack(ctx context.Context, releases []Release) ([]staged.Package, error) {
-	return u.unpack(ctx, releases, func(ctx context.Context, request Request, prefix string) error {
-		_, err := u.install(ctx, request, "--prefix", prefix, "--no-compile-bytecode")
-		return err
-	})
+	unpack := func(atHand bool) ([]staged.Package, error) {
+		return u.unpack(ctx, releases, func(ctx context.Context, request Request, prefix string) error {
+			request.AtHand = atHand
+			_, err := u.install(ctx, request, "--prefix", prefix, "--no-compile-bytecode")
+			return err
+		})
+	}
+	if packages, err := unpack(true); err == nil {
+		return packages, nil
+	}
+	if err := u.checkBudget(ctx, releases); err != nil {
+		return nil, err
+	}
+	return unpack(false)
+}
+
+// checkBudget refuses a set of releases as a whole, before any is downloaded in vain.
+func (u *uv) checkBudget(ctx context.Context, releases []Release) error {
+	releases = u.Describe(ctx, releases)
+	var total int64
+	for _, release := range releases {
+		total += release.Size
+	}
+	slices.SortFunc(releases, func(a, b Release) int { return cmp.Compare(b.Size, a.Size) })
+	var needed int64
+	for _, release := range releases {
+		if u.Budget.allows(total) {
+			break
+		}
+		if u.isCached(ctx, release) {
+			total -= release.Size
+		} else if needed += release.Size; !u.Budget.allows(needed) {
+			return &Error{Kind: OverBudget, Package: releases[0].Name + " with what it needs", Size: total}
+		}
+	}
+	return nil
+}
+
+func (u *uv) isCached(ctx context.Context, release Release) bool {
+	request := Request{Install: pins([]Release{release}), Alone: true, Source: release.Source}
+	output, err := u.install(ctx, request, "--dry-run", "--prefix", u.Scratch+"/empty")
+	return err == nil && !strings.Contains(output.stderr, "Would download")
 }
 
 func (u *uv) Describe(ctx context.Context, releases []Release) []Release {

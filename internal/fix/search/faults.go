@@ -12,6 +12,7 @@ import (
 	"github.com/culprit/culprit/internal/imports"
 	"github.com/culprit/culprit/internal/inventory"
 	"github.com/culprit/culprit/internal/inventory/python"
+	"github.com/culprit/culprit/internal/plan"
 	"github.com/culprit/culprit/internal/trial"
 )
 
@@ -27,7 +28,34 @@ type fault struct {
 	// lacking are the packages that may not have what was asked for, and asking those that asked, the innermost first.
 	lacking, asking []inventory.Package
 	// missing is a module that nothing supplies, or "".
-	missing string
+	missing   string
+	direction direction
+}
+
+// direction says which other releases could mend a fault. Those in the wrong one are large downloads in vain.
+type direction int
+
+const (
+	eitherWay direction = iota
+	onlyOlder
+	onlyNewer
+)
+
+// directionOf is known where the machine is older than a package needs, or a GPU is newer than all the builds.
+func directionOf(d *diagnose.Diagnosis, found finding.Finding) direction {
+	if found.Cause.Is(cause.DecidedByDriver) || found.Cause.Is(cause.DecidedByGlibc) {
+		return onlyOlder
+	}
+	subject := plan.Find(d.Subjects, found.Culprit)
+	if !found.Cause.Is(cause.DecidedByGPU) || subject == nil || subject.CUDAVersion == "" {
+		return eitherWay
+	}
+	for _, device := range d.VisibleGPUs() {
+		if subject.CUDAVersion.Before(device.Capability.Generation().First) {
+			return onlyNewer
+		}
+	}
+	return eitherWay
 }
 
 func (f *fault) among(others []fault) bool {
@@ -64,7 +92,7 @@ func onlyEdits(r finding.Remedy) bool {
 }
 
 func seenFault(d *diagnose.Diagnosis, found finding.Finding) fault {
-	f := fault{found: found, id: idOf(found)}
+	f := fault{found: found, id: idOf(found), direction: directionOf(d, found)}
 	if isAbsent(d, found) {
 		f.missing = found.Culprit
 	}

@@ -20,13 +20,14 @@ func (s *search) make(ctx context.Context, m *move) (*candidate, error) {
 	if c == nil {
 		return nil, err
 	}
+	// What gives up less may be only a download away.
+	if installer.KindOf(s.setback) == installer.OverBudget && s.takesBack(c) {
+		return nil, nil
+	}
 	earlier := s.seen[c.key()]
-	if extra := s.surcharge(m, c); extra > 0 && earlier == nil && !m.weighed && !s.closingIn {
+	if later := s.weigh(m, c); later.cost > m.cost && earlier == nil && !m.weighed && !s.closingIn {
 		// The installer's answer is remembered, and nothing has been downloaded for it that the installer did not need.
-		later := *m
-		later.cost += extra
-		later.weighed = true
-		s.push(&later)
+		s.push(later)
 		return nil, nil
 	}
 	if earlier == nil {
@@ -60,9 +61,12 @@ func (s *search) make(ctx context.Context, m *move) (*candidate, error) {
 	return c, nil
 }
 
-// surcharge is the cost of what a move turns out to change, beyond what it named.
-func (s *search) surcharge(m *move, c *candidate) (cost int) {
+// weigh returns a move with the cost of what it turns out to change, beyond what it named.
+func (s *search) weigh(m *move, c *candidate) *move {
 	const replacedForOneStep = 2
+	weighed := *m
+	weighed.weighed = true
+	cost := 0
 	replaced := 0
 	for _, release := range c.incoming {
 		installed := m.from.versionOf(release.Name, m.conda)
@@ -71,14 +75,25 @@ func (s *search) surcharge(m *move, c *candidate) (cost int) {
 		}
 		if !slices.Contains(m.moved(), release.Name) {
 			replaced++
-			cost = max(cost, s.wants.costOf(release.Name))
+			cost = max(cost, s.wants.rank(release.Name)*costOfRank)
+			if s.wants.heavy[release.Name] {
+				weighed.chargeHeavy()
+			}
 		}
 		// A release from long ago may import, and yet lack all that the user installed the package for.
 		if s.wants.named[release.Name] {
 			cost = max(cost, min(seriesBack(installed, release.Version)-1, costOfGuess))
 		}
 	}
-	return cost + replaced/replacedForOneStep
+	weighed.cost += cost + replaced/replacedForOneStep
+	return &weighed
+}
+
+// takesBack reports whether a candidate has an older series of a package that the user asked for.
+func (s *search) takesBack(c *candidate) bool {
+	return slices.ContainsFunc(c.incoming, func(release installer.Release) bool {
+		return s.wants.named[release.Name] && seriesBack(s.root.versionOf(release.Name, c.conda), release.Version) > 0
+	})
 }
 
 // afterRefusal gives the installer more freedom, or goes on with the rest of a span.
@@ -94,7 +109,7 @@ func (s *search) afterRefusal(m *move) {
 	freer.freedom++
 	freer.cost += costOfDetour
 	if freer.freedom == anything {
-		freer.cost += costOfHeavy
+		freer.chargeHeavy()
 	}
 	s.push(&freer)
 }

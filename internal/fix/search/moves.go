@@ -2,13 +2,10 @@ package search
 
 import (
 	"slices"
-	"strings"
 
-	"github.com/culprit/culprit/internal/cause"
 	"github.com/culprit/culprit/internal/finding"
 	"github.com/culprit/culprit/internal/installer"
 	"github.com/culprit/culprit/internal/inventory"
-	"github.com/culprit/culprit/internal/inventory/conda"
 	"github.com/culprit/culprit/internal/inventory/packaging"
 )
 
@@ -48,6 +45,8 @@ type move struct {
 	freedom freedom
 	// weighed is set once the cost includes what the installer's answer changes.
 	weighed bool
+	// heavy is set once the cost includes a large download. Those come together, as PyTorch and its libraries do, and count once.
+	heavy bool
 
 	conda   bool
 	install []finding.Requirement
@@ -100,11 +99,21 @@ func (s *search) permits(m *move) bool {
 		}
 		// A rule removes a package only to put it, or its rival, back.
 		if !slices.Contains(m.remove, name) {
-			costliest = max(costliest, s.wants.costOf(name))
+			costliest = max(costliest, s.wants.rank(name)*costOfRank)
+			if s.wants.heavy[name] {
+				m.chargeHeavy()
+			}
 		}
 	}
 	m.cost += costliest
 	return true
+}
+
+func (m *move) chargeHeavy() {
+	if !m.heavy {
+		m.cost += costOfHeavy
+	}
+	m.heavy = true
 }
 
 // moved leaves out the packages that a move names only to hold them where they are, or to unpack them again.
@@ -146,51 +155,6 @@ func proposed(c *candidate, f fault) (moves []*move) {
 	return moves
 }
 
-// declared meets the requirements that are declared on the way of the imports and are not met: all at once, and then each alone.
-func declared(c *candidate, f fault) (moves []*move) {
-	all := &move{cost: costOfStep, first: true}
-	for _, found := range c.d.Findings {
-		if found.Severity != finding.Warning || (found.Cause != cause.PackageIncompatible && found.Cause != cause.ModuleMissing) {
-			continue
-		}
-		for _, m := range proposed(c, fault{found: found}) {
-			if m.install == nil || m.conda || m.again || m.source.Index != "" {
-				continue
-			}
-			all.install = append(all.install, m.install...)
-			m.cost = costOfAsking
-			if hasPackage(f.lacking, m.install[0].Name) {
-				m.cost = 0
-			}
-			moves = append(moves, m)
-		}
-	}
-	if all.install != nil {
-		moves = append(moves, all)
-	}
-	return append(moves, unmetInConda(c, f)...)
-}
-
-// unmetInConda has conda's solver meet the requirements of the packages that asked, by naming them.
-func unmetInConda(c *candidate, f fault) (moves []*move) {
-	m := &move{conda: true, first: true}
-	for _, pkg := range f.asking {
-		if pkg.Manager != inventory.Conda {
-			continue
-		}
-		for _, text := range pkg.Prefix.Record(pkg.Record).Depends {
-			name, spec := conda.ParseRequirement(text)
-			if installed := c.versionOf(name, true); !strings.HasPrefix(name, "__") && (installed == "" || !spec.Allows(installed)) {
-				m.install = append(m.install, finding.Requirement{Name: name, Spec: spec})
-			}
-		}
-	}
-	if m.install == nil {
-		return nil
-	}
-	return []*move{m}
-}
-
 // repairs unpacks again the packages on the two sides whose files are not those on record.
 func repairs(f fault) (moves []*move) {
 	for _, pkg := range slices.Concat(f.lacking, f.asking[:min(len(f.asking), 2)]) {
@@ -224,12 +188,17 @@ func otherReleases(c *candidate, f fault) (moves []*move) {
 func releasesOf(pkg inventory.Package, f fault, others []inventory.Package, cost int) (moves []*move) {
 	inConda := pkg.Manager == inventory.Conda
 	installed := pkg.Version.Public()
-	if len(others) > 0 && !inConda {
+	if len(others) > 0 && !inConda && f.direction == eitherWay {
 		moves = append(moves, &move{cost: cost, first: true, install: []finding.Requirement{{Name: pkg.Name}}, asOf: others})
 	}
-	for _, releases := range []span{{low: installed, lowFault: f.id}, {high: installed, highFault: f.id, stride: 1}} {
-		releases.name = pkg.Name
+	walk := func(releases span) {
 		moves = append(moves, &move{cost: cost + costOfStep, conda: inConda, first: true, span: &releases})
+	}
+	if f.direction != onlyOlder {
+		walk(span{name: pkg.Name, low: installed, lowFault: f.id})
+	}
+	if f.direction != onlyNewer {
+		walk(span{name: pkg.Name, high: installed, highFault: f.id, stride: 1})
 	}
 	return moves
 }

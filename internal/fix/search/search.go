@@ -188,9 +188,11 @@ func (s *search) findInstallers() (err error) {
 	return nil
 }
 
-// noteSetback prefers the first reason that the user could remove to the mere lack of a release.
+// noteSetback prefers a download that was too large, and then any reason that the user could remove, to the mere lack of a release.
 func (s *search) noteSetback(err error) {
-	if s.setback == nil || (installer.KindOf(s.setback) == installer.NoRelease && installer.KindOf(err) != installer.NoRelease) {
+	onlyLack := installer.KindOf(s.setback) == installer.NoRelease && installer.KindOf(err) != installer.NoRelease
+	firstOverBudget := installer.KindOf(s.setback) != installer.OverBudget && installer.KindOf(err) == installer.OverBudget
+	if s.setback == nil || onlyLack || firstOverBudget {
 		s.setback = err
 	}
 }

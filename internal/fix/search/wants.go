@@ -89,12 +89,3 @@ func (w wants) rank(name string) int {
 	}
 	return 0
 }
-
-// costOf is what moving a package adds to the cost of a move.
-func (w wants) costOf(name string) int {
-	cost := w.rank(name) * costOfRank
-	if w.heavy[name] {
-		cost += costOfHeavy
-	}
-	return cost
-}

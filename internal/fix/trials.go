@@ -2,6 +2,7 @@ package fix
 
 import (
 	"context"
+	"maps"
 	"slices"
 	"strings"
 
@@ -30,6 +31,21 @@ func (t *Trials) Close() {
 	if t.runner != nil {
 		t.runner.Close()
 	}
+}
+
+// Runner returns the one that makes these trials, and has the bytecode that they compiled.
+func (t *Trials) Runner() (_ *trial.Runner, err error) {
+	if t.runner == nil {
+		t.runner, err = trial.Open()
+	}
+	return t.runner, err
+}
+
+// Unforeseen really imports the subjects, and returns the failures that looking does not predict.
+func (t *Trials) Unforeseen(ctx context.Context, d *diagnose.Diagnosis) (map[string]*trial.Outcome, error) {
+	outcomes, err := t.ImportEach(ctx, d, Subjects(d))
+	maps.DeleteFunc(outcomes, func(module string, outcome *trial.Outcome) bool { return !outcome.Failed() || !ShouldImport(d, module) })
+	return outcomes, err
 }
 
 // TrialOf returns a trial that starts as the diagnosed Python does, and has no step yet.
@@ -69,9 +85,9 @@ func Processes(d *diagnose.Diagnosis, modules []string) (processes [][]string) {
 }
 
 // Run imports each list of modules in one process, and the lists side by side.
-func (t *Trials) Run(ctx context.Context, base trial.Trial, processes [][]string) (_ map[string]*trial.Outcome, err error) {
-	if t.runner == nil && len(processes) > 0 {
-		if t.runner, err = trial.Open(); err != nil {
+func (t *Trials) Run(ctx context.Context, base trial.Trial, processes [][]string) (map[string]*trial.Outcome, error) {
+	if len(processes) > 0 {
+		if _, err := t.Runner(); err != nil {
 			return nil, err
 		}
 	}

@@ -1,12 +1,14 @@
 package repair
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
 	"slices"
 
 	"github.com/culprit/culprit/internal/diagnose"
+	"github.com/culprit/culprit/internal/experiment"
 	"github.com/culprit/culprit/internal/finding"
 	"github.com/culprit/culprit/internal/fix"
 	"github.com/culprit/culprit/internal/fix/search"
@@ -36,6 +38,15 @@ func (t *transaction) plan(d *diagnose.Diagnosis) (*fix.Plan, error) {
 	if t.reach.Search != fix.SearchToCome || waits {
 		return plan, nil
 	}
+	if len(plan.Steps) == 0 {
+		blamed, err := t.blameSettings(d)
+		if err != nil {
+			return nil, err
+		}
+		if blamed {
+			return t.plan(d)
+		}
+	}
 	found, err := t.searcher().Run(t.ctx, plan.Supposed)
 	if err != nil {
 		return nil, err
@@ -52,6 +63,24 @@ func (t *transaction) plan(d *diagnose.Diagnosis) (*fix.Plan, error) {
 		plan.Add(*found.Step)
 	}
 	return plan, nil
+}
+
+// blameSettings keeps packages from being changed for an import that a variable or a file of the user's breaks.
+func (t *transaction) blameSettings(d *diagnose.Diagnosis) (blamed bool, err error) {
+	if d.Options.Tried != nil {
+		return false, nil
+	}
+	failed, err := t.session.Trials.Unforeseen(t.ctx, d)
+	if err != nil || len(failed) == 0 {
+		return false, err
+	}
+	runner, err := t.session.Trials.Runner()
+	if err != nil {
+		return false, err
+	}
+	blamed, err = experiment.BlameSettings(t.ctx, d, runner, failed)
+	t.tried = cmp.Or(t.tried, d.Options.Tried)
+	return blamed, err
 }
 
 // noteRealFailure finds out whether an import fails, if that decides about renaming a file.

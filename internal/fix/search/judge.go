@@ -7,11 +7,13 @@ import (
 	"strings"
 	"time"
 
+	"github.com/culprit/culprit/internal/cause"
 	"github.com/culprit/culprit/internal/diagnose"
 	"github.com/culprit/culprit/internal/finding"
 	"github.com/culprit/culprit/internal/fix"
 	"github.com/culprit/culprit/internal/installer"
 	"github.com/culprit/culprit/internal/machine"
+	"github.com/culprit/culprit/internal/plan"
 	"github.com/culprit/culprit/internal/trial"
 	"github.com/culprit/culprit/internal/view/staged"
 )
@@ -33,6 +35,10 @@ type candidate struct {
 	d       *diagnose.Diagnosis
 	faults  []fault
 	verdict Verdict
+	// bettered is the candidate that was the best before this one, or nil.
+	bettered *candidate
+	// tried is set once it has had its trial.
+	tried bool
 	// imported has what really importing each module did.
 	imported map[string]*trial.Outcome
 	// looking and trying are how long its diagnosis and its real imports took.
@@ -52,11 +58,21 @@ func (s *search) examineRoot(ctx context.Context) (err error) {
 	}
 	root.faults = s.faultsIn(root.d)
 	for _, module := range s.subjects {
-		if outcome := root.imported[module]; outcome.Failed() && fix.ShouldImport(root.d, module) {
+		if outcome := root.imported[module]; outcome.Failed() && fix.ShouldImport(root.d, module) && !isOfSettings(root.d, module) {
 			root.addUnseen(module, outcome)
 		}
 	}
 	return nil
+}
+
+// isOfSettings reports whether trials have traced an import's failure to something other than packages.
+func isOfSettings(d *diagnose.Diagnosis, module string) bool {
+	return slices.ContainsFunc(d.Followed, func(followed *plan.Followed) bool {
+		fails := func(found finding.Finding) bool {
+			return found.Fails(followed.ID()) && (found.Cause == cause.HarmfulSetting || found.Cause == cause.LoadOrder)
+		}
+		return followed.Subject.Module == module && slices.ContainsFunc(d.Findings, fails)
+	})
 }
 
 func (c *candidate) hasUnseen() bool {
@@ -69,14 +85,15 @@ func (c *candidate) addUnseen(module string, outcome *trial.Outcome) {
 	}
 }
 
-// judge looks at a staged candidate, and really imports only if that shows it to be the best so far.
+// judge looks at a staged candidate, and really imports only if it may be the last.
 func (s *search) judge(ctx context.Context, c *candidate, parent *candidate) (err error) {
 	if err := s.look(c); err != nil {
 		return err
 	}
 	c.faults = s.faultsIn(c.d)
 	harmful := fix.Harms(s.root.d, c.d) || len(brokenRequirements(s.root.d, c.d)) > 0
-	if !harmful && (s.isBetter(c) || s.couldFallBackOn(c)) {
+	isLast := len(c.faults) == 0 || s.root.hasUnseen()
+	if !harmful && ((s.isBetter(c) && isLast) || s.couldFallBackOn(c)) {
 		if harmful, err = s.try(ctx, c); err != nil {
 			return err
 		}
@@ -92,10 +109,25 @@ func (s *search) judge(ctx context.Context, c *candidate, parent *candidate) (er
 		c.verdict = OtherFault
 	}
 	if !harmful && s.isBetter(c) {
+		c.bettered = s.best
 		s.best = c
 	} else if !harmful && s.couldFallBackOn(c) {
 		s.fallback = c
 		s.left.resolutions = min(s.left.resolutions, 8)
+	}
+	return nil
+}
+
+// proveBest gives a best candidate that leaves some faults its trial, and goes back to an earlier one if that shows harm.
+func (s *search) proveBest(ctx context.Context) error {
+	for s.best != nil && !s.best.tried {
+		harmful, err := s.try(ctx, s.best)
+		if err != nil {
+			return err
+		}
+		if harmful {
+			s.best = s.best.bettered
+		}
 	}
 	return nil
 }
@@ -126,6 +158,7 @@ func (s *search) look(c *candidate) (err error) {
 
 // try really imports the subjects, and then the other packages that the change could break.
 func (s *search) try(ctx context.Context, c *candidate) (harmful bool, err error) {
+	c.tried = !s.onlyLooks
 	others, err := s.bystanders(c)
 	if err != nil || len(others.broken) > 0 {
 		c.faults = append(c.faults, others.broken...)

@@ -73,6 +73,9 @@ func (s *search) weigh(m *move, c *candidate) *move {
 		if installed == "" || installed == release.Version {
 			continue
 		}
+		if breaksExtra(m.from.d, release) {
+			cost = max(cost, costOfGuess)
+		}
 		if !slices.Contains(m.moved(), release.Name) {
 			replaced++
 			cost = max(cost, s.wants.rank(release.Name)*costOfRank)

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/culprit/culprit/internal/diagnose"
+	"github.com/culprit/culprit/internal/installer"
 	"github.com/culprit/culprit/internal/inventory/packaging"
 	"github.com/culprit/culprit/internal/inventory/python"
 )
@@ -67,4 +68,19 @@ func brokenRequirements(before, after *diagnose.Diagnosis) (broken []dependency)
 		}
 	}
 	return broken
+}
+
+// breaksExtra reports whether a release is outside the bounds of an extra that seems to have been
+// asked for, since all its packages are installed. Nothing records that, so it is only to be avoided.
+func breaksExtra(d *diagnose.Diagnosis, release installer.Release) bool {
+	isAbsent := func(r python.Requirement) bool { return d.Python.Distribution(r.Name) == nil }
+	for _, wheel := range ownWheels(d) {
+		for _, r := range wheel.Requirements() {
+			breaks := r.Name == release.Name && r.Extra != "" && !packaging.Allows(r.Spec, release.Version)
+			if breaks && (dependency{r, wheel}).isMet(d) && !slices.ContainsFunc(wheel.Needs(python.Normalize(r.Extra)), isAbsent) {
+				return true
+			}
+		}
+	}
+	return false
 }

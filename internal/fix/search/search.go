@@ -118,6 +118,9 @@ func (s *Searcher) Run(ctx context.Context, d *diagnose.Diagnosis) (Result, erro
 	if ctx.Err() != nil {
 		return result, context.Cause(ctx)
 	}
+	if err := run.proveBest(ctx); err != nil {
+		return result, err
+	}
 	if run.best == nil && run.fallback != nil {
 		run.best = run.fallback
 		result.Obstacle = nil

@@ -77,6 +77,7 @@ func (a *app) diagnoseOrSystem(flags *questionFlags, target string) (*diagnose.D
 	if err != nil {
 		return nil, err
 	}
+	q.Options.PlansSuffice = true
 	subject, err := check.FindOrSystem(q)
 	if err != nil {
 		return nil, err

@@ -180,7 +180,7 @@ func (f *follower) callFunction(fn *function, a arguments) (result value, exact 
 	// Modules call the same helper hundreds of times to make objects that are of no interest here.
 	const maxIdleWork = 24
 	idle := fn.idleWork > maxIdleWork && !f.justConsulted()
-	if idle || f.frame.calls >= maxCallDepth || f.spent() {
+	if idle || f.recursesBlindly(fn) || f.frame.calls >= maxCallDepth || f.spent() {
 		return f.callUnseen(a), false
 	}
 	body := f.sources.function(fn)
@@ -192,7 +192,9 @@ func (f *follower) callFunction(fn *function, a arguments) (result value, exact 
 	outer := f.region
 	f.pushFrame(fn.module, fn.file, &scope{parent: fn.enclosed, region: f.region})
 	f.bindParameters(body.Parameters, a)
+	fn.running++
 	ending := f.block(body.Body)
+	fn.running--
 	exact = f.region == outer
 	switch {
 	case ending == next:
@@ -211,6 +213,12 @@ func (f *follower) callFunction(fn *function, a arguments) (result value, exact 
 		fn.idleWork += f.statements - before.statements + 4
 	}
 	return result, exact
+}
+
+// recursesBlindly reports whether a function that has called itself already may do so once more. No known value ends
+// such a walk, as over a tree that is unknown, and its third level would only repeat its second.
+func (f *follower) recursesBlindly(fn *function) bool {
+	return fn.running >= 2 && f.region != f.frame.scope.region
 }
 
 // pushFrame begins to play code of a module on behalf of the current frame.

@@ -61,7 +61,7 @@ func (f *finder) find(folders []string, name string) (location, bool) {
 // findIn looks in one folder.
 func (f *finder) findIn(folder, name string) (location, bool) {
 	entries, _ := f.machine.ReadDir(folder) // Python passes over a folder that it cannot list.
-	at, exact := search(entries, name)
+	at, exact := machine.Search(entries, name)
 	var inner []string
 	if exact && f.isFolder(folder, entries[at]) {
 		inner = []string{machine.Join(folder, name)}
@@ -78,7 +78,7 @@ func (f *finder) findIn(folder, name string) (location, bool) {
 
 func (f *finder) findFile(folder, stem string) (location, bool) {
 	entries, _ := f.machine.ReadDir(folder)
-	at, _ := search(entries, stem)
+	at, _ := machine.Search(entries, stem)
 	return f.chooseFile(folder, entries[at:], stem)
 }
 
@@ -110,10 +110,6 @@ func (f *finder) chooseFile(folder string, entries []machine.Entry, stem string)
 		found.origin = fromBytecode
 	}
 	return found, true
-}
-
-func search(entries []machine.Entry, name string) (int, bool) {
-	return slices.BinarySearchFunc(entries, name, func(e machine.Entry, name string) int { return strings.Compare(e.Name, name) })
 }
 
 func (f *finder) isFolder(parent string, entry machine.Entry) bool {

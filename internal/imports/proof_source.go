@@ -48,7 +48,7 @@ func (f *follower) searchSources(absences []absence) []signs {
 			return
 		}
 		modules[i].source.peek(func(code string) {
-			w := newWriter(modules[i], code)
+			w := writer{modules[i], code}
 			for at, a := range absences {
 				if more := w.signsOf(a, f.modules[a.module]); more != 0 {
 					mu.Lock()
@@ -61,28 +61,19 @@ func (f *follower) searchSources(absences []absence) []signs {
 	return found
 }
 
-// writer is a module's code, with the ways in which it may write.
+// writer is a module's code, which may write to other modules.
 type writer struct {
 	*module
-	code                                     string
-	setsNames, setsModules, touchesVariables bool
-}
-
-func newWriter(m *module, code string) writer {
-	return writer{
-		module:           m,
-		code:             code,
-		setsNames:        containsAny(code, "setattr(", ".__dict__", "vars(", "_globals"),
-		setsModules:      strings.Contains(code, "sys.modules"),
-		touchesVariables: containsAny(code, "environ", "putenv"),
-	}
+	code string
 }
 
 func (w writer) signsOf(a absence, lacking *module) signs {
 	switch {
 	case a.name != "":
 		return w.signsOfName(lacking, a.name)
-	case a.variable != "" && w.touchesVariables && w.setsKey(a.variable), a.module != "" && w.setsModules && w.mayRegister(a.module):
+	case a.variable != "" && w.setsKey(a.variable) && containsAny(w.code, "environ", "putenv"):
+		return written
+	case a.module != "" && w.mayRegister(a.module) && strings.Contains(w.code, "sys.modules"):
 		return written
 	}
 	return 0
@@ -123,15 +114,20 @@ func (w writer) registersOthers() bool {
 
 func (w writer) signsOfName(lacking *module, name string) (found signs) {
 	own := topOf(w.name) == topOf(lacking.name)
-	aimed := w.setsNames && w.aimsAt(lacking)
-	blind := w.setsNames && own && w.writesBlindly()
+	hasName := strings.Contains(w.code, name)
+	if !own && !hasName {
+		return 0
+	}
+	setsNames := containsAny(w.code, "setattr(", ".__dict__", "vars(", "_globals")
+	aimed := setsNames && w.aimsAt(lacking)
+	blind := setsNames && own && w.writesBlindly()
 	if own && aimed {
 		found |= aimedWrite
 	}
 	if blind {
 		found |= blindWrite
 	}
-	if !strings.Contains(w.code, name) {
+	if !hasName {
 		return found
 	}
 	quoted := containsAny(w.code, `"`+name+`"`, `'`+name+`'`)

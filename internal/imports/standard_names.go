@@ -2,6 +2,8 @@ package imports
 
 import (
 	"strings"
+
+	"github.com/culprit/culprit/internal/machine"
 )
 
 // The standard library's folder says which modules it has, unless they are in a zip file, as in Python's
@@ -44,10 +46,10 @@ func (f *finder) mayBeBuiltIn(name string) bool {
 
 func (f *finder) inStandardLibrary(name string) bool {
 	entries, _ := f.machine.ReadDir(f.python.Stdlib)
-	if _, listed := search(entries, "typing.py"); !listed {
+	if _, listed := machine.Search(entries, "typing.py"); !listed {
 		return isStandardSomewhere(name)
 	}
-	_, isPackage := search(entries, name)
+	_, isPackage := machine.Search(entries, name)
 	_, isModule := f.findFile(f.python.Stdlib, name)
 	_, isExtension := f.findFile(f.python.ExtensionDir(), name)
 	return isPackage || isModule || isExtension

@@ -48,6 +48,8 @@ type function struct {
 	enclosed *scope
 	// idleWork counts the statements of calls that told nothing. After some, it is no longer followed.
 	idleWork int
+	// running counts its calls that are being played.
+	running int
 }
 
 // decorated is a function whose decorators are applied only if it is called, as few are.

@@ -214,12 +214,17 @@ func (m *Machine) Open(path string) (File, Info, error) {
 	if !info.Mode.IsRegular() {
 		return nil, info, m.fail("open", path, ErrNotRegular)
 	}
+	file, err := m.openRegular(path)
+	return file, info, err
+}
+
+func (m *Machine) openRegular(path string) (File, error) {
 	located, err := m.locate(path)
 	if err != nil {
-		return nil, info, m.fail("open", path, err)
+		return nil, m.fail("open", path, err)
 	}
 	file, err := m.tree.Open(located)
-	return file, info, m.fail("open", path, err)
+	return file, m.fail("open", path, err)
 }
 
 // ReadHead returns the first limit bytes of a file, or all of a shorter one.
@@ -255,22 +260,15 @@ func (m *Machine) Map(path string) ([]byte, error) {
 	return r.value, r.err
 }
 
-// openWhole opens a file that is small enough to be read whole.
-func (m *Machine) openWhole(path string) (File, Info, error) {
-	file, info, err := m.Open(path)
-	if err == nil && info.Size > MaxTextSize {
-		file.Close()
-		return nil, info, m.fail("read", path, undetermined(syscall.EFBIG))
-	}
-	return file, info, err
-}
-
 func (m *Machine) mapFile(path string) ([]byte, error) {
-	file, info, err := m.openWhole(path)
+	file, info, err := m.Open(path)
 	if err != nil {
 		return nil, err
 	}
 	defer file.Close()
+	if info.Size > MaxTextSize {
+		return nil, m.fail("read", path, undetermined(syscall.EFBIG))
+	}
 	data, err := file.Range(0, info.Size)
 	return data, m.fail("read", path, err)
 }
@@ -286,17 +284,4 @@ func Guard(work func() error) (err error) {
 	default:
 		return caught
 	}
-}
-
-// ReadInto is ReadText for many files in a row: it reads into a buffer, which it replaces if that is too small.
-func (m *Machine) ReadInto(buffer *[]byte, path string) ([]byte, error) {
-	file, info, err := m.openWhole(path)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	*buffer = slices.Grow((*buffer)[:0], int(info.Size))
-	data := (*buffer)[:info.Size]
-	_, err = io.ReadFull(io.NewSectionReader(file, 0, info.Size), data)
-	return data, m.fail("read", path, err)
 }

@@ -1,6 +1,9 @@
 package syntax
 
-import "strconv"
+import (
+	"strconv"
+	"strings"
+)
 
 // Operators bind more tightly as their level rises.
 const (
@@ -196,6 +199,10 @@ func (p *parser) atom() Expr {
 		return &Name{ID: p.name()}
 	case p.token.kind == quoted:
 		return p.strings()
+	case p.token.kind == number && strings.ContainsAny(p.token.text, ".xXe"):
+		// Tables have thousands of these, and Atoi would make an error for each.
+		p.advance()
+		return new(Other)
 	case p.token.kind == number:
 		value, err := strconv.Atoi(p.token.text)
 		p.advance()

@@ -33,10 +33,7 @@ func (e *Error) Error() string { return fmt.Sprintf("line %d: %s", e.Line, e.Rea
 
 // Normalize returns source as the other functions take it, with plain line ends.
 func Normalize(text string) string {
-	if strings.Contains(text, "\r") {
-		return strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text)
-	}
-	return text
+	return strings.ReplaceAll(strings.ReplaceAll(text, "\r\n", "\n"), "\r", "\n")
 }
 
 // Scan reads a module's source.

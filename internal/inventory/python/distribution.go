@@ -28,6 +28,7 @@ type Distribution struct {
 
 	machine      *machine.Machine
 	record       func() []byte
+	tops         func() []string
 	metadataFile string
 }
 
@@ -64,6 +65,7 @@ func (p *Interpreter) listDistributions(site string) {
 			data, _ := p.machine.Keeping(recordExcerpt{}).Map(d.Dir + "/RECORD")
 			return data
 		})
+		d.tops = sync.OnceValue(d.recordedTops)
 		d.NativeFiles = sync.OnceValue(d.nativeFiles)
 		p.Distributions = append(p.Distributions, d)
 	}

@@ -14,7 +14,7 @@ import (
 // read anyway.
 func (p *Interpreter) has(dir, name string) bool {
 	entries, _ := p.machine.ReadDir(dir)
-	_, found := slices.BinarySearchFunc(entries, name, func(e machine.Entry, name string) int { return strings.Compare(e.Name, name) })
+	_, found := machine.Search(entries, name)
 	inAnyCase := func(e machine.Entry) bool { return strings.EqualFold(e.Name, name) }
 	return found || (p.machine.IsWindows() && slices.ContainsFunc(entries, inAnyCase))
 }

@@ -57,6 +57,9 @@ func areAlike(wheel, module string) bool {
 
 // Lists reports whether a file, or a folder with files, is on record. The path is relative to Site.
 func (d *Distribution) Lists(relative string) bool {
+	if !slices.Contains(d.tops(), topOf(relative)) {
+		return false
+	}
 	record := d.record()
 	for _, ending := range []string{",", "/"} {
 		line := []byte("\n" + relative + ending)
@@ -69,10 +72,28 @@ func (d *Distribution) Lists(relative string) bool {
 	return false
 }
 
+// recordedTops lists the first parts of the paths on record. A wheel has few, so they spare most searches of its record.
+func (d *Distribution) recordedTops() (tops []string) {
+	var folder []byte
+	for line := range bytes.Lines(d.record()) {
+		if folder != nil && bytes.HasPrefix(line, folder) {
+			continue
+		}
+		if end := bytes.IndexAny(line, "/.,"); end >= 0 {
+			folder = line[:end+1]
+			tops = append(tops, string(line[:end]))
+		}
+	}
+	return tops
+}
+
 // Recorders returns the distributions that have a module on record, whether or not its files are there.
 func (p *Interpreter) Recorders(module string) (recorders []*Distribution) {
 	stem := strings.ReplaceAll(module, ".", "/")
 	for _, d := range p.Distributions {
+		if !slices.Contains(d.tops(), topOf(module)) {
+			continue
+		}
 		extension := func(file string) bool { return strings.HasPrefix(file, stem+".") && p.CouldBeExtension(file) }
 		if d.Lists(stem+".py") || d.Lists(stem+"/__init__.py") || slices.ContainsFunc(d.NativeFiles(), extension) {
 			recorders = append(recorders, d)

@@ -92,14 +92,18 @@ func (f *follower) examine(absences []absence) {
 		f.proofs.supplies = map[absence]supply{}
 	}
 	absences = slices.DeleteFunc(slices.Clone(absences), func(a absence) bool {
-		_, examined := f.proofs.supplies[a]
-		return examined
+		if _, examined := f.proofs.supplies[a]; examined {
+			return true
+		}
+		f.proofs.supplies[a] = f.supplyOutsideSource(a)
+		// The sources could add nothing to that, and there are many.
+		return f.proofs.supplies[a] == likelySupplied
 	})
 	if len(absences) == 0 {
 		return
 	}
 	for i, found := range f.searchSources(absences) {
 		a := absences[i]
-		f.proofs.supplies[a] = max(found.supply(), f.supplyOutsideSource(a))
+		f.proofs.supplies[a] = max(f.proofs.supplies[a], found.supply())
 	}
 }

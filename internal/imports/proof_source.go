@@ -118,9 +118,9 @@ func (w writer) signsOfName(lacking *module, name string) (found signs) {
 	if !own && !hasName {
 		return 0
 	}
-	setsNames := containsAny(w.code, "setattr(", ".__dict__", "vars(", "_globals")
-	aimed := setsNames && w.aimsAt(lacking)
-	blind := setsNames && own && w.writesBlindly()
+	writes := linesWith(w.code, "setattr(", ".__dict__", "vars(", "_globals")
+	aimed := writes != "" && w.aimsAt(lacking, writes)
+	blind := writes != "" && own && w.writesBlindly(writes)
 	if own && aimed {
 		found |= aimedWrite
 	}
@@ -144,8 +144,21 @@ func (w writer) signsOfName(lacking *module, name string) (found signs) {
 	return found
 }
 
-// aimsAt reports whether the code sets computed names on a module, by any name that it has for it.
-func (w writer) aimsAt(target *module) bool {
+// linesWith returns the lines of some code that hold any of some parts.
+func linesWith(code string, parts ...string) string {
+	var lines strings.Builder
+	for _, part := range parts {
+		for before, after, found := strings.Cut(code, part); found; before, after, found = strings.Cut(after, part) {
+			end, _, _ := strings.Cut(after, "\n")
+			lines.WriteString(before[strings.LastIndexByte(before, '\n')+1:] + part + end + "\n")
+			after = after[len(end):]
+		}
+	}
+	return lines.String()
+}
+
+// aimsAt reports whether some of the code's lines set computed names on a module, by any name that it has for it.
+func (w writer) aimsAt(target *module, lines string) bool {
 	_, last := splitLast(target.name)
 	aliases := []string{target.name, last, `sys.modules["` + target.name + `"]`, `sys.modules['` + target.name + `']`}
 	for name, bound := range w.scope.names {
@@ -154,19 +167,19 @@ func (w writer) aimsAt(target *module) bool {
 		}
 	}
 	return slices.ContainsFunc(aliases, func(alias string) bool {
-		computed := strings.Count(w.code, "setattr("+alias+",") > strings.Count(w.code, "setattr("+alias+`, "`)
-		return computed || containsAny(w.code, " "+alias+".__dict__.update(", "  "+alias+".__dict__[", "vars("+alias+").update(")
+		computed := strings.Count(lines, "setattr("+alias+",") > strings.Count(lines, "setattr("+alias+`, "`)
+		return computed || containsAny(lines, " "+alias+".__dict__.update(", "  "+alias+".__dict__[", "vars("+alias+").update(")
 	})
 }
 
-func (w writer) writesBlindly() bool {
-	return containsAny(w.code, "f_globals", "__globals__") ||
-		(strings.Contains(w.code, "setattr(") && containsAny(w.code, "sys.modules", "import_module(", "getmodule(", "__import__("))
+func (w writer) writesBlindly(lines string) bool {
+	return containsAny(lines, "f_globals", "__globals__") ||
+		(strings.Contains(lines, "setattr(") && containsAny(w.code, "sys.modules", "import_module(", "getmodule(", "__import__("))
 }
 
 // assigns reports whether code sets an attribute of a name on anything but self.
 func assigns(code, name string) bool {
-	for line := range strings.Lines(code) {
+	for line := range strings.Lines(linesWith(code, name)) {
 		sets := containsAny(line, "."+name+" = ", "."+name+"=") && !strings.Contains(line, "self."+name)
 		if sets || (strings.Contains(line, "setattr(") && hasWord(line, name)) {
 			return true

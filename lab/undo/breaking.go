@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"log"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
@@ -21,24 +22,28 @@ func pick[T any](random *rand.Rand, from []T) T { return from[random.IntN(len(fr
 
 var errHarmless = errors.New("the import still works")
 
-// broken makes an environment in dir, and gives it one random change after which Python fails. culprit has no say in that.
-func (l lab) broken(number int, tool, dir string, variables ...string) (*environment, error) {
+// broken makes an environment in dir, and changes it at random so that Python fails. culprit has no say in that.
+// It returns nil if the change cannot be made, or does no harm.
+func (l lab) broken(number int, tool, dir string, variables ...string) *environment {
+	const mostDraws = 1000
+	if number-l.first > mostDraws {
+		log.Fatal("too few environments break")
+	}
 	random := l.random(number)
 	line := pick(random, strings.Split(strings.TrimSpace(subjects), "\n")[1:])
 	e := &environment{culprit: l.culprit, tool: tool, dir: dir, variables: variables}
 	e.subject, e.module, _ = strings.Cut(line, " ")
 	must(errors.Join(os.RemoveAll(dir), os.MkdirAll(dir, 0o755)))
-	changes := []func(*rand.Rand) error{e.removeDependency, e.ageDependency, e.ageDependency, e.damageFile}
-	if !e.isConda() {
-		changes = append(changes, e.ageSubject, e.ageSubject, e.ageSubject, e.ageSubject)
+	breakIt := e.changeDependencies
+	if !e.isConda() && random.IntN(2) == 0 {
+		breakIt = e.ageSubject
 	}
-	if err := pick(random, changes)(random); err != nil {
-		return e, err
+	err := breakIt(random)
+	if err != nil {
+		log.Printf("%d: %s: passed over: %v", number, e, err)
+		return nil
 	}
-	if e.imports() {
-		return e, errHarmless
-	}
-	return e, nil
+	return e
 }
 
 // ageSubject has an old release of the subject with today's dependencies. A project's lock file then has the fault too.
@@ -48,26 +53,45 @@ func (e *environment) ageSubject(random *rand.Rand) error {
 		return err
 	}
 	e.change = "in the old release " + release
-	return e.create(release)
+	if err := e.create(release); err != nil || !e.imports() {
+		return err
+	}
+	return errHarmless
 }
 
-func (e *environment) removeDependency(random *rand.Rand) error {
-	dependency, err := e.createAndPick(random)
+// changeDependencies makes a working environment, and changes it until the import fails. Making it is what takes time.
+func (e *environment) changeDependencies(random *rand.Rand) error {
+	const mostChanges = 5
+	if err := e.create(""); err != nil {
+		return err
+	}
+	used, err := e.dependencies()
 	if err != nil {
 		return err
 	}
-	e.change = "without " + dependency.name
+	changes := []func(*rand.Rand, dependency) (string, error){e.removeDependency, e.ageDependency, e.ageDependency, e.damageFile}
+	for range mostChanges {
+		change, err := pick(random, changes)(random, pick(random, used))
+		if err != nil {
+			continue // The registry may lack the release, and a package may have no extension module.
+		}
+		e.change = strings.TrimPrefix(e.change+", "+change, ", ")
+		if !e.imports() {
+			return nil
+		}
+	}
+	return errHarmless
+}
+
+func (e *environment) removeDependency(_ *rand.Rand, dependency dependency) (string, error) {
+	remove := []string{"uv", "pip", "uninstall", "--python", e.python()}
 	if e.isConda() {
-		return e.runAll([]string{e.tool, "remove", "--yes", "--quiet", "--prefix", e.prefix(), "--force", dependency.name})
+		remove = []string{e.tool, "remove", "--yes", "--quiet", "--prefix", e.prefix(), "--force"}
 	}
-	return e.runAll([]string{"uv", "pip", "uninstall", "--python", e.python(), dependency.name})
+	return "without " + dependency.name, e.runAll(append(remove, dependency.name))
 }
 
-func (e *environment) ageDependency(random *rand.Rand) error {
-	dependency, err := e.createAndPick(random)
-	if err != nil {
-		return err
-	}
+func (e *environment) ageDependency(random *rand.Rand, dependency dependency) (string, error) {
 	older := e.oldWheel
 	install := []string{"uv", "pip", "install", "--no-build", "--python", e.python()}
 	if e.isConda() {
@@ -76,25 +100,19 @@ func (e *environment) ageDependency(random *rand.Rand) error {
 	}
 	release, err := older(random, dependency.name)
 	if err != nil {
-		return err
+		return "", err
 	}
-	e.change = "with " + dependency.name + " " + release
-	return e.runAll(append(install, "--no-deps", dependency.name+"=="+release))
+	return "with " + dependency.name + " " + release, e.runAll(append(install, "--no-deps", dependency.name+"=="+release))
 }
 
 // damageFile cuts an extension module short, as a full disk does. It replaces the file, which may be a link into a cache.
-func (e *environment) damageFile(random *rand.Rand) error {
-	dependency, err := e.createAndPick(random)
-	if err != nil {
-		return err
-	}
+func (e *environment) damageFile(random *rand.Rand, dependency dependency) (string, error) {
 	if dependency.extensions == nil {
-		return errHarmless
+		return "", errHarmless
 	}
 	file := pick(random, dependency.extensions)
-	e.change = "with half of " + filepath.Base(file)
 	data, err := os.ReadFile(file)
-	return errors.Join(err, os.Remove(file), os.WriteFile(file, data[:len(data)/2], 0o755))
+	return "with half of " + filepath.Base(file), errors.Join(err, os.Remove(file), os.WriteFile(file, data[:len(data)/2], 0o755))
 }
 
 // dependency is a package that the import uses, with the extension modules that it loads.
@@ -116,15 +134,12 @@ for name, file in loaded.items():
 print(json.dumps(used))
 `
 
-// createAndPick makes a working environment, and returns one of the dependencies that its import uses.
-func (e *environment) createAndPick(random *rand.Rand) (dependency, error) {
-	if err := e.create(""); err != nil {
-		return dependency{}, err
-	}
+// dependencies lists those that the import uses.
+func (e *environment) dependencies() ([]dependency, error) {
 	output, err := e.run(e.python(), "-c", listImported, e.module)
 	var used map[string][]string
 	if err = errors.Join(err, json.Unmarshal([]byte(output), &used)); err != nil {
-		return dependency{}, err
+		return nil, err
 	}
 	var found []dependency
 	for name, extensions := range used {
@@ -133,10 +148,10 @@ func (e *environment) createAndPick(random *rand.Rand) (dependency, error) {
 		}
 	}
 	if found == nil {
-		return dependency{}, errHarmless
+		return nil, errHarmless
 	}
 	slices.SortFunc(found, func(a, b dependency) int { return strings.Compare(a.name, b.name) })
-	return pick(random, found), nil
+	return found, nil
 }
 
 // oldWheel returns the release that was the newest on a random day.

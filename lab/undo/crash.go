@@ -51,8 +51,8 @@ func (l lab) crash() bool {
 		// On the same disk, uv makes hard links into its cache.
 		cache := filepath.Join(string(d), "cache")
 		must(os.RemoveAll(cache))
-		e, err := l.broken(number, tool, filepath.Join(string(d), "app"), "UV_CACHE_DIR="+cache)
-		if err != nil {
+		e := l.broken(number, tool, filepath.Join(string(d), "app"), "UV_CACHE_DIR="+cache)
+		if e == nil {
 			continue
 		}
 		v := newVictim(e, d, l.random(number))

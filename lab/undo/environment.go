@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 )
 
 // environment is a folder with an environment in it, and the files of its project if it has one.
@@ -52,8 +53,9 @@ func (e *environment) command(words ...string) *exec.Cmd {
 func (e *environment) run(words ...string) (string, error) {
 	cmd := e.command(words...)
 	cmd.Stderr = &e.log
+	start := time.Now()
 	output, err := cmd.Output()
-	fmt.Fprintf(&e.log, "%.8000s\n", output)
+	fmt.Fprintf(&e.log, "%.8000s\n# took %v\n", output, time.Since(start).Round(time.Millisecond))
 	if err != nil {
 		err = fmt.Errorf("%s: %w", words[0], err)
 	}
@@ -119,20 +121,14 @@ func (e *environment) create(release string) error {
 		"python=3.12", wanted})
 }
 
-// sync has the environment's tool make it what its records say, as the user's next command would.
-func (e *environment) sync() error {
-	switch e.tool {
-	case "uv-project":
-		return e.runAll([]string{"uv", "sync", "--locked"})
-	case "poetry":
-		return e.runAll([]string{"poetry", "sync"})
-	case "pixi":
-		return e.runAll([]string{"pixi", "install", "--locked"})
-	case "pip", "uv":
-		return nil
-	}
-	return e.runAll([]string{e.tool, "install", "--yes", "--quiet", "--prefix", e.prefix(), "--override-channels", "--channel", "conda-forge",
-		"--freeze-installed", e.subject})
+// syncCommand has a project's tool make the environment what the lock file says, as the user's next command would.
+// It is nil outside a project.
+func (e *environment) syncCommand() []string {
+	return map[string][]string{
+		"uv-project": {"uv", "sync", "--locked"},
+		"poetry":     {"poetry", "sync"},
+		"pixi":       {"pixi", "install", "--locked"},
+	}[e.tool]
 }
 
 // imports writes no bytecode, which would be the lab's own change to the tree.

@@ -3,8 +3,10 @@ package fix
 import (
 	"context"
 	"fmt"
+	"path"
 	"slices"
 
+	"github.com/culprit/culprit/internal/diagnose"
 	"github.com/culprit/culprit/internal/finding"
 	"github.com/culprit/culprit/internal/inventory"
 	"github.com/culprit/culprit/internal/inventory/packaging"
@@ -25,8 +27,20 @@ type declarer struct {
 	marker string
 }
 
-// ProjectCommands returns the commands with which a project's tool is to take a staged change on. It is nil if there is no need.
-func ProjectCommands(inv *inventory.Inventory, change *staged.Change) [][]string {
+// describeLasting adds to a fix what a project's tool will do, so that the user knows before agreeing.
+func describeLasting(fix *finding.Fix, d *diagnose.Diagnosis, change *staged.Change) {
+	commands := projectCommands(d.Inventory, change)
+	if commands == nil {
+		return
+	}
+	p := project.Of(d.Inventory)
+	remedy.TerminalOf(d.Machine).Write(fix, remedy.Script(commands)...)
+	caveat := fmt.Sprintf("%s brings %s and %s into line", p.Tool, path.Base(p.Manifest), path.Base(p.Lock))
+	fix.Summary = remedy.WithCaveats(fix.Summary, []string{caveat})
+}
+
+// projectCommands returns the commands with which a project's tool is to take a staged change on. It is nil if there is no need.
+func projectCommands(inv *inventory.Inventory, change *staged.Change) [][]string {
 	d := declarer{inv: inv, project: project.Of(inv), change: change}
 	switch {
 	case !d.project.Managed():
@@ -38,10 +52,13 @@ func ProjectCommands(inv *inventory.Inventory, change *staged.Change) [][]string
 }
 
 // declarations returns the places where the project asks for a package on this machine.
-func (d declarer) declarations(name string) []project.Dependency {
-	return slices.DeleteFunc(d.project.Dependencies(), func(declared project.Dependency) bool {
-		return declared.Name != name || (declared.Marker != "" && !packaging.MarkerHolds(d.inv, declared.Marker))
-	})
+func (d declarer) declarations(name string) (found []project.Dependency) {
+	for _, declared := range d.project.Dependencies() {
+		if declared.Name == name && (declared.Marker == "" || packaging.MarkerHolds(d.inv, declared.Marker)) {
+			found = append(found, declared)
+		}
+	}
+	return found
 }
 
 // asked returns the requirement for which a package was staged, or false if it only follows another.

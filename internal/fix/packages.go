@@ -62,7 +62,7 @@ func (s *Session) install(ctx context.Context, inv *inventory.Inventory, step St
 	if step.Staged == nil {
 		return s.observe(ctx, inv, nil, remedy.PackageCommands(inv, change))
 	}
-	declaring := ProjectCommands(inv, step.Staged)
+	declaring := projectCommands(inv, step.Staged)
 	switch {
 	case declaring != nil && project.Of(inv).Tool == project.Pixi:
 		// pixi resolves again, and also mends whatever else differs from its lock file.

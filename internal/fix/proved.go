@@ -63,6 +63,7 @@ func (p Proved) Step(d *diagnose.Diagnosis) *Step {
 	step.cured = p.Cured
 	describe(&step.Fix, d, finding.Remedy{Packages: exact, Variables: nativeEdits(d.Machine, p.Variables)})
 	step.Fix.Summary = p.summary()
+	describeLasting(&step.Fix, d, p.Change)
 	step.Fix.Manual = false
 	step.Fix.Proof = finding.Simulated
 	step.Fix.Checked = p.proof(d)

@@ -25,7 +25,7 @@ On Windows it can be a part of the system that an edition leaves out, such as Me
 
 The fix installs the package that owns the library. If the stranger comes from LD_LIBRARY_PATH it would still win, so the fix drops that entry too. A single file from a download site is never the answer.`,
 		Traits: OfSearchPath,
-		Advice: Advice{Fix: "install the package that provides it"},
+		Advice: Advice{Fix: "install the software that it comes with; `culprit check` on that machine names the package if it is a common one"},
 		InJulia: Advice{
 			Fix:      "fetch the project's artifacts; a package that has none needs the library installed on the system",
 			Commands: [][]string{{"julia", "--project", "-e", "using Pkg; Pkg.instantiate()"}},

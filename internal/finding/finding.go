@@ -149,6 +149,9 @@ func (f *Finding) Advise(summary string, commands ...shell.Command) {
 	f.Propose(Remedy{Summary: summary, Commands: commands})
 }
 
+// AdviseSearch proposes a change of packages to releases that nothing at hand names.
+func (f *Finding) AdviseSearch(summary string) { f.Propose(Remedy{Summary: summary, Searchable: true}) }
+
 // Size writes a number of bytes as people read it.
 func Size(bytes int64) string {
 	switch {

@@ -35,7 +35,7 @@ func agree(d *diagnose.Diagnosis) *agreement {
 		found := &d.Findings[i]
 		proposals := slices.DeleteFunc(slices.Clone(found.Remedies), func(r finding.Remedy) bool { return !changesPackages(r) })
 		for _, proposal := range append(proposals, asPinned(d, found)...) {
-			if proposal.Breaks == nil && !isIdle(d.Inventory, proposal.Packages) {
+			if canBeRun(d, proposal) {
 				candidates = append(candidates, choice{found, proposal})
 			}
 		}
@@ -62,6 +62,21 @@ func agree(d *diagnose.Diagnosis) *agreement {
 }
 
 func changesPackages(r finding.Remedy) bool { return r.Packages != nil && !r.Packages.Julia }
+
+// canBeRun reports whether a change of packages, taken alone, changes something and breaks nothing.
+func canBeRun(d *diagnose.Diagnosis, r finding.Remedy) bool {
+	return r.Breaks == nil && impossible(r.Packages) == "" && !isIdle(d.Inventory, r.Packages)
+}
+
+// impossible returns a package for which a change has bounds that contradict each other, or "".
+func impossible(change *finding.PackageChange) string {
+	for _, r := range change.Install {
+		if !version.Overlap(r.Spec, r.Spec) {
+			return r.Package()
+		}
+	}
+	return ""
+}
 
 // asPinned proposes to give a wheel what it requires, where a remedy is barred by that wheel and a package at fault has strayed from it.
 func asPinned(d *diagnose.Diagnosis, found *finding.Finding) (proposals []finding.Remedy) {
@@ -157,7 +172,7 @@ func (a *agreement) remedies(found *finding.Finding) (printed []finding.Remedy) 
 }
 
 func (a *agreement) isSound(c choice) bool {
-	return c.remedy.Breaks == nil && !isIdle(a.d.Inventory, c.remedy.Packages) && a.rival(c) == nil
+	return canBeRun(a.d, c.remedy) && a.rival(c) == nil
 }
 
 // substitute returns what to print for a finding none of whose changes of packages will do.
@@ -171,6 +186,8 @@ func (a *agreement) substitute(found *finding.Finding, proposal finding.Remedy) 
 	goal := cmp.Or(proposal.Summary, remedy.DescribePackages("", change, remedy.InstalledIn(a.d.Inventory, change)))
 	var summary string
 	switch rival := a.rival(choice{found, proposal}); {
+	case impossible(change) != "":
+		summary = "move one of the packages that require " + impossible(change) + ", since no release of it suits them all"
 	case proposal.Breaks != nil:
 		var holders []string
 		for _, bound := range proposal.Breaks {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/culprit/culprit/internal/cause"
 	"github.com/culprit/culprit/internal/gpu/nvidia"
+	"github.com/culprit/culprit/internal/knowledge"
 	"github.com/culprit/culprit/internal/rules/rule"
 	"github.com/culprit/culprit/internal/version"
 )
@@ -17,7 +18,7 @@ func absent(q *inquiry) {
 	q.library = library
 	q.what = name + " is not found"
 	q.lacks = name
-	system, fromSystem := systemPackage(name)
+	system := knowledge.SystemLibraryWith(name)
 	switch {
 	case q.have != "":
 		q.what = name + " cannot be opened"
@@ -44,7 +45,7 @@ func absent(q *inquiry) {
 	case strings.HasPrefix(name, "libbitsandbytes"):
 		q.favour(cause.PackageIncompatible, 60, "this release of bitsandbytes has no library for PyTorch's CUDA")
 		q.suppose(odds{cause.LibraryMissing, 20}, odds{cause.CPUOnlyBuild, 15})
-	case fromSystem && q.find(nix) == nil:
+	case system.Files != nil && system.Release == "" && q.find(nix) == nil:
 		q.adviseSystem(system)
 		q.lookForCopy(name)
 	default:

@@ -13,6 +13,7 @@ import (
 	"github.com/culprit/culprit/internal/gpu/nvidia"
 	"github.com/culprit/culprit/internal/inventory"
 	"github.com/culprit/culprit/internal/inventory/python"
+	"github.com/culprit/culprit/internal/knowledge"
 	"github.com/culprit/culprit/internal/remedy"
 	"github.com/culprit/culprit/internal/shell"
 	"github.com/culprit/culprit/internal/solve"
@@ -33,6 +34,9 @@ func (q *inquiry) propose(s *suspect) {
 		q.adviseExtension(s)
 	case cause.LibraryMissing, cause.MixedLibraryVersions, cause.CorruptFile:
 		q.adviseLibrary(s)
+		if system := knowledge.SystemLibraryWith(q.lacks); s.cause == cause.LibraryMissing && system.Release != "" {
+			s.adviseSystemPackage(system)
+		}
 	case cause.DuplicatePackages:
 		if q.library != nil && q.library.Wheel != "" {
 			s.Advise("if `pip list` shows two " + q.library.Wheel +

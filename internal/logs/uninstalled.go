@@ -5,7 +5,9 @@ import (
 
 	"github.com/culprit/culprit/internal/cause"
 	"github.com/culprit/culprit/internal/finding"
+	"github.com/culprit/culprit/internal/knowledge"
 	"github.com/culprit/culprit/internal/remedy"
+	"github.com/culprit/culprit/internal/rules/rule"
 	"github.com/culprit/culprit/internal/shell"
 )
 
@@ -36,54 +38,48 @@ func noModule(q *inquiry) {
 	switch {
 	case distribution != "":
 		s.Advise("install it for that Python", shell.Run(remedy.PipOfPython("python").Command("install", distribution)...))
+	case !framework && knowledge.WheelWith(q.name) != "":
+		s.Advise("install it for that Python", shell.Run(remedy.PipOfPython("python").Command("install", knowledge.WheelWith(q.name))...))
 	case framework:
 		s.Advise("install it for that Python; this names the build that suits the driver",
 			shell.Run("culprit", "solve", strings.TrimSuffix(q.name, "lib")))
 	default:
-		s.Advise("install the package that provides it, with `python -m pip`")
+		s.Advise("install it with `python -m pip`; its package may have another name, which the program's requirements give")
 	}
 }
 
-// distroPackage names a library's package in two families of Linux.
-type distroPackage struct {
-	debian, fedora string
-	// display is set for those that OpenCV's usual wheel needs only to open windows.
-	display bool
-}
-
-// systemPackage knows the libraries that wheels leave to the system, and that slim images and servers lack.
-func systemPackage(soname string) (distroPackage, bool) {
-	found, known := map[string]distroPackage{
-		"libGL.so.1":          {"libgl1", "mesa-libGL", true},
-		"libglib-2.0.so.0":    {"libglib2.0-0", "glib2", true},
-		"libgthread-2.0.so.0": {"libglib2.0-0", "glib2", true},
-		"libSM.so.6":          {"libsm6", "libSM", true},
-		"libXext.so.6":        {"libxext6", "libXext", true},
-		"libXrender.so.1":     {"libxrender1", "libXrender", true},
-		"libxcb.so.1":         {"libxcb1", "libxcb", true},
-		"libX11.so.6":         {"libx11-6", "libX11", false},
-		"libEGL.so.1":         {"libegl1", "libglvnd-egl", false},
-		"libOpenGL.so.0":      {"libopengl0", "libglvnd-opengl", false},
-		"libGLU.so.1":         {"libglu1-mesa", "mesa-libGLU", false},
-		"libgomp.so.1":        {"libgomp1", "libgomp", false},
-		"libnuma.so.1":        {"libnuma1", "numactl-libs", false},
-		"libibverbs.so.1":     {"libibverbs1", "libibverbs", false},
-		"libsndfile.so.1":     {"libsndfile1", "libsndfile", false},
-	}[soname]
-	return found, known
-}
-
-func (q *inquiry) adviseSystem(p distroPackage) {
+func (q *inquiry) adviseSystem(library knowledge.SystemLibrary) {
 	q.about = q.lacks
-	s := q.favour(cause.LibraryMissing, 100, "the system's package "+p.debian+" is not installed")
+	s := q.favour(cause.LibraryMissing, 100, "the system's package "+library.Debian+" is not installed")
 	// Too light to be shown, unless the log speaks for it.
 	q.suppose(odds{cause.LibraryNotOnPath, 3})
-	s.Advise("install it; on Fedora and RHEL it is called "+p.fedora, shell.Run("apt", "install", p.debian))
-	if p.display && (q.find(frame) == nil || q.find(frame, named("cv2")) != nil) {
+	s.adviseSystemPackage(library)
+	if library.Display && (q.find(frame) == nil || q.find(frame, named("cv2")) != nil) {
 		s.advisePackages("if it is OpenCV that asks, use its headless build, which opens no windows", finding.PackageChange{
 			Remove:    []string{"opencv-python"},
 			Install:   []finding.Requirement{{Name: "opencv-python-headless"}},
 			Reinstall: true,
 		})
 	}
+}
+
+// adviseSystemPackage gives every name, since a log seldom says which distribution it is from.
+func (s *suspect) adviseSystemPackage(library knowledge.SystemLibrary) {
+	summary := "install it"
+	if library.Release != "" {
+		summary += ", in release " + string(library.Release)
+	}
+	var others []string
+	add := func(name, place string) {
+		if name != "" {
+			others = append(others, name+" "+place)
+		}
+	}
+	add(library.Fedora, "on Fedora and RHEL")
+	add(library.Arch, "on Arch")
+	add(library.Conda, "in conda-forge")
+	if others != nil {
+		summary += "; it is called " + rule.List(others)
+	}
+	s.Advise(summary, shell.Run("apt", "install", library.Debian))
 }

@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"github.com/culprit/culprit/internal/machine"
-	"github.com/culprit/culprit/internal/shell"
 	"github.com/culprit/culprit/internal/version"
 )
 
@@ -78,14 +77,6 @@ func Container(m *machine.Machine) string {
 		return "Docker"
 	}
 	return ""
-}
-
-// InstallCommand returns the command that installs a package of the system, given its names on Debian and on Fedora.
-func InstallCommand(m *machine.Machine, debian, fedora string) shell.Command {
-	if !m.IsDir(dpkgDir) && m.Exists("/etc/redhat-release") {
-		return shell.Run("sudo", "dnf", "install", fedora)
-	}
-	return shell.Run("sudo", "apt-get", "install", debian)
 }
 
 // GroupName returns the name of a group, or its number if it has none.

@@ -41,7 +41,7 @@ func explainOldGlibc(f *rule.Facts, x *rule.Failure) *finding.Finding {
 	if strings.Contains(culprit, "/.singularity.d/") {
 		found.Advise("Apptainer binds this file from the host: use an image whose system is at least as new as the host's")
 	} else if owner := f.Owner(culprit); owner != nil && owner.Manager != inventory.Debian {
-		found.Advise(fmt.Sprintf("install a build of %s for glibc %s or older, or build it on this machine", owner.Name, have))
+		found.AdviseSearch(fmt.Sprintf("install a build of %s for glibc %s or older, or build it on this machine", owner.Name, have))
 	} else {
 		found.Advise("build it on this machine, or run it in a container with a newer system")
 	}

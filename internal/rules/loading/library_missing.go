@@ -11,14 +11,13 @@ import (
 	"github.com/culprit/culprit/internal/finding"
 	"github.com/culprit/culprit/internal/gpu/nvidia"
 	"github.com/culprit/culprit/internal/inventory"
-	"github.com/culprit/culprit/internal/knowledge"
+	"github.com/culprit/culprit/internal/inventory/system"
 	"github.com/culprit/culprit/internal/loader"
 	"github.com/culprit/culprit/internal/loader/windows"
 	"github.com/culprit/culprit/internal/plan"
 	"github.com/culprit/culprit/internal/remedy"
 	"github.com/culprit/culprit/internal/rules/propose"
 	"github.com/culprit/culprit/internal/rules/rule"
-	"github.com/culprit/culprit/internal/shell"
 	"github.com/culprit/culprit/internal/version"
 )
 
@@ -85,9 +84,10 @@ func explainMissing(f *rule.Facts, x *rule.Failure) *finding.Finding {
 		clearTheWay(f, x, found, &proposal)
 	}
 	if proposal.Packages == nil && proposal.Commands == nil {
-		proposal = missingAdvice(f, x)
+		found.Propose(missingAdvice(f, x)...)
+	} else {
+		found.Propose(proposal)
 	}
-	found.Propose(proposal)
 	return found
 }
 
@@ -155,24 +155,48 @@ func placesSearched(x *rule.Failure) string {
 	return rule.List(places)
 }
 
-func missingAdvice(f *rule.Facts, x *rule.Failure) finding.Remedy {
-	switch stem, _ := knowledge.SplitName(x.Wanted); {
+func missingAdvice(f *rule.Facts, x *rule.Failure) []finding.Remedy {
+	switch {
 	case rule.IsTorchLibrary(x.Wanted):
-		return finding.Remedy{Summary: "install PyTorch, and import it before this file is opened"}
+		return []finding.Remedy{{Summary: "install PyTorch, and import it before this file is opened"}}
 	case x.Library() != nil:
-		return finding.Remedy{Summary: "install " + x.Library().Title + " in the version that " + x.Framework.Title + " was built for"}
+		return []finding.Remedy{{Summary: "install " + x.Library().Title + " in the version that " + x.Framework.Title + " was built for"}}
 	case f.OnWindows():
-	case remedy.UsesConda(f.Inventory, ownerUnlessPython(f, x.Module)):
-		return finding.Remedy{
-			Summary: "install the conda package that provides " + x.Wanted + "; it is often named lib" + stem + " or " + stem,
-		}
-	case f.Machine.IsDir("/var/lib/dpkg"):
-		return finding.Remedy{
-			Summary:  "find the package that provides it, and install that",
-			Commands: []shell.Command{shell.Run("apt-file", "search", x.Wanted)},
+		return []finding.Remedy{{Summary: "install the software that " + x.Wanted + " comes with"}}
+	}
+	files := allMissing(x)
+	fromSystem := remedy.FromSystem(system.InstallerOf(f.Machine), files)
+	if fromConda, known := remedy.FromConda(f.Conda, files); known && searchesConda(f, x) {
+		return []finding.Remedy{fromConda, fromSystem}
+	}
+	return []finding.Remedy{fromSystem}
+}
+
+// allMissing lists the libraries that a load lacks, starting with the one at fault. The loader itself names only one at a time.
+func allMissing(x *rule.Failure) []string {
+	files := []string{x.Wanted}
+	if x.Failed == nil {
+		return files
+	}
+	for _, problem := range x.Failed.Problems {
+		if problem.Kind == loader.MissingLibrary && !slices.Contains(files, problem.Name) {
+			files = append(files, problem.Name)
 		}
 	}
-	return finding.Remedy{Summary: "install the package that provides " + x.Wanted}
+	return files
+}
+
+// searchesConda reports whether the loader would find a library that conda installed in the environment.
+func searchesConda(f *rule.Facts, x *rule.Failure) bool {
+	if f.Conda == nil || f.Conda.Dir != f.Prefix {
+		return false
+	}
+	for candidate := range x.Process.Search(x.Name, x.Module) {
+		if f.Machine.SameFile(path.Dir(candidate.Path), f.Prefix+"/lib") {
+			return true
+		}
+	}
+	return false
 }
 
 // checkAbsent reports, in a thorough check, libraries that are on record but not on disk.

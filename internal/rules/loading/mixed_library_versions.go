@@ -68,7 +68,7 @@ func proposeRelease(
 	if change != nil && (atLeast != "" || declared != "") {
 		found.Propose(finding.Remedy{Packages: change})
 	} else {
-		found.Advise("update " + library.Title + " to the release that " + subject.Title + " was built with")
+		found.AdviseSearch("update " + library.Title + " to the release that " + subject.Title + " was built with")
 	}
 }
 

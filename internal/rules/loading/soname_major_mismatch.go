@@ -73,7 +73,10 @@ func explainMajorMismatch(f *rule.Facts, x *rule.Failure) *finding.Finding {
 		}
 	}
 	if found.Remedies == nil {
-		found.Advise(fmt.Sprintf("use a build of %s for %s, or install %s beside it", x.Framework.Title, present, x.Wanted))
+		if fromConda, known := remedy.FromConda(f.Conda, allMissing(x)); known && searchesConda(f, x) {
+			found.Propose(fromConda)
+		}
+		found.AdviseSearch(fmt.Sprintf("use a build of %s for %s, or install %s beside it", x.Framework.Title, present, x.Wanted))
 	}
 	return found
 }

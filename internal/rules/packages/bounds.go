@@ -34,7 +34,7 @@ func reviseBounds(f *rule.Facts, found *finding.Finding) {
 	}
 	found.Remedies = kept
 	if withheld {
-		found.Advise(fmt.Sprintf("use a release that takes a cuDNN before %s, since the later ones have dropped this GPU",
+		found.AdviseSearch(fmt.Sprintf("use a release that takes a cuDNN before %s, since the later ones have dropped this GPU",
 			nvidia.CuDNNDropsOldGPUs))
 	}
 }

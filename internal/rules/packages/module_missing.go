@@ -10,6 +10,7 @@ import (
 	"github.com/culprit/culprit/internal/imports"
 	"github.com/culprit/culprit/internal/inventory"
 	"github.com/culprit/culprit/internal/inventory/python"
+	"github.com/culprit/culprit/internal/knowledge"
 	"github.com/culprit/culprit/internal/plan"
 	"github.com/culprit/culprit/internal/rules/propose"
 	"github.com/culprit/culprit/internal/rules/rule"
@@ -79,6 +80,8 @@ func explainModuleMissing(f *rule.Facts, x *rule.ImportFault) *finding.Finding {
 			remedy.Packages.Install = append(remedy.Packages.Install, meetBounds(f, r.Name).Packages.Install...)
 		}
 		found.Propose(remedy)
+	} else if wheel := knowledge.WheelWith(missing); wheel != "" && f.Python.Distribution(wheel) == nil {
+		found.Propose(propose.Hold(f, wheel, ""))
 	} else {
 		found.Advise(fmt.Sprintf("install the package that has the module %s; %s does not say which that is",
 			rule.TopModule(missing), x.AskerName()))

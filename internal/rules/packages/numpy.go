@@ -67,7 +67,7 @@ func checkNumPy(f *rule.Facts) (findings []finding.Finding) {
 		} else {
 			found.Summary = fmt.Sprintf("%s: %s was built for NumPy 1, and NumPy is %s", o.Consequence(), builder, numpy.Version)
 			found.Add("shows as", "_ARRAY_API not found, or numpy.dtype size changed")
-			found.Advise("move to a later release of " + title + ", built for NumPy 2")
+			found.AdviseSearch("move to a later release of " + title + ", built for NumPy 2")
 		}
 		findings = append(findings, found)
 	}

@@ -116,7 +116,7 @@ func proposeFittingRelease(f *rule.Facts, found *finding.Finding, x *rule.Import
 		return
 	}
 	found.Add("declares", "no bound that is broken, so the installer saw nothing wrong")
-	found.Advise(fmt.Sprintf("move %s to the release that %s was made for, or %[3]s to one made for %[4]s",
+	found.AdviseSearch(fmt.Sprintf("move %s to the release that %s was made for, or %[3]s to one made for %[4]s",
 		topWord(x.OtherName()), x.AskerName(), topWord(x.AskerName()), x.OtherName()))
 }
 

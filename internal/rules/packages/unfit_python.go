@@ -24,7 +24,7 @@ func explainUnfitPython(f *rule.Facts, x *rule.ImportFault) *finding.Finding {
 	x.AddChain(found)
 	addOrigin(f, found, x.AskingWheel)
 	if !proposeBounds(f, found, x.AskingWheel) {
-		found.Advise(fmt.Sprintf("use a release of %s for %s, or a Python that has %s", found.Culprit, python, x.Wanted()))
+		found.AdviseSearch(fmt.Sprintf("use a release of %s for %s, or a Python that has %s", found.Culprit, python, x.Wanted()))
 	}
 	return found
 }

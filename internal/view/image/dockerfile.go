@@ -10,6 +10,7 @@ import (
 	"github.com/culprit/culprit/internal/diagnose"
 	"github.com/culprit/culprit/internal/finding"
 	"github.com/culprit/culprit/internal/gpu/nvidia"
+	"github.com/culprit/culprit/internal/inventory/system"
 	"github.com/culprit/culprit/internal/remedy"
 	"github.com/culprit/culprit/internal/shell"
 	"github.com/culprit/culprit/internal/shell/play"
@@ -98,7 +99,8 @@ func (c *Container) runLines(fix *finding.Fix) (lines []string, lacking string) 
 		rest := shell.POSIX.Write(shell.Run(words[1:]...).WithCode(command.Code))
 		asRoot = asRoot || program == "chmod" || program == "rm"
 		switch spelt := c.inBuild(program); {
-		case program == "apt-file", nvidia.IsInjected(program): // These are for the user to try, and not for the build.
+		// These are for the user to try, and not for the build.
+		case program == "apt-file", program == "pacman" && words[1] == "-F", nvidia.IsInjected(program):
 			lines = append(lines, program+" "+rest)
 		case program == "culprit":
 			options := slices.DeleteFunc(slices.Clone(words[1:]), func(word string) bool { return word == "fix" })
@@ -107,8 +109,12 @@ func (c *Container) runLines(fix *finding.Fix) (lines []string, lacking string) 
 			return []string{}, program
 		case program == "apt-get":
 			lines = append(lines, "RUN apt-get update && apt-get --yes "+rest)
-		case program == "dnf":
-			lines = append(lines, "RUN dnf --assumeyes "+rest)
+		case system.Installer(program).IsFedoras():
+			lines = append(lines, "RUN "+program+" --assumeyes "+rest)
+		case program == "zypper":
+			lines = append(lines, "RUN zypper --non-interactive "+rest)
+		case program == "pacman":
+			lines = append(lines, "RUN pacman -Syu --noconfirm "+shell.Join(words[2:]...))
 		default:
 			lines = append(lines, strings.TrimSpace("RUN "+setting+spelt+" "+rest))
 		}

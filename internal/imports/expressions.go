@@ -76,7 +76,7 @@ func (f *follower) attribute(of value, name string) value {
 	}
 	switch of := of.(type) {
 	case *module:
-		return f.moduleAttribute(of, name, "AttributeError")
+		return f.requiredAttribute(of, name, "AttributeError")
 	case external:
 		return f.externalAttribute(of, name, "AttributeError")
 	case filePath:
@@ -95,6 +95,14 @@ func (f *follower) attribute(of value, name string) value {
 	}
 	f.risks++
 	return nil
+}
+
+// requiredAttribute is moduleAttribute for code that uses a name, and does not just test for it.
+func (f *follower) requiredAttribute(m *module, name string, raises external) value {
+	if f.linkTorch(m, name, raises); f.raised != nil {
+		return nil
+	}
+	return f.moduleAttribute(m, name, raises)
 }
 
 func (f *follower) newCollection(shape syntax.Shape, items ...value) *collection {
@@ -149,6 +157,48 @@ func (f *follower) comprehension(e *syntax.Comprehension) value {
 	f.fill(c, e.Item, e.Clauses)
 	fr.scope = outer
 	return c
+}
+
+// addsSomeGlobals plays `globals().update({name: ... for name in names if ...})`, and reports false for
+// anything else. Its test is seldom known, but only those names can come of it.
+func (f *follower) addsSomeGlobals(e syntax.Expr) bool {
+	call, _ := e.(*syntax.Call)
+	if call == nil || len(call.Arguments) != 1 {
+		return false
+	}
+	some, _ := call.Arguments[0].(*syntax.Comprehension)
+	if some == nil || len(some.Clauses) != 1 || some.Clauses[0].Tests == nil || !isUpdateOfGlobals(call.Function) {
+		return false
+	}
+	pair, isPair := some.Item.(*syntax.Pair)
+	if !isPair {
+		return false
+	}
+	all := some.Clauses[0]
+	all.Tests = nil
+	keys, known := itemsOf(f.comprehension(&syntax.Comprehension{Shape: syntax.List, Item: pair.Key, Clauses: []syntax.Clause{all}}))
+	names, areTexts := texts(keys)
+	if !known || !areTexts {
+		return false
+	}
+	for _, name := range names {
+		f.frame.module.scope.bind(name, nil, false)
+	}
+	f.risks++
+	return true
+}
+
+func isUpdateOfGlobals(e syntax.Expr) bool {
+	update, _ := e.(*syntax.Attribute)
+	if update == nil || update.Name != "update" {
+		return false
+	}
+	call, _ := update.Of.(*syntax.Call)
+	if call == nil {
+		return false
+	}
+	called, _ := call.Function.(*syntax.Name)
+	return called != nil && called.ID == "globals"
 }
 
 // fill adds the items that some clauses give, as far as they are known.

@@ -35,6 +35,9 @@ type follower struct {
 	changedVariables map[string]bool
 	versionInfo      *collection
 	hooks            hooks
+	torch            torchNames
+	// damaged is by top-level package.
+	damaged map[string]*damage
 
 	// steps holds those of all subjects so far.
 	steps []Step
@@ -110,6 +113,7 @@ func newFollower(m *machine.Machine, interpreter *python.Interpreter, scanned *s
 		modules:          map[string]*module{},
 		path:             slices.Clone(interpreter.Path),
 		changedVariables: map[string]bool{},
+		damaged:          map[string]*damage{},
 		versionInfo:      newVersionInfo(interpreter.Version),
 		arch:             request.Arch,
 		proofs:           new(proofs),

@@ -191,6 +191,7 @@ func (f *follower) play(m *module) {
 	m.running = true
 	if m.origin == fromExtension {
 		f.load(Step{Kind: LoadExtension, Module: m.name, File: m.file}, "ImportError")
+		f.loadDamagedImports(m)
 	} else {
 		f.playSource(m)
 	}
@@ -381,7 +382,7 @@ func (f *follower) importName(m *module, name string) value {
 		}
 		return f.maybeImport(m.name + "." + name)
 	}
-	return f.moduleAttribute(m, name, "ImportError")
+	return f.requiredAttribute(m, name, "ImportError")
 }
 
 // maybeImport imports a submodule whose name its package may have given to something else.

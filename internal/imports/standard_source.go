@@ -129,7 +129,8 @@ func (f *follower) linkStandard(module, name string, raises external) {
 
 func (m *standardModule) mayMake(name string) bool {
 	return slices.Contains(m.source.Globals, name) || m.source.quotes(name) ||
-		m.source.mentions(name+" :=", "globals()[", "globals().update", "= globals()", "globals())", "global_enum", "_convert_(")
+		m.source.mentions(name+" :=", "globals()[", "globals().update", "= globals()", "globals())", "global_enum", "_convert_(",
+			"modules[__name__]")
 }
 
 // cannotDoWithout reports whether the code that is being played is sure to run, and has nothing to catch its failure.

@@ -50,7 +50,9 @@ func (f *follower) statement(s syntax.Stmt) flow {
 	case *syntax.Update:
 		f.update(s)
 	case *syntax.Evaluate:
-		f.evaluate(s.Value)
+		if !f.addsSomeGlobals(s.Value) {
+			f.evaluate(s.Value)
+		}
 	case *syntax.Class:
 		f.defineClass(s)
 	case *syntax.If:

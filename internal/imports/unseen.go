@@ -16,21 +16,26 @@ import (
 func (m *module) mayChangeItself() bool {
 	if m.dynamic == nil {
 		m.dynamic = boolean(m.source != nil && m.source.has(func(text string) bool {
+			holdsItself := containsAny(text, "[__name__]", "get(__name__", "module(__name__", "__import__(__name__")
 			return slices.ContainsFunc(m.source.Functions, func(def *syntax.Def) bool {
-				return def.Name != "__getattr__" && changesNames(def.Text(text))
+				return def.Name != "__getattr__" && changesNames(def.Text(text), holdsItself)
 			})
 		}))
 	}
 	return m.dynamic == boolean(true)
 }
 
-func changesNames(code string) bool {
+func changesNames(code string, holdsItself bool) bool {
 	if strings.Contains(code, "globals()") &&
 		containsAny(code, "globals()[", "globals().update", "globals().setdefault", "globals())", "= globals()") {
 		return true
 	}
 	setsOnOthers := strings.Count(code, "setattr(") > strings.Count(code, "setattr(self")+strings.Count(code, "setattr(cls")
-	return setsOnOthers || containsAny(code, "modules[__name__]", "exec(")
+	if setsOnOthers && (holdsItself || containsAny(code, "sys.modules", "import_module(", "getmodule(", "__import__(")) {
+		return true
+	}
+	// Prose mentions exec() without arguments.
+	return strings.Contains(code, "modules[__name__]") || strings.Count(code, "exec(") > strings.Count(code, "exec()")
 }
 
 func containsAny(text string, parts ...string) bool {
@@ -53,9 +58,13 @@ func hasWord(text, word string) bool {
 	}
 }
 
-// changesInFunctions reports whether an indented line of a module may change one of its collections.
+// changesInFunctions reports whether a function of a module may change one of its collections.
 func (m *module) changesInFunctions(name string) bool {
-	return m.source != nil && len(m.source.Functions) > 0 && m.source.has(func(text string) bool { return changesIndented(text, name) })
+	return m.source != nil && len(m.source.Functions) > 0 && m.source.has(func(text string) bool {
+		// The search of the whole text is the quicker, and nearly always decides.
+		return changesIndented(text, name) &&
+			slices.ContainsFunc(m.source.Functions, func(def *syntax.Def) bool { return changesIndented(def.Text(text), name) })
+	})
 }
 
 func changesIndented(text, name string) bool {

@@ -3,6 +3,7 @@ package python
 import (
 	"bytes"
 	"encoding/csv"
+	"iter"
 	"path"
 	"strconv"
 	"strings"
@@ -42,4 +43,23 @@ func (d *Distribution) RecordedFiles() (files []RecordedFile) {
 		files = append(files, file)
 	}
 	return files
+}
+
+// RecordedSizes yields each path on record that has an ending, relative to Site, and its size or else 0.
+func (d *Distribution) RecordedSizes(ending string) iter.Seq2[string, int64] {
+	return func(yield func(string, int64) bool) {
+		for rest := d.record(); ; {
+			before, after, found := bytes.Cut(rest, []byte(ending+","))
+			if !found {
+				return
+			}
+			rest = after
+			line, _, _ := bytes.Cut(after, []byte("\n"))
+			_, digits, _ := bytes.Cut(bytes.TrimSpace(line), []byte(","))
+			size, _ := strconv.ParseInt(string(digits), 10, 64)
+			if !yield(string(before[bytes.LastIndexByte(before, '\n')+1:])+ending, size) {
+				return
+			}
+		}
+	}
 }

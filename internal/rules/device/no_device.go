@@ -32,7 +32,8 @@ func checkNoDevice(f *rule.Facts) []finding.Finding {
 	}
 	for _, used := range assumedDrivers(f) {
 		// A stage's process also holds what the import before it loaded, so the first to have it asked for it.
-		if used.Stage.When == plan.Import || used.Framework.Asks(used.Stage) {
+		matters := rule.SeverityFor(used.Framework, finding.Error) == finding.Error
+		if matters && (used.Stage.When == plan.Import || used.Framework.Asks(used.Stage)) {
 			found.Severity = finding.Error
 			found.Summary = fmt.Sprintf("%s: it links to the driver's %s, and this machine has no NVIDIA device",
 				used.Consequence(), used.Module.Name)

@@ -174,6 +174,10 @@ func (p *Printer) Diagnosis(d *diagnose.Diagnosis, verdict Verdict) {
 		p.tagged("not checked", color.FgYellow, p.prose("an older culprit took this snapshot, and later checks also need "+
 			shorten(d.LaterChecks)+". Take it again to have those too."))
 	}
+	if leavesDriverOut(d) {
+		p.Blank()
+		p.tagged("not checked", color.FgYellow, p.prose("whether the driver there is new enough. Give --driver the version that `nvidia-smi` shows."))
+	}
 	p.Blank()
 	sentence := verdict.Sentence(d.Findings, d.Questions)
 	if verdict.MayTry {
@@ -236,6 +240,11 @@ func (p *Printer) heading(d *diagnose.Diagnosis, overview *inspect.Listing) {
 		parts = append(parts, gpus[0].Name)
 	}
 	p.caption(strings.Join(parts, separator))
+}
+
+// leavesDriverOut reports whether a GPU is supposed and no driver is known. For an image, that is an open question.
+func leavesDriverOut(d *diagnose.Diagnosis) bool {
+	return d.Options.WhatIf.Target != "" && d.DriverVersion() == "" && !d.InImage() && len(d.CUDASubjects()) > 0 && !d.Has(finding.Error)
 }
 
 func describeDriver(driver *inspect.Driver) string {

@@ -59,6 +59,14 @@ func explainModuleMissing(f *rule.Facts, x *rule.ImportFault) *finding.Finding {
 	if x.Kind == imports.MissingModule {
 		missing = x.Module
 	}
+	if recorder := condaRecorder(f, missing); recorder != nil {
+		found.Culprit = recorder.Name
+		found.Summary = fmt.Sprintf("the files of %s are gone, although conda's %s is on record as installed", missing, recorder.Name)
+		found.Damage = true
+		found.Avoid = "installing it without forcing, which does nothing"
+		found.Propose(propose.Reinstall(f, recorder))
+		return found
+	}
 	found.Summary = fmt.Sprintf("%s needs %s, which is not installed", x.AskerName(), missing)
 	if r := unmetRequirementFor(f, x); r != nil {
 		if python.Normalize(missing) != r.Name {
@@ -168,6 +176,23 @@ func lostModule(f *rule.Facts, x *rule.ImportFault) (*python.Distribution, strin
 		}
 	}
 	return nil, ""
+}
+
+// condaRecorder returns the environment's conda package that lists a module, or nil. pip removes such files and leaves that record.
+func condaRecorder(f *rule.Facts, module string) *inventory.Package {
+	if f.Conda == nil || f.Conda.Dir != f.Prefix {
+		return nil
+	}
+	stem := strings.TrimPrefix(f.Python.Site, f.Prefix+"/") + "/" + strings.ReplaceAll(module, ".", "/")
+	for _, file := range []string{stem + "/__init__.py", stem + ".py"} {
+		if f.Machine.Exists(f.Prefix + "/" + file) {
+			return nil
+		}
+		if owners := f.Conda.Owners(file, module); len(owners) > 0 {
+			return new(inventory.OfConda(f.Conda, owners[0]))
+		}
+	}
+	return nil
 }
 
 // unmetBy lists the requirements of a wheel that are not installed at all.

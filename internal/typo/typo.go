@@ -13,3 +13,9 @@ func Difference(a, b string) (inA, inB string) {
 	}
 	return a, b
 }
+
+// IsSlip reports whether two words differ by one letter, or by the order of two neighbours.
+func IsSlip(a, b string) bool {
+	a, b = Difference(a, b)
+	return max(len(a), len(b)) == 1 || (len(a) == 2 && len(b) == 2 && a[0] == b[1] && a[1] == b[0])
+}

@@ -1,7 +1,6 @@
 package packages
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -39,7 +38,9 @@ func checkCores(f *rule.Facts) (findings []finding.Finding) {
 		if i := slices.IndexFunc(f.Subjects, func(s *plan.Framework) bool { return isPackageOf(s, wheel) }); i >= 0 {
 			found.Break(f.Subjects[i].ImportID(), effect)
 		}
-		found.Propose(finding.Remedy{Packages: &finding.PackageChange{Install: []finding.Requirement{finding.Pin(core, wheel.Version)}}})
+		// The two must be of one release, and the newest may have been published without its other part. So the installer chooses.
+		both := finding.Requirement{Name: wheel.Name + "[" + extraFor(wheel, core) + "]"}
+		found.Propose(finding.Remedy{Packages: &finding.PackageChange{Install: []finding.Requirement{both}}})
 		findings = append(findings, found)
 	}
 	return findings
@@ -85,15 +86,37 @@ func absentCores(f *rule.Facts, wheel *python.Distribution) (cores []string) {
 	return cores
 }
 
-// coreToInstall takes the one for the frameworks' CUDA, or else the first that is offered.
+// coreToInstall takes the one for the CUDA of the frameworks, or else of NVIDIA's wheels, or else the first that is offered.
 func coreToInstall(f *rule.Facts, cores []string) string {
-	chosen := ""
+	var majors []string
 	for _, subject := range f.CUDASubjects() {
-		for _, core := range cores {
-			if strings.HasSuffix(core, "-cu"+strconv.Itoa(subject.CUDAVersion.Major())) {
-				chosen = cmp.Or(chosen, core)
-			}
+		majors = append(majors, strconv.Itoa(subject.CUDAVersion.Major()))
+	}
+	for _, wheel := range f.Python.Distributions {
+		if strings.HasPrefix(wheel.Name, "nvidia-") {
+			majors = append(majors, majorIn(wheel.Name))
 		}
 	}
-	return cmp.Or(chosen, cores[0])
+	for _, major := range majors {
+		if i := slices.IndexFunc(cores, func(core string) bool { return majorIn(core) == major }); i >= 0 {
+			return cores[i]
+		}
+	}
+	return cores[0]
+}
+
+// majorIn returns what follows the last "-cu" in a wheel's name, which is a number if the wheel is for one CUDA.
+func majorIn(name string) string {
+	parts := strings.Split(name, "-cu")
+	return parts[len(parts)-1]
+}
+
+// extraFor returns the extra that asks for a core. Of two, the longer says which CUDA it is for, and so means the same in every release.
+func extraFor(wheel *python.Distribution, core string) (extra string) {
+	for _, r := range wheel.Requirements() {
+		if r.Name == core && len(r.Extra) > len(extra) {
+			extra = r.Extra
+		}
+	}
+	return extra
 }

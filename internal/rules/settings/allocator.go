@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/culprit/culprit/internal/finding"
+	"github.com/culprit/culprit/internal/typo"
 )
 
 // allocatorVariable is read by every release, and hides the newer name wherever it is set.
@@ -69,7 +70,7 @@ func whyRefused(o option, all []option, names vocabulary) string {
 		return "has quotes in the value itself"
 	case o != all[0] && regexp.MustCompile(`^(?:True|False|[\d.]+)$`).MatchString(o.name):
 		return "lacks a comma between two options"
-	case names.lacks(o.name):
+	case names.lacks(o.name), optionMeant(o.name) != o.name:
 		return fmt.Sprintf("has %s, an option that this PyTorch does not know", o.name)
 	case o.value == "":
 		return fmt.Sprintf("gives %s no value", o.name)
@@ -103,6 +104,16 @@ func unmetDemand(o option, all []option) string {
 	return ""
 }
 
+// optionMeant sees through a slip in one of the common options. The files may spell that too, as the end of a longer text.
+func optionMeant(name string) string {
+	for _, common := range []string{"expandable_segments", "max_split_size_mb", "garbage_collection_threshold"} {
+		if typo.IsSlip(name, common) {
+			return common
+		}
+	}
+	return name
+}
+
 func isSwitch(name string) bool {
 	return name == "expandable_segments" || strings.HasPrefix(name, "pinned_use_") || strings.HasPrefix(name, "release_lock_on_")
 }
@@ -113,7 +124,7 @@ func correctOptions(value string, names vocabulary) string {
 	value = regexp.MustCompile(`(\w)\s+([a-z])`).ReplaceAllString(value, "$1,$2")
 	var kept []string
 	for _, match := range regexp.MustCompile(`([a-z]\w*)\s*:\s*(\[[\d:,> ]*\]|[\w.+-]+)`).FindAllStringSubmatch(value, -1) {
-		o := option{name: match[1], value: match[2]}
+		o := option{name: optionMeant(match[1]), value: match[2]}
 		if on, err := strconv.ParseBool(o.value); err == nil && isSwitch(o.name) {
 			o.value = "False"
 			if on {

@@ -34,6 +34,11 @@ func judgeCache(r reading, cache plan.Cache) *fault {
 		x.better = elsewhere
 	}
 	x.add("because", why)
+	// An image may come with a cache that was filled beforehand.
+	if entries, _ := m.ReadDir(dir); len(entries) > 0 {
+		x.severity = finding.Warning
+		x.effect += " unless all that it needs is cached"
+	}
 	return x
 }
 

@@ -94,17 +94,11 @@ func (s *Set) Spelling(name string) string {
 	for other := range s.byName {
 		if lower := strings.ToLower(other); lower == name {
 			same = max(same, other)
-		} else if differByTypo(name, lower) {
+		} else if typo.IsSlip(name, lower) {
 			near = max(near, other)
 		}
 	}
 	return cmp.Or(same, near)
-}
-
-// differByTypo reports whether two words differ by one letter, or by the order of two neighbours.
-func differByTypo(a, b string) bool {
-	a, b = typo.Difference(a, b)
-	return max(len(a), len(b)) == 1 || (len(a) == 2 && len(b) == 2 && a[0] == b[1] && a[1] == b[0])
 }
 
 func files(m *machine.Machine, name string) (func(string) (string, error), error) {

@@ -71,7 +71,7 @@ func (l *lab) environmentRows(torch string) []comparison {
 	if l.venv != "" {
 		const work = "import torch; x = torch.ones(1, 3, 8, 8).cuda(); " +
 			"torch.nn.Conv2d(3, 3, 3).cuda()(x @ x).cpu(); torch.nn.LSTM(8, 16).cuda()"
-		probe := command(l.culprit, "probe", torch, "--import", "torch", "--only", "cublas,cudnn")
+		probe := command(l.culprit, "probe", torch)
 		return append(rows, comparison{"`probe`", "The same through torch", probe, command(python, "-c", work), 3, inputs})
 	}
 	cupy := l.prefix("conda-cupy")

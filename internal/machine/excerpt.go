@@ -45,6 +45,8 @@ type Recording interface {
 	RestrictingGroups() map[int]bool
 	// JuliaPackages lists the UUIDs that were looked up in registries.
 	JuliaPackages() []string
+	// InterfaceName removes the hardware address that some network interfaces are named after.
+	InterfaceName(name string) string
 	// Script writes the excerpt that type Script stands for.
 	Script(file Original) string
 	// Regexp compiles an expression once for all files.

@@ -5,7 +5,6 @@ import (
 	"strings"
 
 	"github.com/culprit/culprit/internal/machine"
-	"github.com/culprit/culprit/internal/redact"
 )
 
 // Interfaces names the network interfaces, or returns nil if they are not known.
@@ -31,7 +30,7 @@ type interfacesExcerpt struct{}
 func (interfacesExcerpt) Of(file machine.Original) (string, bool) {
 	var kept strings.Builder
 	for _, name := range interfacesIn(file.Text()) {
-		kept.WriteString(file.Rename.Text(redact.Interfaces(name)) + ":\n")
+		kept.WriteString(file.Rename.Text(file.Snapshot.InterfaceName(name)) + ":\n")
 	}
 	return kept.String(), true
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/culprit/culprit/internal/inventory/system"
 	"github.com/culprit/culprit/internal/machine"
 	"github.com/culprit/culprit/internal/parallel"
+	"github.com/culprit/culprit/internal/redact"
 )
 
 // excerpter reduces each file that was read to the excerpts that its readers declared.
@@ -91,6 +92,8 @@ func (e *excerpter) IsOfInterest(dir string, file []byte) bool {
 	}
 	return e.notes[dir+string(file)] != nil || (bytes.Contains(file, []byte(".so")) && python.IsLibraryName(string(file)))
 }
+
+func (e *excerpter) InterfaceName(name string) string { return redact.Interfaces(name) }
 
 func (e *excerpter) RestrictingGroups() map[int]bool {
 	const readableByOthers = 0o004

@@ -33,7 +33,8 @@ func checkCores(f *rule.Facts) (findings []finding.Finding) {
 			found.Severity = finding.Error
 			effect = "`import " + strings.ReplaceAll(wheel.Name, "-", "_") + "` will fail"
 		}
-		found.Summary = fmt.Sprintf("%s: %s %s is only Python code, and its compiled part is not installed", effect, wheel.Name, wheel.Version)
+		found.Summary = fmt.Sprintf("%s: %s %s is only Python code, and its compiled part is not installed",
+			effect, wheel.Name, wheel.Version)
 		found.Needs(strings.Join(cores, " or "))
 		if i := slices.IndexFunc(f.Subjects, func(s *plan.Framework) bool { return isPackageOf(s, wheel) }); i >= 0 {
 			found.Break(f.Subjects[i].ImportID(), effect)

@@ -134,8 +134,9 @@ func openPlugin(r reading, name string) *unusable {
 		case problem.Defect != nil:
 			// The loader refuses a file that is cut within its headers, and touches the missing pages of any other.
 			const page = 4096
-			crashes := problem.Defect.Kind == object.Truncated && problem.Defect.Size >= page && problem.Defect.Described > problem.Defect.Size+page
-			return &unusable{why: problem.Path + " is " + problem.Defect.String(), crashes: crashes}
+			defect := problem.Defect
+			crashes := defect.Kind == object.Truncated && defect.Size >= page && defect.Described > defect.Size+page
+			return &unusable{why: problem.Path + " is " + defect.String(), crashes: crashes}
 		case load.Root != nil:
 			failure.why = load.Root.Path + " needs " + problem.Name + ", which is not found"
 		}

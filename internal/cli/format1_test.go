@@ -1,7 +1,6 @@
 package cli_test
 
 import (
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -20,10 +19,8 @@ func TestFormat1(t *testing.T) {
 		Setup: func(env *testscript.Env) error {
 			env.Values[testingKey{}] = env.T()
 			env.Setenv("KEPT", kept)
-			// A version manager's shim would not find its Python under the scripts' own HOME.
-			python, _ := exec.Command("python3", "-c", "import os, sys, venv; print(os.path.dirname(sys.executable), end=':')").Output()
 			own, rest, _ := strings.Cut(env.Getenv("PATH"), ":")
-			env.Setenv("PATH", own+":"+string(python)+rest)
+			env.Setenv("PATH", own+":"+pythonFolder()+rest)
 			return nil
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){"exits": exits, "causes": causes, "need": need},

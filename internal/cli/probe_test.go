@@ -38,15 +38,20 @@ func TestProbe(t *testing.T) {
 		t.Errorf("culprit is not static: only its helper may import package cuda (%v)", err)
 	}
 	t.Run("a hung child dies with culprit", func(t *testing.T) { killDuringHang(t, dir) })
+	tools := pythonFolder() + os.Getenv("PATH")
 	testscript.Run(t, testscript.Params{
 		Dir: "testdata/probe", UpdateScripts: *update,
 		Setup: func(env *testscript.Env) error {
+			env.Values[testingKey{}] = env.T()
 			env.Setenv("LIBS", dir)
+			env.Setenv("TOOLS", tools)
 			env.Setenv("PATH", dir+"/bin")
 			env.Setenv("LD_LIBRARY_PATH", dir+"/driver")
 			return nil
 		},
-		Cmds: map[string]func(*testscript.TestScript, bool, []string){"exits": exits, "causes": causes, "elf": writeELF, "put": put},
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){
+			"exits": exits, "causes": causes, "elf": writeELF, "put": put, "need": need,
+		},
 	})
 }
 

@@ -27,15 +27,20 @@ func TestMain(m *testing.M) {
 // a whole small system in their work folder with the commands of
 // fixtures_test.go, and inspect it with --root, so that they do not depend on
 // the machine that runs them.
+// pythonFolder is for the front of PATH. A version manager's shim would not find its Python under the scripts' own HOME.
+func pythonFolder() string {
+	folder, _ := exec.Command("python3", "-c", "import os, sys, venv; print(os.path.dirname(sys.executable), end=':')").Output()
+	return string(folder)
+}
+
 func TestScripts(t *testing.T) {
-	// A version manager's shim would not find its Python under the scripts' own HOME.
-	python, _ := exec.Command("python3", "-c", "import os, sys, venv; print(os.path.dirname(sys.executable), end=':')").Output()
+	python := pythonFolder()
 	testscript.Run(t, testscript.Params{
 		Dir: "testdata", UpdateScripts: *update,
 		Setup: func(env *testscript.Env) error {
 			env.Values[testingKey{}] = env.T()
 			own, rest, _ := strings.Cut(env.Getenv("PATH"), ":")
-			env.Setenv("PATH", own+":"+string(python)+rest)
+			env.Setenv("PATH", own+":"+python+rest)
 			env.Setenv("HOME", "/home/user")
 			env.Setenv("SITE", "/env/lib/python3.11/site-packages")
 			return nil

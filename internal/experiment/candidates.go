@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"os/user"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -42,9 +43,11 @@ func isAmong(names, name string) bool { return slices.Contains(strings.Fields(na
 func (e *experiment) candidates(f failure) []change {
 	t := e.trialOf(f.attempt)
 	words := wordsOf(f.now)
-	changes := slices.Concat(variableChanges(t.Machine, words), e.entryChanges(t.Machine), standardValues(t), e.fileChanges(t))
+	changes := slices.Concat(variableChanges(t.Machine, words), e.entryChanges(t.Machine), standardValues(t), e.fileChanges(t, f))
 	for _, limit := range trial.UnusualLimits() {
-		changes = append(changes, change{Candidate: search.Candidate{Weight: likely}, kind: raiseLimit, name: limit.Option, limit: limit})
+		if !limit.Fixed {
+			changes = append(changes, change{Candidate: search.Candidate{Weight: likely}, kind: raiseLimit, name: limit.Option, limit: limit})
+		}
 	}
 	if f.work != nil {
 		changes = append(changes, cacheChanges(t.Machine)...)
@@ -63,17 +66,18 @@ func wordsOf(o *trial.Outcome) string {
 }
 
 func variableChanges(m *machine.Machine, words string) (changes []change) {
-	const telling = 5
+	inJob := m.Getenv("SLURM_JOB_ID")+m.Getenv("PBS_JOBID")+m.Getenv("LSB_JOBID") != ""
+	restrains := regexp.MustCompile(`(?i)OFFLINE|TELEMETRY|DO_NOT_TRACK|USAGE_STATS|_PROXY$`)
 	for _, name := range m.Variables() {
-		// A job must keep to the GPUs that it was given.
-		allotted := name == rule.VisibleDevices && m.Getenv("SLURM_JOB_ID") != ""
-		if name == "" || allotted || isAmong(fixtures, name) || isAmong(pathLists, name) {
+		// A job must keep to the GPUs that it was given, and a package off the network if the user has said so.
+		binding := (name == rule.VisibleDevices && inJob) || (restrains.MatchString(name) && !mentions(words, name))
+		if name == "" || binding || isAmong(fixtures, name) || isAmong(pathLists, name) {
 			continue
 		}
 		c := change{kind: unsetVariable, name: name, edit: &finding.VariableEdit{Name: name}}
 		c.Risky = isAmong(locators, name)
-		switch value := m.Getenv(name); {
-		case len(name) >= telling && strings.Contains(words, name), len(value) >= telling && strings.Contains(words, value):
+		switch {
+		case mentions(words, name), mentions(words, m.Getenv(name)):
 			c.Weight = named
 		case isOfStack(name):
 			c.Weight = likely
@@ -131,8 +135,9 @@ func standardValues(t trial.Trial) (changes []change) {
 		return nil
 	}
 	if account, err := user.Current(); err == nil && m.IsDir(account.HomeDir) && !m.SameFile(account.HomeDir, m.Home()) {
-		edit := &finding.VariableEdit{Name: "HOME", Value: &account.HomeDir}
-		changes = append(changes, change{Candidate: search.Candidate{Weight: likely, Risky: true}, kind: setHome, name: "HOME", edit: edit})
+		c := assignment("HOME", account.HomeDir)
+		c.Candidate = search.Candidate{Weight: likely, Risky: true}
+		changes = append(changes, c)
 	}
 	entries := m.PathList("PATH")
 	if !slices.ContainsFunc(entries, func(entry string) bool { return m.SameFile(entry, "/usr/bin") }) {
@@ -144,7 +149,7 @@ func standardValues(t trial.Trial) (changes []change) {
 }
 
 // fileChanges takes away the user's own packages, the working folder, and what Python runs as it starts.
-func (e *experiment) fileChanges(t trial.Trial) (changes []change) {
+func (e *experiment) fileChanges(t trial.Trial, f failure) (changes []change) {
 	m := t.Machine
 	for _, dir := range slices.Compact([]string{cmp.Or(t.Folder, m.Cwd), m.Cwd}) {
 		// A script or a project cannot do without its own folder, which the search then finds out.
@@ -160,7 +165,10 @@ func (e *experiment) fileChanges(t trial.Trial) (changes []change) {
 		changes = append(changes, change{Candidate: candidate, kind: leaveOutUserSite, name: site, edit: edit})
 	}
 	for _, file := range slices.Concat(py.Find("*.pth"), py.Find("sitecustomize.py"), py.Find("usercustomize.py")) {
-		changes = append(changes, change{Candidate: search.Candidate{Weight: possible, Risky: true}, kind: skipStartupFile, name: file})
+		// Without the file by which the subject hooks itself in, something else would be tried in its place.
+		if wheel := e.wheelOf(file); wheel == nil || !slices.Contains(f.subject.PackageNames(), wheel.Name) {
+			changes = append(changes, change{Candidate: search.Candidate{Weight: possible, Risky: true}, kind: skipStartupFile, name: file})
+		}
 	}
 	return changes
 }
@@ -175,17 +183,20 @@ func homeChanges(t trial.Trial) []change {
 }
 
 func hideEntries(t trial.Trial, dir, pattern string, candidate search.Candidate) []change {
-	c := change{Candidate: candidate, kind: hideFiles, name: dir}
-	entries, _ := t.Machine.List(dir) // The trial cannot list it either.
+	if parts := entriesOf(t.Machine, dir, pattern); parts != nil {
+		return []change{{Candidate: candidate, kind: hideFiles, name: dir, parts: parts}}
+	}
+	return nil
+}
+
+func entriesOf(m *machine.Machine, dir, pattern string) (names []string) {
+	entries, _ := m.List(dir) // The trial cannot list it either.
 	for _, entry := range entries {
 		if matches, _ := path.Match(pattern, entry.Name); matches {
-			c.parts = append(c.parts, path.Join(dir, entry.Name))
+			names = append(names, path.Join(dir, entry.Name))
 		}
 	}
-	if c.parts == nil {
-		return nil
-	}
-	return []change{c}
+	return names
 }
 
 // cacheChanges moves each cache whose usual place is unusable, or may hold a damaged file.

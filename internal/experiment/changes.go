@@ -17,8 +17,8 @@ const (
 	unsetVariable changeKind = iota
 	dropEntry
 	dropPart
-	// setHome, addSystemPath, moveCache and leaveOutUserSite give a variable a value.
-	setHome
+	// setValue, addSystemPath, moveCache and leaveOutUserSite give a variable a value.
+	setValue
 	addSystemPath
 	moveCache
 	leaveOutUserSite
@@ -42,7 +42,9 @@ type change struct {
 	edit *finding.VariableEdit
 	// parts has the files that are hidden, or what is taken from a value.
 	parts []string
-	limit trial.Limit
+	// within has the files that do the harm in a folder that is dropped, if they are known.
+	within []string
+	limit  trial.Limit
 }
 
 func (c change) apply(t *trial.Trial) {

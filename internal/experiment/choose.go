@@ -1,6 +1,7 @@
 package experiment
 
 import (
+	"path"
 	"slices"
 	"strings"
 
@@ -11,19 +12,22 @@ import (
 	"github.com/culprit/culprit/internal/trial"
 )
 
-// chooseAttempts lists the imports of all subjects, and then their GPU work.
-func chooseAttempts(d *diagnose.Diagnosis) []*attempt {
+// chooseAttempts lists the imports of all subjects, and their work for a machine with a GPU.
+func chooseAttempts(d *diagnose.Diagnosis) (attempts, work []*attempt) {
 	base := fix.TrialOf(d)
-	var attempts []*attempt
 	switch {
-	case d.Simulator == nil || d.Target.Host == "":
-		// Looking has said why the interpreter does not start.
-		return nil
+	case d.Target.Host == "" || !d.Machine.Exists(d.Target.Host), d.Julia != nil && d.Simulator == nil:
+		// Looking has said why there is no interpreter.
+		return nil, nil
 	case d.Julia != nil:
 		base.Project = d.Target.Path
 		attempts = juliaAttempts(d, base)
+	case d.Simulator == nil:
+		return append([]*attempt{startAttempt(d, base)}, unseenAttempts(d.Options.Imports, base)...), nil
+	case len(d.Followed)+len(d.Absent) == 0:
+		return []*attempt{startAttempt(d, base)}, nil
 	default:
-		attempts = pythonAttempts(d, base)
+		attempts = append(pythonAttempts(d, base), unseenAttempts(d.Absent, base)...)
 	}
 	inOrder := orderedImports(d, attempts)
 	if len(inOrder) > 1 {
@@ -35,8 +39,26 @@ func chooseAttempts(d *diagnose.Diagnosis) []*attempt {
 		base.Imports = together.trial.Imports
 		attempts = append(attempts, together)
 	}
-	if d.LocalGPU() {
-		attempts = append(attempts, workAttempts(d, base)...)
+	return attempts, workAttempts(d, base)
+}
+
+// startAttempt only starts the interpreter.
+func startAttempt(d *diagnose.Diagnosis, base trial.Trial) *attempt {
+	name := path.Base(base.Program)
+	a := &attempt{subject: plan.ForPackage(name, nil), action: "starting " + name, trial: base}
+	if d.Simulator == nil && len(d.Outcomes) > 0 {
+		a.stages = []finding.Stage{d.Outcomes[0].ID()}
+	}
+	return a
+}
+
+// unseenAttempts imports modules that looking has not found. A hook may supply them, or a setting hide them.
+func unseenAttempts(modules []string, base trial.Trial) (attempts []*attempt) {
+	for _, module := range modules {
+		a := &attempt{subject: plan.ForPackage(module, nil), trial: base}
+		a.trial.Imports = []string{module}
+		a.action = importAction(a.trial)
+		attempts = append(attempts, a)
 	}
 	return attempts
 }
@@ -97,6 +119,9 @@ func workAttempts(d *diagnose.Diagnosis, base trial.Trial) (attempts []*attempt)
 			continue
 		}
 		for _, work := range subject.Work() {
+			if work.SeveralGPUs && len(d.VisibleGPUs()) < 2 {
+				continue
+			}
 			a := &attempt{subject: subject, action: work.Action, work: &work, stages: subject.StagesOf(&work), trial: base}
 			a.trial.Work = work.Code
 			if !slices.Contains(base.Imports, subject.ImportName()) {

@@ -15,25 +15,24 @@ import (
 
 func (e *experiment) crashFinding(f failure) *finding.Finding {
 	found := &finding.Finding{Cause: cause.NativeCrash, Culprit: f.subject.Name}
-	party := f.subject.String()
+	party := "in " + f.subject.String()
 	wheel, frame := e.innermostWheel(f.now.Stack)
 	if wheel != nil {
-		party = rule.WheelName(wheel)
+		party = "in " + rule.WheelName(wheel)
 		found.Culprit = wheel.Name
 		found.AskedBy = rule.ReleaseOf(wheel)
 	}
 	toReplace := found.Culprit
 	if file := crashedFile(f.now.Crash); file != "" {
 		found.Culprit = e.d.Machine.Tidy(file)
-		party = path.Base(file)
+		party = e.crashedIn(f.now.Crash)
 		if owner := e.d.Owner(found.Culprit); owner != nil {
-			party += ", of " + owner.String()
 			toReplace = owner.Name
 			found.LackedBy = rule.ReleaseOf(owner.Wheel)
 		}
 		found.Add("file", found.Culprit)
 	}
-	found.Summary = f.now.Ending + " in " + party
+	found.Summary = f.now.Ending + " " + party
 	if wheel != nil {
 		found.Add("called", "at "+place(frame))
 	}
@@ -47,6 +46,27 @@ func (e *experiment) crashFinding(f failure) *finding.Finding {
 		found.Advise("reinstall " + toReplace + " without the cache, or install the build of it that was made for the packages beside it")
 	}
 	return found
+}
+
+// locateCrash repeats a trial that has crashed, to learn where.
+func (e *experiment) locateCrash(f failure) {
+	if f.now.Result == trial.Crashed && f.now.Started {
+		t := e.trialOf(f.attempt)
+		t.LocateCrash = true
+		f.now.Crash = e.run(t).Crash
+	}
+}
+
+// crashedIn names the native file and its package, or returns "".
+func (e *experiment) crashedIn(crash *trial.Crash) string {
+	file := crashedFile(crash)
+	if file == "" {
+		return ""
+	}
+	if owner := e.d.Owner(e.d.Machine.Tidy(file)); owner != nil {
+		return "in " + path.Base(file) + ", of " + owner.String()
+	}
+	return "in " + path.Base(file)
 }
 
 // crashedFile passes over the system's libraries, which abort, throw and copy memory on behalf of others.

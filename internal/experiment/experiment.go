@@ -11,6 +11,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/culprit/culprit/internal/cause"
 	"github.com/culprit/culprit/internal/diagnose"
 	"github.com/culprit/culprit/internal/finding"
 	"github.com/culprit/culprit/internal/plan"
@@ -24,8 +25,8 @@ type Options struct {
 	Begin func() (context.Context, context.CancelFunc)
 	// Patience is how long a trial may make no progress.
 	Patience time.Duration
-	// OneAtATime is for measuring what running them side by side gains.
-	OneAtATime bool
+	// AtOnce is how many trials run side by side, or 0 for as many as there is room for.
+	AtOnce int
 	// Progress is told what is being tried, and "" at the end.
 	Progress func(text string)
 }
@@ -76,8 +77,11 @@ func Try(d *diagnose.Diagnosis, options Options) error {
 	defer runner.Close()
 	e := &experiment{Options: options, ctx: ctx, d: d, runner: runner, secrets: findSecrets(d.Machine)}
 	e.tried.Machine = d.Machine
-	e.attempts = chooseAttempts(d)
-	e.askDriver()
+	var work []*attempt
+	e.attempts, work = chooseAttempts(d)
+	if work != nil && e.askDriver() {
+		e.attempts = append(e.attempts, work...)
+	}
 	outcomes := e.runAll(e.attempts)
 	for i, a := range e.attempts {
 		a.outcome = outcomes[i]
@@ -90,7 +94,7 @@ func Try(d *diagnose.Diagnosis, options Options) error {
 		return errors.New("the trials were interrupted")
 	}
 	if e.stopped != nil {
-		e.tried = diagnose.Tried{Open: []finding.Question{finding.Ask("nothing could be tried: "+e.stopped.Error(), "")}}
+		e.giveUp()
 	} else {
 		e.record()
 	}
@@ -98,17 +102,39 @@ func Try(d *diagnose.Diagnosis, options Options) error {
 	return nil
 }
 
-// askDriver comes before the trials, whose memory would otherwise count as another program's.
-func (e *experiment) askDriver() {
+// giveUp records why no trial could be made. A limit that keeps one from starting is too tight for CUDA as well.
+func (e *experiment) giveUp() {
+	e.tried = diagnose.Tried{Machine: e.d.Machine, Open: []finding.Question{finding.Ask("nothing could be tried: "+e.stopped.Error(), "")}}
+	found := finding.Finding{}
+	blameFixedLimits(&found)
+	if found.Cause != "" {
+		found.Severity = finding.Warning
+		if slices.ContainsFunc(e.attempts, func(a *attempt) bool { return a.work != nil }) {
+			found.Severity = finding.Error
+		}
+		found.Summary = "no trial can be started: " + found.Summary
+		found.Attribute(found.Cause)
+		e.tried.Found = []finding.Finding{found}
+	}
+}
+
+// askDriver reports whether there is a GPU. It comes before the trials, whose memory would otherwise count as another program's.
+func (e *experiment) askDriver() (hasGPU bool) {
 	child, err := probe.FindChild()
-	if err != nil || !slices.ContainsFunc(e.attempts, func(a *attempt) bool { return a.work != nil }) {
-		return
+	if err != nil {
+		return e.d.LocalGPU()
 	}
 	states := probe.AskDriver(child, e.d.Machine.Environ())()
+	noDevice := func(found finding.Finding) bool { return found.Cause == cause.NoDevice }
+	if i := slices.IndexFunc(e.d.Findings, noDevice); i >= 0 && len(states) > 0 {
+		e.refute(e.d.Findings[i])
+		e.d.Findings = slices.Delete(e.d.Findings, i, i+1)
+	}
 	known := len(e.d.Findings)
 	states.Judge(e.d)
 	e.states = slices.Clone(e.d.Findings[known:])
 	e.gpuAlone = states.Exclusive()
+	return e.d.LocalGPU() || len(states) > 0
 }
 
 // letOrderDecide takes back the failure of an import by itself, if it has worked after those that the user put before it.
@@ -147,15 +173,24 @@ func (e *experiment) record() {
 			e.tried.Worked = append(e.tried.Worked, a.subject.Name)
 		}
 	}
+	// Looking lists the subjects only of an interpreter that it can follow.
+	if e.d.Simulator == nil && len(e.d.Questions) == 0 && len(e.attempts) > 0 && e.attempts[0].outcome.Started {
+		const what = "whether the frameworks work on the GPU, since looking could not list them"
+		e.tried.Open = append(e.tried.Open, finding.Ask(what, "culprit run -- python YOUR-SCRIPT"))
+	}
 	for _, found := range e.d.Findings {
 		if e.refutes(&found) {
-			e.tried.Refuted = append(e.tried.Refuted, found)
-			e.disagree(diagnose.Refuted, &found)
+			e.refute(found)
 		}
 	}
 	for _, found := range e.tried.Found {
 		e.disagree(diagnose.Missed, &found)
 	}
+}
+
+func (e *experiment) refute(found finding.Finding) {
+	e.tried.Refuted = append(e.tried.Refuted, found)
+	e.disagree(diagnose.Refuted, &found)
 }
 
 func (e *experiment) disagree(kind diagnose.DisagreementKind, found *finding.Finding) {

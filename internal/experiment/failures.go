@@ -5,6 +5,7 @@ import (
 	"path"
 	"slices"
 
+	"github.com/culprit/culprit/internal/cause"
 	"github.com/culprit/culprit/internal/diagnose"
 	"github.com/culprit/culprit/internal/finding"
 	"github.com/culprit/culprit/internal/plan"
@@ -74,7 +75,7 @@ func (e *experiment) explainFailures() {
 					rest = append(rest, other)
 				}
 			}
-			e.blamePackages(alike)
+			e.blamePackages(alike, result.telling)
 			open = rest
 		}
 	}
@@ -105,7 +106,8 @@ func (e *experiment) forgive(f failure, open []failure) (left []failure) {
 	}
 	e.gpuAlone = true
 	for i, outcome := range e.runAll(attemptsOf(open)) {
-		if open[i].outcome = outcome; outcome.Failed() {
+		open[i].outcome = outcome
+		if outcome.Failed() {
 			left = append(left, failure{open[i].attempt, outcome})
 		}
 	}
@@ -121,11 +123,13 @@ func attemptsOf(failures []failure) (attempts []*attempt) {
 
 // blameSetting reports what a search has found, and returns the failures that its changes do not mend.
 func (e *experiment) blameSetting(f failure, result searchResult, open []failure) (left []failure) {
+	e.locateCrash(f)
 	e.mends = append(e.mends, result.changes...)
 	again := attemptsOf(open)
 	// The frameworks that worked must go on working.
 	for _, a := range e.attempts {
-		if a.outcome.Result == trial.Passed && (a.subject.Marker != "" || a.subject.Wanted) {
+		vital := a.work == nil || a.work.When == plan.Use
+		if vital && a.outcome.Result == trial.Passed && (a.subject.Marker != "" || a.subject.Wanted) {
 			again = append(again, a)
 		}
 	}
@@ -137,9 +141,13 @@ func (e *experiment) blameSetting(f failure, result searchResult, open []failure
 			left = append(left, failure{open[i].attempt, outcome})
 		case i < len(open):
 			mended = append(mended, open[i])
-		case outcome.Failed():
+		case outcome.Failed() && e.run(e.trialOf(again[i])).Failed():
+			// It fails by itself too, and so not for lack of room beside the others.
 			harmed = append(harmed, again[i].action+" then fails")
 		}
+	}
+	if result.next != nil {
+		left = slices.Insert(left, 0, failure{f.attempt, result.next})
 	}
 	found := e.settingFinding(f, result, harmed)
 	if predicted := e.predictionMendedBy(result.changes); predicted != nil {
@@ -151,14 +159,14 @@ func (e *experiment) blameSetting(f failure, result searchResult, open []failure
 	return left
 }
 
-// blamePackages reports failures that are alike, and that no setting explains.
-func (e *experiment) blamePackages(alike []failure) {
+// blamePackages reports failures that are alike, and that no setting explains. Telling is as in a searchResult.
+func (e *experiment) blamePackages(alike []failure, telling []string) {
 	f := alike[0]
 	severity := finding.Warning
 	for _, other := range alike {
 		// Many people do without a compiler or a library for some feature.
-		vital := other.work == nil || other.work.When == plan.Use
-		if vital && rule.SeverityFor(other.subject, finding.Error) == finding.Error {
+		dispensable := other.work != nil && other.work.When != plan.Use && other.now.Result == trial.Raised
+		if !dispensable && rule.SeverityFor(other.subject, finding.Error) == finding.Error {
 			severity = finding.Error
 		}
 	}
@@ -166,12 +174,15 @@ func (e *experiment) blamePackages(alike []failure) {
 		e.confirm(predicted, alike, severity)
 		return
 	}
-	if f.now.Result == trial.Crashed && f.now.Started {
-		t := e.trialOf(f.attempt)
-		t.LocateCrash = true
-		f.now.Crash = e.run(t).Crash
+	e.locateCrash(f)
+	found := e.trace(f)
+	if slices.Contains([]cause.ID{cause.ImportFailed, cause.GPUWorkFailed, cause.NativeCrash}, found.Cause) {
+		if telling != nil {
+			found.Add("suspect", "the value of "+rule.List(telling)+", without which it fails in another way")
+		}
+		blameFixedLimits(found)
 	}
-	e.report(e.trace(f), alike, severity)
+	e.report(found, alike, severity)
 }
 
 // report adds a finding of the trials' own. Its summary has only the reason so far.
@@ -187,7 +198,9 @@ func (e *experiment) report(found *finding.Finding, failures []failure, severity
 	}
 	found.Severity = worse(found.Severity, severity)
 	for _, f := range failures {
-		found.Breaks = append(found.Breaks, f.effect())
+		if !slices.Contains(found.Breaks, f.effect()) {
+			found.Breaks = append(found.Breaks, f.effect())
+		}
 		found.Stages = append(found.Stages, f.stages...)
 	}
 }

@@ -19,6 +19,10 @@ type searchResult struct {
 	partners []change
 	// passedAgain says that it worked without any change.
 	passedAgain bool
+	// next is how it fails with the changes, if they only get it further.
+	next *trial.Outcome
+	// telling has the variables without which it fails in another way, if nothing makes it work.
+	telling []string
 }
 
 // repeater repeats one failing trial with changes.
@@ -27,6 +31,8 @@ type repeater struct {
 	failure failure
 	// took is the time of the last trial that worked, or 0.
 	took time.Duration
+	// further is the first result in which one change got the trial further.
+	further searchResult
 }
 
 func (r *repeater) try(changes []change) search.Verdict {
@@ -45,6 +51,11 @@ func (r *repeater) try(changes []change) search.Verdict {
 		return search.Works
 	case r.stopped != nil, signatureOf(outcome) == signatureOf(f.now):
 		return search.Same
+	case len(changes) == 1 && r.further.changes == nil && outcome.Failed() && outcome.GetsFurtherThan(f.now):
+		// A module that is imported earlier or later moves the failure, and mends nothing.
+		if kind := changes[0].kind; kind != importFirst && kind != importLast {
+			r.further = searchResult{changes: changes, next: outcome}
+		}
 	}
 	return search.Other
 }
@@ -58,20 +69,77 @@ func (e *experiment) search(f failure) searchResult {
 		}
 	}
 	all := e.candidates(f)
-	var candidates []search.Candidate
-	for _, c := range all {
-		candidates = append(candidates, c.Candidate)
-	}
-	s := search.New(candidates, func(numbers []int) search.Verdict { return r.try(pick(all, numbers)) })
+	s := r.searchAmong(all)
 	least, found := s.Least()
-	if len(least) == 0 {
-		return searchResult{passedAgain: found}
+	switch {
+	case !found:
+		return r.changeWhatIsNeeded(all, pick(all, s.Telling))
+	case len(least) == 0:
+		return searchResult{passedAgain: true}
 	}
-	result := searchResult{changes: pick(all, least), partners: pick(all, findPartners(s, all, least))}
+	partners, passedAgain := findPartners(s, all, least)
+	if passedAgain {
+		return searchResult{passedAgain: true}
+	}
+	result := searchResult{changes: r.withoutBystanders(pick(all, least)), partners: pick(all, partners)}
 	for i := range result.changes {
 		result.changes[i] = r.refine(result.changes, i)
 	}
 	return result
+}
+
+// withoutBystanders tries once more without each of several changes. One chance failure would have a harmless setting blamed.
+func (r *repeater) withoutBystanders(changes []change) []change {
+	for i := len(changes) - 1; i >= 0 && len(changes) > 1; i-- {
+		if fewer := slices.Delete(slices.Clone(changes), i, i+1); r.try(fewer) == search.Works {
+			changes = fewer
+		}
+	}
+	return changes
+}
+
+func (r *repeater) searchAmong(all []change) *search.Search {
+	var candidates []search.Candidate
+	for _, c := range all {
+		candidates = append(candidates, c.Candidate)
+	}
+	return search.New(candidates, func(numbers []int) search.Verdict { return r.try(pick(all, numbers)) })
+}
+
+// changeWhatIsNeeded goes on where nothing can be taken away whole. It looks into what has altered the failure or is named in it.
+func (r *repeater) changeWhatIsNeeded(all, telling []change) (result searchResult) {
+	const mostSuspects = 8
+	suspects := slices.Clone(telling)
+	for _, c := range all {
+		isTelling := slices.ContainsFunc(telling, func(other change) bool { return other.name == c.name })
+		if c.kind == unsetVariable && isTelling {
+			result.telling = append(result.telling, c.name)
+		} else if c.kind == unsetVariable && mentions(r.failure.now.LastWords(), c.name) {
+			suspects = append(suspects, c)
+		}
+	}
+	for _, suspect := range suspects[:min(len(suspects), mostSuspects)] {
+		c, found := r.harmfulPart(suspect)
+		if !found && suspect.kind == unsetVariable {
+			c, found = r.betterValue(suspect.name)
+		}
+		if found {
+			return searchResult{changes: []change{c}}
+		}
+	}
+	if r.further.changes != nil {
+		return r.further
+	}
+	if r.predictionOf([]failure{r.failure}) == nil {
+		result.changes = r.workaround()
+	}
+	return result
+}
+
+// mentions passes over texts so short that they turn up in a message by chance.
+func mentions(words, text string) bool {
+	const longEnough = 5
+	return len(text) >= longEnough && strings.Contains(words, text)
 }
 
 // proposedChanges returns the first edit of variables of each finding that predicts a failure.
@@ -89,86 +157,20 @@ func (e *experiment) proposedChanges(f failure) (proposals [][]change) {
 }
 
 // findPartners looks for other variables whose removal does as well as that of the one that was found.
-func findPartners(s *search.Search, all []change, least []int) []int {
-	if len(least) > 1 || all[least[0]].kind != unsetVariable {
-		return nil
+// That also shows a failure to have been one of chance.
+func findPartners(s *search.Search, all []change, least []int) (partners []int, passedAgain bool) {
+	if len(least) > 1 {
+		return nil, false
 	}
 	var others []int
 	for i, c := range all {
-		if c.kind == unsetVariable && !c.Risky && i != least[0] {
+		if all[least[0]].kind == unsetVariable && c.kind == unsetVariable && !c.Risky && i != least[0] {
 			others = append(others, i)
 		}
 	}
-	if others == nil || s.Try(others) != search.Works {
-		return nil
+	if s.Try(others) != search.Works {
+		return nil, false
 	}
-	return s.Narrow(others)
-}
-
-// refine makes one of some changes smaller: one file of a folder, or one option of a variable.
-func (r *repeater) refine(changes []change, i int) change {
-	whole := changes[i]
-	parts := whole.parts
-	with := func(some []string) change {
-		c := whole
-		c.parts = some
-		return c
-	}
-	switch {
-	case whole.kind == unsetVariable && r.secrets.mayShow(whole.name):
-		var separator string
-		parts, separator = splitValue(whole.name, r.d.Machine.Getenv(whole.name))
-		with = func(some []string) change {
-			kept := slices.DeleteFunc(slices.Clone(parts), func(part string) bool { return slices.Contains(some, part) })
-			edit := &finding.VariableEdit{Name: whole.name, Value: new(strings.Join(kept, separator))}
-			return change{kind: dropPart, name: whole.name, edit: edit, parts: some}
-		}
-	case whole.kind != hideFiles:
-		return whole
-	}
-	if len(parts) < 2 {
-		return whole
-	}
-	words := wordsOf(r.failure.now)
-	var candidates []search.Candidate
-	var numbers []int
-	for n, part := range parts {
-		candidates = append(candidates, search.Candidate{Weight: r.weigh(part, words)})
-		numbers = append(numbers, n)
-	}
-	needed := search.New(candidates, func(some []int) search.Verdict {
-		if len(some) == 0 {
-			return search.Same
-		}
-		return r.try(slices.Replace(slices.Clone(changes), i, i+1, with(pick(parts, some))))
-	}).Narrow(numbers)
-	if len(needed) == len(parts) {
-		return whole
-	}
-	return with(pick(parts, needed))
-}
-
-// weigh favours a file or an option that the failure mentions.
-func (r *repeater) weigh(part, words string) float64 {
-	inStack := slices.ContainsFunc(r.failure.now.Frames(), func(frame trial.Frame) bool { return strings.HasPrefix(frame.File, part) })
-	if option, _, _ := strings.Cut(strings.TrimLeft(part, "-"), "="); inStack || strings.Contains(words, option) {
-		return named
-	}
-	return possible
-}
-
-// splitValue divides a list of flags, folders or options.
-func splitValue(name, value string) (parts []string, separator string) {
-	flags := strings.Fields(value)
-	switch {
-	case !slices.ContainsFunc(flags, func(flag string) bool { return !strings.HasPrefix(flag, "-") }):
-		return flags, " "
-	case strings.HasSuffix(name, "PATH") && !strings.Contains(value, `\`), name == "GLIBC_TUNABLES":
-		separator = ":"
-	case strings.Contains(value, ";"):
-		separator = ";"
-	default:
-		separator = ","
-	}
-	return strings.Split(value, separator), separator
+	partners = s.Narrow(others)
+	return partners, partners == nil
 }

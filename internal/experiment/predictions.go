@@ -1,6 +1,7 @@
 package experiment
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -30,11 +31,18 @@ func (e *experiment) subjectOf(found *finding.Finding) *plan.Framework {
 	return nil
 }
 
+// isAbsence reports whether a finding says that a module which the user named is not installed.
+func (e *experiment) isAbsence(found *finding.Finding) bool {
+	return found.Cause == cause.ModuleMissing && slices.Contains(e.d.Absent, found.Culprit)
+}
+
 // predicts reports whether a finding says that an attempt fails.
 func (e *experiment) predicts(found *finding.Finding, a *attempt) bool {
 	switch subject := e.subjectOf(found); {
 	case found.Severity == finding.Note:
 		return false
+	case e.isAbsence(found):
+		return found.Culprit == a.subject.Name
 	case found.Stages != nil:
 		// A warning that breaks nothing only says which imports it concerns.
 		return (found.Severity == finding.Error || found.Breaks != nil) && slices.ContainsFunc(found.Stages, a.goesThrough)
@@ -55,9 +63,27 @@ func (e *experiment) predictionOf(alike []failure) *finding.Finding {
 			}
 		}
 	}
-	// The words of the failure may fit a finding that is only a warning, such as one about the GPU's state.
-	facts, err := logs.Read(strings.NewReader(wordsOf(alike[0].now)))
-	if err != nil || alike[0].work == nil {
+	if alike[0].work == nil {
+		return nil
+	}
+	return cmp.Or(e.warningThatFits(alike[0]), e.closingState(alike[0]))
+}
+
+// closingState returns the finding that the driver keeps programs from a GPU, if indeed no work has passed, or nil.
+func (e *experiment) closingState(f failure) *finding.Finding {
+	worked := slices.ContainsFunc(e.attempts, func(a *attempt) bool { return a.work != nil && a.outcome.Result == trial.Passed })
+	inPython := f.now.Imported < len(f.trial.Imports) || (f.now.Root() != nil && f.now.Root().Kind != "")
+	i := slices.IndexFunc(e.states, func(found finding.Finding) bool { return found.Cause != cause.GPUMemoryHeld })
+	if worked || inPython || i < 0 {
+		return nil
+	}
+	return &e.states[i]
+}
+
+// warningThatFits returns a finding that the words of a failure point to, although it is only a warning, or nil.
+func (e *experiment) warningThatFits(f failure) *finding.Finding {
+	facts, err := logs.Read(strings.NewReader(wordsOf(f.now)))
+	if err != nil {
 		return nil
 	}
 	copied := *e.d
@@ -131,6 +157,9 @@ func (e *experiment) refutes(found *finding.Finding) bool {
 	fellShort := func(a *attempt) bool { return a.outcome.Failed() || a.outcome.Partial }
 	if concerned == nil || slices.ContainsFunc(concerned, fellShort) {
 		return false
+	}
+	if e.isAbsence(found) {
+		return true
 	}
 	didWork := slices.ContainsFunc(concerned, func(a *attempt) bool { return a.work != nil })
 	if found.Stages != nil {

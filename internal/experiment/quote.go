@@ -33,8 +33,9 @@ func (e *experiment) shorten(text string) string {
 func complaintOf(o *trial.Outcome) string {
 	complains := regexp.MustCompile(`(?i)error|fatal|fail|cannot|could not|unknown|invalid|what\(\)`)
 	for _, line := range slices.Backward(o.Output) {
-		// The frames of a native stack have names such as "SendToLog" and "Fail".
-		if complains.MatchString(line) && !strings.HasPrefix(line, "@") && !strings.HasPrefix(line, "***") {
+		// These lines only begin a native stack.
+		heading := strings.HasPrefix(line, "***") || strings.HasPrefix(line, "Exception raised from")
+		if complains.MatchString(line) && !heading {
 			return line
 		}
 	}

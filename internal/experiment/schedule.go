@@ -3,7 +3,6 @@ package experiment
 import (
 	"cmp"
 	"fmt"
-	"runtime"
 	"slices"
 	"sync"
 
@@ -15,7 +14,7 @@ func (e *experiment) runAll(attempts []*attempt) []*trial.Outcome {
 	outcomes := make([]*trial.Outcome, len(attempts))
 	queue := slices.Clone(attempts)
 	slices.SortStableFunc(queue, func(a, b *attempt) int { return b.urgency() - a.urgency() })
-	slots := make(chan struct{}, e.sideBySide())
+	slots := make(chan struct{}, cmp.Or(e.AtOnce, room()))
 	var mu, gpu sync.Mutex
 	var wg sync.WaitGroup
 	var running []*attempt
@@ -85,18 +84,4 @@ func (a *attempt) urgency() int {
 		return 1
 	}
 	return 0
-}
-
-// sideBySide keeps within the processors and the memory, which a job's scheduler may both have rationed.
-func (e *experiment) sideBySide() int {
-	if e.OneAtATime {
-		return 1
-	}
-	const most = 16
-	const memoryForEach = 2 << 30
-	n := min(runtime.NumCPU(), most)
-	if free := freeMemory(); free > 0 {
-		n = min(n, int(free/memoryForEach))
-	}
-	return max(n, 1)
 }

@@ -1,6 +1,7 @@
 package experiment
 
 import (
+	"cmp"
 	"fmt"
 	"path"
 	"slices"
@@ -9,10 +10,12 @@ import (
 	"github.com/culprit/culprit/internal/cause"
 	"github.com/culprit/culprit/internal/finding"
 	"github.com/culprit/culprit/internal/fix"
+	"github.com/culprit/culprit/internal/machine"
 	"github.com/culprit/culprit/internal/remedy"
 	"github.com/culprit/culprit/internal/rules/propose"
 	"github.com/culprit/culprit/internal/rules/rule"
 	"github.com/culprit/culprit/internal/shell"
+	"github.com/culprit/culprit/internal/trial"
 )
 
 // settingFinding words what a search has found. Harmed says what the changes break.
@@ -21,10 +24,10 @@ func (e *experiment) settingFinding(f failure, result searchResult, harmed []str
 	all := slices.Concat(result.changes, result.partners)
 	var reasons []string
 	for i, c := range all {
-		if c.kind == unsetVariable {
+		if c.edit != nil {
 			e.secrets.hide(c.name)
 		}
-		reasons = append(reasons, e.describe(c, found))
+		reasons = append(reasons, e.describe(c, f, found))
 		if i == 0 {
 			found.Culprit = c.culprit()
 		} else if !slices.Contains(found.Others, c.culprit()) && c.culprit() != found.Culprit {
@@ -45,8 +48,12 @@ func (e *experiment) settingFinding(f failure, result searchResult, harmed []str
 		found.Cause = cause.LoadOrder
 	}
 	found.Add("says", e.quote(f.now))
+	found.Add("crashes", e.crashedIn(f.now.Crash))
 	mend := e.remedyOf(result.changes)
 	mend.Ran = f.action + " then works"
+	if result.next != nil {
+		mend.Ran = f.action + " then gets further, to another fault"
+	}
 	if len(e.mends) > len(result.changes) {
 		mend.Ran += ", once the other settings are mended too"
 	}
@@ -71,7 +78,7 @@ func (c change) culprit() string {
 }
 
 // describe names what a change takes away, and adds the evidence for it.
-func (e *experiment) describe(c change, found *finding.Finding) string {
+func (e *experiment) describe(c change, f failure, found *finding.Finding) string {
 	m := e.d.Machine
 	setAt := func(entry string) {
 		if place := e.d.SetAt(c.name, entry); place != "" {
@@ -79,18 +86,22 @@ func (e *experiment) describe(c change, found *finding.Finding) string {
 		}
 	}
 	switch c.kind {
-	case dropEntry, dropPart:
+	case dropEntry:
 		setAt(c.parts[0])
-		if c.parts[0] == "" {
-			return "the empty entry in " + c.name
+		entry := cmp.Or(c.parts[0], "the empty entry") + " in " + c.name
+		if names := e.namesOf(c.within); names != nil && len(names) <= mostFilesNamed {
+			return rule.List(names) + ", from " + entry
 		}
-		return rule.List(c.parts) + " in " + c.name
+		return entry
+	case dropPart:
+		setAt(c.parts[0])
+		return e.describeParts(c) + " in " + c.name
 	case addSystemPath:
 		return "a PATH without /usr/bin"
 	case moveCache:
 		return "the cache in " + c.name
 	case leaveOutUserSite:
-		return "a package from `pip install --user`, in " + c.name
+		return e.partyWithin(c.name, f.now) + " from `pip install --user`, in " + c.name
 	case hideFiles:
 		if len(c.parts) > mostFilesNamed {
 			return "something in the folder " + c.name
@@ -102,7 +113,7 @@ func (e *experiment) describe(c change, found *finding.Finding) string {
 		}
 		return c.name + ", which Python runs as it starts"
 	case raiseLimit:
-		return fmt.Sprintf("the limit on %s, `ulimit %s %s`", c.limit.What, c.limit.Option, c.limit.Now)
+		return describeLimit(c.limit)
 	case importFirst:
 		return "the lack of a library that `import " + c.name + "` loads"
 	case importLast:
@@ -111,8 +122,8 @@ func (e *experiment) describe(c change, found *finding.Finding) string {
 	value, set := m.LookupEnv(c.name)
 	setAt(value)
 	switch {
-	case !set:
-		return "the lack of " + c.name
+	case !set && c.edit.Apply("") != nil:
+		return "the lack of " + c.name + "=" + shell.Quote(*c.edit.Apply(""))
 	case e.secrets.mayShow(c.name):
 		return c.name + "=" + shell.Quote(value)
 	}
@@ -120,6 +131,50 @@ func (e *experiment) describe(c change, found *finding.Finding) string {
 }
 
 const mostFilesNamed = 3
+
+// describeParts names the options that are taken out of a value, or gives their places if it may be a secret.
+func (e *experiment) describeParts(c change) string {
+	if e.secrets.mayShow(c.name) {
+		return cmp.Or(rule.List(c.parts), "the empty entry")
+	}
+	all, _ := splitValue(c.name, e.d.Machine.Getenv(c.name))
+	var places []string
+	for _, part := range c.parts {
+		places = append(places, fmt.Sprintf("item %d of %d", slices.Index(all, part)+1, len(all)))
+	}
+	return rule.List(places)
+}
+
+// namesOf names the entries of a folder, by their wheels if they have any.
+func (e *experiment) namesOf(entries []string) (names []string) {
+	for _, entry := range entries {
+		name := path.Base(entry)
+		if wheel := cmp.Or(e.wheelOf(entry), e.wheelOf(entry+"/__init__.py"), e.wheelOf(entry+"/METADATA")); wheel != nil {
+			name = rule.WheelName(wheel)
+		}
+		if !slices.Contains(names, name) {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+// partyWithin names the wheel in a folder that is nearest to a failure.
+func (e *experiment) partyWithin(dir string, o *trial.Outcome) string {
+	var files []string
+	for _, frame := range o.Frames() {
+		files = slices.Concat(files, []string{frame.File}, frame.Uses)
+	}
+	if root := o.Root(); root != nil {
+		files = append(files, root.File)
+	}
+	for _, file := range slices.Backward(files) {
+		if wheel := e.wheelOf(file); wheel != nil && machine.Within(dir, file) {
+			return rule.WheelName(wheel)
+		}
+	}
+	return "a package"
+}
 
 // remedyOf joins changes into one remedy, which is automatic if culprit can make them all.
 func (e *experiment) remedyOf(changes []change) finding.Remedy {
@@ -142,9 +197,11 @@ func (e *experiment) remedyOf(changes []change) finding.Remedy {
 	}
 	for _, c := range changes {
 		switch {
+		case c.kind == dropPart && !e.secrets.mayShow(c.name):
+			advise(e.describeEdit(c))
 		case c.edit != nil:
 			mend.Variables = fix.JoinEdits(mend.Variables, []finding.VariableEdit{*c.edit})
-			phrases = append(phrases, describeEdit(c))
+			phrases = append(phrases, e.describeEdit(c))
 		case c.kind == hideFiles && len(c.parts) > mostFilesNamed:
 			advise("run it without the folder " + path.Base(c.name))
 		case c.kind == hideFiles:
@@ -154,7 +211,7 @@ func (e *experiment) remedyOf(changes []change) finding.Remedy {
 		case c.kind == skipStartupFile:
 			rename(c.name)
 		case c.kind == raiseLimit:
-			advise("change the limit", shell.Run("ulimit", c.limit.Option, c.limit.Usual))
+			advise("change the limit", shell.Run(c.limit.Command()...))
 		case c.kind == importFirst:
 			advise("import " + c.name + " first")
 		case c.kind == importLast:
@@ -165,12 +222,12 @@ func (e *experiment) remedyOf(changes []change) finding.Remedy {
 	return mend
 }
 
-func describeEdit(c change) string {
+func (e *experiment) describeEdit(c change) string {
 	switch c.kind {
 	case addSystemPath:
 		return "add " + rule.List(systemPath()) + " to PATH"
 	case dropPart:
-		return "take " + rule.List(c.parts) + " out of " + c.name
+		return "take " + e.describeParts(c) + " out of " + c.name
 	}
 	return remedy.DescribeEdit(*c.edit)
 }

@@ -52,7 +52,7 @@ func (e *experiment) trace(f failure) *finding.Finding {
 		found.Summary = "in " + party + ", " + f.now.LastWords()
 	}
 	e.addWords(found, f)
-	found.Advise("no setting is to blame, so do as the message says, or install another release of " + found.Culprit)
+	found.Advise("no change of settings was found to help, so do as the message says, or install another release of " + found.Culprit)
 	return found
 }
 

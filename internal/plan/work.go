@@ -17,6 +17,10 @@ type Work struct {
 	Stages []string
 	// Slow work is started first.
 	Slow bool
+	// SeveralGPUs marks work that one GPU would not really do.
+	SeveralGPUs bool `toml:"several_gpus"`
+	// Workarounds are settings, as NAME=VALUE, that avoid a part of the machine which may be broken. The search tries them last.
+	Workarounds []string
 	// Code is run after the import, in a process of its own. It checks its results with expect_gpu and expect_right,
 	// and calls untried where it does not apply. Its numbers are small integers, which every precision gets right.
 	Code string

@@ -9,6 +9,7 @@ import (
 	"path"
 	"path/filepath"
 	"strings"
+	"syscall"
 
 	"github.com/culprit/culprit/internal/machine"
 )
@@ -139,7 +140,8 @@ func takesFiles(dir string) bool {
 	}
 	defer os.Remove(file.Name())
 	_, err = file.Write(make([]byte, 256<<10))
-	return errors.Join(err, file.Close()) == nil
+	// `ulimit -f` is no fault of the folder's.
+	return errors.Join(err, file.Close()) == nil || errors.Is(err, syscall.EFBIG)
 }
 
 // makeScratch prefers a place where compiled code can run, since the user's TMPDIR may be the very fault.

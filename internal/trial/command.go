@@ -20,11 +20,13 @@ var (
 	juliaChild string
 )
 
+const workFile = "trial_work"
+
 // command prepares the child. Dir is the trial's own scratch folder.
 func (t Trial) command(dir, bytecode string) (*exec.Cmd, error) {
 	work := ""
 	if t.Work != "" {
-		work = filepath.Join(dir, "trial_work")
+		work = filepath.Join(dir, workFile)
 		if err := os.WriteFile(work, []byte(t.Work), 0o600); err != nil {
 			return nil, err
 		}

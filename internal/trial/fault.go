@@ -1,6 +1,7 @@
 package trial
 
 import (
+	"path"
 	"slices"
 
 	"github.com/culprit/culprit/internal/imports"
@@ -45,4 +46,22 @@ func (o *Outcome) Fault() *imports.Fault {
 		fault.Chain = append(fault.Chain, imports.Place{Module: frame.Module, File: frame.File, Line: frame.Line})
 	}
 	return fault
+}
+
+// GetsFurtherThan reports whether a trial fails at a later import than another, or at a later line of its work.
+func (o *Outcome) GetsFurtherThan(other *Outcome) bool {
+	if o.Imported != other.Imported {
+		return o.Imported > other.Imported
+	}
+	return other.workLine() > 0 && o.workLine() > other.workLine()
+}
+
+// workLine returns the line of the work at which it failed, or 0.
+func (o *Outcome) workLine() int {
+	for _, frame := range o.Frames() {
+		if path.Base(frame.File) == workFile {
+			return frame.Line
+		}
+	}
+	return 0
 }

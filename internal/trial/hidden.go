@@ -5,6 +5,7 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/culprit/culprit/internal/machine"
 )
@@ -13,7 +14,13 @@ import (
 func hideFiles(t Trial, scratch string) (Trial, error) {
 	m := t.Machine
 	views := map[string]string{}
-	for _, dir := range []string{m.Cwd, t.Folder, m.Home()} {
+	dirs := []string{m.Cwd, t.Folder, m.Home()}
+	for _, name := range searchPaths(m) {
+		for _, entry := range m.PathList(name) {
+			dirs = append(dirs, m.Abs(entry))
+		}
+	}
+	for _, dir := range dirs {
 		hasHidden := slices.ContainsFunc(t.Hidden, func(name string) bool { return path.Dir(name) == path.Clean(dir) })
 		if views[dir] != "" || !hasHidden {
 			continue
@@ -28,6 +35,15 @@ func hideFiles(t Trial, scratch string) (Trial, error) {
 	if view := views[m.Home()]; view != "" {
 		changes[homeVariable(m)] = &view
 	}
+	for _, name := range searchPaths(m) {
+		entries := m.PathList(name)
+		for i, entry := range entries {
+			if view := views[m.Abs(entry)]; view != "" {
+				entries[i] = view
+				changes[name] = new(strings.Join(entries, ":"))
+			}
+		}
+	}
 	t.Machine = m.WithEnv(changes)
 	if view := views[m.Cwd]; view != "" {
 		t.Machine.Cwd = machine.FromHost(view)
@@ -36,6 +52,14 @@ func hideFiles(t Trial, scratch string) (Trial, error) {
 		t.Folder = machine.FromHost(view)
 	}
 	return t, nil
+}
+
+// searchPaths names the variables in whose folders files can be hidden.
+func searchPaths(m *machine.Machine) []string {
+	if m.IsWindows() {
+		return nil
+	}
+	return []string{"PYTHONPATH", "LD_LIBRARY_PATH", "PATH"}
 }
 
 // homeVariable names the variable that says where the home folder is.

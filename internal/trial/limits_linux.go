@@ -11,22 +11,22 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// UnusualLimits lists those of this process's limits that a trial could be spared.
+// UnusualLimits lists those of this process's limits that may be what makes a trial fail.
 func UnusualLimits() (limits []Limit) {
-	const kib = 1 << 10
+	const kib, mib = 1 << 10, 1 << 20
 	kinds := []struct {
-		resource     int
-		option, what string
-		unit, usual  uint64
+		resource            int
+		option, what        string
+		unit, usual, severe uint64
 	}{
-		{unix.RLIMIT_NOFILE, "-n", "open files", 1, 1024},
-		{unix.RLIMIT_NPROC, "-u", "processes and threads", 1, 4096},
-		{unix.RLIMIT_STACK, "-s", "each thread's stack", kib, 8 << 20},
-		{unix.RLIMIT_MEMLOCK, "-l", "locked memory", kib, 8 << 20},
-		{unix.RLIMIT_AS, "-v", "address space", kib, unix.RLIM_INFINITY},
-		{unix.RLIMIT_DATA, "-d", "data", kib, unix.RLIM_INFINITY},
-		{unix.RLIMIT_FSIZE, "-f", "a file's size", kib, unix.RLIM_INFINITY},
-		{unix.RLIMIT_CPU, "-t", "processor time", 1, unix.RLIM_INFINITY},
+		{unix.RLIMIT_NOFILE, "-n", "open files", 1, 1024, 64},
+		{unix.RLIMIT_NPROC, "-u", "processes and threads", 1, 4096, 64},
+		{unix.RLIMIT_STACK, "-s", "each thread's stack", kib, 8 * mib, 512 * kib},
+		{unix.RLIMIT_MEMLOCK, "-l", "locked memory", kib, 8 * mib, 0},
+		{unix.RLIMIT_AS, "-v", "address space", kib, unix.RLIM_INFINITY, 8192 * mib},
+		{unix.RLIMIT_DATA, "-d", "data", kib, unix.RLIM_INFINITY, 4096 * mib},
+		{unix.RLIMIT_FSIZE, "-f", "a file's size", kib, unix.RLIM_INFINITY, 16 * mib},
+		{unix.RLIMIT_CPU, "-t", "processor time", 1, unix.RLIM_INFINITY, 30},
 	}
 	// Go raises its own limit on open files, and gives a child the original.
 	child := exec.Command("/bin/sh", "-c", "read -r line")
@@ -44,12 +44,19 @@ func UnusualLimits() (limits []Limit) {
 		}
 		// Each thread reserves the whole of a finite stack.
 		hugeStack := kind.resource == unix.RLIMIT_STACK && now.Cur > 1<<30 && now.Cur != unix.RLIM_INFINITY
-		if (now.Cur < kind.usual || hugeStack) && setLimit(child.Process, kind.resource, kind.usual) == nil {
-			limits = append(limits, Limit{
-				Option: kind.option, What: kind.what, Now: inUnits(now.Cur, kind.unit), Usual: inUnits(kind.usual, kind.unit),
-				resource: kind.resource, usual: kind.usual,
-			})
+		if now.Cur >= kind.usual && !hugeStack {
+			continue
 		}
+		limit := Limit{Option: kind.option, What: kind.what, Now: inUnits(now.Cur, kind.unit), resource: kind.resource, usual: kind.usual}
+		refused := setLimit(child.Process, kind.resource, kind.usual) != nil
+		limit.Fixed = refused && now.Cur == now.Max
+		if refused && !limit.Fixed {
+			limit.usual = now.Max
+		}
+		limit.Severe = now.Cur < kind.severe
+		limit.hard = limit.usual > now.Max
+		limit.Usual = inUnits(limit.usual, kind.unit)
+		limits = append(limits, limit)
 	}
 	return limits
 }

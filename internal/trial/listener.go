@@ -83,7 +83,9 @@ func (l *listener) merge(report string) {
 
 func (l *listener) readOutput(line string) {
 	const mostLines, longestLine = 40, 2000
-	if line = strings.TrimSpace(line); line != "" {
+	line = strings.TrimSpace(line)
+	// The native stacks of PyTorch and XLA would crowd out the reason, which comes before them.
+	if line != "" && !strings.HasPrefix(line, "frame #") && !strings.HasPrefix(line, "@ ") {
 		l.seen.Output = append(l.seen.Output[max(0, len(l.seen.Output)-mostLines+1):], line[:min(len(line), longestLine)])
 	}
 }

@@ -29,7 +29,7 @@ type Trial struct {
 	// Work is source code. It may call expect_gpu and expect_right, each with a condition and a description.
 	Work string
 
-	// Hidden lists entries of the working folder, of Folder and of the home folder that the trial is not to find there.
+	// Hidden lists entries of the working folder, Folder, the home folder and the search paths' folders that the trial is not to find.
 	Hidden []string
 	// Skipped lists the .pth, sitecustomize and usercustomize files that Python is not to run as it starts.
 	Skipped []string

@@ -1,7 +1,7 @@
 // Command skew measures culprit on real environments that one ordinary change has upset.
 //
 //	go run ./lab/skew build -seed 1 -count 100 -set seen   make environments, and record what Python does in them
-//	go run ./lab/skew score -seed 1 -culprit FILE          compare culprit's verdicts with those records
+//	go run ./lab/skew score -seed 1 -culprit FILE [-try]   compare culprit's verdicts with those records
 //	go run ./lab/skew speed -seed 1 -culprit FILE          time culprit beside the real import in the healthy ones
 //	go run ./lab/skew fix -seed 1 -installer pip [NUMBER...]   fix copies of the broken ones, import, and undo
 //
@@ -36,6 +36,8 @@ func main() {
 	maxDownload := flags.String("max-download", "6GiB", "for fix, what each fix may download")
 	timed := flags.Bool("timed", false, "for fix, also time each fix of packages against doing it by hand")
 	scratch := flags.String("scratch", "", "for fix, a folder on the same disk for the copies and culprit's output (default DIR/fixed)")
+	try := flags.Bool("try", false, "for score, have culprit make trials too")
+	healthy := flags.Int("healthy", 0, "for score, take only this many of the healthy environments, drawn by the seed (default all)")
 	_ = flags.Parse(os.Args[2:]) // It exits on an error.
 
 	run := filepath.Join(*dir, fmt.Sprint("seed-", *seed))
@@ -48,7 +50,8 @@ func main() {
 			}
 		}
 	case "score":
-		if err := score(run, *culprit); err != nil {
+		s := scorer{culprit: *culprit, try: *try, healthy: *healthy, seed: *seed, only: flags.Args()}
+		if err := s.score(run); err != nil {
 			log.Fatal(err)
 		}
 	case "speed":

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"math/rand/v2"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -14,8 +15,9 @@ import (
 
 // verdict is the part of culprit's JSON that is scored.
 type verdict struct {
-	Findings []finding
-	status   int
+	Findings      []finding
+	Disagreements []struct{ Kind string }
+	status        int
 }
 
 type finding struct{ Cause, Severity, Summary, Culprit string }
@@ -29,20 +31,44 @@ type tally struct {
 	healthy, falseErrors, aboutGPU, passed int
 	broken, named, namedInError            int
 	brokenAsInstalled, brokenAndSilent     int
+	// disagreements counts those between looking and trials, by their kind.
+	disagreements map[string]int
 }
 
-func score(dir, culprit string) error {
+// scorer says what is scored.
+type scorer struct {
+	culprit string
+	try     bool
+	// healthy is the size of a sample of the healthy environments, or 0 for all.
+	healthy int
+	seed    uint64
+	// only has the numbers of the environments to score, or none for all.
+	only []string
+}
+
+func (s scorer) score(dir string) error {
 	files, err := filepath.Glob(filepath.Join(dir, "*", "record.json"))
 	if err != nil || files == nil {
 		return fmt.Errorf("%s has no environments; run build first", dir)
 	}
-	var t tally
+	if s.healthy > 0 {
+		rand.New(rand.NewPCG(s.seed, 0)).Shuffle(len(files), func(i, j int) { files[i], files[j] = files[j], files[i] })
+	}
+	var flags []string
+	if s.try {
+		flags = []string{"--try"}
+	}
+	t := tally{disagreements: map[string]int{}}
 	for _, file := range files {
 		r, err := readRecord(file)
 		if err != nil {
 			return err
 		}
-		v, err := check(culprit, filepath.Dir(file), r)
+		sampleIsFull := s.healthy > 0 && t.healthy == s.healthy && r.Truth.Error == ""
+		if sampleIsFull || (len(s.only) > 0 && !slices.Contains(s.only, filepath.Base(filepath.Dir(file)))) {
+			continue
+		}
+		v, err := check(s.culprit, filepath.Dir(file), r, flags...)
 		if err != nil {
 			return fmt.Errorf("%s: %w", file, err)
 		}
@@ -55,6 +81,10 @@ func score(dir, culprit string) error {
 		t.healthy, t.falseErrors, t.aboutGPU, t.passed)
 	fmt.Printf("%d broken by a change: the first finding names the package in %d, as an error in %d\n", t.broken, t.named, t.namedInError)
 	fmt.Printf("%d broken as installed; %d of all the broken pass without a finding\n", t.brokenAsInstalled, t.brokenAndSilent)
+	if s.try {
+		fmt.Printf("of looking's findings, trials refuted %d and raised %d to errors; looking missed %d\n",
+			t.disagreements["refuted"], t.disagreements["understated"], t.disagreements["missed"])
+	}
 	return nil
 }
 
@@ -64,8 +94,9 @@ func readRecord(file string) (*record, error) {
 	return r, errors.Join(err, json.Unmarshal(data, r))
 }
 
-func check(culprit, dir string, r *record) (*verdict, error) {
-	output, err := run(workFolder(dir), r.Env, culprit, dir+"/env", "--import", r.Subject.Module, "--ignore", "no-device", "--json")
+func check(culprit, dir string, r *record, flags ...string) (*verdict, error) {
+	arguments := append([]string{dir + "/env", "--import", r.Subject.Module, "--ignore", "no-device", "--json"}, flags...)
+	output, err := run(workFolder(dir), r.Env, culprit, arguments...)
 	v := new(verdict)
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
 		v.status = exit.ExitCode()
@@ -78,6 +109,9 @@ func check(culprit, dir string, r *record) (*verdict, error) {
 
 // add counts one environment, and says how the verdict fell short, if it did.
 func (t *tally) add(r *record, v *verdict) (miss string) {
+	for _, disagreement := range v.Disagreements {
+		t.disagreements[disagreement.Kind]++
+	}
 	if r.Truth.Error == "" {
 		return t.addHealthy(v)
 	}

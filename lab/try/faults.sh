@@ -10,13 +10,13 @@ culprit=$(realpath "$1") environment=$(realpath "$2") pattern=${3:-.}
 one() {
   local expected=$1 imports=$2 setup=$3 scratch output verdict=MISS
   scratch=$(mktemp -d)
-  output=$(cd "$scratch" && eval "$setup" && "$culprit" --try --import "$imports" "$environment" 2>/dev/null)
+  output=$(cd "$scratch" && eval "$setup" && "$culprit" --try --import "$imports" "$environment" 2>&1)
   if [ "$expected" = - ]; then
     grep -q '^No error found' <<<"$output" && verdict=ok
   else
-    grep -q '^ *ran: ' <<<"$output" && grep -A12 '^error' <<<"$output" | grep -qF -- "$expected" && verdict=ok
+    grep -q '^ *ran: \|^  limit ' <<<"$output" && grep -A12 '^error' <<<"$output" | grep -qF -- "$expected" && verdict=ok
   fi
-  printf '== %s, %s s: %s\n%s\n' "$verdict" "$SECONDS" "$setup" "$(grep -v '^ *$\|^  ok \|^  ran \|^  avoid ' <<<"$output" | tail -n +2)"
+  printf '== %s, %s s: %s\n%s\n' "$verdict" "$SECONDS" "$setup" "$(grep -v '^ *$\|^  ok \|^  ran \|^  avoid \|searching\|trials done' <<<"$output")"
   rm -rf "$scratch"
 }
 

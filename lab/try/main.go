@@ -52,10 +52,10 @@ func main() {
 
 func oneAtATime(env string) []diagnose.Trial {
 	question := check.Question{Try: &experiment.Options{
-		Begin:      func() (context.Context, context.CancelFunc) { return context.WithCancel(context.Background()) },
-		Patience:   trial.DefaultPatience,
-		OneAtATime: true,
-		Progress:   func(string) {},
+		Begin:    func() (context.Context, context.CancelFunc) { return context.WithCancel(context.Background()) },
+		Patience: trial.DefaultPatience,
+		AtOnce:   1,
+		Progress: func(string) {},
 	}}
 	d, _, err := check.Diagnose(question.About(env))
 	if err != nil {

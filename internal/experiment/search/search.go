@@ -32,6 +32,9 @@ type Candidate struct {
 
 // Search is the state of one search. It tries no set of changes twice.
 type Search struct {
+	// Telling has the changes that Least has seen to alter the failure by themselves.
+	Telling []int
+
 	candidates []Candidate
 	try        func(changes []int) Verdict
 	verdicts   map[string]Verdict
@@ -40,6 +43,14 @@ type Search struct {
 // New prepares a search. Try gets the numbers of some candidates, in ascending order.
 func New(candidates []Candidate, try func(changes []int) Verdict) *Search {
 	return &Search{candidates: candidates, try: try, verdicts: map[string]Verdict{}}
+}
+
+// All returns the numbers of all the candidates.
+func (s *Search) All() (changes []int) {
+	for i := range s.candidates {
+		changes = append(changes, i)
+	}
+	return changes
 }
 
 // Try gives the verdict for all of some sets of changes together.
@@ -85,18 +96,16 @@ func (s *Search) Least() (changes []int, found bool) {
 func (s *Search) avoidHarm(safe, risky []int) (working []int) {
 	// Where everything matters, nothing is learnt by going on.
 	const mostTelling = 6
-	// telling has the changes that alter the failure by themselves.
-	var telling []int
 	var explore func(set []int)
 	explore = func(set []int) {
-		if len(set) == 0 || working != nil || len(telling) == mostTelling {
+		if len(set) == 0 || working != nil || len(s.Telling) == mostTelling {
 			return
 		}
 		switch verdict := s.Try(set); {
 		case verdict == Works:
 			working = set
 		case verdict == Other && len(set) == 1:
-			telling = append(telling, set[0])
+			s.Telling = append(s.Telling, set[0])
 		case verdict == Other:
 			explore(set[:len(set)/2])
 			explore(set[len(set)/2:])
@@ -107,12 +116,12 @@ func (s *Search) avoidHarm(safe, risky []int) (working []int) {
 	if working != nil {
 		return working
 	}
-	rest := slices.DeleteFunc(slices.Concat(safe, risky), func(change int) bool { return slices.Contains(telling, change) })
+	rest := slices.DeleteFunc(slices.Concat(safe, risky), func(change int) bool { return slices.Contains(s.Telling, change) })
 	if s.Try(rest) == Works {
 		return rest
 	}
 	// One of them may mend a first fault, with the second among the rest.
-	for _, change := range telling {
+	for _, change := range s.Telling {
 		if set := append([]int{change}, rest...); s.Try(set) == Works {
 			return set
 		}

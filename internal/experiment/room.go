@@ -3,11 +3,35 @@ package experiment
 import (
 	"fmt"
 	"path"
+	"runtime"
 	"slices"
 	"strings"
 
 	"github.com/culprit/culprit/internal/machine"
 )
+
+// room returns how many trials the processors, the memory and the descriptors allow at once. A job may have few of each.
+func room() int {
+	const most = 16
+	const memoryForEach = 2 << 30
+	const ownDescriptors, descriptorsForEach = 12, 10
+	n := int64(min(runtime.NumCPU(), most))
+	if free := freeMemory(); free > 0 {
+		n = min(n, free/memoryForEach)
+	}
+	if descriptors, limited := numberIn("/proc/self/limits", "Max open files"); limited {
+		n = min(n, (descriptors-ownDescriptors)/descriptorsForEach)
+	}
+	return int(max(n, 1))
+}
+
+// numberIn reads the number after a label, which a file without a limit lacks.
+func numberIn(file, label string) (number int64, found bool) {
+	text, _ := machine.Live().ReadText(file) // Other systems have no such file.
+	_, rest, _ := strings.Cut(text, label)
+	_, err := fmt.Sscan(rest, &number)
+	return number, err == nil
+}
 
 // freeMemory returns the bytes that this process's children may use, or 0 if that is not known.
 func freeMemory() int64 {
@@ -16,12 +40,8 @@ func freeMemory() int64 {
 		return m.Limits.Data
 	}
 	var bounds []int64
-	// read takes the number after a label, which a file without a limit lacks.
 	read := func(file, label string, unit int64) {
-		text, _ := m.ReadText(file)
-		_, rest, _ := strings.Cut(text, label)
-		var number int64
-		if _, err := fmt.Sscan(rest, &number); err == nil {
+		if number, found := numberIn(file, label); found {
 			bounds = append(bounds, number*unit)
 		}
 	}

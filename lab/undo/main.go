@@ -68,6 +68,11 @@ func main() {
 	flags.IntVar(&l.count, "count", 20, "how many mishaps, or how many broken environments")
 	tools := flags.String("tools", "pip,uv", "who makes the environments, in turn")
 	_ = flags.Parse(os.Args[2:]) // It exits on an error.
+	found, err := exec.LookPath(l.culprit)
+	must(err)
+	// Commands run in the environment's folder.
+	l.culprit, err = filepath.Abs(found)
+	must(err)
 	l.tools = strings.Split(*tools, ",")
 	must(os.MkdirAll(l.dir, 0o755))
 	if !runs[os.Args[1]](l) {

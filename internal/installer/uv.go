@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -18,7 +19,11 @@ import (
 
 var errUnreadable = errors.New("the installer's dry run gave an answer that culprit cannot read")
 
-type uv struct{ wheels }
+type uv struct {
+	wheels
+	// locked remembers what lock has returned.
+	locked map[string][]Release
+}
 
 func (u *uv) install(ctx context.Context, request Request, options ...string) (printed, error) {
 	arguments, err := u.arguments(request)
@@ -139,6 +144,10 @@ func (u *uv) Describe(ctx context.Context, releases []Release) []Release {
 
 // lock chooses releases without their dependencies, whatever is installed.
 func (u *uv) lock(ctx context.Context, requirements []finding.Requirement, source Source, options ...string) ([]Release, error) {
+	key := fmt.Sprint(requirements, source, options)
+	if releases, known := u.locked[key]; known {
+		return releases, nil
+	}
 	file, err := u.listFile(requirements)
 	if err != nil {
 		return nil, err
@@ -151,7 +160,11 @@ func (u *uv) lock(ctx context.Context, requirements []finding.Requirement, sourc
 	if err != nil {
 		return nil, err
 	}
-	return readLock(output.stdout, source)
+	releases, err := readLock(output.stdout, source)
+	if err == nil {
+		u.locked[key] = releases
+	}
+	return releases, err
 }
 
 // readLock reads a pylock.toml, as PEP 751 has it.

@@ -24,7 +24,7 @@ func ForWheels(inv *inventory.Inventory, place Workplace) Installer {
 	case tool.Absent:
 		return nil
 	case tool.IsUV:
-		return &uv{shared}
+		return &uv{wheels: shared, locked: map[string][]Release{}}
 	}
 	return &pip{wheels: shared, interpreter: inv.Python.Program, sizes: map[string]int64{}}
 }

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 	"syscall"
+
+	"github.com/culprit/culprit/internal/parallel"
 )
 
 // Change is one difference between a machine and a view that is laid over it.
@@ -127,6 +129,8 @@ type overlay struct {
 	top, source string
 	// merges lets the lower tree show through the upper one's folders.
 	merges bool
+	// These remember what each tree has at a folder's path. Every layer would otherwise ask those below it about all the folders above a file.
+	lowerFolders, upperLacks parallel.Memo[string, bool]
 }
 
 // locate returns the tree that has a path, and the path there.
@@ -134,24 +138,37 @@ func (o *overlay) locate(name string) (tree Tree, there string, isUpper bool) {
 	if !Within(o.top, name) {
 		return o.Tree, name, false
 	}
-	there = path.Join(o.source, strings.TrimPrefix(name, o.top))
-	if o.merges {
-		// A missing source is a mistake that should show, not an empty folder.
-		if _, err := o.upper.Lstat(there); IsAbsent(err) && name != o.top && o.lowerIsFolder(path.Dir(name)) {
-			return o.Tree, name, false
-		}
+	// A missing source is a mistake that should show, not an empty folder.
+	if o.merges && name != o.top && o.isAbsentAbove(name) && o.lowerIsFolder(path.Dir(name)) {
+		return o.Tree, name, false
 	}
-	return o.upper, there, true
+	return o.upper, o.inUpper(name), true
+}
+
+func (o *overlay) inUpper(name string) string {
+	return path.Join(o.source, strings.TrimPrefix(name, o.top))
+}
+
+// isAbsentAbove reports whether the upper tree has nothing at a path. It mostly lacks the folder too.
+func (o *overlay) isAbsentAbove(name string) bool {
+	lacks := func(name string) bool {
+		_, err := o.upper.Lstat(o.inUpper(name))
+		return IsAbsent(err)
+	}
+	dir := path.Dir(name)
+	return o.upperLacks.Get(dir, func() bool { return lacks(dir) }) || lacks(name)
 }
 
 // lowerIsFolder reports whether the lower tree may have a folder at a path, with
 // no link between it and the top. What a replaced link led to must not show through.
 func (o *overlay) lowerIsFolder(dir string) bool {
-	if dir != o.top && !o.lowerIsFolder(path.Dir(dir)) {
-		return false
-	}
-	info, err := o.Tree.Lstat(dir)
-	return !IsAbsent(err) && (err != nil || info.Mode.IsDir())
+	return o.lowerFolders.Get(dir, func() bool {
+		if dir != o.top && !o.lowerIsFolder(path.Dir(dir)) {
+			return false
+		}
+		info, err := o.Tree.Lstat(dir)
+		return !IsAbsent(err) && (err != nil || info.Mode.IsDir())
+	})
 }
 
 // isMadeUp reports whether a path is a folder that exists only to hold the top.

@@ -64,7 +64,7 @@ func (s *search) reachedModules(c *candidate) (modules []string) {
 	for _, pkg := range c.change.Remove {
 		reached = append(reached, pkg.Name)
 	}
-	dependents := dependentsIn(c.d)
+	dependents := c.dependents()
 	for i := 0; i < len(reached); i++ {
 		for _, dependent := range dependents[reached[i]] {
 			if !slices.Contains(reached, dependent.by.Name) {

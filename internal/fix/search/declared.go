@@ -32,7 +32,7 @@ func declared(c *candidate, f fault) (moves []*move) {
 // unmetAround lists the bounds that the packages on a fault's two sides break or are owed, and those on the way of the imports.
 func unmetAround(c *candidate, f fault) (unmet []finding.Requirement) {
 	sides := slices.Concat(f.lacking, f.asking)
-	dependents := dependentsIn(c.d)
+	dependents := c.dependents()
 	for _, name := range slices.Sorted(maps.Keys(dependents)) {
 		warned := slices.ContainsFunc(c.d.Findings, func(found finding.Finding) bool {
 			return found.Culprit == name && (found.Cause == cause.PackageIncompatible || found.Cause == cause.ModuleMissing)

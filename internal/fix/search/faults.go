@@ -39,10 +39,14 @@ const (
 	eitherWay direction = iota
 	onlyOlder
 	onlyNewer
+	noWay
 )
 
-// directionOf is known where the machine is older than a package needs, or a GPU is newer than all the builds.
+// directionOf is known where the machine is older than a package needs, or a GPU is newer than the build.
 func directionOf(d *diagnose.Diagnosis, found finding.Finding) direction {
+	if isOfVariant(found) {
+		return noWay
+	}
 	if found.Cause.Is(cause.DecidedByDriver) || found.Cause.Is(cause.DecidedByGlibc) {
 		return onlyOlder
 	}
@@ -58,6 +62,11 @@ func directionOf(d *diagnose.Diagnosis, found finding.Finding) direction {
 	return eitherWay
 }
 
+// isOfVariant reports whether a fault lies in which of a package's variants are installed. Every release has the same ones.
+func isOfVariant(found finding.Finding) bool {
+	return found.Cause == cause.CPUOnlyBuild || found.Cause == cause.DuplicatePackages
+}
+
 func (f *fault) among(others []fault) bool {
 	return slices.ContainsFunc(others, func(other fault) bool { return other.id == f.id })
 }
@@ -65,9 +74,10 @@ func (f *fault) among(others []fault) bool {
 // faultsIn lists what a diagnosis shows.
 func (s *search) faultsIn(d *diagnose.Diagnosis) (faults []fault) {
 	for _, found := range d.Findings {
-		proposes := slices.ContainsFunc(found.Remedies, func(r finding.Remedy) bool { return r.Packages != nil && !r.Packages.Julia })
+		proposes := slices.ContainsFunc(found.Remedies, func(r finding.Remedy) bool { return r.Searchable || (r.Packages != nil && !r.Packages.Julia) })
 		serious := found.Severity == finding.Error || (found.Severity == finding.Warning && s.Strict && proposes)
-		ofPackages := proposes || found.Cause.Is(cause.OfRelease) || found.Cause == cause.ModuleMissing || isAbsent(d, found)
+		ofRelease := found.Cause.Is(cause.OfRelease) && !isOfVariant(found)
+		ofPackages := proposes || ofRelease || found.Cause == cause.ModuleMissing || isAbsent(d, found)
 		// A change of packages may need a variable to go with it.
 		ofVariables := d != s.root.d && s.Variables && slices.ContainsFunc(found.Remedies, onlyEdits)
 		same := func(other finding.Finding) bool { return other.Same(&found) }

@@ -35,6 +35,8 @@ type candidate struct {
 	d       *diagnose.Diagnosis
 	faults  []fault
 	verdict Verdict
+	// required remembers what dependents returns.
+	required map[string][]dependency
 	// bettered is the candidate that was the best before this one, or nil.
 	bettered *candidate
 	// tried is set once it has had its trial.
@@ -91,7 +93,7 @@ func (s *search) judge(ctx context.Context, c *candidate, parent *candidate) (er
 		return err
 	}
 	c.faults = s.faultsIn(c.d)
-	harmful := fix.Harms(s.root.d, c.d) || len(brokenRequirements(s.root.d, c.d)) > 0
+	harmful := fix.Harms(s.root.d, c.d) || len(brokenRequirements(s.root, c)) > 0
 	isLast := len(c.faults) == 0 || s.root.hasUnseen()
 	if !harmful && ((s.isBetter(c) && isLast) || s.couldFallBackOn(c)) {
 		if harmful, err = s.try(ctx, c); err != nil {

@@ -7,6 +7,7 @@ import (
 	"github.com/culprit/culprit/internal/installer"
 	"github.com/culprit/culprit/internal/inventory"
 	"github.com/culprit/culprit/internal/inventory/packaging"
+	"github.com/culprit/culprit/internal/version"
 )
 
 // The costs order the moves. They weigh how likely one is to work, how much the user would mind it, and how long it takes.
@@ -30,7 +31,7 @@ type freedom int
 const (
 	// nothingElse lets it only add packages.
 	nothingElse freedom = iota
-	// libraries lets it move what is neither heavy nor asked for by name.
+	// libraries lets it move what was not asked for by name, and what is heavy only if the move is.
 	libraries
 	// anything lets it move all that is not fixed.
 	anything
@@ -93,7 +94,8 @@ func (s *search) permits(m *move) bool {
 		return false
 	}
 	costliest := 0
-	for _, name := range m.moved() {
+	forced := s.forcedBy(m)
+	for _, name := range slices.Concat(m.moved(), forced) {
 		if s.wants.fixed[name] || slices.Contains(c.walked, name) {
 			return false
 		}
@@ -106,7 +108,47 @@ func (s *search) permits(m *move) bool {
 		}
 	}
 	m.cost += costliest
+	if forced != nil {
+		m.cost += costOfDetour
+		m.freedom = anything
+	}
+	if removesRequired(m) {
+		m.cost += costOfGuess + costOfHeavy
+	}
 	return true
+}
+
+// forcedBy lists the wheels that would have to move too, since their bounds allow none of the releases that a move could take.
+func (s *search) forcedBy(m *move) (names []string) {
+	if m.conda || m.alone {
+		return nil
+	}
+	for _, wanted := range m.requirements() {
+		for _, r := range m.from.dependents()[wanted.Package()] {
+			pinned := m.asOf != nil && r.Spec.Exact() != ""
+			excludes := r.isMet(m.from.d) && (pinned || !version.Overlap(r.Spec, wanted.Spec))
+			if excludes && slices.Contains(m.moved(), wanted.Package()) && !slices.Contains(m.moved(), r.by.Name) {
+				names = append(names, r.by.Name)
+			}
+		}
+	}
+	return names
+}
+
+// removesRequired reports whether a move takes away a wheel that another requires, and puts nothing of that name back.
+func removesRequired(m *move) bool {
+	return !m.conda && slices.ContainsFunc(m.remove, func(name string) bool {
+		stays := func(r dependency) bool { return !slices.Contains(m.remove, r.by.Name) }
+		return !isNamed(name, m.install) && slices.ContainsFunc(m.from.dependents()[name], stays)
+	})
+}
+
+// requirements returns what the installer is to be asked for.
+func (m *move) requirements() []finding.Requirement {
+	if m.span != nil {
+		return []finding.Requirement{{Name: m.span.name, Spec: m.span.spec()}}
+	}
+	return m.install
 }
 
 func (m *move) chargeHeavy() {
@@ -194,10 +236,10 @@ func releasesOf(pkg inventory.Package, f fault, others []inventory.Package, cost
 	walk := func(releases span) {
 		moves = append(moves, &move{cost: cost + costOfStep, conda: inConda, first: true, span: &releases})
 	}
-	if f.direction != onlyOlder {
+	if f.direction == eitherWay || f.direction == onlyNewer {
 		walk(span{name: pkg.Name, low: installed, lowFault: f.id})
 	}
-	if f.direction != onlyNewer {
+	if f.direction == eitherWay || f.direction == onlyOlder {
 		walk(span{name: pkg.Name, high: installed, highFault: f.id, stride: 1})
 	}
 	return moves

@@ -15,6 +15,14 @@ type dependency struct {
 	by *python.Distribution
 }
 
+// dependents is dependentsIn for a candidate that has been looked at.
+func (c *candidate) dependents() map[string][]dependency {
+	if c.required == nil {
+		c.required = dependentsIn(c.d)
+	}
+	return c.required
+}
+
 // dependentsIn gives, for each name, what the environment's wheels require of it, also through the extras that others ask of them.
 func dependentsIn(d *diagnose.Diagnosis) map[string][]dependency {
 	dependents := map[string][]dependency{}
@@ -52,13 +60,15 @@ func (r dependency) isMet(d *diagnose.Diagnosis) bool {
 }
 
 // brokenRequirements lists the bounds that a change of wheels breaks. Those that were broken before are not its fault.
-func brokenRequirements(before, after *diagnose.Diagnosis) (broken []dependency) {
+func brokenRequirements(root, c *candidate) (broken []dependency) {
+	before := root.d
+	after := c.d
 	// conda's solver keeps conda's bounds, which often differ from those in a package's Python metadata.
 	if after.Python == nil {
 		return nil
 	}
-	old := dependentsIn(before)
-	for name, dependencies := range dependentsIn(after) {
+	old := root.dependents()
+	for name, dependencies := range c.dependents() {
 		for _, r := range dependencies {
 			wasBroken := func(other dependency) bool { return other.by.Name == r.by.Name && !other.isMet(before) }
 			if after.Python.Distribution(name) != nil && !r.isMet(after) && !slices.ContainsFunc(old[name], wasBroken) &&

@@ -14,6 +14,9 @@ import (
 	"github.com/culprit/culprit/internal/version"
 )
 
+// errContradiction spares an installer the bounds that no release could meet.
+var errContradiction = &installer.Error{Kind: installer.NoRelease}
+
 // resolution is an installer's answer.
 type resolution struct {
 	releases []installer.Release
@@ -39,9 +42,8 @@ func (s *search) resolve(ctx context.Context, m *move) (*candidate, error) {
 		conda: m.conda, asked: slices.Clone(parent.asked), walked: slices.Clone(parent.walked),
 		removed: slices.Concat(parent.removed, m.remove), variables: fix.JoinEdits(parent.variables, m.variables),
 	}
-	install := m.install
+	install := m.requirements()
 	if m.span != nil {
-		install = []finding.Requirement{{Name: m.span.name, Spec: m.span.spec()}}
 		c.walked = append(c.walked, m.span.name)
 	}
 	releases, err := s.releasesFor(ctx, m, install)
@@ -114,6 +116,9 @@ func (s *search) releasesFor(ctx context.Context, m *move, install []finding.Req
 	}
 	if !m.conda && m.freedom == nothingElse && !m.alone {
 		request.Install = withinBounds(m, install)
+	}
+	if slices.ContainsFunc(request.Install, func(r finding.Requirement) bool { return !m.conda && !version.Overlap(r.Spec, "") }) {
+		return nil, errContradiction
 	}
 	if !m.alone {
 		request.Constraints = s.held(m, install)
@@ -194,7 +199,7 @@ func (s *search) lastPublished(ctx context.Context, packages []inventory.Package
 
 // dependentsOf lists the wheels that require any of some others.
 func dependentsOf(c *candidate, requirements []finding.Requirement) (packages []inventory.Package) {
-	dependents := dependentsIn(c.d)
+	dependents := c.dependents()
 	for _, r := range requirements {
 		for _, dependent := range dependents[r.Package()] {
 			packages = addPackage(packages, new(inventory.OfWheel(dependent.by)))
@@ -205,7 +210,7 @@ func dependentsOf(c *candidate, requirements []finding.Requirement) (packages []
 
 // withinBounds narrows requirements to what the wheels that stay allow.
 func withinBounds(m *move, install []finding.Requirement) []finding.Requirement {
-	dependents := dependentsIn(m.from.d)
+	dependents := m.from.dependents()
 	narrowed := slices.Clone(install)
 	for i, r := range narrowed {
 		specs := []version.Spec{r.Spec}
@@ -228,7 +233,7 @@ func (s *search) held(m *move, install []finding.Requirement) (pins []finding.Re
 		case nothingElse:
 			holds = true
 		case libraries:
-			holds = holds || s.wants.named[name] || s.wants.heavy[name]
+			holds = holds || s.wants.named[name] || (s.wants.heavy[name] && !m.heavy)
 		}
 		if holds && (s.wants.fixed[name] || !isNamed(name, install)) && !slices.Contains(m.remove, name) {
 			pins = append(pins, finding.Pin(name, release))
@@ -250,7 +255,7 @@ func (s *search) held(m *move, install []finding.Requirement) (pins []finding.Re
 
 // offendedBy lists the wheels that would stay, and whose bounds are met now and would not be by some releases.
 func offendedBy(m *move, releases []installer.Release, install []finding.Requirement) (offended []finding.Requirement) {
-	dependents := dependentsIn(m.from.d)
+	dependents := m.from.dependents()
 	for _, release := range releases {
 		for _, r := range dependents[release.Name] {
 			name := r.by.Name

@@ -165,6 +165,7 @@ func (s *search) explore(ctx context.Context) error {
 			return context.Cause(ctx)
 		case kind == installer.DiskFull, (kind == installer.NoNetwork || kind == installer.LoginRefused) && next.source.Index == "":
 			return err
+		case errors.Is(err, errContradiction):
 		case err != nil:
 			s.noteSetback(err)
 		case c != nil && c.verdict == Mends:

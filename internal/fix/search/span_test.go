@@ -32,11 +32,13 @@ func TestSpansCoverEveryRelease(t *testing.T) {
 			if newest != "" {
 				tried = append(tried, newest)
 			}
-			if spans = append(spans, spans[0].split(newest, "")...); len(spans) > 1000 {
+			spans = append(spans, spans[0].split(newest, "")...)
+			if len(spans) > 1000 {
 				t.Fatalf("the search from %s through %v does not end", installed, releases)
 			}
 		}
-		if slices.SortFunc(tried, version.Compare); !slices.Equal(tried, releases) {
+		slices.SortFunc(tried, version.Compare)
+		if !slices.Equal(tried, releases) {
 			t.Fatalf("from %s it tried %v, of %v", installed, tried, releases)
 		}
 	}

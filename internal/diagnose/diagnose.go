@@ -105,6 +105,11 @@ func Run(m *machine.Machine, cache *loader.Cache, target Target, options Options
 	return d, nil
 }
 
+// TakeStock returns a diagnosis that says only what is installed, and judges nothing.
+func TakeStock(m *machine.Machine, cache *loader.Cache, target Target, options Options) (*Diagnosis, error) {
+	return prepare(m, cache, target, options)
+}
+
 // Again repeats the diagnosis on an edited machine.
 func (d *Diagnosis) Again(m *machine.Machine, options Options) (*Diagnosis, error) {
 	return Run(m, d.Cache, d.Target, options)

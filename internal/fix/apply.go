@@ -18,6 +18,8 @@ type Session struct {
 	// Diagnose looks at the target afresh, as a newly activated shell with
 	// these edits would see it.
 	Diagnose func(edits []finding.VariableEdit) (*diagnose.Diagnosis, error)
+	// TakeStock only finds out what is installed now.
+	TakeStock func() (*diagnose.Diagnosis, error)
 
 	// Edits are the variable edits in force, those of this session included.
 	Edits []finding.VariableEdit

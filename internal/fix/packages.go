@@ -17,7 +17,7 @@ import (
 // changePackages carries out a step, and has the journal keep all that it replaces.
 func (s *Session) changePackages(ctx context.Context, step Step) error {
 	// An earlier step may have changed what is installed.
-	d, err := s.Diagnose(s.Edits)
+	d, err := s.TakeStock()
 	if err != nil {
 		return err
 	}
@@ -33,7 +33,7 @@ func (s *Session) changePackages(ctx context.Context, step Step) error {
 	if err := s.install(ctx, inv, step); err != nil {
 		return err
 	}
-	if d, err = s.Diagnose(s.Edits); err != nil {
+	if d, err = s.TakeStock(); err != nil {
 		return err
 	}
 	s.entry.After = installedPackages(d.Inventory)

@@ -65,7 +65,7 @@ func (s *Session) PlanUndo() (*Undoing, error) {
 	undo := &Undoing{Entry: entry}
 	conflicts := entry.Conflicts()
 	if entry.Before != nil || entry.Prefix != "" {
-		d, err := s.Diagnose(nil)
+		d, err := s.TakeStock()
 		if err != nil {
 			return nil, err
 		}

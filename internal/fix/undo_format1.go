@@ -87,7 +87,7 @@ func (s *Session) reinstall(ctx context.Context, undo *Undoing) error {
 	if err := s.run(ctx, undo.Commands); err != nil {
 		return err
 	}
-	d, err := s.Diagnose(nil)
+	d, err := s.TakeStock()
 	if err != nil {
 		return err
 	}

@@ -80,19 +80,28 @@ func (t *transaction) look(edits []finding.VariableEdit) (*diagnose.Diagnosis, e
 	return subject.Diagnose()
 }
 
+// takeStock is far quicker than look, where only what is installed matters.
+func (t *transaction) takeStock() (*diagnose.Diagnosis, error) {
+	subject, err := check.Find(t.Question)
+	if err != nil {
+		return nil, err
+	}
+	return diagnose.TakeStock(subject.Machine, subject.View.Cache, subject.Target, subject.Options)
+}
+
 func (t *transaction) run() (report.Status, error) {
 	source := t.Question.Source
 	if source.Root != "" && !t.DryRun {
 		return 0, errors.New("with --root, `fix` only shows its plan: add --dry-run")
 	}
-	d, err := t.look(nil)
+	d, err := t.takeStock()
 	if err != nil {
 		if t.Undo && source.Kernel != "" && source.Root == "" {
 			return t.undoDeadKernel()
 		}
 		return 0, err
 	}
-	t.session = &fix.Session{Home: fix.HomeOf(d), Journal: new(journal.Journal), Progress: os.Stderr, Diagnose: t.look}
+	t.session = &fix.Session{Home: fix.HomeOf(d), Journal: new(journal.Journal), Progress: os.Stderr, Diagnose: t.look, TakeStock: t.takeStock}
 	locked, err := t.openJournal(d)
 	if err != nil {
 		return 0, err

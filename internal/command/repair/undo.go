@@ -56,7 +56,7 @@ func (t *transaction) undoDeadKernel() (report.Status, error) {
 		return 0, err
 	}
 	defer opened.Close()
-	t.session = &fix.Session{Journal: opened, Progress: os.Stderr, Diagnose: t.look}
+	t.session = &fix.Session{Journal: opened, Progress: os.Stderr, Diagnose: t.look, TakeStock: t.takeStock}
 	return t.undoLast()
 }
 

@@ -57,6 +57,14 @@ func (s *search) make(ctx context.Context, m *move) (*candidate, error) {
 	case c.verdict != SameFault:
 		c.cost = m.cost + costOfDetour
 		s.expand(c)
+	case m.first && m.span != nil && m.span.high == "":
+		// The newest release of one of a set may be behind the others, which a rule then knows to take back to it.
+		c.cost = m.cost
+		for _, f := range c.faults {
+			if f.id == m.fault {
+				s.offer(c, f, 0, proposed(c, f))
+			}
+		}
 	}
 	return c, nil
 }
@@ -110,9 +118,12 @@ func (s *search) afterRefusal(m *move) {
 	freer := *m
 	freer.weighed = false
 	freer.freedom++
-	freer.cost += costOfDetour
-	if freer.freedom == anything {
-		freer.chargeHeavy()
+	// Where a bound or a rule says what to install, the installer's answer will tell the cost.
+	if m.span != nil || m.asOf != nil {
+		freer.cost += costOfDetour
+		if freer.freedom == anything {
+			freer.chargeHeavy()
+		}
 	}
 	s.push(&freer)
 }

@@ -68,18 +68,23 @@ type move struct {
 // expand queues the moves that a candidate's faults suggest.
 func (s *search) expand(c *candidate) {
 	for i, f := range c.faults {
-		moves := slices.Concat(proposed(c, f), declared(c, f), repairs(f), s.suppliers(c, f), otherReleases(c, f))
-		for _, m := range moves {
-			m.from = c
-			m.fault = f.id
-			m.cost += c.cost + i
-			if m.conda {
-				// conda's solver changes little by itself, and takes seconds for each answer.
-				m.freedom = libraries
-			}
-			if s.permits(m) {
-				s.push(m)
-			}
+		stated := slices.Concat(proposed(c, f), declared(c, f))
+		s.offer(c, f, i, slices.Concat(stated, repairs(f), s.suppliers(c, f), otherReleases(c, f, stated != nil)))
+	}
+}
+
+// offer queues those of a fault's moves that can be made, at some more cost.
+func (s *search) offer(c *candidate, f fault, cost int, moves []*move) {
+	for _, m := range moves {
+		m.from = c
+		m.fault = f.id
+		m.cost += c.cost + cost
+		if m.conda {
+			// conda's solver changes little by itself, and takes seconds for each answer.
+			m.freedom = libraries
+		}
+		if s.permits(m) {
+			s.push(m)
 		}
 	}
 }
@@ -111,6 +116,10 @@ func (s *search) permits(m *move) bool {
 	if forced != nil {
 		m.cost += costOfDetour
 		m.freedom = anything
+	}
+	// Nothing says which of its releases the installer will take.
+	if slices.ContainsFunc(forced, func(name string) bool { return s.wants.applications[name] }) {
+		m.cost += costOfGuess
 	}
 	if removesRequired(m) {
 		m.cost += costOfGuess + costOfHeavy
@@ -209,7 +218,8 @@ func repairs(f fault) (moves []*move) {
 }
 
 // otherReleases starts a search through the releases of each package on the two sides of a fault.
-func otherReleases(c *candidate, f fault) (moves []*move) {
+// If something states which release fits, to go back through the older ones is a last resort.
+func otherReleases(c *candidate, f fault, stated bool) (moves []*move) {
 	// The further out a package is on the way to the fault, the less it has to do with it.
 	const costOfDistance = 3
 	asking := slices.DeleteFunc(slices.Clone(f.asking), func(pkg inventory.Package) bool { return hasPackage(f.lacking, pkg.Name) })
@@ -222,6 +232,11 @@ func otherReleases(c *candidate, f fault) (moves []*move) {
 			others = asking[i+1 : i+2]
 		}
 		moves = append(moves, releasesOf(pkg, f, others, costOfAsking+i*costOfDistance)...)
+	}
+	for _, m := range moves {
+		if stated && m.span != nil && m.span.high != "" {
+			m.cost += costOfGuess
+		}
 	}
 	return moves
 }

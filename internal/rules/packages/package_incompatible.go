@@ -152,6 +152,10 @@ func partnerBounds(f *rule.Facts, subject *plan.Framework) (findings []finding.F
 		found.Summary = fmt.Sprintf("%s: %s %s does not go with %s %s",
 			effect, partner.Name, partner.Version, subject.Package.Name, subject.Version)
 		found.Propose(wholeSet(f, subject))
+		// The plug-in's release is known to exist, and a new JAX may have none for this CUDA.
+		if partner.Name != subject.Name {
+			found.Propose(setOfRelease(subject, partner.Version))
+		}
 		findings = append(findings, found)
 	}
 	for _, name := range subject.AbsentPartners(f.Inventory) {
@@ -183,13 +187,16 @@ func releaseNumbers(v version.Version) version.Version { return v.Cut(v.Fields()
 
 // wholeSet installs the parts that go with the release of JAX's front package.
 func wholeSet(f *rule.Facts, subject *plan.Framework) finding.Remedy {
+	if front := f.Python.Distribution(subject.Name); front != nil {
+		return setOfRelease(subject, front.Version)
+	}
+	return setOfRelease(subject, subject.Version)
+}
+
+func setOfRelease(subject *plan.Framework, release version.Version) finding.Remedy {
 	wheel := subject.Name
-	release := subject.Version
 	if subject.UsesGPU() {
 		wheel += fmt.Sprintf("[cuda%d]", subject.CUDAVersion.Major())
-	}
-	if front := f.Python.Distribution(subject.Name); front != nil {
-		release = front.Version
 	}
 	return finding.Remedy{Packages: &finding.PackageChange{Install: []finding.Requirement{finding.Pin(wheel, release)}}}
 }

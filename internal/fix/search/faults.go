@@ -1,7 +1,6 @@
 package search
 
 import (
-	"fmt"
 	"path"
 	"slices"
 	"strings"
@@ -13,7 +12,6 @@ import (
 	"github.com/culprit/culprit/internal/inventory"
 	"github.com/culprit/culprit/internal/inventory/python"
 	"github.com/culprit/culprit/internal/plan"
-	"github.com/culprit/culprit/internal/trial"
 )
 
 // fault is something that other packages might mend.
@@ -149,62 +147,6 @@ func seenFault(d *diagnose.Diagnosis, found finding.Finding) fault {
 }
 
 func idOf(found finding.Finding) string { return string(found.Cause) + " " + path.Base(found.Culprit) }
-
-// unseenFault describes a real import's failure. It reports false for one that is the machine's, such as a lack of memory.
-func unseenFault(d *diagnose.Diagnosis, module string, outcome *trial.Outcome) (f fault, ofPackages bool) {
-	f = fault{unseen: true, id: string(outcome.Result)}
-	f.found = finding.Finding{Cause: cause.PackageIncompatible, Severity: finding.Error, Culprit: module}
-	f.found.Summary = fmt.Sprintf("`import %s` fails when it is tried: %s", module, outcome.LastWords())
-	f.found.Evidence = []finding.Evidence{}
-	f.found.Fixes = []finding.Fix{}
-	f.addFrames(d, outcome.Stack)
-	// The first exception was often only caught and worded anew.
-	for _, exception := range slices.Backward(outcome.Exceptions) {
-		f.addException(d, exception)
-	}
-	if outcome.Result != trial.Raised {
-		return f, outcome.Result == trial.Crashed
-	}
-	ofMachine := []string{"MemoryError", "PermissionError", "TimeoutError", "ConnectionError", "BlockingIOError", "KeyboardInterrupt"}
-	return f, !slices.Contains(ofMachine, outcome.Exceptions[0].Type)
-}
-
-func (f *fault) addException(d *diagnose.Diagnosis, exception trial.Exception) {
-	f.id += " " + exception.Type + " " + exception.Module + " " + exception.Name
-	if last := len(exception.Frames) - 1; exception.Kind == "" && last >= 0 {
-		f.id += " in " + exception.Frames[last].Module
-	}
-	lacker := ownerOfFile(d, exception.File)
-	if lacker == nil && exception.Kind == imports.MissingModule {
-		f.missing = exception.Module
-		f.found.Cause = cause.ModuleMissing
-	}
-	f.lacking = addPackage(f.lacking, lacker)
-	// Packages that check each other name the one that they refuse.
-	for _, word := range strings.FieldsFunc(exception.Message, isNoPartOfName) {
-		if named := d.Python.Distribution(python.Normalize(strings.Trim(word, ".-_"))); named != nil {
-			f.lacking = addPackage(f.lacking, ownerOfWheel(d, named))
-		}
-	}
-	f.addFrames(d, exception.Frames)
-}
-
-func isNoPartOfName(c rune) bool {
-	return !strings.ContainsRune("-_.", c) && (c < '0' || c > '9') && (c < 'a' || c > 'z') && (c < 'A' || c > 'Z')
-}
-
-func (f *fault) addFrames(d *diagnose.Diagnosis, frames []trial.Frame) {
-	const nearest = 3
-	for i, frame := range slices.Backward(frames) {
-		owner := ownerOfFile(d, frame.File)
-		f.asking = addPackage(f.asking, owner)
-		for _, file := range frame.Uses {
-			if used := ownerOfFile(d, file); i >= len(frames)-nearest && used != nil && (owner == nil || used.Name != owner.Name) {
-				f.lacking = addPackage(f.lacking, used)
-			}
-		}
-	}
-}
 
 func addPackage(packages []inventory.Package, pkg *inventory.Package) []inventory.Package {
 	if pkg == nil || hasPackage(packages, pkg.Name) {

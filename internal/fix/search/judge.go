@@ -35,6 +35,8 @@ type candidate struct {
 	d       *diagnose.Diagnosis
 	faults  []fault
 	verdict Verdict
+	// ofMachine has the real failures of the modules that the user named, which no package would mend.
+	ofMachine []finding.Finding
 	// required remembers what dependents returns.
 	required map[string][]dependency
 	// bettered is the candidate that was the best before this one, or nil.
@@ -82,8 +84,14 @@ func (c *candidate) hasUnseen() bool {
 }
 
 func (c *candidate) addUnseen(module string, outcome *trial.Outcome) {
-	if f, ofPackages := unseenFault(c.d, module, outcome); ofPackages && !f.among(c.faults) {
+	f := unseenFault(c.d, module, outcome)
+	switch {
+	case f.among(c.faults):
+	case !isOfMachine(c.d, module, outcome):
 		c.faults = append(c.faults, f)
+	case slices.Contains(c.d.Options.Imports, module):
+		f.found.Cause = cause.ImportFailed
+		c.ofMachine = append(c.ofMachine, f.found)
 	}
 }
 

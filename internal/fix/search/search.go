@@ -109,7 +109,7 @@ func (s *Searcher) Run(ctx context.Context, d *diagnose.Diagnosis) (Result, erro
 	if err != nil {
 		return Result{}, err
 	}
-	result := Result{Disproved: run.disproved}
+	result := Result{Disproved: run.disproved, Unseen: run.root.ofMachine}
 	if len(run.root.faults) == 0 {
 		return result, nil
 	}
@@ -135,6 +135,7 @@ func (s *Searcher) Run(ctx context.Context, d *diagnose.Diagnosis) (Result, erro
 			result.Step.Alternative = run.otherWay(ctx)
 		}
 	}
+	result.Unseen = last.ofMachine
 	for _, f := range last.faults {
 		if f.unseen {
 			result.Unseen = append(result.Unseen, f.found)

@@ -217,6 +217,12 @@ def files_used(frame, line):
     return [name for name in files if name]
 
 
+def file_running(frame):
+    """Cython names the source that a module was built from, which is not on this machine."""
+    name = frame.f_code.co_filename
+    return name if os.path.exists(name) else frame.f_globals.get("__file__") or name
+
+
 def frames_of(error):
     calls, trace = [], error.__traceback__
     while trace is not None:
@@ -225,7 +231,7 @@ def frames_of(error):
         trace = trace.tb_next
     calls = calls[:60] + calls[60:][-60:]
     frames = [
-        dict(Module=frame.f_globals.get("__name__"), File=frame.f_code.co_filename, Line=line, Function=frame.f_code.co_name)
+        dict(Module=frame.f_globals.get("__name__"), File=file_running(frame), Line=line, Function=frame.f_code.co_name)
         for frame, line in calls
     ]
     if frames:

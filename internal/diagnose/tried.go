@@ -23,6 +23,25 @@ type Tried struct {
 	Imported, Worked []string
 	// Open has what the trials themselves could not tell.
 	Open []finding.Question
+	// FailedWork has the GPU work that packages are to blame for. Only repeating it can prove other releases.
+	FailedWork []FailedWork
+}
+
+// FailedWork is a trial, with the finding that explains its failure.
+type FailedWork struct {
+	Trial   trial.Trial
+	Finding finding.Finding
+}
+
+// MendedIn names the first trial that failed, and that has passed in later ones. It is "" if there is none.
+func (t *Tried) MendedIn(later *Tried) string {
+	for _, before := range t.Trials {
+		passed := func(after Trial) bool { return after.Action == before.Action && after.Result == trial.Passed }
+		if before.Result != trial.Untried && !passed(before) && slices.ContainsFunc(later.Trials, passed) {
+			return before.Action
+		}
+	}
+	return ""
 }
 
 // Trial is the record of one.

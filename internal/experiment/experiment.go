@@ -14,6 +14,7 @@ import (
 	"github.com/culprit/culprit/internal/cause"
 	"github.com/culprit/culprit/internal/diagnose"
 	"github.com/culprit/culprit/internal/finding"
+	"github.com/culprit/culprit/internal/machine"
 	"github.com/culprit/culprit/internal/plan"
 	"github.com/culprit/culprit/internal/probe"
 	"github.com/culprit/culprit/internal/trial"
@@ -29,6 +30,17 @@ type Options struct {
 	AtOnce int
 	// Progress is told what is being tried, and "" at the end.
 	Progress func(text string)
+
+	// driverStates waits for the driver's answer, once it has been asked.
+	driverStates func() probe.States
+}
+
+// AskingDriver has the driver asked for its states at once, which then takes no time from the trials.
+func (o Options) AskingDriver(m *machine.Machine) *Options {
+	if child, err := probe.FindChild(); err == nil && o.driverStates == nil {
+		o.driverStates = probe.AskDriver(child, m.Environ())
+	}
+	return &o
 }
 
 // attempt is a trial, with what it is for.
@@ -120,11 +132,11 @@ func (e *experiment) giveUp() {
 
 // askDriver reports whether there is a GPU. It comes before the trials, whose memory would otherwise count as another program's.
 func (e *experiment) askDriver() (hasGPU bool) {
-	child, err := probe.FindChild()
-	if err != nil {
+	wait := e.AskingDriver(e.d.Machine).driverStates
+	if wait == nil {
 		return e.d.LocalGPU()
 	}
-	states := probe.AskDriver(child, e.d.Machine.Environ())()
+	states := wait()
 	noDevice := func(found finding.Finding) bool { return found.Cause == cause.NoDevice }
 	if i := slices.IndexFunc(e.d.Findings, noDevice); i >= 0 && len(states) > 0 {
 		e.refute(e.d.Findings[i])

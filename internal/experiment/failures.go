@@ -183,6 +183,9 @@ func (e *experiment) blamePackages(alike []failure, telling []string) {
 		blameFixedLimits(found)
 	}
 	e.report(found, alike, severity)
+	if f.work != nil && f.now.Imported == len(f.trial.Imports) {
+		e.tried.FailedWork = append(e.tried.FailedWork, diagnose.FailedWork{Trial: e.trialOf(f.attempt), Finding: *found})
+	}
 }
 
 // report adds a finding of the trials' own. Its summary has only the reason so far.

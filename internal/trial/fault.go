@@ -43,7 +43,11 @@ func (o *Outcome) Fault() *imports.Fault {
 		fault.Message = root.Message
 	}
 	for _, frame := range o.Frames() {
-		fault.Chain = append(fault.Chain, imports.Place{Module: frame.Module, File: frame.File, Line: frame.Line})
+		// A module's own __getattr__ only refuses the name that its caller asked for.
+		refuses := root.Kind == imports.MissingName && frame.Function == "__getattr__" && frame.File == root.File
+		if !refuses && path.Base(frame.File) != workFile {
+			fault.Chain = append(fault.Chain, imports.Place{Module: frame.Module, File: frame.File, Line: frame.Line})
+		}
 	}
 	return fault
 }

@@ -119,6 +119,9 @@ func Diagnose(q Question) (*diagnose.Diagnosis, *view.View, error) {
 	if err != nil {
 		return nil, nil, err
 	}
+	if q.Try != nil {
+		q.Try = q.Try.AskingDriver(subject.Machine)
+	}
 	d, err := subject.Diagnose()
 	if err == nil {
 		err = q.MakeTrials(d)

@@ -166,6 +166,9 @@ func (t *transaction) finish(first, last *diagnose.Diagnosis, plan *fix.Plan) (r
 	if err != nil {
 		return t.giveUp(first, err)
 	}
+	if t.tried != nil {
+		verified.Mended = cmp.Or(verified.Mended, t.tried.MendedIn(last.Options.Tried))
+	}
 	t.result.Applied = true
 	return t.conclude(last, plan, verified)
 }

@@ -18,6 +18,8 @@ type Fix struct {
 	Applied bool       `json:"applied"`
 	// Tried has the changes of packages that were staged and judged, in order.
 	Tried []search.Candidate `json:"tried,omitempty"`
+	// Unsettled are the places where a project's files would still bring a fault back.
+	Unsettled []fix.Unsettled `json:"unsettled,omitempty"`
 	// Undone describes what was taken back.
 	Undone []string `json:"undone,omitempty"`
 	// Failure says why a fix was refused or rolled back, or an undo refused or incomplete.

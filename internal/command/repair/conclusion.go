@@ -53,7 +53,8 @@ func (t *transaction) conclude(activated *diagnose.Diagnosis, plan *fix.Plan, ve
 	t.Printer.Paragraph(strings.Join(slices.Concat(verified.Untried, t.explainSearch(), []string{outcome}), " "))
 	if t.result.Applied {
 		t.sayWhatIsHeld()
-		t.Printer.Unsettled(fix.UnsettledBy(now.Inventory, t.result.Steps))
+		t.result.Unsettled = fix.UnsettledBy(now.Inventory, t.result.Steps)
+		t.Printer.Unsettled(t.result.Unsettled)
 	}
 	if t.session.Edits != nil {
 		t.Printer.Paragraph(t.session.Home.Scope())

@@ -219,7 +219,9 @@ func Harms(before, after *diagnose.Diagnosis) bool {
 		if outcome.Failed == nil {
 			continue
 		}
-		if worked[outcome.ID()] || (outcome.Stage.When == plan.Scan && before.Survey.Loaded[outcome.Framework.Code[0]]) {
+		// There is no survey of an interpreter that did not start.
+		loaded := outcome.Stage.When == plan.Scan && before.Survey != nil && before.Survey.Loaded[outcome.Framework.Code[0]]
+		if worked[outcome.ID()] || loaded {
 			return true
 		}
 	}

@@ -18,6 +18,19 @@ import (
 //go:embed subjects.txt
 var subjects string
 
+// subjectsAmong returns the lines of subjects.txt for a list of names, or all of them for "".
+func subjectsAmong(names string) (lines []string) {
+	for _, line := range strings.Split(strings.TrimSpace(subjects), "\n")[1:] {
+		if name, _, _ := strings.Cut(line, " "); names == "" || slices.Contains(strings.Split(names, ","), name) {
+			lines = append(lines, line)
+		}
+	}
+	if lines == nil {
+		log.Fatal("subjects.txt has none of ", names)
+	}
+	return lines
+}
+
 func pick[T any](random *rand.Rand, from []T) T { return from[random.IntN(len(from))] }
 
 var errHarmless = errors.New("the import still works")
@@ -30,7 +43,7 @@ func (l lab) broken(number int, tool, dir string, variables ...string) *environm
 		log.Fatal("too few environments break")
 	}
 	random := l.random(number)
-	line := pick(random, strings.Split(strings.TrimSpace(subjects), "\n")[1:])
+	line := pick(random, l.subjects)
 	e := &environment{culprit: l.culprit, tool: tool, dir: dir, variables: variables}
 	e.subject, e.module, _ = strings.Cut(line, " ")
 	must(errors.Join(os.RemoveAll(dir), os.MkdirAll(dir, 0o755)))

@@ -149,13 +149,19 @@ func (v *victim) suffer(mishaps int, tally *crashTally) string {
 }
 
 // strike runs a command, and has a mishap befall it. The changes take a small part of a run, so most moments are drawn from
-// after the first, evenly on a logarithmic scale.
+// after the journal is begun or a package first moves, evenly on a logarithmic scale.
 func (v *victim) strike(kind mishap, command []string, begun func() bool, usual timing) {
-	const soonest = 100 * time.Microsecond
-	delay := time.Duration(float64(soonest) * math.Pow(float64(max(usual.changing, soonest))/float64(soonest), v.random.Float64()))
-	if v.random.IntN(4) == 0 {
+	var delay time.Duration
+	switch v.random.IntN(4) {
+	case 0:
 		delay = time.Duration(v.random.Int64N(int64(usual.whole)))
 		begun = func() bool { return true }
+	case 1:
+		delay = v.momentWithin(usual.changing)
+	default:
+		delay = v.momentWithin(5 * time.Millisecond)
+		unchanged := v.packagesChanged()
+		begun = func() bool { return !v.packagesChanged().Equal(unchanged) }
 	}
 	fmt.Fprintf(&v.log, "# %s after %v\n", kind, delay)
 	v.runUntil(command, begun, func(pid int, ended <-chan struct{}) {
@@ -173,6 +179,18 @@ func (v *victim) strike(kind mishap, command []string, begun func() bool, usual 
 			v.disk.fill(kind == diskFullOfAll)
 		}
 	})
+}
+
+func (v *victim) momentWithin(longest time.Duration) time.Duration {
+	const soonest = 20 * time.Microsecond
+	return time.Duration(float64(soonest) * math.Pow(float64(max(longest, soonest))/float64(soonest), v.random.Float64()))
+}
+
+// packagesChanged returns when something last entered or left site-packages.
+func (v *victim) packagesChanged() time.Time {
+	info, err := os.Stat(v.prefix() + "/lib/python3.12/site-packages")
+	must(err)
+	return info.ModTime()
 }
 
 // runUntil runs a command until it and its children have ended. It calls disturb, unless that is nil, once begun is true.

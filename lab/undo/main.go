@@ -25,7 +25,9 @@ type lab struct {
 	// dir gets the environments, one at a time, and the output of each that fails.
 	dir   string
 	tools []string
-	seed  uint64
+	// subjects are packages, each with the module to import from it.
+	subjects []string
+	seed     uint64
 	// first is the number of the first environment to try.
 	first, count int
 }
@@ -50,7 +52,7 @@ func main() {
 	log.SetFlags(0)
 	runs := map[string]func(lab) bool{"crash": lab.crash, "mend": lab.mend}
 	if len(os.Args) < 2 || runs[os.Args[1]] == nil {
-		log.Fatal("usage: undo crash|mend [-culprit FILE] [-dir DIR] [-tools LIST] [-seed N] [-first N] [-count N]")
+		log.Fatal("usage: undo crash|mend [-culprit FILE] [-dir DIR] [-tools LIST] [-only LIST] [-seed N] [-first N] [-count N]")
 	}
 	if again := inNamespace(os.Args[1:]...); again != nil {
 		again.Stdout = os.Stdout
@@ -67,12 +69,14 @@ func main() {
 	flags.IntVar(&l.first, "first", 0, "the number of the first environment")
 	flags.IntVar(&l.count, "count", 20, "how many mishaps, or how many broken environments")
 	tools := flags.String("tools", "pip,uv", "who makes the environments, in turn")
+	only := flags.String("only", "", "keep to these packages, with commas")
 	_ = flags.Parse(os.Args[2:]) // It exits on an error.
 	found, err := exec.LookPath(l.culprit)
 	must(err)
 	// Commands run in the environment's folder.
 	l.culprit, err = filepath.Abs(found)
 	must(err)
+	l.subjects = subjectsAmong(*only)
 	l.tools = strings.Split(*tools, ",")
 	must(os.MkdirAll(l.dir, 0o755))
 	if !runs[os.Args[1]](l) {

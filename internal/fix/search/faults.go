@@ -73,17 +73,20 @@ func (f *fault) among(others []fault) bool {
 func (s *search) faultsIn(d *diagnose.Diagnosis) (faults []fault) {
 	for _, found := range d.Findings {
 		proposes := slices.ContainsFunc(found.Remedies, func(r finding.Remedy) bool { return r.Searchable || (r.Packages != nil && !r.Packages.Julia) })
-		serious := found.Severity == finding.Error || (found.Severity == finding.Warning && s.Strict && proposes)
+		same := func(other finding.Finding) bool { return other.Same(&found) }
+		isNew := !slices.ContainsFunc(s.root.d.Findings, same)
+		// A change is not done while it leaves a package with another's files.
+		heeded := s.Strict || (isNew && found.Cause == cause.DuplicatePackages)
+		serious := found.Severity == finding.Error || (found.Severity == finding.Warning && heeded && proposes)
 		ofRelease := found.Cause.Is(cause.OfRelease) && !isOfVariant(found)
 		ofPackages := proposes || ofRelease || found.Cause == cause.ModuleMissing || isAbsent(d, found)
 		// A change of packages may need a variable to go with it.
 		ofVariables := d != s.root.d && s.Variables && slices.ContainsFunc(found.Remedies, onlyEdits)
-		same := func(other finding.Finding) bool { return other.Same(&found) }
 		switch {
 		case !serious || slices.ContainsFunc(s.disproved, same):
 		case ofPackages || ofVariables:
 			faults = append(faults, seenFault(d, found))
-		case !slices.ContainsFunc(s.root.d.Findings, same):
+		case isNew:
 			faults = append(faults, fault{found: found, id: idOf(found), beyondPackages: true})
 		}
 	}

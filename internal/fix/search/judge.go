@@ -148,7 +148,8 @@ func (s *search) isBetter(c *candidate) bool {
 	if s.best != nil {
 		best = s.best
 	}
-	fewer := len(c.faults) == 0 || len(c.faults) < len(best.faults)
+	// To take away what a package requires is no step forward, unless all then works.
+	fewer := len(c.faults) == 0 || (len(c.faults) < len(best.faults) && !c.lacksRequired())
 	return fewer && !slices.ContainsFunc(c.faults, func(f fault) bool { return !f.among(s.root.faults) })
 }
 

@@ -94,3 +94,8 @@ func breaksExtra(d *diagnose.Diagnosis, release installer.Release) bool {
 	}
 	return false
 }
+
+// lacksRequired reports whether a candidate has removed a wheel that another requires.
+func (c *candidate) lacksRequired() bool {
+	return !c.conda && slices.ContainsFunc(c.removed, func(name string) bool { return c.dependents()[name] != nil })
+}

@@ -75,7 +75,7 @@ func (b *builder) place(name string, roots []string) error {
 		// Python finds its environment from the real path of its program.
 		return linkOr(copyFile, source, target)
 	case !b.machine.IsDir(source):
-		return linkOr(os.Symlink, source, target)
+		return b.linkFile(source, target)
 	case len(folders) > 1 || thinned || b.mustBeReal(last, name):
 		return b.merge(name, folders)
 	}
@@ -84,6 +84,16 @@ func (b *builder) place(name string, roots []string) error {
 		return b.merge(name, folders)
 	}
 	return nil
+}
+
+// linkFile prefers a hard link, from which a module that resolves its own path is not led back out.
+// In a container that copies the file out of the image, so a large one gets a symbolic link.
+func (b *builder) linkFile(source, target string) error {
+	const large = 1 << 20
+	if info, err := b.machine.Stat(source); err == nil && info.Size > large && os.Symlink(machine.HostPath(source), machine.HostPath(target)) == nil {
+		return nil
+	}
+	return linkOr(os.Symlink, source, target)
 }
 
 // retarget keeps a link that leads into the environment inside the stand-in, and has one that leads out of it arrive as before.

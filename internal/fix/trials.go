@@ -48,6 +48,22 @@ func (t *Trials) Unforeseen(ctx context.Context, d *diagnose.Diagnosis) (map[str
 	return outcomes, err
 }
 
+// Settle drops a diagnosis's questions about the imports that have been seen to work.
+func (t *Trials) Settle(d *diagnose.Diagnosis) {
+	if d.Options.Tried != nil {
+		return
+	}
+	tried := &diagnose.Tried{Machine: d.Machine}
+	for _, followed := range d.Followed {
+		if outcome := t.known[keyOf(d, followed.Subject.Module)]; outcome != nil && outcome.Result == trial.Passed {
+			tried.Imported = append(tried.Imported, followed.Framework.Name)
+		}
+	}
+	if tried.Imported != nil {
+		d.Accept(tried)
+	}
+}
+
 // TrialOf returns a trial that starts as the diagnosed Python does, and has no step yet.
 func TrialOf(d *diagnose.Diagnosis) trial.Trial {
 	return trial.Trial{Machine: d.Machine, Program: d.Target.Host, Folder: d.Folder}

@@ -151,6 +151,7 @@ func (t *transaction) reportLeft(d *diagnose.Diagnosis, plan *fix.Plan) {
 // finish verifies and commits what was applied.
 func (t *transaction) finish(first, last *diagnose.Diagnosis, plan *fix.Plan) (report.Status, error) {
 	if len(t.result.Steps) == 0 {
+		t.session.Trials.Settle(last)
 		return t.conclude(last, plan, fix.Verified{})
 	}
 	if last.Has(finding.Error) && !first.Has(finding.Error) {
@@ -170,6 +171,7 @@ func (t *transaction) finish(first, last *diagnose.Diagnosis, plan *fix.Plan) (r
 		verified.Mended = cmp.Or(verified.Mended, t.tried.MendedIn(last.Options.Tried))
 	}
 	t.result.Applied = true
+	t.session.Trials.Settle(last)
 	return t.conclude(last, plan, verified)
 }
 

@@ -370,7 +370,7 @@ func (f *follower) importName(m *module, name string) value {
 		return f.externalAttribute(standard(m.name), name, "ImportError")
 	}
 	bound, isBound := m.scope.names[name]
-	if isBound && bound.maybe && bound.value == nil && f.hasSubmodule(m, name) {
+	if sub, _ := bound.value.(*module); isBound && bound.maybe && (sub == nil || sub.name != m.name+"."+name) && f.hasSubmodule(m, name) {
 		return f.maybeImport(m.name + "." + name)
 	}
 	if _, isModule := bound.value.(*module); isBound && !isModule {
@@ -429,8 +429,8 @@ func (f *follower) importAll(m *module) {
 			f.bind(name, bound.value)
 		case strings.HasPrefix(name, "__") && (!limited || known || name == "__all__" || name == "__getattr__"):
 		case !known && (limited || public), limited && !taken:
-			if _, isModule := bound.value.(*module); isModule && limited {
-				// It is likelier left out, and its name may then come to mean another module.
+			if limited && (known || isImported(bound.value)) {
+				// It is likelier left out, and its name may then come to mean something else.
 				bound.value = nil
 			}
 			importer.scope.bind(name, bound.value, false)
@@ -443,4 +443,12 @@ func (f *follower) importAll(m *module) {
 		}
 		f.bind(name, bound.value)
 	}
+}
+
+func isImported(v value) bool {
+	switch v.(type) {
+	case *module, external:
+		return true
+	}
+	return false
 }

@@ -181,7 +181,7 @@ func (w writer) writesBlindly(lines string) bool {
 func assigns(code, name string) bool {
 	for line := range strings.Lines(linesWith(code, name)) {
 		sets := containsAny(line, "."+name+" = ", "."+name+"=") && !strings.Contains(line, "self."+name)
-		if sets || (strings.Contains(line, "setattr(") && hasWord(line, name)) {
+		if sets || (strings.Contains(line, "setattr(") && containsAny(line, `"`+name+`"`, `'`+name+`'`)) {
 			return true
 		}
 	}

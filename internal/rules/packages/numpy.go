@@ -43,7 +43,7 @@ func checkNumPy(f *rule.Facts) (findings []finding.Finding) {
 			}
 			// What the import takes from other frameworks is judged with those.
 			own := f.Simulator.FrameworkOf(load.Root.Path) == o.Framework || slices.Contains(o.Framework.Code, load.Root.Path)
-			required := o.Followed.Requires(load.Root.Path) && f.Simulator.FrameworkOf(load.Root.Path) == nil
+			required := o.Followed.Requires(load.Root.Path) && (own || f.Simulator.FrameworkOf(load.Root.Path) == nil)
 			return (required || (own && o.Followed == nil)) && isUnfit(load.Root)
 		})
 		if i < 0 {

@@ -20,7 +20,7 @@ func tracesFor(m *machine.Machine, earlier *imports.Cache) *imports.Cache {
 	switch {
 	case keeps && keeper.Traces().Files == nil:
 		return keeper.Traces()
-	case ShortOfRoom():
+	case shortOfRoom():
 		return imports.Recorded(nil)
 	case keeps:
 		return keeper.Traces()
@@ -30,10 +30,11 @@ func tracesFor(m *machine.Machine, earlier *imports.Cache) *imports.Cache {
 	return new(imports.Cache)
 }
 
-// ShortOfRoom reports whether culprit's own `ulimit -v` is too low to follow imports. Such a
+// shortOfRoom reports whether culprit's own `ulimit -v` is too low to follow imports. Such a
 // limit is itself a common cause, so the native files are judged rather than risk a crash.
-func ShortOfRoom() bool {
-	const needed = 2 << 30
+func shortOfRoom() bool {
+	// Go's runtime reserves up to 1.3 GiB, and the largest imports take 0.2 GiB more.
+	const needed = 1536 << 20
 	limit := machine.OwnLimits().AddressSpace
 	return limit != 0 && limit < needed
 }
@@ -155,6 +156,9 @@ func (d *Diagnosis) follow() {
 	d.WithoutTraces = d.Options.traces.Predates()
 	if !d.WithoutTraces {
 		d.Folder = d.firstFolder()
+	} else if shortOfRoom() {
+		d.Ask("what the Python code of the imports does, since `ulimit -v` leaves culprit too little room to follow it",
+			"run culprit without that limit, and give the limit to --address-limit")
 	}
 	request := imports.Request{Folder: d.Folder, Arch: d.Simulator.Host.Runtime.Arch}
 	for _, followed := range d.Followed {

@@ -68,7 +68,15 @@ func (m *module) special(name string) (v value, is bool) {
 		return globals{m}, true
 	case "__path__":
 		return m.pathList(), m.folders != nil
-	case "__doc__", "__spec__", "__loader__", "__cached__", "__builtins__", "__class__", "__annotations__",
+	case "__spec__":
+		if m.name == "__main__" {
+			return nil, true
+		}
+		own := specOf(m.location)
+		own.name = m.name
+		own.parent = m.packageName()
+		return own, true
+	case "__doc__", "__loader__", "__cached__", "__builtins__", "__class__", "__annotations__",
 		"__dir__", "__getattribute__", "__setattr__":
 		return nil, true
 	}

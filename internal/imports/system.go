@@ -241,6 +241,10 @@ func specOf(found location) spec {
 
 func (s spec) attribute(name string) value {
 	switch {
+	case name == "name" && s.name != "":
+		return text(s.name)
+	case name == "parent" && s.name != "":
+		return text(s.parent)
 	case name == "origin" && s.file != "":
 		return text(s.file)
 	case name == "submodule_search_locations" && s.folder != "":

@@ -35,7 +35,7 @@ type (
 	match []value
 	// fileFinder is importlib's finder for one folder, and spec what a finder returns.
 	fileFinder string
-	spec       struct{ file, folder string }
+	spec       struct{ file, folder, name, parent string }
 	// pattern is a compiled regular expression.
 	pattern string
 )

@@ -140,11 +140,24 @@ func identify(inv *inventory.Inventory, plan *Plan) *Framework {
 		}
 	}
 	f.readStatedBuild(inv)
+	if f.CUDAVersion == "" && f.UsesGPU() && plan.CUDAFile != nil && plan.Extends == "" {
+		f.CUDAVersion = f.builtByCode(inv)
+	}
 	// An extension with one file for both kinds of build shows which it is by what it links.
 	if plan.Extends != "" && plan.CUDAFile != nil {
 		f.Runtime = cudaIf(f.CUDAVersion != "" || f.linksTo(inv, "libc10_cuda.so") || f.linksTo(inv, "c10_cuda.dll"))
 	}
 	return f
+}
+
+// builtByCode goes by the format of the GPU code, for a build that opens all of NVIDIA's libraries by name.
+func (f *Framework) builtByCode(inv *inventory.Inventory) version.Version {
+	for _, pattern := range f.Code {
+		if files := f.Files(inv, pattern); files != nil {
+			return builtForCUDA(inv.Open(files[0]))
+		}
+	}
+	return ""
 }
 
 // recorded returns the files on record for a pattern, as pip or uv installed them.

@@ -25,9 +25,6 @@ func notFollowed(d *diagnose.Diagnosis) string {
 
 	var particular []string
 	add := func(what string) { particular = append(particular, what) }
-	if d.WithoutTraces && diagnose.ShortOfRoom() {
-		add("Python code, for which `ulimit -v` leaves culprit too little room")
-	}
 	for _, module := range distinct(preloaders) {
 		add("how " + module + " preloads its libraries")
 	}

@@ -99,7 +99,8 @@ func (f *follower) attribute(of value, name string) value {
 
 // requiredAttribute is moduleAttribute for code that uses a name, and does not just test for it.
 func (f *follower) requiredAttribute(m *module, name string, raises external) value {
-	if f.linkTorch(m, name, raises); f.raised != nil {
+	f.linkTorch(m, name, raises)
+	if f.raised != nil {
 		return nil
 	}
 	return f.moduleAttribute(m, name, raises)

@@ -132,7 +132,8 @@ func follow(m *machine.Machine, interpreter *python.Interpreter, scanned *source
 		f := newFollower(m, interpreter, scanned, newLoader(), request)
 		f.proofs = proved
 		refuted := proved.refutations
-		if traces := f.traceAll(request.Subjects); proved.refutations == refuted || round == maxRounds {
+		traces := f.traceAll(request.Subjects)
+		if proved.refutations == refuted || round == maxRounds {
 			return traces
 		}
 	}

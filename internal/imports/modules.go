@@ -127,7 +127,11 @@ func (f *follower) locate(parent *module, name string) (location, bool) {
 	case parent == nil && !slices.Contains(f.path, f.python.Stdlib) && f.finder.inStandardLibrary(name):
 		return location{origin: fromStandardLibrary}, true
 	case parent == nil:
-		if found, ok := f.finder.find(f.path, name); ok && (found.origin != fromNamespace || f.hooks.editable[name] == "") {
+		found, ok := f.finder.find(f.path, name)
+		if ok && f.mayBeHidden(name, found) {
+			return location{origin: fromHook}, true
+		}
+		if ok && (found.origin != fromNamespace || f.hooks.editable[name] == "") {
 			return found, true
 		}
 	case parent.origin == fromStandardLibrary:

@@ -220,6 +220,8 @@ func (f *follower) missing(raises external, fault *Fault) {
 	case possiblySupplied:
 		fault.MaySupply = true
 	}
+	// The module that the user's code means may be its own, in that folder.
+	fault.MaySupply = fault.MaySupply || (f.hooks.unknownFirst && f.inUsersCode())
 	f.raise(raises, fault)
 	if fault.MaySupply {
 		f.raisedInDoubt()

@@ -87,7 +87,8 @@ func compareNames(t *testing.T, real census, asked map[string]bool) {
 		main := f.newModule("__main__", location{})
 		f.playMain(main, func() {
 			f.importSubject(real.Subject)
-			if imported := f.importModule(module); name != "" {
+			imported := f.importModule(module)
+			if name != "" {
 				f.importName(imported, name)
 			}
 		})

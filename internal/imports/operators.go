@@ -155,6 +155,9 @@ func compareItems(a, b []value) (order int, known bool) {
 }
 
 func (f *follower) contains(container, wanted value) value {
+	if container == external("sys.path") {
+		return f.isOnPath(wanted)
+	}
 	if whole, ok := container.(text); ok {
 		part, isText := wanted.(text)
 		if !isText {

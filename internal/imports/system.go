@@ -15,6 +15,10 @@ type hooks struct {
 	installers, pathChangers []*module
 	// likelyFolders are those that a path changer had at hand.
 	likelyFolders []string
+	// maybeFirst are folders that may stand at the front of sys.path, and are taken to stand at its end.
+	maybeFirst []string
+	// unknownFirst is set once the user's own code has put an unknown folder at its front.
+	unknownFirst bool
 	// editable gives the place of each package that setuptools installed as editable.
 	editable map[string]string
 	// redirects holds the modules that a finder from start-up supplies in place of any on sys.path.
@@ -104,6 +108,8 @@ func (f *follower) setModule(key, v value) {
 	case !named:
 		f.changeImportSystem("sys.meta_path")
 	case isModule && m == existing:
+	case v == nil && f.frame.file.mentions("LazyLoader(") && f.isOnDisk(string(name)):
+		// It is the real module, which importlib runs at its first use.
 	case existing != nil:
 		existing.replaced = true
 		existing.open = true
@@ -276,12 +282,36 @@ func (f *follower) addFolder(folder value, first bool) {
 	switch {
 	case !known || !path.IsAbs(name):
 		f.changeImportSystem("sys.path")
+		f.hooks.unknownFirst = f.hooks.unknownFirst || (first && f.inUsersCode())
 	case first && f.sure(f.frame.importing.scope.region):
 		f.path = slices.Insert(f.path, 0, path.Clean(name))
+	case first:
+		f.hooks.maybeFirst = append(f.hooks.maybeFirst, path.Clean(name))
+		fallthrough
 	default:
 		f.path = append(f.path, path.Clean(name))
 	}
 	f.effects++
+}
+
+func (f *follower) inUsersCode() bool {
+	file := f.frame.module.file
+	return file != "" && !isPublished(file)
+}
+
+// mayBeHidden reports whether a folder that may come first on sys.path has another module of a name.
+func (f *follower) mayBeHidden(name string, found location) bool {
+	rival, ok := f.finder.find(f.hooks.maybeFirst, name)
+	return ok && rival.origin != fromNamespace && rival.file != found.file
+}
+
+// isOnPath is `folder in sys.path`. Unseen code may have added it, but then adding it again changes little.
+func (f *follower) isOnPath(folder value) value {
+	name, known := folder.(text)
+	if !known || !path.IsAbs(string(name)) || slices.Contains(f.path, path.Clean(string(name))) {
+		return nil
+	}
+	return boolean(false)
 }
 
 func (f *follower) openLibrary(name, mode value) value {

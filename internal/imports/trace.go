@@ -57,9 +57,28 @@ func (f *follower) importSubject(name string) {
 		f.importModule(name)
 	} else if parent := f.importModule(parentName); parent != nil && f.hasSubmodule(parent, last) {
 		f.importModule(name)
-	} else {
-		f.importName(parent, last)
+	} else if parent != nil {
+		f.importNamedAttribute(parent, last)
 	}
+}
+
+// importNamedAttribute leaves a name in doubt that its module may have and of which there is no sign. Code that
+// uses a name vouches for it, but the user may have mistyped one, or named a submodule of another release.
+func (f *follower) importNamedAttribute(m *module, name string) {
+	effects := f.effects
+	v := f.importName(m, name)
+	_, bound := m.scope.names[name]
+	if v != nil || bound || f.raised != nil || f.effects != effects || m.source == nil || m.replaced || f.torch.known[name] {
+		return
+	}
+	hasName := func(extension *module) bool {
+		return f.stubHas(extension, name) || holdsText(f.nativeCode(extension), name)
+	}
+	if m.source.hasWord(name) || f.stubHas(m, name) || slices.ContainsFunc(f.extensionsOf(topOf(m.name)), hasName) {
+		return
+	}
+	f.raise("ImportError", &Fault{Kind: MissingName, Module: m.name, Name: name, File: m.file, MaySupply: true})
+	f.raisedInDoubt()
 }
 
 func (e *exception) report() *Fault {

@@ -156,6 +156,8 @@ type tracePlayer struct {
 	*stageRun
 	// preloaders lists the top-level packages that have run code that may open libraries unseen.
 	preloaders []string
+	// plannedPreloaders have a plan, which knows what they open of other wheels, but not all that they open of their own.
+	plannedPreloaders []string
 }
 
 func (p *tracePlayer) mayPreloadFor(step imports.Step) bool {
@@ -194,6 +196,9 @@ func (p *tracePlayer) play(step imports.Step) *loader.Load {
 	case step.Kind == imports.LoadExtension:
 		return p.openFollowed(step.File, p.process.Program, loader.Mode{})
 	case planned != nil:
+		if step.Kind == imports.LoadLibrary || step.Kind == imports.LoadUnknown {
+			p.plannedPreloaders = append(p.plannedPreloaders, planned.Name)
+		}
 	case step.Kind == imports.LoadLibrary:
 		return p.openFollowed(step.File, p.caller(new(Step)), loader.Mode{Global: step.Global})
 	case step.Kind == imports.LoadUnknown:
@@ -210,8 +215,8 @@ func (p *tracePlayer) play(step imports.Step) *loader.Load {
 func (p *tracePlayer) openFollowed(name string, caller *loader.Module, mode loader.Mode) *loader.Load {
 	p.addBundled(p.process, name, p.guesses(name))
 	load := p.process.Open(name, caller, mode)
-	if load.Failed() && p.preloaders != nil && load.Failure().Kind == loader.MissingLibrary && load.Root != nil {
-		if load = p.openAmongSiblings(p.process, name, p.wheelLibraries(), 0); !load.Failed() {
+	if load.Failed() && load.Failure().Kind == loader.MissingLibrary && load.Root != nil {
+		if load = p.openAmongSiblings(p.process, name, p.mayBePreloaded(name), 0); !load.Failed() {
 			p.outcome.Preloaded = append(p.outcome.Preloaded, name)
 		}
 	}
@@ -223,14 +228,34 @@ func (p *tracePlayer) openFollowed(name string, caller *loader.Module, mode load
 	return nil
 }
 
+// mayBePreloaded gives the libraries that unseen code may have opened for a file, by their file names.
+func (p *tracePlayer) mayBePreloaded(name string) map[string][]string {
+	if p.preloaders != nil {
+		return p.wheelLibraries()
+	}
+	py := p.Inventory.Python
+	byName := map[string][]string{}
+	if owner := p.planFor(py.ModuleName(name)); owner != nil && slices.Contains(p.plannedPreloaders, owner.Name) {
+		p.addLibraries(byName, py.Provider(name))
+	}
+	return byName
+}
+
+func (t *Simulator) addLibraries(byName map[string][]string, wheel *python.Distribution) {
+	if wheel == nil {
+		return
+	}
+	for _, relative := range wheel.NativeFiles() {
+		key := t.fold(path.Base(relative))
+		byName[key] = append(byName[key], path.Join(wheel.Site, relative))
+	}
+}
+
 // findWheelLibraries gives the libraries that wheels have on record, by their file names.
 func (t *Simulator) findWheelLibraries() map[string][]string {
 	byName := map[string][]string{}
 	for _, d := range t.Inventory.Python.Distributions {
-		for _, relative := range d.NativeFiles() {
-			key := t.fold(path.Base(relative))
-			byName[key] = append(byName[key], path.Join(d.Site, relative))
-		}
+		t.addLibraries(byName, d)
 	}
 	return byName
 }

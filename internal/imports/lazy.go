@@ -53,7 +53,8 @@ func (f *follower) declaredAttribute(m *module, name string) value {
 	search := &declarationSearch{follower: f, name: name, seen: map[string]bool{}}
 	found := search.among(declared, m.packageName())
 	if found.module == "" {
-		if m.replaced && m.declared != nil && !search.mentioned && !m.source.hasWord(name) && !f.hasSubmodule(m, name) {
+		// A private name may be an attribute of the object that has taken the module's place.
+		if m.replaced && m.declared != nil && name[0] != '_' && !search.mentioned && !m.source.hasWord(name) && !f.hasSubmodule(m, name) {
 			f.missing("AttributeError", &Fault{Kind: MissingName, Module: m.name, Name: name, File: m.file})
 		}
 		return nil

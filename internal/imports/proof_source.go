@@ -114,6 +114,9 @@ func (w writer) registersOthers() bool {
 
 func (w writer) signsOfName(lacking *module, name string) (found signs) {
 	own := topOf(w.name) == topOf(lacking.name)
+	if own && lacking.replaced && w.derivesName(name) {
+		return written
+	}
 	hasName := strings.Contains(w.code, name)
 	if !own && !hasName {
 		return 0
@@ -155,6 +158,19 @@ func linesWith(code string, parts ...string) string {
 		}
 	}
 	return lines.String()
+}
+
+// derivesName reports whether the code has a class that answers for missing attributes, and tests how a name like this one ends or begins.
+func (w writer) derivesName(name string) bool {
+	if !strings.Contains(w.code, "def __getattr__(self") {
+		return false
+	}
+	for i := range len(name) - 1 {
+		if containsAny(w.code, `name.endswith("`+name[i:]+`")`, `name.startswith("`+name[:i+2]+`")`) {
+			return true
+		}
+	}
+	return false
 }
 
 // aimsAt reports whether some of the code's lines set computed names on a module, by any name that it has for it.

@@ -69,7 +69,8 @@ type move struct {
 func (s *search) expand(c *candidate) {
 	for i, f := range c.faults {
 		stated := slices.Concat(proposed(c, f), declared(c, f))
-		s.offer(c, f, i, slices.Concat(stated, repairs(f), s.hiddenDamage(c, f), s.suppliers(c, f), otherReleases(c, f, stated != nil)))
+		restoring := slices.Concat(repairs(f), s.hiddenDamage(c, f))
+		s.offer(c, f, i, slices.Concat(s.asLocked(c, f), stated, restoring, s.suppliers(c, f), otherReleases(c, f, stated != nil)))
 	}
 }
 

@@ -8,10 +8,10 @@ import (
 	"github.com/culprit/culprit/internal/cause"
 	"github.com/culprit/culprit/internal/diagnose"
 	"github.com/culprit/culprit/internal/finding"
+	"github.com/culprit/culprit/internal/gpu/nvidia"
 	"github.com/culprit/culprit/internal/imports"
 	"github.com/culprit/culprit/internal/inventory"
 	"github.com/culprit/culprit/internal/inventory/python"
-	"github.com/culprit/culprit/internal/plan"
 )
 
 // fault is something that other packages might mend.
@@ -40,7 +40,7 @@ const (
 	noWay
 )
 
-// directionOf is known where the machine is older than a package needs, or a GPU is newer than the build.
+// directionOf is known where the machine is older than a package needs, or where a build lacks a GPU that CUDA still supports.
 func directionOf(d *diagnose.Diagnosis, found finding.Finding) direction {
 	if isOfVariant(found) {
 		return noWay
@@ -48,14 +48,9 @@ func directionOf(d *diagnose.Diagnosis, found finding.Finding) direction {
 	if found.Cause.Is(cause.DecidedByDriver) || found.Cause.Is(cause.DecidedByGlibc) {
 		return onlyOlder
 	}
-	subject := plan.Find(d.Subjects, found.Culprit)
-	if !found.Cause.Is(cause.DecidedByGPU) || subject == nil || subject.CUDAVersion == "" {
-		return eitherWay
-	}
-	for _, device := range d.VisibleGPUs() {
-		if subject.CUDAVersion.Before(device.Capability.Generation().First) {
-			return onlyNewer
-		}
+	isDropped := func(device nvidia.Device) bool { return device.Capability.Generation().Last != "" }
+	if found.Cause.Is(cause.DecidedByGPU) && !slices.ContainsFunc(d.VisibleGPUs(), isDropped) {
+		return onlyNewer
 	}
 	return eitherWay
 }

@@ -141,7 +141,8 @@ func (d declarer) pinStrays() (edit remedy.ProjectEdit) {
 	return edit
 }
 
-// pixiCommands also installs, since pixi would install again whatever another has put there. It is nil for a change that pixi has no words for.
+// pixiCommands also installs, since pixi would install again whatever another has put there.
+// It is nil for a change that pixi has no words for.
 func (d declarer) pixiCommands() [][]string {
 	change := &finding.PackageChange{Index: d.change.Index}
 	for _, pkg := range d.change.Add {

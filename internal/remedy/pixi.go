@@ -130,7 +130,8 @@ func PixiSync(inv *inventory.Inventory, locked []finding.Requirement) []string {
 }
 
 func pixiCommand(inv *inventory.Inventory, verb string) []string {
-	return slices.Concat([]string{"pixi"}, strings.Fields(verb), []string{"--manifest-path", project.OfPixi(inv.Machine, inv.Conda.Dir).Dir})
+	dir := project.OfPixi(inv.Machine, inv.Conda.Dir).Dir
+	return slices.Concat([]string{"pixi"}, strings.Fields(verb), []string{"--manifest-path", dir})
 }
 
 // pixiInstall writes a command that changes the environment itself, for which pixi checks that the machine has the CUDA.

@@ -46,7 +46,8 @@ func (e ProjectEdit) Commands(p *project.Project) (commands [][]string) {
 		commands = append(commands, setup...)
 		var places [][]string
 		for _, d := range e.Add {
-			if place := placeOf(p, d, "add"); !slices.ContainsFunc(places, func(other []string) bool { return slices.Equal(other, place) }) {
+			place := placeOf(p, d, "add")
+			if !slices.ContainsFunc(places, func(other []string) bool { return slices.Equal(other, place) }) {
 				places = append(places, place)
 			}
 		}

@@ -170,7 +170,8 @@ func (e *environment) dependencies() ([]dependency, error) {
 // oldWheel returns the release that was the newest on a random day.
 func (e *environment) oldWheel(random *rand.Rand, name string) (string, error) {
 	day := fmt.Sprintf("%d-%02d-01", 2020+random.IntN(5), 1+random.IntN(12))
-	const resolve = `echo "$0" | uv pip compile - --quiet --no-deps --no-build --no-header --no-annotate --python python3.12 --exclude-newer "$1"`
+	const resolve = `echo "$0" | uv pip compile - --quiet --no-deps --no-build --no-header --no-annotate ` +
+		`--python python3.12 --exclude-newer "$1"`
 	output, err := e.run("sh", "-c", resolve, name, day)
 	_, release, _ := strings.Cut(strings.TrimSpace(output), "==")
 	return release, err

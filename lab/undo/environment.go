@@ -98,9 +98,10 @@ func (e *environment) create(release string) error {
 		wanted += "==" + release
 	}
 	write := func(name, text string) error { return os.WriteFile(filepath.Join(e.dir, name), []byte(text), 0o644) }
+	venv := []string{"python3.12", "-m", "venv", ".venv"}
 	switch e.tool {
 	case "pip":
-		return e.runAll([]string{"python3.12", "-m", "venv", ".venv"}, []string{e.python(), "-m", "pip", "install", "--only-binary=:all:", wanted})
+		return e.runAll(venv, []string{e.python(), "-m", "pip", "install", "--only-binary=:all:", wanted})
 	case "uv":
 		return e.runAll([]string{"uv", "venv", "--python", "python3.12"}, []string{"uv", "pip", "install", "--no-build", wanted})
 	case "uv-project":
@@ -108,7 +109,7 @@ func (e *environment) create(release string) error {
 	case "poetry":
 		e.variables = append(e.variables, "POETRY_INSTALLER_ONLY_BINARY=:all:", "POETRY_KEYRING_ENABLED=false")
 		manifest := strings.Replace(pyproject, ">=3.12", ">=3.12,<4", 1)
-		return cmp.Or(write("pyproject.toml", manifest), e.runAll([]string{"python3.12", "-m", "venv", ".venv"}, []string{"poetry", "add", wanted}))
+		return cmp.Or(write("pyproject.toml", manifest), e.runAll(venv, []string{"poetry", "add", wanted}))
 	case "pixi":
 		add := []string{"pixi", "add", wanted}
 		// A channel bounds old releases after the fact, and PyPI does not.
@@ -117,8 +118,8 @@ func (e *environment) create(release string) error {
 		}
 		return cmp.Or(write("pixi.toml", pixiManifest), write("names.json", "{}"), e.runAll(add))
 	}
-	return e.runAll([]string{e.tool, "create", "--yes", "--quiet", "--prefix", e.prefix(), "--override-channels", "--channel", "conda-forge",
-		"python=3.12", wanted})
+	return e.runAll([]string{e.tool, "create", "--yes", "--quiet", "--prefix", e.prefix(),
+		"--override-channels", "--channel", "conda-forge", "python=3.12", wanted})
 }
 
 // syncCommand has a project's tool make the environment what the lock file says, as the user's next command would.

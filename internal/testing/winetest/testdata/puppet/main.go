@@ -16,6 +16,9 @@ func main() {
 		}
 	case "env":
 		show(os.Getenv(args[0]))
+	case "-c":
+		// As a Python would, whose imports work.
+		fmt.Println("\x1e" + `{"Started": true, "Result": "passed"}`)
 	case "fail":
 		status, _ := strconv.ParseUint(args[0], 0, 32)
 		fmt.Println("output")

@@ -10,6 +10,8 @@ import (
 	"runtime"
 	"sync"
 	"time"
+
+	"github.com/culprit/culprit/internal/machine"
 )
 
 // Runner runs any number of trials, also side by side. They share only the bytecode that they had to compile.
@@ -30,7 +32,7 @@ func Open() (*Runner, error) {
 // Close ends whatever the trials have left running, and removes their files.
 func (r *Runner) Close() {
 	r.sweeper.sweep()
-	_ = os.RemoveAll(r.scratch) // A temporary folder that stays behind spoils no result.
+	machine.RemoveScratch(r.scratch)
 }
 
 // Run runs one trial with a runner of its own.
@@ -52,7 +54,7 @@ func (r *Runner) Run(ctx context.Context, t Trial) (*Outcome, error) {
 	if err != nil {
 		return nil, err
 	}
-	defer os.RemoveAll(dir)
+	defer machine.RemoveScratch(dir)
 	t.Patience = cmp.Or(t.Patience, DefaultPatience)
 	if t, err = hideFiles(t, dir); err != nil {
 		return nil, err

@@ -10,7 +10,6 @@ package watch
 import (
 	"fmt"
 	"os"
-	"path/filepath"
 	"runtime"
 	"slices"
 	"strings"
@@ -54,7 +53,7 @@ func Run(command Command) (*Result, error) {
 	scratch, err := os.MkdirTemp("", "culprit-")
 	if err == nil {
 		defer startSweeper(scratch).dismiss()
-		defer removeTree(scratch)
+		defer machine.RemoveScratch(scratch)
 	}
 	scratch = machine.FromHost(scratch)
 	m := withHook(command, scratch)
@@ -109,17 +108,6 @@ func Run(command Command) (*Result, error) {
 			return result, nil
 		}
 	}
-}
-
-// removeTree stands in for os.RemoveAll, which uses a call that Wine lacks.
-func removeTree(dir string) {
-	entries, _ := os.ReadDir(dir)
-	for _, entry := range entries {
-		if name := filepath.Join(dir, entry.Name()); os.Remove(name) != nil && entry.IsDir() {
-			removeTree(name)
-		}
-	}
-	_ = os.Remove(dir) // Nothing is left to do about it.
 }
 
 // Ending puts the exit status into words. Windows' loader fails with a status of its own, and prints nothing.

@@ -48,7 +48,7 @@ func (e *experiment) addWords(found *finding.Finding, f failure) {
 		found.Add("says", e.quote(f.now))
 	} else if complaint := complaintOf(f.now); complaint != "" || len(f.now.Output) == 0 {
 		found.Add("says", e.shorten(complaint))
-	} else if f.now.Result != trial.OnCPU {
+	} else if f.now.Result == trial.Exited || f.now.Result == trial.Hung {
 		found.Add("says", e.shorten(f.now.Output[len(f.now.Output)-1]))
 	}
 }

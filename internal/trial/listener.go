@@ -27,13 +27,19 @@ type listener struct {
 	streams []*lineWriter
 	// stack matches a line of the stacks that Python's faulthandler prints.
 	stack *regexp.Regexp
+	// juliaCrash matches the line with which Julia reports a fatal signal, and nativeCall the calls in libraries that follow.
+	juliaCrash, nativeCall *regexp.Regexp
+	// inJuliaCrash is set from that line until the first call that has source code.
+	inJuliaCrash bool
 }
 
 func newListener() *listener {
 	return &listener{
-		progress: make(chan struct{}, 1),
-		finished: make(chan struct{}),
-		stack:    regexp.MustCompile(`^  File "([^<].*)", line (\d+) in `),
+		progress:   make(chan struct{}, 1),
+		finished:   make(chan struct{}),
+		stack:      regexp.MustCompile(`^  File "([^<].*)", line (\d+) in `),
+		juliaCrash: regexp.MustCompile(`^(\[\d+\] )?signal \(?\d+`),
+		nativeCall: regexp.MustCompile(` at (/.*) \(unknown line\)$`),
 	}
 }
 
@@ -84,9 +90,23 @@ func (l *listener) merge(report string) {
 func (l *listener) readOutput(line string) {
 	const mostLines, longestLine = 40, 2000
 	line = strings.TrimSpace(line)
-	// The native stacks of PyTorch and XLA would crowd out the reason, which comes before them.
-	if line != "" && !strings.HasPrefix(line, "frame #") && !strings.HasPrefix(line, "@ ") {
+	l.readJuliaCrash(line)
+	// The native stacks of PyTorch, XLA and Julia would crowd out the reason, which comes before them.
+	if line != "" && !strings.HasPrefix(line, "frame #") && !strings.HasPrefix(line, "@ ") && l.seen.Crash == nil {
 		l.seen.Output = append(l.seen.Output[max(0, len(l.seen.Output)-mostLines+1):], line[:min(len(line), longestLine)])
+	}
+}
+
+func (l *listener) readJuliaCrash(line string) {
+	switch {
+	case l.juliaCrash.MatchString(line):
+		l.seen.Crash = new(Crash)
+		l.inJuliaCrash = true
+	case !l.inJuliaCrash || l.seen.Crash == nil, strings.HasPrefix(line, "in expression"), strings.HasPrefix(line, "unknown function"):
+	case l.nativeCall.MatchString(line):
+		l.seen.Crash.Files = append(l.seen.Crash.Files, l.nativeCall.FindStringSubmatch(line)[1])
+	default:
+		l.inJuliaCrash = false
 	}
 }
 

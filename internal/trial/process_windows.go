@@ -48,8 +48,10 @@ func (g group) kill() {
 }
 
 func endingOf(state *os.ProcessState) (Result, string) {
-	const firstException = 0xC0000000
+	const aborted, firstException = 3, 0xC0000000
 	switch status := windows.NTStatus(state.ExitCode()); {
+	case status == aborted:
+		return Crashed, "an abort"
 	case status == windows.STATUS_ACCESS_VIOLATION:
 		return Crashed, "an access violation"
 	case status == windows.STATUS_ILLEGAL_INSTRUCTION:

@@ -112,6 +112,20 @@ func TestBytecodeIsUsedAndNotWritten(t *testing.T) {
 	}
 }
 
+func TestJuliaCrashNamesItsLibraries(t *testing.T) {
+	l := newListener()
+	fmt.Fprint(l.output(), `
+[41] signal (11.1): Segmentation fault
+in expression starting at none:1
+read_nowhere at /depot/lib/libcrash.so (unknown line)
+__init__ at /project/src/Picky.jl:4
+_start at /julia/bin/julia (unknown line)
+`)
+	if crash := l.outcome().Crash; crash == nil || fmt.Sprint(crash.Files) != "[/depot/lib/libcrash.so]" {
+		t.Errorf("the crash is in %v", crash)
+	}
+}
+
 func FuzzListener(f *testing.F) {
 	f.Add("\x1e{\"Started\":true}\nTimeout (most recent call first):\n  File \"a.py\", line 2 in f\n", "words")
 	f.Add("\x1e{\"Result\":\"raised\",\"Exceptions\":[{\"Type\":\"E\",\"Frames\":[{\"File\":\"a\"}]}]}\n\x1e{\"Result\":\"passed\"}", "")

@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"runtime"
 	"slices"
 	"strings"
 )
@@ -46,35 +47,69 @@ type scorer struct {
 	only []string
 }
 
-func (s scorer) score(dir string) error {
+// scored is one environment, and culprit's verdict on it.
+type scored struct {
+	dir     string
+	record  *record
+	verdict *verdict
+	err     error
+	done    chan struct{}
+}
+
+func (s scorer) choose(dir string) (chosen []*scored, err error) {
 	files, err := filepath.Glob(filepath.Join(dir, "*", "record.json"))
 	if err != nil || files == nil {
-		return fmt.Errorf("%s has no environments; run build first", dir)
+		return nil, fmt.Errorf("%s has no environments; run build first", dir)
 	}
 	if s.healthy > 0 {
 		rand.New(rand.NewPCG(s.seed, 0)).Shuffle(len(files), func(i, j int) { files[i], files[j] = files[j], files[i] })
+	}
+	healthy := 0
+	for _, file := range files {
+		r, err := readRecord(file)
+		if err != nil {
+			return nil, err
+		}
+		if r.Truth.Error == "" {
+			healthy++
+		}
+		beyondSample := s.healthy > 0 && healthy > s.healthy && r.Truth.Error == ""
+		if !beyondSample && (len(s.only) == 0 || slices.Contains(s.only, filepath.Base(filepath.Dir(file)))) {
+			chosen = append(chosen, &scored{dir: filepath.Dir(file), record: r, done: make(chan struct{})})
+		}
+	}
+	return chosen, nil
+}
+
+func (s scorer) score(dir string) error {
+	chosen, err := s.choose(dir)
+	if err != nil {
+		return err
 	}
 	var flags []string
 	if s.try {
 		flags = []string{"--try"}
 	}
+	slots := make(chan struct{}, max(runtime.NumCPU(), 4))
+	for _, e := range chosen {
+		go func() {
+			slots <- struct{}{}
+			e.verdict, e.err = check(s.culprit, e.dir, e.record, flags...)
+			<-slots
+			close(e.done)
+		}()
+	}
 	t := tally{disagreements: map[string]int{}}
-	for _, file := range files {
-		r, err := readRecord(file)
-		if err != nil {
-			return err
+	for _, e := range chosen {
+		<-e.done
+		if e.err != nil {
+			fmt.Printf("%s: %v\n", e.dir, e.err)
+			e.verdict = &verdict{status: 2}
 		}
-		sampleIsFull := s.healthy > 0 && t.healthy == s.healthy && r.Truth.Error == ""
-		if sampleIsFull || (len(s.only) > 0 && !slices.Contains(s.only, filepath.Base(filepath.Dir(file)))) {
-			continue
-		}
-		v, err := check(s.culprit, filepath.Dir(file), r, flags...)
-		if err != nil {
-			return fmt.Errorf("%s: %w", file, err)
-		}
-		if miss := t.add(r, v); miss != "" {
-			fmt.Printf("%s: %s, status %d: import %s, %s %v\n", filepath.Dir(file), miss, v.status, r.Subject.Module, r.Change, r.AtFault)
-			fmt.Printf("  Python:  %.200q\n  culprit: %.300s\n", r.Truth.Error, fmt.Sprint(v.Findings))
+		r := e.record
+		if miss := t.add(r, e.verdict); miss != "" {
+			fmt.Printf("%s: %s, status %d: import %s, %s %v\n", e.dir, miss, e.verdict.status, r.Subject.Module, r.Change, r.AtFault)
+			fmt.Printf("  Python:  %.200q\n  culprit: %.300s\n", r.Truth.Error, fmt.Sprint(e.verdict.Findings))
 		}
 	}
 	fmt.Printf("%d healthy: %d with a false error, %d with an error about GPU work, %d with status 0\n",

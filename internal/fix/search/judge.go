@@ -231,7 +231,10 @@ func (s *search) importStaged(ctx context.Context, c *candidate, processes [][]s
 	for _, outcome := range outcomes {
 		movePathsIn(outcome, standIn, prefix)
 	}
-	return outcomes, err
+	if err != nil {
+		return nil, err
+	}
+	return outcomes, s.repeatWork(ctx, c, base)
 }
 
 // movePaths rewrites each path in a list of them that is a folder or lies in it.

@@ -77,7 +77,7 @@ func variableChanges(m *machine.Machine, words string) (changes []change) {
 		c := change{kind: unsetVariable, name: name, edit: &finding.VariableEdit{Name: name}}
 		c.Risky = isAmong(locators, name)
 		switch {
-		case mentions(words, name), mentions(words, m.Getenv(name)):
+		case mentionsVariable(words, name, m.Getenv(name)):
 			c.Weight = named
 		case isOfStack(name):
 			c.Weight = likely

@@ -150,10 +150,13 @@ func (e *experiment) blameSetting(f failure, result searchResult, open []failure
 		left = slices.Insert(left, 0, failure{f.attempt, result.next})
 	}
 	found := e.settingFinding(f, result, harmed)
-	if predicted := e.predictionMendedBy(result.changes); predicted != nil {
-		confirmed := e.confirm(predicted, mended, finding.Error)
+	predicted := e.predictionsMendedBy(result.changes)
+	if predicted != nil && standsFor(&predicted[0], result.changes) {
+		confirmed := e.confirm(&predicted[0], mended, finding.Error)
 		confirmed.Remedies = slices.Concat(found.Remedies, confirmed.Remedies)
 	} else {
+		// One root gives one finding. Looking was not wrong about these, so they are no disagreement.
+		e.tried.Refuted = append(e.tried.Refuted, predicted...)
 		e.report(found, mended, finding.Error)
 	}
 	return left
@@ -215,6 +218,11 @@ func (e *experiment) confirm(predicted *finding.Finding, failures []failure, sev
 		i = len(e.tried.Confirmed)
 		confirmed := *predicted
 		confirmed.Evidence = slices.DeleteFunc(slices.Clone(predicted.Evidence), func(line finding.Evidence) bool { return line.Label == "unproved" })
+		if e.d.BreaksAt(confirmed, plan.Fallback) && failures[0].now.Result != trial.OnCPU {
+			// Looking expected it to carry on with the CPU.
+			confirmed.Summary = failures[0].effect() + ": " + confirmed.Cause.Entry().Title
+			confirmed.Breaks = []string{failures[0].effect()}
+		}
 		confirmed.Add("ran", failures[0].effect()+": "+e.quote(failures[0].now))
 		e.tried.Confirmed = append(e.tried.Confirmed, confirmed)
 	}

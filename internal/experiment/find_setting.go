@@ -136,6 +136,11 @@ func (r *repeater) changeWhatIsNeeded(all, telling []change) (result searchResul
 	return result
 }
 
+// mentionsVariable reports whether a message has a variable's name or its value. A short value counts only in quotes.
+func mentionsVariable(words, name, value string) bool {
+	return mentions(words, name) || mentions(words, value) || mentions(words, "'"+value+"'") || mentions(words, `"`+value+`"`)
+}
+
 // mentions passes over texts so short that they turn up in a message by chance.
 func mentions(words, text string) bool {
 	const longEnough = 5

@@ -62,10 +62,16 @@ func (r *repeater) refine(changes []change, i int) change {
 	if whole.kind == unsetVariable && !r.secrets.mayShow(whole.name) {
 		return whole
 	}
+	others := slices.Delete(slices.Clone(changes), i, i+1)
+	if whole.kind == unsetVariable {
+		if c, found := r.corrected(whole.name, others); found {
+			return c
+		}
+	}
 	d := r.divide(whole)
 	needed := d.parts
 	if len(d.parts) > 1 {
-		s := r.searchParts(d, slices.Delete(slices.Clone(changes), i, i+1))
+		s := r.searchParts(d, others)
 		needed = pick(d.parts, s.Narrow(s.All()))
 	}
 	switch {

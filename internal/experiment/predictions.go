@@ -106,24 +106,28 @@ func (e *experiment) failsElsewhere(f failure) bool {
 	})
 }
 
-// predictionMendedBy returns the first finding of the model's that some changes do away with, or nil.
-func (e *experiment) predictionMendedBy(changes []change) *finding.Finding {
+// predictionsMendedBy returns the findings of the model's that some changes do away with.
+func (e *experiment) predictionsMendedBy(changes []change) (mended []finding.Finding) {
 	after := e.d
 	if edits := editsOf(changes); edits != nil {
 		if again, err := e.d.Again(e.d.Machine.WithEnv(fix.Variables(e.d.Machine, edits)), e.d.Options); err == nil {
 			after = again
 		}
 	}
-	for i := range e.d.Findings {
-		found := &e.d.Findings[i]
-		gone := !slices.ContainsFunc(after.Findings, func(other finding.Finding) bool { return other.Same(found) })
-		blamed := len(changes) == 1 && changes[0].blames(found)
-		// One finding of the model's cannot stand for two settings. The driver's states are in no repeated diagnosis.
-		if found.Severity != finding.Note && len(changes) == 1 && (blamed || (gone && !slices.ContainsFunc(e.states, sameAs(found)))) {
-			return found
+	for _, found := range e.d.Findings {
+		// The driver's states are in no repeated diagnosis.
+		gone := !slices.ContainsFunc(after.Findings, sameAs(&found)) && !slices.ContainsFunc(e.states, sameAs(&found))
+		blamed := slices.ContainsFunc(changes, func(c change) bool { return c.blames(&found) })
+		if found.Severity != finding.Note && (gone || blamed) {
+			mended = append(mended, found)
 		}
 	}
-	return nil
+	return mended
+}
+
+// standsFor reports whether a finding of the model's says all that a search has found. It cannot stand for two settings, or another.
+func standsFor(found *finding.Finding, changes []change) bool {
+	return len(changes) == 1 && (found.Cause != cause.HarmfulSetting || found.Culprit == changes[0].name)
 }
 
 func sameAs(found *finding.Finding) func(finding.Finding) bool {

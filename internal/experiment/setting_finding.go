@@ -47,6 +47,10 @@ func (e *experiment) settingFinding(f failure, result searchResult, harmed []str
 	if kind := all[0].kind; len(all) == 1 && (kind == importFirst || kind == importLast) {
 		found.Cause = cause.LoadOrder
 	}
+	if module := e.moduleHiddenBy(found.Culprit); module != "" && len(all) == 1 && all[0].kind == hideFiles {
+		found.Cause = cause.ModuleShadowed
+		found.Summary += ", which hides the module " + module
+	}
 	found.Add("says", e.quote(f.now))
 	found.Add("crashes", e.crashedIn(f.now.Crash))
 	mend := e.remedyOf(result.changes)
@@ -65,6 +69,21 @@ func (e *experiment) settingFinding(f failure, result searchResult, harmed []str
 	}
 	found.Propose(mend)
 	return found
+}
+
+// moduleHiddenBy returns the name that a file of the user's shares with a module of Python's or of a package's, or "".
+func (e *experiment) moduleHiddenBy(file string) string {
+	py := e.d.Python
+	module := strings.TrimSuffix(path.Base(file), ".py")
+	if py == nil || strings.ContainsAny(module, ".*?[") {
+		return ""
+	}
+	for _, folder := range []string{py.Stdlib, py.Site} {
+		if e.d.Machine.Exists(folder+"/"+module+".py") || e.d.Machine.Exists(folder+"/"+module+"/__init__.py") {
+			return module
+		}
+	}
+	return ""
 }
 
 func (c change) culprit() string {
@@ -211,7 +230,7 @@ func (e *experiment) remedyOf(changes []change) finding.Remedy {
 		case c.kind == skipStartupFile:
 			rename(c.name)
 		case c.kind == raiseLimit:
-			advise("change the limit", shell.Run(c.limit.Command()...))
+			advise("set the limit on "+c.limit.What+" to "+c.limit.Usual, shell.Run(c.limit.Command()...))
 		case c.kind == importFirst:
 			advise("import " + c.name + " first")
 		case c.kind == importLast:

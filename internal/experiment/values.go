@@ -2,9 +2,11 @@ package experiment
 
 import (
 	"cmp"
+	"math"
 	"path"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/culprit/culprit/internal/experiment/search"
@@ -37,6 +39,51 @@ func (r *repeater) betterValue(name string) (c change, found bool) {
 		}
 	}
 	return change{}, false
+}
+
+// corrected keeps what the user meant by a value that the failure complains of, if another spelling of it works.
+func (r *repeater) corrected(name string, others []change) (c change, found bool) {
+	old := r.d.Machine.Getenv(name)
+	words := wordsOf(r.failure.now)
+	if !mentionsVariable(words, name, old) {
+		return change{}, false
+	}
+	values := respellings(old)
+	// An offered value that has little in common with the old one would be an arbitrary choice.
+	for _, offered := range offeredValues(r.secrets.remove(words), name, old) {
+		inOffered, inOld := typo.Difference(strings.ToLower(offered), strings.ToLower(old))
+		if offered != old && max(len(inOffered), len(inOld)) <= len(old)/3 {
+			values = append(values, offered)
+			break
+		}
+	}
+	for _, value := range values {
+		if c := assignment(name, value); r.try(append(slices.Clone(others), c)) == search.Works {
+			return c, true
+		}
+	}
+	return change{}, false
+}
+
+// respellings writes a switch, a share, a size or a list in the form that most programs read.
+func respellings(value string) []string {
+	quantity := regexp.MustCompile(`^(?i)(\d{1,6}(?:\.\d+)?) ?(%|[KMGT])(?:i?B)?$`).FindStringSubmatch(value)
+	switch {
+	case isAmong("true yes on", strings.ToLower(value)):
+		return []string{"1"}
+	case isAmong("false no off", strings.ToLower(value)):
+		return []string{"0"}
+	case quantity != nil:
+		number, _ := strconv.ParseFloat(quantity[1], 64) // The pattern admits only numbers.
+		if quantity[2] == "%" {
+			return []string{strconv.FormatFloat(number/100, 'f', -1, 32)}
+		}
+		unit := math.Pow(1024, float64(strings.Index(" KMGT", strings.ToUpper(quantity[2]))))
+		return []string{strconv.FormatFloat(number*unit, 'f', 0, 64)}
+	case strings.ContainsAny(value, "; ") && !strings.HasPrefix(value, "-"):
+		return []string{regexp.MustCompile(`[;, ]+`).ReplaceAllString(strings.TrimSpace(value), ",")}
+	}
+	return nil
 }
 
 // offeredValues returns what a message assigns to a variable, and then the choices that it lists, the nearest first.

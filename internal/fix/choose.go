@@ -41,7 +41,7 @@ func choose(d *diagnose.Diagnosis, severity finding.Severity, searchToCome bool)
 		haveEdit := false
 		for _, remedy := range append(reactivation(d, found), agreed.remedies(found)...) {
 			if remedy.Searchable && searchToCome {
-				remedy.Caveat = searchCaveat(found)
+				remedy.Caveat = searchCaveat(d, found)
 			}
 			// Remedies come gentlest first, so one edit that works is enough.
 			isEdit := remedy.Variables != nil && remedy.Packages == nil
@@ -62,11 +62,15 @@ func choose(d *diagnose.Diagnosis, severity finding.Severity, searchToCome bool)
 	}
 }
 
-func searchCaveat(found *finding.Finding) string {
-	if found.Severity == finding.Error {
-		return "`culprit fix` will search for the releases"
+func searchCaveat(d *diagnose.Diagnosis, found *finding.Finding) string {
+	command := "culprit fix"
+	if d.Options.Tried != nil {
+		command += " --try"
 	}
-	return "`culprit fix --strict` will search for the releases"
+	if found.Severity != finding.Error {
+		command += " --strict"
+	}
+	return "`" + command + "` will search for the releases"
 }
 
 // reactivation proposes the edits of an earlier fix that this shell has not picked up yet.

@@ -12,15 +12,14 @@ import (
 	"syscall"
 
 	"github.com/culprit/culprit/internal/machine"
+	"github.com/culprit/culprit/internal/plan"
 )
 
-// Cache is a folder that a framework writes to as it works.
+// Cache is a folder that a framework writes to as it works. One without a Usual place never keeps a trial from working.
 type Cache struct {
-	Variable string
+	plan.Cache
 	// Name suits a new folder for it.
 	Name string
-	// usual is where it is without the variable, or "" if that is never a place for a trial to write to.
-	usual string
 	// shared matches the files in it that every program loads, and that a trial therefore takes along.
 	shared string
 }
@@ -28,14 +27,14 @@ type Cache struct {
 // Caches lists those of the frameworks that have trials.
 func Caches() []Cache {
 	return []Cache{
-		{Variable: "TRITON_CACHE_DIR", Name: "triton", usual: "{triton}/.triton/cache", shared: "*/cuda_utils*"},
-		{Variable: "TORCHINDUCTOR_CACHE_DIR", Name: "inductor", usual: "{temp}/torchinductor_{user}", shared: "triton/*/*/cuda_utils*"},
-		{Variable: "PYTORCH_KERNEL_CACHE_PATH", Name: "torch-kernels"},
-		{Variable: "CUPY_CACHE_DIR", Name: "cupy", usual: "{home}/.cupy/kernel_cache"},
-		{Variable: "NUMBA_CACHE_DIR", Name: "numba"},
-		{Variable: "CUDA_CACHE_PATH", Name: "cuda"},
-		{Variable: "JAX_COMPILATION_CACHE_DIR", Name: "jax"},
-		{Variable: "TMPDIR", Name: "tmp"},
+		{Cache: plan.Named("triton").Caches[0], Name: "triton", shared: "*/cuda_utils*"},
+		{Cache: plan.Named("torch").Caches[0], Name: "inductor", shared: "triton/*/*/cuda_utils*"},
+		{Cache: plan.Named("cupy").Caches[0], Name: "cupy"},
+		{Cache: plan.Cache{Variable: "PYTORCH_KERNEL_CACHE_PATH"}, Name: "torch-kernels"},
+		{Cache: plan.Cache{Variable: "NUMBA_CACHE_DIR"}, Name: "numba"},
+		{Cache: plan.Cache{Variable: "CUDA_CACHE_PATH"}, Name: "cuda"},
+		{Cache: plan.Cache{Variable: "JAX_COMPILATION_CACHE_DIR"}, Name: "jax"},
+		{Cache: plan.Cache{Variable: "TMPDIR"}, Name: "tmp"},
 	}
 }
 
@@ -48,17 +47,15 @@ func (c Cache) Place(m *machine.Machine) string {
 	if current, err := user.Current(); err == nil {
 		account = current
 	}
-	home := cmp.Or(m.Home(), machine.FromHost(account.HomeDir))
-	place := strings.NewReplacer(
-		"{home}", home,
-		"{triton}", cmp.Or(m.Getenv("TRITON_HOME"), home),
-		"{temp}", tempFolder(m),
-		"{user}", cmp.Or(m.Getenv("LOGNAME"), m.Getenv("USER"), m.Getenv("USERNAME"), account.Username, "{user}"),
-	).Replace(c.usual)
-	if place == "" || strings.Contains(place, "{user}") {
+	name := cmp.Or(m.Getenv("LOGNAME"), m.Getenv("USER"), m.Getenv("USERNAME"), account.Username)
+	switch {
+	case c.Usual == "", c.Temporary && name == "":
 		return ""
+	case c.Temporary:
+		return tempFolder(m) + "/" + c.Usual + "_" + name
 	}
-	return m.Abs(place)
+	home := cmp.Or(m.Home(), machine.FromHost(account.HomeDir))
+	return m.Abs(c.UsualDir(m.WithEnv(map[string]*string{"HOME": &home})))
 }
 
 // NewPlace proposes an unused folder for a cache that may be at fault, or returns "".
@@ -94,7 +91,7 @@ func withScratchCaches(m *machine.Machine, scratch string) *machine.Machine {
 		value, set := m.LookupEnv(cache.Variable)
 		place := cache.Place(m)
 		switch {
-		case set && value == "", place == "" && cache.usual != "":
+		case set && value == "", place == "" && cache.Usual != "":
 		case cache.Variable == "TMPDIR" && set && !m.IsDir(place):
 			// Nothing makes this folder if it is missing.
 		case place == "" || canHoldCache(m, place):

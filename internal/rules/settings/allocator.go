@@ -98,7 +98,7 @@ func unmetDemand(o option, all []option) string {
 		size, err := strconv.ParseFloat(regexp.MustCompile(`^[+-]?\d+`).FindString(o.value), 64)
 		resized := slices.ContainsFunc(all, func(other option) bool { return other.name == "large_segment_size_mb" })
 		if err != nil || (0 <= size && size < usualSegment && !resized) {
-			return "a number over 20"
+			return "a number of at least 20"
 		}
 	}
 	return ""

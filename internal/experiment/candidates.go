@@ -46,7 +46,8 @@ func (e *experiment) candidates(f failure) []change {
 	changes := slices.Concat(variableChanges(t.Machine, words), e.entryChanges(t.Machine), standardValues(t), e.fileChanges(t, f))
 	for _, limit := range trial.UnusualLimits() {
 		if !limit.Fixed {
-			changes = append(changes, change{Candidate: search.Candidate{Weight: likely}, kind: raiseLimit, name: limit.Option, limit: limit})
+			candidate := search.Candidate{Weight: likely}
+			changes = append(changes, change{Candidate: candidate, kind: raiseLimit, name: limit.Option, limit: limit})
 		}
 	}
 	if f.work != nil {
@@ -224,8 +225,9 @@ func (e *experiment) orderChanges(f failure) (changes []change) {
 	}
 	for _, other := range e.attempts {
 		name := other.subject.Name
-		if other.subject.Marker != "" && other.subject.Extends == "" && !other.subject.Incidental && other.work == nil &&
-			other.outcome.Result == trial.Passed && slices.Equal(other.trial.Imports, []string{name}) && !slices.Contains(f.trial.Imports, name) {
+		isFramework := other.subject.Marker != "" && other.subject.Extends == "" && !other.subject.Incidental
+		importsAlone := other.work == nil && other.outcome.Result == trial.Passed && slices.Equal(other.trial.Imports, []string{name})
+		if isFramework && importsAlone && !slices.Contains(f.trial.Imports, name) {
 			changes = append(changes, change{Candidate: candidate, kind: importFirst, name: name})
 		}
 	}

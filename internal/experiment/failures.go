@@ -217,7 +217,8 @@ func (e *experiment) confirm(predicted *finding.Finding, failures []failure, sev
 	if i < 0 {
 		i = len(e.tried.Confirmed)
 		confirmed := *predicted
-		confirmed.Evidence = slices.DeleteFunc(slices.Clone(predicted.Evidence), func(line finding.Evidence) bool { return line.Label == "unproved" })
+		unproved := func(line finding.Evidence) bool { return line.Label == "unproved" }
+		confirmed.Evidence = slices.DeleteFunc(slices.Clone(predicted.Evidence), unproved)
 		if e.d.BreaksAt(confirmed, plan.Fallback) && failures[0].now.Result != trial.OnCPU {
 			// Looking expected it to carry on with the CPU.
 			confirmed.Summary = failures[0].effect() + ": " + confirmed.Cause.Entry().Title

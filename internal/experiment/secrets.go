@@ -31,9 +31,10 @@ type secrets struct {
 func findSecrets(m *machine.Machine) *secrets {
 	// Shorter values, such as the name of a conda environment, turn up in messages by chance.
 	const longEnough = 12
+	const secretWords = `token|secret|passw|passphrase|credential|auth|cookie|key(\b|_)|_(pat|pass|pwd)\b`
 	s := &secrets{
 		machine:  m,
-		telltale: regexp.MustCompile(`(?i)token|secret|passw|passphrase|credential|auth|cookie|key(\b|_)|_(pat|pass|pwd)\b|://|[a-z0-9+]{24}`),
+		telltale: regexp.MustCompile(`(?i)` + secretWords + `|://|[a-z0-9+]{24}`),
 	}
 	for _, name := range m.Variables() {
 		if len(m.Getenv(name)) >= longEnough || s.telltale.MatchString(name) {
@@ -71,6 +72,7 @@ func (s *secrets) hide(name string) {
 // remove puts the variable's name in the place of each hidden value, and of each of its longer parts.
 func (s *secrets) remove(text string) string {
 	const shortestValue, shortestPart = 3, 16
+	separates := func(r rune) bool { return strings.ContainsRune("\n\t '\"\\/:@,;=", r) }
 	var pairs []string
 	for _, name := range s.hidden {
 		if value := s.machine.Getenv(name); len(value) >= shortestValue {
@@ -79,7 +81,7 @@ func (s *secrets) remove(text string) string {
 	}
 	for _, name := range s.hidden {
 		// Python escapes some characters as it quotes a value, and programs split theirs.
-		for part := range strings.FieldsFuncSeq(s.machine.Getenv(name), func(r rune) bool { return strings.ContainsRune("\n\t '\"\\/:@,;=", r) }) {
+		for part := range strings.FieldsFuncSeq(s.machine.Getenv(name), separates) {
 			if len(part) >= shortestPart {
 				pairs = append(pairs, part, "$"+name)
 			}

@@ -10,7 +10,9 @@ import (
 
 // BlameSettings searches for the settings behind some modules' imports that have really failed, and adds
 // a finding for each to the diagnosis. It makes no other trial, and leaves the other failures unexplained.
-func BlameSettings(ctx context.Context, d *diagnose.Diagnosis, runner *trial.Runner, failed map[string]*trial.Outcome) (found bool, err error) {
+func BlameSettings(
+	ctx context.Context, d *diagnose.Diagnosis, runner *trial.Runner, failed map[string]*trial.Outcome,
+) (found bool, err error) {
 	e := &experiment{ctx: ctx, d: d, runner: runner, secrets: findSecrets(d.Machine)}
 	e.Patience = trial.DefaultPatience
 	e.Progress = func(string) {}

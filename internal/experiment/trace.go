@@ -85,7 +85,8 @@ func (e *experiment) traceToPackages(f failure, fault *imports.Fault) *finding.F
 	x := e.d.ExamineFault(f.followed(e.d), fault)
 	if fault.Kind == imports.MissingModule || fault.Kind == imports.MissingName {
 		// Within one wheel, a name is more often missing because of a third package than through damage.
-		if found := rules.ExplainFault(e.d.Facts, x); found != nil && (found.Damage || x.OtherWheel == nil || x.OtherWheel != x.AskingWheel) {
+		withinOne := x.OtherWheel != nil && x.OtherWheel == x.AskingWheel
+		if found := rules.ExplainFault(e.d.Facts, x); found != nil && (found.Damage || !withinOne) {
 			return found
 		}
 	}
@@ -177,7 +178,8 @@ func (e *experiment) mentioned(o *trial.Outcome, raiser *python.Distribution) (w
 				continue
 			}
 			requires := func(r python.Requirement) bool { return r.Name == wheel.Name }
-			if strings.Contains(exception.Message, string(wheel.Version.Public())) || (raiser != nil && slices.ContainsFunc(raiser.Requirements(), requires)) {
+			required := raiser != nil && slices.ContainsFunc(raiser.Requirements(), requires)
+			if required || strings.Contains(exception.Message, string(wheel.Version.Public())) {
 				wheels = append(wheels, wheel)
 			}
 		}

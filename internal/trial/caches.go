@@ -135,7 +135,7 @@ func takesFiles(dir string) bool {
 	if err != nil {
 		return false
 	}
-	defer os.Remove(file.Name())
+	defer os.Remove(file.Name()) //nolint:errcheck // It was only made to see that it can be.
 	_, err = file.Write(make([]byte, 256<<10))
 	// `ulimit -f` is no fault of the folder's.
 	return errors.Join(err, file.Close()) == nil || errors.Is(err, syscall.EFBIG)

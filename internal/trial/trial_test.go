@@ -77,7 +77,7 @@ func TestHangIsToldFromSlowImport(t *testing.T) {
 }
 
 func TestOnlyWorkingCachesAreMoved(t *testing.T) {
-	trial := inPython(t, "import os; untried(os.environ['TRITON_CACHE_DIR'] + ' ' + str(os.listdir(os.environ['TRITON_CACHE_DIR'] + '/A')))")
+	trial := inPython(t, "import os; cache = os.environ['TRITON_CACHE_DIR']; untried(cache + ' ' + str(os.listdir(cache + '/A')))")
 	own := trial.Folder + "/.triton/cache"
 	if err := os.MkdirAll(own+"/A", 0o700); err != nil {
 		t.Fatal(err)
@@ -114,7 +114,7 @@ func TestBytecodeIsUsedAndNotWritten(t *testing.T) {
 
 func TestJuliaCrashNamesItsLibraries(t *testing.T) {
 	l := newListener()
-	fmt.Fprint(l.output(), `
+	_, _ = fmt.Fprint(l.output(), `
 [41] signal (11.1): Segmentation fault
 in expression starting at none:1
 read_nowhere at /depot/lib/libcrash.so (unknown line)
@@ -131,8 +131,8 @@ func FuzzListener(f *testing.F) {
 	f.Add("\x1e{\"Result\":\"raised\",\"Exceptions\":[{\"Type\":\"E\",\"Frames\":[{\"File\":\"a\"}]}]}\n\x1e{\"Result\":\"passed\"}", "")
 	f.Fuzz(func(t *testing.T, reports, output string) {
 		l := newListener()
-		fmt.Fprint(l.reports(), reports)
-		fmt.Fprint(l.output(), output)
+		_, _ = fmt.Fprint(l.reports(), reports)
+		_, _ = fmt.Fprint(l.output(), output)
 		l.end(Hung, "")
 		o := l.outcome()
 		o.LastWords()

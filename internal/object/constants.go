@@ -36,7 +36,7 @@ func (c *constants) withPrefix(from source, prefix string, locate func(machine.F
 			})
 		})
 		for data := c.data; len(data) > 0; {
-			at := bytes.Index(data, []byte(prefix))
+			at := indexByRareByte(data, prefix)
 			if at < 0 {
 				return
 			}
@@ -47,4 +47,27 @@ func (c *constants) withPrefix(from source, prefix string, locate func(machine.F
 			}
 		}
 	}
+}
+
+// indexByRareByte is bytes.Index for megabytes of text. That stops wherever the first byte
+// stands, so this starts from the byte that programs' texts have least often.
+func indexByRareByte(data []byte, text string) int {
+	const fromCommonToRare = " _etrinaoscldupm.fghbSIEATvxykNCRPLDOMFBUVwGHzWXKYjqZJQ"
+	rare := 0
+	for i := range len(text) {
+		if strings.IndexByte(fromCommonToRare, text[i]) > strings.IndexByte(fromCommonToRare, text[rare]) {
+			rare = i
+		}
+	}
+	for from := 0; from+len(text) <= len(data); from++ {
+		skipped := bytes.Index(data[from+rare:], []byte(text[rare:]))
+		if skipped < 0 {
+			break
+		}
+		from += skipped
+		if bytes.HasPrefix(data[from:], []byte(text)) {
+			return from
+		}
+	}
+	return -1
 }

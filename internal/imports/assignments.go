@@ -48,7 +48,11 @@ func (f *follower) assign(target syntax.Expr, v value) {
 	case *syntax.Attribute:
 		f.setAttribute(f.evaluate(target.Of), text(target.Name), v)
 	case *syntax.Index:
-		f.setItem(f.evaluate(target.Of), f.evaluate(target.Key), v)
+		of := f.evaluate(target.Of)
+		key := f.evaluate(target.Key)
+		if !f.addsOwnSubmodule(of, key, target) {
+			f.setItem(of, key, v)
+		}
 	}
 }
 

@@ -126,6 +126,8 @@ func (f *follower) locate(parent *module, name string) (location, bool) {
 		return location{origin: fromStandardLibrary}, true
 	case parent == nil && !slices.Contains(f.path, f.python.Stdlib) && f.finder.inStandardLibrary(name):
 		return location{origin: fromStandardLibrary}, true
+	case parent == nil && slices.Contains(f.hooks.namespaces, name):
+		return f.locateNamespace(name)
 	case parent == nil:
 		found, ok := f.finder.find(f.path, name)
 		if ok && f.mayBeHidden(name, found) {

@@ -15,6 +15,8 @@ type hooks struct {
 	installers, pathChangers []*module
 	// likelyFolders are those that a path changer had at hand.
 	likelyFolders []string
+	// namespaces were put into sys.modules at start-up, so no file of their name hides them.
+	namespaces []string
 	// maybeFirst are folders that may stand at the front of sys.path, and are taken to stand at its end.
 	maybeFirst []string
 	// unknownFirst is set once the user's own code has put an unknown folder at its front.
@@ -123,6 +125,32 @@ func (f *follower) setModule(key, v value) {
 	}
 }
 
+// addsOwnSubmodule plays `sys.modules[f"package.{name}"] = ...` in that package, and reports false for any other target.
+func (f *follower) addsOwnSubmodule(of, key value, target *syntax.Index) bool {
+	format, _ := target.Key.(*syntax.Format)
+	if of != external("sys.modules") || key != nil || format == nil || len(format.Parts) == 0 {
+		return false
+	}
+	m := f.frame.module
+	start, _ := format.Parts[0].(*syntax.String)
+	if start == nil || !strings.HasPrefix(start.Value, m.name+".") {
+		return false
+	}
+	m.openPath = true
+	f.effects++
+	return true
+}
+
+// locateNamespace joins all the folders of a name on sys.path.
+func (f *follower) locateNamespace(name string) (location, bool) {
+	joined := location{origin: fromNamespace}
+	for _, folder := range f.path {
+		portion, _ := f.finder.findIn(folder, name)
+		joined.folders = append(joined.folders, portion.folders...)
+	}
+	return joined, joined.folders != nil
+}
+
 func (f *follower) isOnDisk(name string) bool {
 	_, found := f.findByName(name)
 	return found
@@ -160,6 +188,8 @@ func (f *follower) callImportSystem(name external, a arguments) (result value, m
 		// The -nspkg.pth files of old namespace packages do this to one that is on disk.
 		if key, named := a.first().(text); !named || !f.isOnDisk(string(key)) {
 			f.setModule(a.first(), nil)
+		} else if f.frame.module.file == "" {
+			f.hooks.namespaces = append(f.hooks.namespaces, string(key))
 		}
 	case "sys.modules.__setitem__":
 		f.setModule(a.first(), nil)

@@ -16,7 +16,8 @@ import (
 func (m *module) mayChangeItself() bool {
 	if m.dynamic == nil {
 		m.dynamic = boolean(m.source != nil && m.source.has(func(text string) bool {
-			holdsItself := containsAny(text, "[__name__]", "get(__name__", "module(__name__", "__import__(__name__")
+			_, last := splitLast(m.name)
+			holdsItself := containsAny(text, "[__name__]", "get(__name__", "module(__name__", "__import__(__name__", "setattr("+last+",")
 			return slices.ContainsFunc(m.source.Functions, func(def *syntax.Def) bool {
 				return def.Name != "__getattr__" && changesNames(def.Text(text), holdsItself)
 			})

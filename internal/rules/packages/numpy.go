@@ -85,18 +85,13 @@ func neededNumPy(file *object.File, installed version.Version) version.Spec {
 		}
 		return ""
 	}
-	// Each search of a large module takes milliseconds, so two serve for all the texts.
-	texts := slices.AppendSeq(slices.Collect(file.Strings("numpy.")), file.Strings("_ARRAY_API "))
-	has := func(prefix string) bool {
-		return slices.ContainsFunc(texts, func(text string) bool { return strings.HasPrefix(text, prefix) })
-	}
 	// NumPy 2's import_array() tries numpy._core first.
-	if has("numpy._core") {
+	if file.HasString("numpy._core") {
 		return ">=1"
 	}
-	importsAPI := has("_ARRAY_API not found") || has("_ARRAY_API is NULL pointer")
+	importsAPI := file.HasString("_ARRAY_API not found") || file.HasString("_ARRAY_API is NULL pointer")
 	// Cython compares the size of NumPy's types, also in a module that uses nothing else of it.
-	if importsAPI || (has("numpy.core.multiarray failed to import") && file.HasString("size changed")) {
+	if importsAPI || (file.HasString("numpy.core.multiarray failed to import") && file.HasString("size changed")) {
 		return "<2"
 	}
 	return ""

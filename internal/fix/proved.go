@@ -75,11 +75,12 @@ func (p Proved) Step(d *diagnose.Diagnosis) *Step {
 
 // summary names the packages that were chosen, and counts those that come along.
 func (p Proved) summary() string {
+	const mostNamed = 3
 	var parts []string
 	along := 0
 	for _, move := range p.Moves {
 		chosen := slices.ContainsFunc(p.Change.Requirements, func(r finding.Requirement) bool { return r.Name == move.Name })
-		if chosen || move.New == "" {
+		if (chosen || move.New == "") && len(parts) < mostNamed {
 			parts = append(parts, move.String())
 		} else {
 			along++

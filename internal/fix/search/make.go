@@ -54,6 +54,10 @@ func (s *search) make(ctx context.Context, m *move) (*candidate, error) {
 		c.cost = 0
 		c.walked = nil
 		s.expand(c)
+	case c.verdict != SameFault && len(c.faults) > 0 && c.hasOnlyTangles():
+		// What is left takes no search.
+		c.cost = 0
+		s.expand(c)
 	case c.verdict != SameFault:
 		c.cost = m.cost + costOfDetour
 		s.expand(c)

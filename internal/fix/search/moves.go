@@ -23,6 +23,8 @@ const (
 	costOfHeavy = 8
 	// costOfDetour is for going on from a candidate that has only exchanged one fault for another.
 	costOfDetour = 2
+	// costOfHaste is for choosing between two rivals while the packages that need one of them may yet change.
+	costOfHaste = 30
 )
 
 // freedom says how much else the installer may change to make a move possible.
@@ -67,10 +69,17 @@ type move struct {
 
 // expand queues the moves that a candidate's faults suggest.
 func (s *search) expand(c *candidate) {
+	if all := untangleAll(c); all != nil {
+		s.offer(c, c.faults[0], 0, []*move{all})
+	}
 	for i, f := range c.faults {
+		cost := i
+		if isTangle(f) && !c.hasOnlyTangles() {
+			cost += costOfHaste
+		}
 		stated := slices.Concat(proposed(c, f), declared(c, f))
 		restoring := slices.Concat(repairs(f), s.hiddenDamage(c, f))
-		s.offer(c, f, i, slices.Concat(s.asLocked(c, f), stated, restoring, s.suppliers(c, f), otherReleases(c, f, stated != nil)))
+		s.offer(c, f, cost, slices.Concat(s.asLocked(c, f), stated, restoring, s.suppliers(c, f), otherReleases(c, f, stated != nil)))
 	}
 }
 

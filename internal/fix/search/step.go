@@ -56,12 +56,15 @@ func movesOf(change *staged.Change) (moves []fix.Move) {
 		}
 		moves[at].Old = pkg.Version
 	}
-	// What was chosen comes before what it brings along.
+	// What was chosen comes before what it brings along, and another release before the same one.
 	rank := func(m fix.Move) int {
-		if isNamed(m.Name, change.Requirements) {
-			return 0
+		switch {
+		case !isNamed(m.Name, change.Requirements):
+			return 2
+		case m.Old == m.New:
+			return 1
 		}
-		return 1
+		return 0
 	}
 	slices.SortFunc(moves, func(a, b fix.Move) int { return 2*(rank(a)-rank(b)) + strings.Compare(a.Name, b.Name) })
 	return moves

@@ -178,7 +178,8 @@ func ShouldImport(d *diagnose.Diagnosis, module string) bool {
 	raises := slices.ContainsFunc(d.Followed, func(followed *plan.Followed) bool {
 		return followed.Subject.Module == module && followed.Trace != nil && followed.Trace.Fault != nil
 	})
-	return !raises && !slices.Contains(d.Absent, module) && !slices.ContainsFunc(stagesOf(d, module), func(o *plan.Outcome) bool { return !works(d, o) })
+	fails := func(o *plan.Outcome) bool { return !works(d, o) }
+	return !raises && !slices.Contains(d.Absent, module) && !slices.ContainsFunc(stagesOf(d, module), fails)
 }
 
 // Disproves reports whether a finding is only about imports that really work.

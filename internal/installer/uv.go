@@ -156,7 +156,8 @@ func (u *uv) lock(ctx context.Context, requirements []finding.Requirement, sourc
 	if err != nil {
 		return nil, err
 	}
-	output, err := u.run(ctx, "uv", u.tool.Command("compile", slices.Concat([]string{file, "--format", "pylock.toml"}, options, arguments)...))
+	arguments = slices.Concat([]string{file, "--format", "pylock.toml"}, options, arguments)
+	output, err := u.run(ctx, "uv", u.tool.Command("compile", arguments...))
 	if err != nil {
 		return nil, err
 	}

@@ -176,7 +176,8 @@ func (e *environment) imports(module string) bool { return e.askActivated(module
 func (e *environment) askActivated(module string, others bool) (result truth) {
 	answer := filepath.Join(e.dir, "answer.json")
 	_ = os.Remove(answer) // There may be none.
-	arguments := []string{"-c", `. ../env/bin/activate; python -B -c "$0" "$@"`, oracle, module, answer, filepath.Join(e.shared, "bytecode")}
+	const script = `. ../env/bin/activate; python -B -c "$0" "$@"`
+	arguments := []string{"-c", script, oracle, module, answer, filepath.Join(e.shared, "bytecode")}
 	if others {
 		arguments = append(arguments, "others")
 	}

@@ -44,10 +44,11 @@ func (t *fixTally) print() {
 		t.broken, t.mended, t.asInstalled, t.mendedAsInstalled)
 	fmt.Printf("%d left worse, %d where a second fix had something to do, %d not identical after an undo\n", t.worse, t.again, t.differs)
 	if t.speedUps != nil {
-		fmt.Printf("%d staged candidates were looked at in a median of 1/%.1f of the time of importing them\n", len(t.speedUps), median(t.speedUps))
+		fmt.Printf("%d staged candidates were looked at in a median of 1/%.1f of the time of importing them\n",
+			len(t.speedUps), median(t.speedUps))
 	}
 	if t.wall != nil {
-		fmt.Printf("%d fixes of packages took a median of %.1f times as long as installing the answer and importing, and %.1f times the CPU\n",
+		fmt.Printf("%d fixes of packages took a median of %.1f times as long as doing it by hand, and %.1f times the CPU\n",
 			len(t.wall), median(t.wall), median(t.cpu))
 	}
 }

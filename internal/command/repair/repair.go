@@ -101,7 +101,9 @@ func (t *transaction) run() (report.Status, error) {
 		}
 		return 0, err
 	}
-	t.session = &fix.Session{Home: fix.HomeOf(d), Journal: new(journal.Journal), Progress: os.Stderr, Diagnose: t.look, TakeStock: t.takeStock}
+	t.session = &fix.Session{
+		Home: fix.HomeOf(d), Journal: new(journal.Journal), Progress: os.Stderr, Diagnose: t.look, TakeStock: t.takeStock,
+	}
 	locked, err := t.openJournal(d)
 	if err != nil {
 		return 0, err

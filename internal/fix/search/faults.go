@@ -67,7 +67,7 @@ func (f *fault) among(others []fault) bool {
 // faultsIn lists what a diagnosis shows.
 func (s *search) faultsIn(d *diagnose.Diagnosis) (faults []fault) {
 	for _, found := range d.Findings {
-		proposes := slices.ContainsFunc(found.Remedies, func(r finding.Remedy) bool { return r.Searchable || (r.Packages != nil && !r.Packages.Julia) })
+		proposes := slices.ContainsFunc(found.Remedies, changesPackages)
 		same := func(other finding.Finding) bool { return other.Same(&found) }
 		isNew := !slices.ContainsFunc(s.root.d.Findings, same)
 		// A change is not done while it leaves a package with another's files.
@@ -91,6 +91,10 @@ func (s *search) faultsIn(d *diagnose.Diagnosis) (faults []fault) {
 // isAbsent recognises the finding about a module that the user named.
 func isAbsent(d *diagnose.Diagnosis, found finding.Finding) bool {
 	return slices.Contains(d.Absent, found.Culprit)
+}
+
+func changesPackages(r finding.Remedy) bool {
+	return r.Searchable || (r.Packages != nil && !r.Packages.Julia)
 }
 
 func onlyEdits(r finding.Remedy) bool {

@@ -214,7 +214,7 @@ func (s *search) try(ctx context.Context, c *candidate) (harmful bool, err error
 // importStaged imports modules in a stand-in for the environment after a change.
 func (s *search) importStaged(ctx context.Context, c *candidate, processes [][]string) (map[string]*trial.Outcome, error) {
 	standIn := s.Place.Scratch + "/stand-in"
-	defer os.RemoveAll(machine.HostPath(standIn))
+	defer func() { _ = os.RemoveAll(machine.HostPath(standIn)) }() // What stays goes with the scratch folder.
 	if err := c.change.StandIn(standIn); err != nil {
 		return nil, err
 	}

@@ -197,7 +197,7 @@ func (c *candidate) key() string {
 	}
 	slices.Sort(parts)
 	edits, _ := json.Marshal(c.variables) // Edits are only text.
-	return fmt.Sprint(parts, slices.Sorted(slices.Values(c.removed)), edits)
+	return fmt.Sprint(parts, slices.Sorted(slices.Values(c.removed)), string(edits))
 }
 
 // versionOf returns the version that a package has in a candidate that has been looked at, or "".

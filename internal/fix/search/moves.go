@@ -79,7 +79,7 @@ func (s *search) expand(c *candidate) {
 		}
 		stated := slices.Concat(proposed(c, f), declared(c, f))
 		restoring := slices.Concat(repairs(f), s.hiddenDamage(c, f))
-		s.offer(c, f, cost, slices.Concat(s.asLocked(c, f), stated, restoring, s.suppliers(c, f), otherReleases(c, f, stated != nil)))
+		s.offer(c, f, cost, slices.Concat(s.asLocked(c, f), stated, restoring, s.suppliers(c, f), otherReleases(f, stated != nil)))
 	}
 }
 
@@ -229,7 +229,7 @@ func repairs(f fault) (moves []*move) {
 
 // otherReleases starts a search through the releases of each package on the two sides of a fault.
 // If something states which release fits, to go back through the older ones is a last resort.
-func otherReleases(c *candidate, f fault, stated bool) (moves []*move) {
+func otherReleases(f fault, stated bool) (moves []*move) {
 	// The further out a package is on the way to the fault, the less it has to do with it.
 	const costOfDistance = 3
 	asking := slices.DeleteFunc(slices.Clone(f.asking), func(pkg inventory.Package) bool { return hasPackage(f.lacking, pkg.Name) })

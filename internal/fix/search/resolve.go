@@ -260,7 +260,8 @@ func offendedBy(m *move, releases []installer.Release, install []finding.Require
 		for _, r := range dependents[release.Name] {
 			name := r.by.Name
 			stays := !isAmong(name, releases) && !slices.Contains(m.remove, name)
-			if stays && r.isMet(m.from.d) && !packaging.Allows(r.Spec, release.Version) && !isNamed(name, slices.Concat(install, offended)) {
+			broken := r.isMet(m.from.d) && !packaging.Allows(r.Spec, release.Version)
+			if stays && broken && !isNamed(name, slices.Concat(install, offended)) {
 				offended = append(offended, finding.Requirement{Name: name})
 			}
 		}

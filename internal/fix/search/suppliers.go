@@ -36,7 +36,8 @@ func (s *search) suppliers(c *candidate, f fault) (moves []*move) {
 	}
 	for _, name := range names {
 		if c.versionOf(name, inConda) == "" {
-			moves = append(moves, &move{cost: costOfLacking, conda: inConda, first: true, span: &span{name: name}, guessedFrom: guessedFrom})
+			m := &move{cost: costOfLacking, conda: inConda, first: true, span: &span{name: name}, guessedFrom: guessedFrom}
+			moves = append(moves, m)
 		}
 	}
 	return moves

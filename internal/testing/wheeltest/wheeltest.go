@@ -46,7 +46,8 @@ func (w Wheel) Write(dir string) error {
 		entry, _ := writer.Create(file) // It writes to memory.
 		_, _ = entry.Write([]byte(text))
 	}
-	return errors.Join(writer.Close(), os.MkdirAll(dir, 0o755), os.WriteFile(filepath.Join(dir, stem+"-py3-none-any.whl"), archive.Bytes(), 0o644))
+	file := filepath.Join(dir, stem+"-py3-none-any.whl")
+	return errors.Join(writer.Close(), os.MkdirAll(dir, 0o755), os.WriteFile(file, archive.Bytes(), 0o644))
 }
 
 // Serve offers the archives in a folder at /simple, on the loopback interface, to whoever has the password.

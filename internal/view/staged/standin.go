@@ -90,7 +90,8 @@ func (b *builder) place(name string, roots []string) error {
 // In a container that copies the file out of the image, so a large one gets a symbolic link.
 func (b *builder) linkFile(source, target string) error {
 	const large = 1 << 20
-	if info, err := b.machine.Stat(source); err == nil && info.Size > large && os.Symlink(machine.HostPath(source), machine.HostPath(target)) == nil {
+	info, err := b.machine.Stat(source)
+	if err == nil && info.Size > large && os.Symlink(machine.HostPath(source), machine.HostPath(target)) == nil {
 		return nil
 	}
 	return linkOr(os.Symlink, source, target)

@@ -16,36 +16,43 @@ func (f *follower) lazyAttribute(m *module, name string) (v value, supplied bool
 		return nil, false
 	}
 	if fn, ok := supplier.value.(*function); ok && !m.replaced {
-		doubts := len(f.doubts)
-		fn.idleWork = 0
-		// What it raises is about the name, and does not reword what a handler around the use has caught.
-		handling := f.frame.handling
-		f.frame.handling = nil
-		v, exact := f.callFunction(fn, arguments{positional: []value{text(name)}})
-		f.frame.handling = handling
-		// Its own refusal is how it says that it has no such name.
-		if f.raised != nil && f.raised.isRefusal() && f.raised.class != nil {
-			if f.raised.is("AttributeError") == boolean(true) {
-				f.raised = nil
-				return nil, false
-			}
-			f.raised.fault = &Fault{Kind: MissingName, Module: m.name, Name: name, File: m.file}
-			f.raised.chain = f.chain()
-			if f.assume(absence{module: m.name, name: name}) != unsupplied {
-				f.raisedInDoubt()
-				return nil, true
-			}
+		if v, supplied, settled := f.askSupplier(m, fn, name); settled {
+			return v, supplied
 		}
-		if exact {
-			return v, true
-		}
-		f.doubts = f.doubts[:doubts]
 	}
 	f.risks++
 	if m.running {
 		return nil, true
 	}
 	return f.declaredAttribute(m, name), true
+}
+
+// askSupplier calls a module's __getattr__, and reports whether that settled what the name is.
+func (f *follower) askSupplier(m *module, fn *function, name string) (v value, supplied, settled bool) {
+	doubts := len(f.doubts)
+	fn.idleWork = 0
+	// What it raises is about the name, and does not reword what a handler around the use has caught.
+	handling := f.frame.handling
+	f.frame.handling = nil
+	v, exact := f.callFunction(fn, arguments{positional: []value{text(name)}})
+	f.frame.handling = handling
+	// Its own refusal is how it says that it has no such name.
+	if f.raised != nil && f.raised.isRefusal() && f.raised.class != nil {
+		if f.raised.is("AttributeError") == boolean(true) {
+			f.raised = nil
+			return nil, false, true
+		}
+		f.raised.fault = &Fault{Kind: MissingName, Module: m.name, Name: name, File: m.file}
+		f.raised.chain = f.chain()
+		if f.assume(absence{module: m.name, name: name}) != unsupplied {
+			f.raisedInDoubt()
+			return nil, true, true
+		}
+	}
+	if !exact {
+		f.doubts = f.doubts[:doubts]
+	}
+	return v, true, exact
 }
 
 func (f *follower) declaredAttribute(m *module, name string) value {

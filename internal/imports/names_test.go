@@ -38,19 +38,19 @@ func TestRealNames(t *testing.T) {
 	// Many environments have the same packages.
 	asked := map[string]bool{}
 	for _, file := range files {
-		var real census
+		var seen census
 		data, err := os.ReadFile(file)
-		if err != nil || json.Unmarshal(data, &real) != nil {
+		if err != nil || json.Unmarshal(data, &seen) != nil {
 			t.Fatalf("cannot read %s: %v", file, err)
 		}
-		compareNames(t, real, asked)
+		compareNames(t, seen, asked)
 	}
 	t.Logf("asked for %d names after %d imports", len(asked), len(files))
 }
 
-func compareNames(t *testing.T, real census, asked map[string]bool) {
+func compareNames(t *testing.T, seen census, asked map[string]bool) {
 	m := machine.Live()
-	interpreter, err := python.Open(m, real.Program)
+	interpreter, err := python.Open(m, seen.Program)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -58,9 +58,9 @@ func compareNames(t *testing.T, real census, asked map[string]bool) {
 	for range maxRounds {
 		proved := f.proofs
 		refuted := proved.refutations
-		trace := f.trace(Subject{Module: real.Subject})
+		trace := f.trace(Subject{Module: seen.Subject})
 		if trace.Fault != nil {
-			t.Errorf("import %s works, and the model has %+v", real.Subject, trace.Fault)
+			t.Errorf("import %s works, and the model has %+v", seen.Subject, trace.Fault)
 			return
 		}
 		if proved.refutations == refuted {
@@ -70,14 +70,15 @@ func compareNames(t *testing.T, real census, asked map[string]bool) {
 		f.proofs = proved
 	}
 	g := &gatherer{Trace: new(Trace), required: map[*module]bool{}}
-	g.visit(f.modules[real.Subject], true)
+	g.visit(f.modules[seen.Subject], true)
 	for reached, required := range g.required {
-		if _, imported := real.Modules[reached.name]; required && !imported && reached.failure == nil && !f.modules[topOf(reached.name)].source.mentions("sys.modules.pop") {
-			t.Errorf("import %s does not import %s, which the model takes for certain", real.Subject, reached.name)
+		_, imported := seen.Modules[reached.name]
+		if required && !imported && reached.failure == nil && !f.modules[topOf(reached.name)].source.mentions("sys.modules.pop") {
+			t.Errorf("import %s does not import %s, which the model takes for certain", seen.Subject, reached.name)
 		}
 	}
 	accused := func(module, name string) bool {
-		key := fmt.Sprint(module, len(real.Modules[module]), name)
+		key := fmt.Sprint(module, len(seen.Modules[module]), name)
 		// Cython and SWIG keep their own state in modules that nothing imports.
 		isPrivate := strings.HasPrefix(name, "__") || module == "cython_runtime" || strings.HasPrefix(module, "swig_runtime")
 		if asked[key] || isPrivate {
@@ -86,7 +87,7 @@ func compareNames(t *testing.T, real census, asked map[string]bool) {
 		asked[key] = true
 		main := f.newModule("__main__", location{})
 		f.playMain(main, func() {
-			f.importSubject(real.Subject)
+			f.importSubject(seen.Subject)
 			imported := f.importModule(module)
 			if name != "" {
 				f.importName(imported, name)
@@ -94,13 +95,14 @@ func compareNames(t *testing.T, real census, asked map[string]bool) {
 		})
 		return main.failure != nil && main.failure.fault.Module == module && main.failure.fault.Name == name && f.stands(main.failure)
 	}
-	for _, module := range slices.Sorted(maps.Keys(real.Modules)) {
+	for _, module := range slices.Sorted(maps.Keys(seen.Modules)) {
 		if accused(module, "") {
-			t.Errorf("after import %s, the module %s is accused", real.Subject, module)
+			t.Errorf("after import %s, the module %s is accused", seen.Subject, module)
 			continue
 		}
-		if names := slices.DeleteFunc(slices.Clone(real.Modules[module]), func(name string) bool { return !accused(module, name) }); len(names) > 0 {
-			t.Errorf("after import %s, %d names of %s are accused: %.300s", real.Subject, len(names), module, fmt.Sprint(names))
+		names := slices.DeleteFunc(slices.Clone(seen.Modules[module]), func(name string) bool { return !accused(module, name) })
+		if len(names) > 0 {
+			t.Errorf("after import %s, %d names of %s are accused: %.300s", seen.Subject, len(names), module, fmt.Sprint(names))
 		}
 	}
 }

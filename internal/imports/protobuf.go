@@ -21,6 +21,7 @@ func (f *follower) checkDescriptor(c *class) {
 		return
 	}
 	if chosen, isSet := f.externalItem("os.environ", text(protobufRuntime)); isSet == boolean(false) || chosen == text("upb") {
-		f.raise("TypeError", &Fault{Kind: Refusal, Module: c.module.name, File: c.module.file, Message: "Descriptors cannot be created directly."})
+		const message = "Descriptors cannot be created directly."
+		f.raise("TypeError", &Fault{Kind: Refusal, Module: c.module.name, File: c.module.file, Message: message})
 	}
 }

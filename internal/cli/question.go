@@ -78,7 +78,7 @@ func (a *app) question(flags *questionFlags, target string) (check.Question, err
 func (q *questionFlags) options() (options diagnose.Options, err error) {
 	options = diagnose.Options{Imports: q.imports, Require: q.require, All: q.all, Notes: q.notes}
 	for _, name := range slices.Concat(q.imports, q.require) {
-		if name == "" || strings.ContainsAny(name, "/*?[ \\") {
+		if slices.Contains(strings.Split(name, "."), "") || strings.ContainsAny(name, "/*?[ \\;()=<>'\"") {
 			return options, fmt.Errorf("%q is not the name of a Python module", name)
 		}
 	}

@@ -100,6 +100,8 @@ const (
 	MissingName   FaultKind = "missing-name"
 	// EarlyName is one that its module has not come to yet, since it is importing the module that asks.
 	EarlyName FaultKind = "early-name"
+	// OutsidePackage is a relative import, spelled as Module, that leads above the top package or stands in none.
+	OutsidePackage FaultKind = "outside-package"
 	// UnknownArgument, MissingArgument and TooManyArguments are calls that do not fit the function or class Name.
 	UnknownArgument  FaultKind = "unknown-argument"
 	MissingArgument  FaultKind = "missing-argument"

@@ -347,6 +347,8 @@ func (f *follower) fromStatement(s *syntax.From) {
 	var m *module
 	if name := absolute(importer.packageName(), s.Level, s.Module); name != "" && !s.Lazy {
 		m = f.importModule(name)
+	} else if _, setsPackage := importer.scope.names["__package__"]; !s.Lazy && !setsPackage && f.inUsersCode() {
+		f.raise("ImportError", &Fault{Kind: OutsidePackage, Module: strings.Repeat(".", s.Level) + s.Module})
 	} else {
 		f.risks++
 	}

@@ -119,6 +119,9 @@ func (f *follower) setGlobal(m *module, name string, v value) {
 	switch name {
 	case "__path__":
 		m.openPath = true
+		if m.folders != nil && m.source.mentions("extend_path") {
+			f.extendPath(m)
+		}
 	case "__class__":
 		m.open = true
 	}
@@ -149,7 +152,7 @@ func (f *follower) moduleAttribute(m *module, name string, raises external) valu
 		f.risks++
 		return nil
 	}
-	fault := &Fault{Kind: MissingName, Module: m.name, Name: name, File: m.place(), MaySupply: m.mayChangeItself()}
+	fault := &Fault{Kind: MissingName, Module: m.name, Name: name, File: m.place(), MaySupply: m.mayChangeItself() || m.mayAddFolders()}
 	if m.running && m != f.frame.module && m.source.hasWord(name) {
 		fault.Kind = EarlyName
 	}
@@ -176,10 +179,11 @@ func (f *follower) mayHave(m *module, name string) bool {
 // judgesCycleAt reports whether a module that is still being imported may be accused. Unseen code can enter a
 // cycle at another point, and those of published packages work. So only the user's own code is judged.
 func (f *follower) judgesCycleAt(m *module) bool {
-	return f.region == certain && m.scope.region == certain && m.source != nil && !isPublished(m.file)
+	return f.region == certain && m.scope.region == certain && m.source != nil && !IsPublished(m.file)
 }
 
-func isPublished(file string) bool { return strings.Contains(file, "-packages/") }
+// IsPublished reports whether a file lies where packages are installed.
+func IsPublished(file string) bool { return strings.Contains(file, "-packages/") }
 
 // place returns a module's file, or a namespace's first folder.
 func (m *module) place() string {

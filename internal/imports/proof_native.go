@@ -30,11 +30,15 @@ func (f *follower) supplyOfName(lacking *module, name string) (best supply) {
 	}
 	for _, extension := range f.extensionsOf(topOf(lacking.name)) {
 		files := f.nativeCode(extension)
+		if !holdsText(files, lacking.name) {
+			continue
+		}
+		// A stub can outlive the code that it describes.
+		declared := f.stubHas(extension, name)
 		switch {
-		case !holdsText(files, lacking.name):
-		case f.stubHas(extension, name):
+		case declared && slices.ContainsFunc(files, func(file *object.File) bool { return file.HasString(name) }):
 			return likelySupplied
-		case holdsText(files, name):
+		case declared, holdsText(files, name):
 			best = possiblySupplied
 		}
 	}

@@ -53,6 +53,17 @@ func (f *follower) startUp() {
 	isEditable := func(m *module) bool { return m.global("MAPPING") != nil }
 	f.hooks.installers = slices.DeleteFunc(f.hooks.installers, isEditable)
 	f.hooks.pathChangers = slices.DeleteFunc(f.hooks.pathChangers, isEditable)
+	for _, m := range f.modules {
+		if slices.ContainsFunc(m.events, importsFinder) {
+			f.hooks.installers = append(f.hooks.installers, m)
+		}
+	}
+}
+
+// importsFinder reports whether an event imports a module that can install a finder, which it may do in a method.
+// The editable installs of Hatch and PDM name their packages in one module, and take the finder from another.
+func importsFinder(e event) bool {
+	return e.imported != nil && e.imported.source.mentions("meta_path")
 }
 
 // noteRedirects takes the submodules that a finder's code quotes for those that it serves.
@@ -149,6 +160,21 @@ func (f *follower) locateNamespace(name string) (location, bool) {
 		joined.folders = append(joined.folders, portion.folders...)
 	}
 	return joined, joined.folders != nil
+}
+
+// extendPath is pkgutil.extend_path: it gives a package the other folders of its name.
+func (f *follower) extendPath(m *module) {
+	parentName, last := splitLast(m.name)
+	search := f.path
+	if parent := f.modules[parentName]; parent != nil {
+		search = parent.folders
+	}
+	for _, folder := range search {
+		portion, _ := f.finder.findIn(folder, last)
+		if portion.folders != nil && !slices.Contains(m.folders, portion.folders[0]) {
+			m.folders = slices.Concat(m.folders, portion.folders)
+		}
+	}
 }
 
 func (f *follower) isOnDisk(name string) bool {
@@ -326,7 +352,7 @@ func (f *follower) addFolder(folder value, first bool) {
 
 func (f *follower) inUsersCode() bool {
 	file := f.frame.module.file
-	return file != "" && !isPublished(file)
+	return file != "" && !IsPublished(file)
 }
 
 // mayBeHidden reports whether a folder that may come first on sys.path has another module of a name.

@@ -91,7 +91,7 @@ func (e *exception) report() *Fault {
 		}
 	}
 	// Only a published message is quoted. A user's own could hold anything.
-	if !isPublished(fault.Asker().File) {
+	if !IsPublished(fault.Asker().File) {
 		fault.Message = ""
 	}
 	return &fault

@@ -119,8 +119,13 @@ func (f *follower) isHooked(top string) bool {
 	return slices.ContainsFunc(f.hooks.installers, func(m *module) bool { return topOf(m.name) == top || m.source.quotes(top) })
 }
 
+// mayAddFolders reports whether a package changes its __path__, so that it may have submodules in other folders.
+func (m *module) mayAddFolders() bool {
+	return m.source.mentions("__path__.append", "__path__.insert", "__path__.extend")
+}
+
 func (m *module) mayAddSubmodule(last string) bool {
-	if m.source.mentions("__path__.append", "__path__.insert", "__path__.extend") {
+	if m.mayAddFolders() {
 		return true
 	}
 	return m.source.mentions("sys.modules") && (m.folders == nil || m.source.quotes(last) || m.source.quotes(m.name+"."+last))

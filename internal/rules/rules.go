@@ -48,6 +48,7 @@ func All() []rule.Rule {
 		packages.ModuleShadowed,
 		packages.ImportCycle,
 		packages.UnfitPython,
+		packages.MisplacedModule,
 		packages.ModuleMissing,
 		packages.DuplicatePackages,
 		windows.TwoOpenMPs,

@@ -34,11 +34,28 @@ func checkAbsent(f *rule.Facts) (findings []finding.Finding) {
 		}
 		if f.Python != nil {
 			found.Add("looked", "in "+rule.List(f.Python.Path))
+			describeNamesake(f, &found, name)
 		}
-		found.Advise("install it, or check that the right environment is active")
+		if found.Remedies == nil {
+			found.Advise("install it, or check that the right environment is active")
+		}
 		findings = append(findings, found)
 	}
 	return findings
+}
+
+// describeNamesake corrects the finding of an absent module, where a wheel of that name is installed.
+func describeNamesake(f *rule.Facts, found *finding.Finding, name string) {
+	wheel := f.Python.Distribution(python.Normalize(name))
+	if wheel == nil {
+		return
+	}
+	found.Summary = fmt.Sprintf("`import %s` will fail: %s is installed, and has no module of that name", name, rule.WheelName(wheel))
+	if module := wheel.MainModule(); module != "" {
+		found.Advise("name its module, with --import " + module)
+	} else {
+		found.Advise("check the module's name; if this is an editable install whose folder has moved, install it again from there")
+	}
 }
 
 func explainModuleMissing(f *rule.Facts, x *rule.ImportFault) *finding.Finding {

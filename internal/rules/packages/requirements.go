@@ -82,6 +82,12 @@ func explainIncompatibleImport(f *rule.Facts, x *rule.ImportFault) *finding.Find
 	}
 	x.AddChain(found)
 	switch {
+	case x.Kind == imports.MissingName && f.IsOwnCode(x.File) && x.AskingWheel == nil:
+		found.Summary = fmt.Sprintf("%s has no %s", x.Module, x.Name)
+		found.Add("loads", x.File)
+		found.Advise(fmt.Sprintf("correct the name, or add %s to %s", x.Name, x.Module))
+		found.Avoid = packagesPlayNoPart
+		return found
 	case x.IsWrongCall():
 		found.Summary = fmt.Sprintf("%s calls %s %s", x.AskerName(), x.Wanted(), describeMisfit(x))
 	case len(x.Chain) == 0, x.AskingWheel == nil && x.Kind != imports.Refusal:

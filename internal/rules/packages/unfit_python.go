@@ -23,7 +23,10 @@ func explainUnfitPython(f *rule.Facts, x *rule.ImportFault) *finding.Finding {
 	found.Summary = fmt.Sprintf("%s needs %s, which the standard library of this %s does not have", x.AskerName(), x.Wanted(), python)
 	x.AddChain(found)
 	addOrigin(f, found, x.AskingWheel)
-	if !proposeBounds(f, found, x.AskingWheel) {
+	if f.IsOwnCode(x.Asker().File) {
+		found.Advise(fmt.Sprintf("change that line for %s, or use a Python that has %s", python, x.Wanted()))
+		found.Avoid = packagesPlayNoPart
+	} else if !proposeBounds(f, found, x.AskingWheel) {
 		found.AdviseSearch(fmt.Sprintf("use a release of %s for %s, or a Python that has %s", found.Culprit, python, x.Wanted()))
 	}
 	return found

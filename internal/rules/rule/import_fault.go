@@ -10,6 +10,7 @@ import (
 	"github.com/culprit/culprit/internal/finding"
 	"github.com/culprit/culprit/internal/imports"
 	"github.com/culprit/culprit/internal/inventory/python"
+	"github.com/culprit/culprit/internal/machine"
 	"github.com/culprit/culprit/internal/plan"
 )
 
@@ -95,4 +96,9 @@ func (x *ImportFault) AddChain(found *finding.Finding) {
 	if len(packages) > 1 {
 		found.Add("through", strings.Join(packages, " > "))
 	}
+}
+
+// IsOwnCode reports whether a file is the user's to edit, so that no other release of anything would change it.
+func (f *Facts) IsOwnCode(file string) bool {
+	return file != "" && !imports.IsPublished(file) && f.Python.Provider(file) == nil && !machine.Within(f.Python.Stdlib, file)
 }

@@ -49,6 +49,12 @@ func (w *wheels) arguments(request Request) ([]string, error) {
 			return nil, err
 		}
 		words = append(words, "--constraint", file)
+		// For uv the option takes the place of the user's variable, where for pip it adds to it.
+		if w.tool.IsUV {
+			for own := range strings.FieldsSeq(os.Getenv("UV_CONSTRAINT")) {
+				words = append(words, "--constraint", own)
+			}
+		}
 	}
 	return append(words, w.tool.Arguments(change)...), nil
 }

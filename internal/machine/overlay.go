@@ -129,7 +129,8 @@ type overlay struct {
 	top, source string
 	// merges lets the lower tree show through the upper one's folders.
 	merges bool
-	// These remember what each tree has at a folder's path. Every layer would otherwise ask those below it about all the folders above a file.
+	// These remember what each tree has at a folder's path.
+	// Every layer would otherwise ask those below it about all the folders above a file.
 	lowerFolders, upperLacks parallel.Memo[string, bool]
 }
 

@@ -53,6 +53,8 @@ type Trial struct {
 	Seconds float64      `json:"seconds"`
 	// Message is the child's own account of a failure, or the reason why nothing was tried.
 	Message string `json:"message,omitempty"`
+	// Partial is set for a script that has further imports, which only running it would reach.
+	Partial bool `json:"partial,omitempty"`
 	// Repeats counts the trials of the search for its cause.
 	Repeats int `json:"repeats,omitempty"`
 	// Target is set when several were checked.

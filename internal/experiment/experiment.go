@@ -7,6 +7,7 @@ package experiment
 import (
 	"context"
 	"errors"
+	"fmt"
 	"math"
 	"slices"
 	"time"
@@ -17,6 +18,7 @@ import (
 	"github.com/culprit/culprit/internal/machine"
 	"github.com/culprit/culprit/internal/plan"
 	"github.com/culprit/culprit/internal/probe"
+	"github.com/culprit/culprit/internal/remedy"
 	"github.com/culprit/culprit/internal/trial"
 )
 
@@ -176,7 +178,13 @@ func (e *experiment) record() {
 			Seconds: math.Round(a.outcome.Took.Seconds()*100) / 100,
 			Message: e.quote(a.outcome),
 			Repeats: a.repeats,
+			Partial: a.outcome.Partial,
 		})
+		if line := a.outcome.StoppedAt; line > 0 {
+			what := fmt.Sprintf("whether the imports after %s:%d work: --try does not run that line, and it may change what they do",
+				a.trial.Script, line)
+			e.tried.Open = append(e.tried.Open, finding.Ask(what, remedy.Spell(e.d.Machine, a.trial.Program, a.trial.Script)))
+		}
 		switch {
 		case a.outcome.Result == trial.Untried, a.outcome.Partial:
 		case a.work == nil:

@@ -153,7 +153,12 @@ func (e *experiment) blameSetting(f failure, result searchResult, open []failure
 	predicted := e.predictionsMendedBy(result.changes)
 	if predicted != nil && standsFor(&predicted[0], result.changes) {
 		confirmed := e.confirm(&predicted[0], mended, finding.Error)
-		confirmed.Remedies = slices.Concat(found.Remedies, confirmed.Remedies)
+		isTried := func(untried finding.Remedy) bool {
+			return untried.Rename != nil && slices.ContainsFunc(found.Remedies, func(tried finding.Remedy) bool {
+				return tried.Rename != nil && *tried.Rename == *untried.Rename
+			})
+		}
+		confirmed.Remedies = slices.Concat(found.Remedies, slices.DeleteFunc(slices.Clone(confirmed.Remedies), isTried))
 	} else {
 		// One root gives one finding. Looking was not wrong about these, so they are no disagreement.
 		e.tried.Refuted = append(e.tried.Refuted, predicted...)

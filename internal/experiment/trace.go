@@ -3,6 +3,7 @@ package experiment
 import (
 	"cmp"
 	"fmt"
+	"path"
 	"slices"
 	"strings"
 	"unicode"
@@ -32,11 +33,19 @@ func (e *experiment) trace(f failure) *finding.Finding {
 		found.Cause = cause.ImportFailed
 	}
 	party := f.subject.String()
+	advice := "do as the message says, or install another release of " + f.subject.Name
 	if wheel, frame := e.innermostWheel(f.now.Frames()); wheel != nil {
 		party = rule.WheelName(wheel)
 		found.Culprit = wheel.Name
 		found.AskedBy = rule.ReleaseOf(wheel)
 		found.Add("at", place(frame))
+		advice = "do as the message says, or install another release of " + wheel.Name
+	} else if frame, own := e.innermostOwnCode(f.now.Frames()); inImport && (own || f.trial.Script != "") {
+		advice = "correct the code"
+		if own {
+			party = path.Base(frame.File)
+			found.Add("at", place(frame))
+		}
 	} else if frames := f.now.Frames(); len(frames) > 0 && inImport {
 		found.Add("at", place(frames[len(frames)-1]))
 	}
@@ -52,7 +61,7 @@ func (e *experiment) trace(f failure) *finding.Finding {
 		found.Summary = "in " + party + ", " + f.now.LastWords()
 	}
 	e.addWords(found, f)
-	found.Advise("no change of settings was found to help, so do as the message says, or install another release of " + found.Culprit)
+	found.Advise("no change of settings was found to help, so " + advice)
 	return found
 }
 
@@ -66,6 +75,16 @@ func (e *experiment) innermostWheel(frames []trial.Frame) (*python.Distribution,
 		}
 	}
 	return nil, trial.Frame{}
+}
+
+// innermostOwnCode returns the last call in a file of the user's own.
+func (e *experiment) innermostOwnCode(frames []trial.Frame) (last trial.Frame, found bool) {
+	for _, frame := range slices.Backward(frames) {
+		if e.d.Python != nil && e.d.IsOwnCode(frame.File) && !e.isStandard(frame.File) {
+			return frame, true
+		}
+	}
+	return trial.Frame{}, false
 }
 
 func (e *experiment) wheelOf(file string) *python.Distribution {

@@ -33,6 +33,8 @@ func (p *Printer) trials(tried *diagnose.Tried) {
 	var imported []diagnose.Trial
 	for _, t := range tried.Trials {
 		switch {
+		case t.Result == trial.Passed && t.Partial:
+			rows = append(rows, []string{"ran", t.Action, "only as far as the imports at its top"})
 		case t.Result == trial.Passed && !t.OnGPU:
 			imported = append(imported, t)
 		case t.Result == trial.Passed:

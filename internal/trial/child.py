@@ -6,6 +6,7 @@
 import _ast
 import _frozen_importlib_external as importers
 import _imp
+import builtins
 import faulthandler
 import marshal
 import os
@@ -15,6 +16,11 @@ import time
 MARK = b"\n\x1e"
 ESCAPES = {code: "\\u%04x" % code for code in [*range(32), ord('"'), ord("\\")]}
 ModuleType = type(sys)
+PREPARING_MODULES = {"os", "pathlib", "site", "sys", "warnings"}
+PREPARING_CALLS = {
+    "Path", "absolute", "abspath", "as_posix", "dirname", "expanduser", "getcwd", "join", "normpath", "realpath", "resolve", "str",
+    "addsitedir", "append", "extend", "insert", "get", "getenv", "setdefault", "filterwarnings", "simplefilter",
+}
 
 request = {}
 for argument in sys.argv[1:]:
@@ -166,21 +172,68 @@ def run_imports_of(script):
     with open(script, "rb") as file:
         tree = compile(file.read(), script, "exec", _ast.PyCF_ONLY_AST)
     kinds = (_ast.Import, _ast.ImportFrom)
-    chosen = []
-    for statement in tree.body:
+    statements = tree.body
+    left = sum(isinstance(node, kinds) for node in nodes_in(tree))
+    imported = {"__name__": "__main__"}
+    # Preparations see nothing that could do more than they seem to.
+    harmless = {name: value for name, value in vars(builtins).items() if name == "str" or name.endswith("Warning")}
+    prepared = {"__builtins__": harmless, "__file__": script, **imported}
+
+    def run(statement, names):
+        tree.body = [statement]
+        exec(compile(tree, script, "exec"), names)
+
+    def prepare(statement):
+        try:
+            run(statement, prepared)
+        except Exception:
+            return False  # It rests on the script's arguments, or on a statement that was left out.
+        return True
+
+    while statements and not isinstance(statements[-1], kinds):
+        statements = statements[:-1]
+    for statement in statements:
         if isinstance(statement, kinds) and not getattr(statement, "level", 0):
-            chosen.append(statement)
+            run(statement, imported)
+            left -= 1
+            for alias in statement.names:
+                module = getattr(statement, "module", alias.name).partition(".")[0]
+                name = alias.asname or alias.name.partition(".")[0]
+                is_renamed = alias.asname in PREPARING_CALLS
+                if module in PREPARING_MODULES and name in imported and not is_renamed:
+                    prepared[name] = imported[name]
+        elif is_preparation(statement) and prepare(statement):
+            pass
         elif any(map(steers_imports, nodes_in(statement))) and not isinstance(statement, (_ast.FunctionDef, _ast.ClassDef)):
+            report(StoppedAt=statement.lineno)
             break
-    report(Partial=sum(isinstance(node, kinds) for node in nodes_in(tree)) > len(chosen))
-    tree.body = chosen
-    exec(compile(tree, script, "exec"), {"__name__": "__main__"})
+        else:
+            for node in nodes_in(statement):
+                if isinstance(node, _ast.Name) and not isinstance(node.ctx, _ast.Load):
+                    prepared.pop(node.id, None)
+    report(Partial=left > 0)
+
+
+def name_called(call):
+    return getattr(call.func, "attr", None) or getattr(call.func, "id", None)
+
+
+def is_preparation(statement):
+    """Reports whether a statement can only compute paths, and set sys.path, variables and warning filters."""
+    for node in nodes_in(statement):
+        if isinstance(node, _ast.stmt) and not isinstance(node, (_ast.Expr, _ast.Assign, _ast.AugAssign, _ast.If)):
+            return False
+        if isinstance(node, _ast.Call) and name_called(node) not in PREPARING_CALLS:
+            return False
+        if isinstance(node, _ast.Name) and isinstance(node.ctx, _ast.Store) and node.id in PREPARING_CALLS:
+            return False
+    return True
 
 
 def steers_imports(node):
     """Any call that is made for its effect may change sys.path or a variable, and so what later imports do."""
     if isinstance(node, _ast.Expr):
-        return isinstance(node.value, _ast.Call)
+        return isinstance(node.value, _ast.Call) and name_called(node.value) != "print"
     return isinstance(node, (_ast.Attribute, _ast.Subscript)) and not isinstance(node.ctx, _ast.Load)
 
 
@@ -251,7 +304,10 @@ def what_lacks(error, message):
         module = sys.modules.get(quoted[0])
         file = quoted[1] if "' from '" in message else file_of(module)
         name = message.partition("has no attribute '")[2].partition("'")[0]
-        return dict(Kind="missing-name", Module=quoted[0], Name=name, File=file)
+        # Packages also make module objects that nothing imports, and whose names say nothing.
+        if file or module is not None:
+            return dict(Kind="missing-name", Module=quoted[0], Name=name, File=file)
+        return {}
     if isinstance(error, AttributeError) and getattr(error, "obj", None) is not None:
         owner = error.obj if isinstance(error.obj, type) else type(error.obj)
         file = file_of(sys.modules.get(owner.__module__))
@@ -262,6 +318,7 @@ def what_lacks(error, message):
 
 def describe(error):
     exceptions = []
+    hidden = False
     while error is not None and len(exceptions) < 8:
         exception = dict(Type=type(error).__name__)
         try:
@@ -270,7 +327,11 @@ def describe(error):
             exception.update(what_lacks(error, message))
         except Exception:
             pass
+        if hidden and "Kind" not in exception:
+            break
         exceptions.append(exception)
+        # What `raise ... from None` hides is a detail, unless it names something that is missing.
+        hidden = error.__suppress_context__ and error.__cause__ is None
         error = error.__cause__ or error.__context__
     return exceptions
 

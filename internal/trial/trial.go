@@ -23,7 +23,7 @@ type Trial struct {
 
 	// The trial's steps are done in the order of these four fields. The last part of an import may be an attribute.
 	Imports []string
-	// Script is a file whose top-level import statements are run, and nothing else of it.
+	// Script is a file whose top-level import statements are run. Of the rest, only what sets their paths, variables and warnings is.
 	Script  string
 	Library string
 	// Work is source code. It may call expect_gpu and expect_right, each with a condition and a description.
@@ -73,6 +73,8 @@ type Outcome struct {
 	Imported int
 	// Partial says that a Script has further imports, which only running it would reach.
 	Partial bool
+	// StoppedAt is the line of a Script that was not run and may change what the imports after it do, or 0.
+	StoppedAt int
 	// Exceptions has the one that ended the trial, and then each that led to it.
 	Exceptions []Exception
 	// Ending names the signal or the exit status.

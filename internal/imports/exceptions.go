@@ -227,6 +227,8 @@ func (f *follower) attempt(body []syntax.Stmt) (ending flow, risky bool) {
 }
 
 func (f *follower) try(s *syntax.Try) flow {
+	fr := f.frame
+	before := *fr
 	var ending flow
 	if slices.ContainsFunc(s.Handlers, recovers) {
 		ending = f.tryExcept(s)
@@ -238,8 +240,15 @@ func (f *follower) try(s *syntax.Try) flow {
 	}
 	leaving := f.raised
 	f.raised = nil
+	// What the statement was about to return counts only if its finally block comes to its end.
+	pending := *fr
+	fr.result = before.result
+	fr.returns = before.returns
 	if last := f.block(s.Finally); last != next {
 		return last
+	}
+	for range pending.returns - before.returns {
+		fr.noteResult(pending.result)
 	}
 	f.raised = leaving
 	return ending

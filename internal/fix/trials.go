@@ -8,6 +8,7 @@ import (
 
 	"github.com/culprit/culprit/internal/diagnose"
 	"github.com/culprit/culprit/internal/finding"
+	"github.com/culprit/culprit/internal/inventory/python"
 	"github.com/culprit/culprit/internal/parallel"
 	"github.com/culprit/culprit/internal/plan"
 	"github.com/culprit/culprit/internal/trial"
@@ -41,11 +42,20 @@ func (t *Trials) Runner() (_ *trial.Runner, err error) {
 	return t.runner, err
 }
 
-// Unforeseen really imports the subjects, and returns the failures that looking does not predict.
-func (t *Trials) Unforeseen(ctx context.Context, d *diagnose.Diagnosis) (map[string]*trial.Outcome, error) {
+// Suspicious really imports the subjects, and returns the failures that a setting may be behind:
+// those that looking does not predict, and all of them if a package from elsewhere hides one of the environment's.
+func (t *Trials) Suspicious(ctx context.Context, d *diagnose.Diagnosis) (map[string]*trial.Outcome, error) {
 	outcomes, err := t.ImportEach(ctx, d, Subjects(d))
-	maps.DeleteFunc(outcomes, func(module string, outcome *trial.Outcome) bool { return !outcome.Failed() || !ShouldImport(d, module) })
+	maps.DeleteFunc(outcomes, func(module string, outcome *trial.Outcome) bool {
+		return !outcome.Failed() || (!ShouldImport(d, module) && !hasHiddenWheel(d))
+	})
 	return outcomes, err
+}
+
+func hasHiddenWheel(d *diagnose.Diagnosis) bool {
+	return slices.ContainsFunc(d.Python.Distributions, func(wheel *python.Distribution) bool {
+		return wheel.Site == d.Python.Site && d.Python.Distribution(wheel.Name).Site != wheel.Site
+	})
 }
 
 // Settle drops a diagnosis's questions about the imports that have been seen to work.

@@ -70,7 +70,7 @@ func (t *transaction) blameSettings(d *diagnose.Diagnosis) (blamed bool, err err
 	if d.Options.Tried != nil {
 		return false, nil
 	}
-	failed, err := t.session.Trials.Unforeseen(t.ctx, d)
+	failed, err := t.session.Trials.Suspicious(t.ctx, d)
 	if err != nil || len(failed) == 0 {
 		return false, err
 	}

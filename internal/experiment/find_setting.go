@@ -44,6 +44,9 @@ func (r *repeater) try(changes []change) search.Verdict {
 	t := r.trialOf(f.attempt, changes...)
 	if f.now.Result == trial.Hung && r.took > 0 {
 		t.Patience = min(t.Patience, leastPatience+2*r.took)
+	} else if f.now.Result == trial.Hung && f.work == nil && t.Project == "" {
+		// The first trial has brought the files into memory, and a search without result takes some twenty more.
+		t.Patience = min(t.Patience, 2*leastPatience)
 	}
 	switch outcome := r.run(t); {
 	case outcome.Result == trial.Passed:

@@ -172,9 +172,11 @@ func (o *overlay) lowerIsFolder(dir string) bool {
 	})
 }
 
+func (o *overlay) isAbove(name string) bool { return name != o.top && Within(name, o.top) }
+
 // isMadeUp reports whether a path is a folder that exists only to hold the top.
 func (o *overlay) isMadeUp(name string) bool {
-	if name == o.top || !Within(name, o.top) {
+	if !o.isAbove(name) {
 		return false
 	}
 	_, err := o.Tree.Lstat(name)
@@ -182,12 +184,14 @@ func (o *overlay) isMadeUp(name string) bool {
 }
 
 func (o *overlay) Lstat(name string) (Info, error) {
-	if o.isMadeUp(name) {
+	tree, there, _ := o.locate(name)
+	// The lower tree is asked only once, or each layer would double the work.
+	info, err := tree.Lstat(there)
+	if IsAbsent(err) && o.isAbove(name) {
 		// The depth tells the made-up folders of one path apart.
 		return Info{Mode: fs.ModeDir | 0o755, ID: FileID{madeUpDevice, uint64(strings.Count(name, "/"))}}, nil
 	}
-	tree, there, _ := o.locate(name)
-	return tree.Lstat(there)
+	return info, err
 }
 
 // madeUpDevice is the number of no real device.

@@ -96,7 +96,8 @@ func (n nvml) users(gpu uintptr) (users []nvidia.User) {
 	}
 	processes := make([]process, most)
 	count := uint32(most)
-	if n.Call("nvmlDeviceGetComputeRunningProcesses_v3", gpu, uintptr(unsafe.Pointer(&count)), uintptr(unsafe.Pointer(&processes[0]))) != nil {
+	const listProcesses = "nvmlDeviceGetComputeRunningProcesses_v3"
+	if n.Call(listProcesses, gpu, uintptr(unsafe.Pointer(&count)), uintptr(unsafe.Pointer(&processes[0]))) != nil {
 		return nil
 	}
 	for _, p := range processes[:min(count, most)] {

@@ -59,7 +59,11 @@ func (s *Session) Verify(ctx context.Context, before, after *diagnose.Diagnosis,
 		}
 	}
 	for _, step := range steps {
-		names = append(names, slices.DeleteFunc(slices.Clone(step.cured), func(name string) bool { return slices.Contains(names, name) })...)
+		for _, name := range step.cured {
+			if !slices.Contains(names, name) {
+				names = append(names, name)
+			}
+		}
 	}
 	var mended, intact []string
 	var futile []Step

@@ -150,7 +150,8 @@ func (s swap) compare(before []item) (differences *list, untouched []string, err
 	}
 	// A folder would come back empty, and Python would take it for a package.
 	differences.Folders = slices.DeleteFunc(differences.Folders, func(folder item) bool {
-		return slices.ContainsFunc(differences.Lost, func(file name) bool { return strings.HasPrefix(string(file), string(folder.Path)+"/") })
+		isInside := func(file name) bool { return strings.HasPrefix(string(file), string(folder.Path)+"/") }
+		return slices.ContainsFunc(differences.Lost, isInside)
 	})
 	return differences, untouched, nil
 }

@@ -28,7 +28,9 @@ func plant(t *testing.T, dir, mark string, files ...string) {
 func awkwardEnvironment(t *testing.T) (dir string, old []string) {
 	t.Helper()
 	dir = t.TempDir()
-	old = []string{"bin/tool", "lib/single.py", "lib/old/a.py", "lib/old/caf\xe9", "lib/old/closed/b.py", "lib/shared/old.so", "lib/becomes"}
+	old = []string{
+		"bin/tool", "lib/single.py", "lib/old/a.py", "lib/old/caf\xe9", "lib/old/closed/b.py", "lib/shared/old.so", "lib/becomes",
+	}
 	plant(t, dir, "old", old...)
 	plant(t, dir, "compiled", "lib/old/__pycache__/a.cpython-312.pyc", "lib/__pycache__/single.cpython-312.opt-1.pyc")
 	plant(t, dir, "other", "bin/python", "lib/shared/other.so", "lib/shared/both.py", "lib/__pycache__/other.cpython-312.pyc")
@@ -75,7 +77,8 @@ func TestExchangesAreUndoneExactly(t *testing.T) {
 
 	j := open(t, dir)
 	entry := &journal.Entry{Prefix: dir}
-	first := stage(t, t.TempDir(), "bin/tool", "lib64/old/a.py", "lib/shared/both.py", "lib/becomes/folder.py", "lib/new/\xff.py", "lib/top.py")
+	first := stage(t, t.TempDir(),
+		"bin/tool", "lib64/old/a.py", "lib/shared/both.py", "lib/becomes/folder.py", "lib/new/\xff.py", "lib/top.py")
 	must(t, j.Exchange(context.Background(), entry, old, first))
 	requireFile(t, dir, "/lib/old/a.py", "-rw-r--r-- brand new lib64/old/a.py")
 	for _, gone := range []string{"/lib/old/closed", "/lib/old/__pycache__", "/lib/__pycache__/single.cpython-312.opt-1.pyc"} {

@@ -19,7 +19,8 @@ func TestIndexByRareByteAgreesWithIndex(t *testing.T) {
 	for range 5000 {
 		data := draw(random.IntN(40))
 		text := draw(random.IntN(5))
-		if got, want := indexByRareByte([]byte(data), text), strings.Index(data, text); got != want {
+		want := strings.Index(data, text)
+		if got := indexByRareByte([]byte(data), text); got != want {
 			t.Fatalf("%q in %q: got %d, want %d", text, data, got, want)
 		}
 	}

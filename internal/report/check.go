@@ -176,7 +176,8 @@ func (p *Printer) Diagnosis(d *diagnose.Diagnosis, verdict Verdict) {
 	}
 	if leavesDriverOut(d) {
 		p.Blank()
-		p.tagged("not checked", color.FgYellow, p.prose("whether the driver there is new enough. Give --driver the version that `nvidia-smi` shows."))
+		p.tagged("not checked", color.FgYellow,
+			p.prose("whether the driver there is new enough. Give --driver the version that `nvidia-smi` shows."))
 	}
 	p.Blank()
 	sentence := verdict.Sentence(d.Findings, d.Questions)

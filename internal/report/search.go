@@ -68,7 +68,8 @@ func (p *Printer) stagedStep(step *fix.Step) {
 	p.moves(step.Packages)
 	p.Field("", string(step.Fix.Proof)+": "+step.Fix.Checked)
 	if other := step.Alternative; other != nil {
-		p.Field("or", "keep "+strings.Join(other.Keep, " and ")+", and give up these releases instead, which passed the check but not a trial")
+		p.Field("or", "keep "+strings.Join(other.Keep, " and ")+
+			", and give up these releases instead, which passed the check but not a trial")
 		p.moves(other.Packages)
 		p.Field("", "--keep "+strings.Join(other.Keep, ",")+" does that")
 	}

@@ -39,7 +39,10 @@ func asksIfPathIsSet(command Command) bool {
 	for _, argument := range command.Args {
 		words = append(words, strings.Fields(argument)...)
 	}
-	return slices.ContainsFunc(command.Args, asks.MatchString) || slices.ContainsFunc(words[:min(len(words), maxLaunches)], func(word string) bool {
+	if slices.ContainsFunc(command.Args, asks.MatchString) {
+		return true
+	}
+	return slices.ContainsFunc(words[:min(len(words), maxLaunches)], func(word string) bool {
 		// Reading a pipe, such as /dev/stdin, would take the command's input.
 		if info, err := os.Stat(word); err != nil || !info.Mode().IsRegular() {
 			return false

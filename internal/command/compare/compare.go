@@ -59,13 +59,14 @@ func Run(names []string) (*diff.Result, error) {
 
 // recordedSide reads the whole snapshot only if a finding needs it.
 func recordedSide(label, file string, head *snapshot.Head) diff.Side {
-	return diff.Side{Label: label, Profile: head.Profile, WithoutSettings: !head.HasSettings(), Diagnose: func() (*diagnose.Diagnosis, error) {
+	diagnoseWhole := func() (*diagnose.Diagnosis, error) {
 		s, err := view.ReadSnapshot(file)
 		if err != nil {
 			return nil, err
 		}
 		return s.Diagnose(diagnose.Options{})
-	}}
+	}
+	return diff.Side{Label: label, Profile: head.Profile, WithoutSettings: !head.HasSettings(), Diagnose: diagnoseWhole}
 }
 
 // liveSide can remove names as a snapshot does, so that they make no difference against one.

@@ -123,7 +123,8 @@ func withinBounds(f *rule.Facts, change finding.PackageChange) (narrowed []findi
 			if at >= 0 {
 				moved.Spec = narrowed[at].Spec
 			}
-			requires := finding.Bound{By: bound.by.Name, ByVersion: bound.by.Version, On: finding.Requirement{Name: bound.Name, Spec: bound.Spec}}
+			on := finding.Requirement{Name: bound.Name, Spec: bound.Spec}
+			requires := finding.Bound{By: bound.by.Name, ByVersion: bound.by.Version, On: on}
 			switch overlap := version.Overlap(moved.Spec, bound.Spec); {
 			case !overlap && !slices.Contains(broken, requires):
 				broken = append(broken, requires)

@@ -85,6 +85,12 @@ func explainModuleMissing(f *rule.Facts, x *rule.ImportFault) *finding.Finding {
 		return found
 	}
 	found.Summary = fmt.Sprintf("%s needs %s, which is not installed", x.AskerName(), missing)
+	proposeSupplier(f, found, x, missing)
+	return found
+}
+
+// proposeSupplier names the wheel that has a missing module, by the best evidence that there is.
+func proposeSupplier(f *rule.Facts, found *finding.Finding, x *rule.ImportFault, missing string) {
 	if r := unmetRequirementFor(f, x); r != nil {
 		if python.Normalize(missing) != r.Name {
 			found.Summary = fmt.Sprintf("%s needs %s, and %s is not installed", x.AskerName(), missing, r.Name)
@@ -92,26 +98,31 @@ func explainModuleMissing(f *rule.Facts, x *rule.ImportFault) *finding.Finding {
 		found.Culprit = r.Name
 		found.Add("declares", fmt.Sprintf("%s requires %s%s", rule.WheelName(r.by), r.Name, r.Spec))
 		found.Propose(meetBounds(f, r.Name))
-	} else if wheel, known := formerHomes[rule.TopModule(missing)]; known {
+		return
+	}
+	if wheel, known := formerHomes[rule.TopModule(missing)]; known {
 		found.Culprit = wheel.Name
 		if wheel.Name != missing {
 			found.Summary = fmt.Sprintf("%s needs %s, which only %s%s has", x.AskerName(), missing, wheel.Name, wheel.Spec)
 		}
 		found.Propose(propose.Hold(f, wheel.Name, wheel.Spec))
-	} else if unmet := unmetBy(f, x.AskingWheel); unmet != nil {
+		return
+	}
+	if unmet := unmetBy(f, x.AskingWheel); unmet != nil {
 		addDeclarations(found, unmet)
 		remedy := meetBounds(f, unmet[0].Name)
 		for _, r := range unmet[1:] {
 			remedy.Packages.Install = append(remedy.Packages.Install, meetBounds(f, r.Name).Packages.Install...)
 		}
 		found.Propose(remedy)
-	} else if wheel := knowledge.WheelWith(missing); wheel != "" && f.Python.Distribution(wheel) == nil {
-		found.Propose(propose.Hold(f, wheel, ""))
-	} else {
-		found.Advise(fmt.Sprintf("install the package that has the module %s; %s does not say which that is",
-			rule.TopModule(missing), x.AskerName()))
+		return
 	}
-	return found
+	if wheel := knowledge.WheelWith(missing); wheel != "" && f.Python.Distribution(wheel) == nil {
+		found.Propose(propose.Hold(f, wheel, ""))
+		return
+	}
+	found.Advise(fmt.Sprintf("install the package that has the module %s; %s does not say which that is",
+		rule.TopModule(missing), x.AskerName()))
 }
 
 func describeLoss(f *rule.Facts, found *finding.Finding, recorder *python.Distribution, module string) {

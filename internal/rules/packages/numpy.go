@@ -62,7 +62,8 @@ func checkNumPy(f *rule.Facts) (findings []finding.Finding) {
 		found.Add("built", f.Describe(module))
 		found.Propose(propose.Hold(f, "numpy", needed))
 		if least := needed.Lowest(); least != "" {
-			found.Summary = fmt.Sprintf("%s: %s was built for NumPy %s or later, and NumPy is %s", o.Consequence(), builder, least, numpy.Version)
+			found.Summary = fmt.Sprintf("%s: %s was built for NumPy %s or later, and NumPy is %s",
+				o.Consequence(), builder, least, numpy.Version)
 			found.Add("shows as", "module was compiled against NumPy C-API version")
 		} else {
 			found.Summary = fmt.Sprintf("%s: %s was built for NumPy 1, and NumPy is %s", o.Consequence(), builder, numpy.Version)

@@ -17,5 +17,8 @@ func Rename(f *rule.Facts, file string) finding.Remedy {
 	if f.Machine.Exists(renamed) || f.Machine.Readlink(renamed) != "" || f.Machine.Readlink(file) != "" || f.Machine.IsDir(file) {
 		return finding.Remedy{Summary: "give " + path.Base(file) + " another name"}
 	}
-	return finding.Remedy{Summary: "rename " + path.Base(file) + " to " + path.Base(renamed), Rename: &finding.Rename{From: file, To: renamed}}
+	return finding.Remedy{
+		Summary: "rename " + path.Base(file) + " to " + path.Base(renamed),
+		Rename:  &finding.Rename{From: file, To: renamed},
+	}
 }

@@ -22,7 +22,10 @@ type Launched struct {
 // SkipLaunchers takes all launchers off a command.
 func SkipLaunchers(command []string) Launched {
 	l := Launched{Command: command, Variables: map[string]*string{}}
-	for len(l.Command) > 0 && l.skipLauncher() {
+	for len(l.Command) > 0 {
+		if !l.skipLauncher() {
+			break
+		}
 	}
 	return l
 }

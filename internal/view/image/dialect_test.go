@@ -33,7 +33,8 @@ func TestRealShells(t *testing.T) {
 	leftOpen := []string{
 		". ./vars &>/dev/null", "false &>/dev/null && A=b", "export A+=b", "A=${A/a/b}",
 		"A=${A:0:1}", "A=${A^^}", "A=${BASH_SOURCE[0]:+b}", "A=b$(echo ${A[1]})",
-		"if false; then A=${A[0]}; fi", "if false; then cat <<<a; fi", "if false; then cat <(:); fi", "if false; then for ((;;)); do :; done; fi",
+		"if false; then A=${A[0]}; fi", "if false; then cat <<<a; fi", "if false; then cat <(:); fi",
+		"if false; then for ((;;)); do :; done; fi",
 		": <<END\n${A/a/b}\nEND",
 	}
 	const vars = "A=sourced$1"

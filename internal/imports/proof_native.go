@@ -21,6 +21,9 @@ func (f *follower) supplyOutsideSource(a absence) supply {
 }
 
 func (f *follower) supplyOfName(lacking *module, name string) (best supply) {
+	if lacking.replaced && f.tableMayList(lacking, name) {
+		return likelySupplied
+	}
 	// One that answers for its missing names has the last word on them.
 	if _, answers := lacking.scope.names["__getattr__"]; answers || lacking.replaced {
 		return unsupplied

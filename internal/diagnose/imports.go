@@ -181,6 +181,7 @@ func (d *Diagnosis) playFollowed() {
 			outcomes[i] = t.Play(f)
 			t.DescribeBuild(outcomes[i][0])
 			opened := outcomes[i][0]
+			opened.Computed = t.FindComputedLoad(opened)
 			if unseen := t.PlayUnseenLoad(opened); unseen != nil {
 				outcomes[i] = append(outcomes[i], unseen)
 				opened = unseen

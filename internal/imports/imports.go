@@ -76,6 +76,8 @@ type Step struct {
 	Module string `json:"module"`
 	File   string `json:"file,omitempty"`
 	Global bool   `json:"global,omitempty"`
+	// Computed is set for a LoadUnknown that is a call which was played, and not just code that has one.
+	Computed bool `json:"computed,omitempty"`
 	// Required is set if the step is certain, and its failure would end the import.
 	Required bool `json:"required,omitempty"`
 	// Answer is the Loader's, if it was asked.

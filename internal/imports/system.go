@@ -379,6 +379,7 @@ func (f *follower) openLibrary(name, mode value) value {
 		step.File = file
 		step.Global = !knownFlags || flags&rtldGlobal != 0
 	}
+	step.Computed = step.Kind == LoadUnknown && name != none{}
 	f.load(step, "OSError")
 	if step.Kind == LoadUnknown {
 		f.risks++

@@ -39,6 +39,8 @@ type Outcome struct {
 	Preloaded []string
 	// Unproved is a file of such an import that lacks a symbol, unless that code supplies it.
 	Unproved string
+	// Computed is a library that such an import may open, and that does not load.
+	Computed *ComputedLoad
 
 	// Driver is the CUDA driver, if the stage opened it.
 	Driver *loader.Module

@@ -7,6 +7,7 @@ import (
 
 	"github.com/culprit/culprit/internal/finding"
 	"github.com/culprit/culprit/internal/imports"
+	"github.com/culprit/culprit/internal/loader"
 	"github.com/culprit/culprit/internal/plan"
 	"github.com/culprit/culprit/internal/remedy"
 	"github.com/culprit/culprit/internal/rules/rule"
@@ -23,7 +24,14 @@ func askAboutImports(f *rule.Facts) (questions []finding.Question) {
 		}
 	}
 	for _, outcome := range f.Outcomes {
-		if subject := outcome.Framework; outcome.Unproved != "" && (!subject.Incidental || subject.Wanted) {
+		subject := outcome.Framework
+		if subject.Incidental && !subject.Wanted {
+			continue
+		}
+		if outcome.Computed != nil && !f.ImportFails(subject) {
+			questions = append(questions, askAboutComputedLoad(f, outcome))
+		}
+		if outcome.Unproved != "" {
 			questions = append(questions, finding.Question{
 				What:    "whether " + outcome.Unproved + " loads: it lacks a symbol, unless its package first opens a library that has it",
 				Settle:  remedy.Spell(f.Machine, "culprit", "tree", outcome.Unproved),
@@ -34,14 +42,34 @@ func askAboutImports(f *rule.Facts) (questions []finding.Question) {
 	return questions
 }
 
+func askAboutComputedLoad(f *rule.Facts, outcome *plan.Outcome) finding.Question {
+	load := outcome.Computed
+	failure := "does not load"
+	if load.Problem.Kind == loader.MissingLibrary {
+		failure = "needs " + load.Problem.Name + ", which was not found"
+	}
+	return finding.Question{
+		What: fmt.Sprintf("whether %s fails: %s opens a library by a path that it computes, and its %s %s",
+			outcome.Followed.Action(), load.Package, load.File, failure),
+		Settle:  realImport(f, outcome.Followed),
+		Subject: outcome.Framework.Name,
+	}
+}
+
+// realImport returns the command that makes a followed import.
+func realImport(f *rule.Facts, followed *plan.Followed) string {
+	if parent, last, dotted := cutLast(followed.Subject.Module); dotted {
+		return remedy.Spell(f.Machine, f.Python.Program, "-c", "from "+parent+" import "+last)
+	}
+	if followed.Subject.Script != "" {
+		return remedy.Spell(f.Machine, f.Python.Program, followed.Subject.Script)
+	}
+	return remedy.Spell(f.Machine, f.Python.Program, "-c", "import "+followed.Subject.Module)
+}
+
 // askAboutImport returns an empty question if there is nothing to ask.
 func askAboutImport(f *rule.Facts, followed *plan.Followed) finding.Question {
-	trial := remedy.Spell(f.Machine, f.Python.Program, "-c", "import "+followed.Subject.Module)
-	if parent, last, dotted := cutLast(followed.Subject.Module); dotted {
-		trial = remedy.Spell(f.Machine, f.Python.Program, "-c", "from "+parent+" import "+last)
-	} else if followed.Subject.Script != "" {
-		trial = remedy.Spell(f.Machine, f.Python.Program, followed.Subject.Script)
-	}
+	trial := realImport(f, followed)
 	switch trace := followed.Trace; {
 	case trace == nil && followed.Framework.Marker == "" && !f.WithoutTraces:
 		return finding.Ask("the snapshot does not hold what "+followed.Action()+" does", "take the snapshot again with the same --import")

@@ -134,22 +134,27 @@ func releases(spec version.Spec) string {
 	if release := oneRelease(spec); release != "" {
 		return release
 	}
-	relations := map[string]string{
-		"<": "below", "<=": "up to", ">": "above", ">=": "of at least", "!=": "other than", "~=": "compatible with",
-	}
-	var bounds []string
+	relations := map[string]string{"<": "below", "<=": "up to", ">": "above", ">=": "of at least", "~=": "compatible with"}
+	var bounds, excluded []string
 	for clause := range strings.SplitSeq(string(spec), ",") {
 		clause = strings.Trim(clause, " ()")
 		number := strings.TrimLeft(clause, "<>=!~ ")
-		relation, known := relations[strings.TrimSpace(strings.TrimSuffix(clause, number))]
-		if !known || strings.Contains(clause, "|") {
+		operator := strings.TrimSpace(strings.TrimSuffix(clause, number))
+		switch relation, known := relations[operator]; {
+		case strings.Contains(clause, "|"), !known && operator != "!=":
 			return "a release that meets " + string(spec)
+		case known:
+			bounds = append(bounds, relation+" "+number)
+		default:
+			excluded = append(excluded, number)
 		}
-		bounds = append(bounds, relation+" "+number)
 	}
 	// Metadata often gives the upper bound first.
 	if strings.HasPrefix(string(spec), "<") {
 		slices.Reverse(bounds)
+	}
+	if excluded != nil {
+		bounds = append(bounds, "other than "+strings.Join(excluded, " or "))
 	}
 	return "a release " + strings.Join(bounds, " and ")
 }

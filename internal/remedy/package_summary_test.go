@@ -23,6 +23,7 @@ func TestAFixSaysWhichWayAVersionMoves(t *testing.T) {
 		{"numpy", "==2.2.0", "upgrade numpy from 2.1.0 to 2.2.0"},
 		{"numpy", ">2.1.0", "upgrade numpy from 2.1.0 to a release above 2.1.0"},
 		{"numpy", ">=1.20,!=2.1.0", "change numpy from 2.1.0 to a release of at least 1.20 and other than 2.1.0"},
+		{"numpy", "!=2.1.0,!=2.0.0,>=1.20", "change numpy from 2.1.0 to a release of at least 1.20 and other than 2.1.0 or 2.0.0"},
 		{"numpy", "1.26.*|2.2.*", "change numpy from 2.1.0 to a release that meets 1.26.*|2.2.*"},
 		{"torch", "==2.5.1+cu121", "change torch from 2.5.1+cpu to 2.5.1+cu121"},
 		{"jax[cuda12]", "==0.6.2", "install what jax[cuda12] 0.6.2 requires"},

@@ -68,7 +68,8 @@ func (t *Simulator) firstUnloadable(process *loader.Process, names []string) *Co
 	loads := map[string]bool{}
 	for _, name := range names {
 		file := t.Inventory.Open(name)
-		if loads[variantStem(name)] || !t.worthOpening(name, file) || (file != nil && file.Contents != nil && python.IsExtension(name, file)) {
+		isExtension := file != nil && file.Contents != nil && python.IsExtension(name, file)
+		if isExtension || loads[variantStem(name)] || !t.worthOpening(name, file) {
 			continue
 		}
 		alone := process.Fork()

@@ -45,8 +45,10 @@ func askAboutImports(f *rule.Facts) (questions []finding.Question) {
 func askAboutComputedLoad(f *rule.Facts, outcome *plan.Outcome) finding.Question {
 	load := outcome.Computed
 	failure := "does not load"
-	if load.Problem.Kind == loader.MissingLibrary {
-		failure = "needs " + load.Problem.Name + ", which was not found"
+	if problem := load.Problem; problem.Kind == loader.MissingLibrary {
+		failure = "needs " + problem.Name + ", which was not found"
+	} else if problem.Provider != nil {
+		failure = "needs " + problem.Name + ", which " + problem.Provider.Path + " lacks"
 	}
 	return finding.Question{
 		What: fmt.Sprintf("whether %s fails: %s opens a library by a path that it computes, and its %s %s",

@@ -2,7 +2,9 @@ package installer
 
 import (
 	"context"
+	"net/url"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -48,6 +50,10 @@ func (w *wheels) arguments(request Request) ([]string, error) {
 		if err != nil {
 			return nil, err
 		}
+		// uv splits this option's value at spaces, but also takes an address.
+		if w.tool.IsUV && strings.Contains(file, " ") {
+			file = fileURL(file)
+		}
 		words = append(words, "--constraint", file)
 		// For uv the option takes the place of the user's variable, where for pip it adds to it.
 		if w.tool.IsUV {
@@ -57,6 +63,11 @@ func (w *wheels) arguments(request Request) ([]string, error) {
 		}
 	}
 	return append(words, w.tool.Arguments(change)...), nil
+}
+
+func fileURL(file string) string {
+	address := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(machine.HostPath(file)), "/")}
+	return address.String()
 }
 
 // listFile writes requirements to a file. The next one takes its place.

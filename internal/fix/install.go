@@ -7,6 +7,7 @@ import (
 	"os/exec"
 	"path"
 	"slices"
+	"strings"
 
 	"github.com/culprit/culprit/internal/machine"
 	"github.com/culprit/culprit/internal/remedy"
@@ -21,6 +22,10 @@ func (s *Session) run(ctx context.Context, commands [][]string) error {
 		cmd := commandFor(ctx, m, command)
 		// A Python that the manager starts would leave compiled modules in packages that are no part of the fix.
 		cmd.Env = append(cmd.Environ(), "PYTHONDONTWRITEBYTECODE=1")
+		// uv would write the indexes of these variables into the manifest, with any token in their paths. It needs none to edit.
+		if programName(command) == "uv" && slices.Contains(command, "--frozen") {
+			cmd.Env = slices.DeleteFunc(cmd.Env, namesUVIndex)
+		}
 		// An interrupted manager gets the chance to leave things in order. On Windows, Ctrl-C has reached it already.
 		cmd.Cancel = func() error { return cmd.Process.Signal(os.Interrupt) }
 		cmd.Stdout = s.Progress
@@ -32,6 +37,11 @@ func (s *Session) run(ctx context.Context, commands [][]string) error {
 		}
 	}
 	return nil
+}
+
+func namesUVIndex(setting string) bool {
+	name, _, _ := strings.Cut(setting, "=")
+	return name == "UV_INDEX" || name == "UV_DEFAULT_INDEX"
 }
 
 func commandFor(ctx context.Context, m *machine.Machine, words []string) *exec.Cmd {

@@ -49,6 +49,9 @@ func (s *Session) Apply(ctx context.Context, d *diagnose.Diagnosis, plan *Plan) 
 			continue
 		}
 		s.entry.Summary = append(s.entry.Summary, step.Fix.Summary)
+		for _, move := range step.Packages {
+			s.entry.Edited = append(s.entry.Edited, move.Edited...)
+		}
 		s.Trials.known = nil
 		if err := s.changePackages(ctx, step); err != nil {
 			return err

@@ -20,6 +20,10 @@ type Move struct {
 	New version.Version `json:"new,omitempty"`
 	// Download is the size of the archive in bytes, if the installer tells it.
 	Download int64 `json:"download,omitempty"`
+	// Local says that the old wheel did not come from an index.
+	Local bool `json:"local,omitempty"`
+	// Edited are the old wheel's Python files that were changed after its installation, relative to site-packages.
+	Edited []string `json:"edited,omitempty"`
 }
 
 // Alternative is the other way to mend what a step does.
@@ -57,7 +61,7 @@ func (p Proved) Step(d *diagnose.Diagnosis) *Step {
 		}
 	}
 	exact.Conda = slices.ContainsFunc(slices.Concat(p.Change.Add, p.Change.Remove), func(pkg staged.Package) bool { return pkg.Conda })
-	step := &Step{Cause: p.Mends[0].Cause, Problem: p.Mends[0].Summary, Packages: p.Moves, Staged: p.Change}
+	step := &Step{Cause: p.Mends[0].Cause, Problem: p.Mends[0].Summary, Packages: withOwnWork(d.Inventory, p.Moves), Staged: p.Change}
 	step.mends = p.Mends
 	step.imported = p.Imported
 	step.cured = p.Cured

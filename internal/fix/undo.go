@@ -5,6 +5,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/culprit/culprit/internal/inventory/python"
 	"github.com/culprit/culprit/internal/journal"
 	"github.com/culprit/culprit/internal/rules/rule"
 	"github.com/culprit/culprit/internal/shell"
@@ -20,6 +21,8 @@ type Undoing struct {
 	Commands [][]string
 	// Spared are packages and files that have changed since the fix, and are no part of it.
 	Spared []string
+	// Unmet are the requirements of spared wheels that hold now, and will not afterwards.
+	Unmet []Unmet
 	// Lost are packages and files that an installer replaced, and that neither the journal nor an index has.
 	Lost []string
 
@@ -30,6 +33,12 @@ type Undoing struct {
 	expected []journal.Package
 	// touched are those that the commands change, as they were before the fix.
 	touched []journal.Package
+}
+
+// Unmet is a wheel's requirement.
+type Unmet struct {
+	Wheel string
+	Needs python.Requirement
 }
 
 // ConflictError lists what has been changed since a fix, and so keeps it from being undone.

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/culprit/culprit/internal/inventory"
+	"github.com/culprit/culprit/internal/inventory/packaging"
 	"github.com/culprit/culprit/internal/journal"
 )
 
@@ -27,6 +28,7 @@ func (u *Undoing) planSwapsBack(inv *inventory.Inventory) (conflicts []string, e
 		case later:
 			addAll(u.spared, pkg.files())
 			u.Spared = append(u.Spared, pkg.Name)
+			u.noteUnmet(inv, pkg)
 		case brought || u.concerns(pkg.Name):
 			conflicts = append(conflicts, pkg.takeEdits(inv, changed)...)
 		}
@@ -56,6 +58,23 @@ func (u *Undoing) notePackages() {
 	for _, pkg := range touched {
 		if find(u.Entry.Before, pkg).Name == "" {
 			u.Leaving = append(u.Leaving, pkg.Name)
+		}
+	}
+}
+
+// noteUnmet finds what a wheel that was installed after the fix needs of the fix's packages.
+func (u *Undoing) noteUnmet(inv *inventory.Inventory, later owner) {
+	if later.wheel == nil {
+		return
+	}
+	for _, r := range later.wheel.Requirements() {
+		now := inv.Python.Distribution(r.Name)
+		if r.Extra != "" || r.Conditional || now == nil || !packaging.Allows(r.Spec, now.Version) {
+			continue
+		}
+		breaks := func(old journal.Package) bool { return old.Name == r.Name && !packaging.Allows(r.Spec, old.Version) }
+		if slices.Contains(u.Leaving, r.Name) || slices.ContainsFunc(u.Returning, breaks) {
+			u.Unmet = append(u.Unmet, Unmet{Wheel: later.Name, Needs: r})
 		}
 	}
 }

@@ -52,6 +52,8 @@ type Entry struct {
 	// Format 1 has neither, since it kept no files.
 	Prefix string `json:"prefix,omitempty"`
 	Swaps  int    `json:"swaps,omitempty"`
+	// Edited are the replaced files that had been changed after their installation, relative to site-packages.
+	Edited []string `json:"edited,omitempty"`
 	// Permanent marks what is left of entries that were dropped. It cannot be undone.
 	Permanent bool `json:"permanent,omitempty"`
 	// Done is false for a run that was interrupted.

@@ -10,6 +10,7 @@ import (
 	"github.com/culprit/culprit/internal/finding"
 	"github.com/culprit/culprit/internal/fix"
 	"github.com/culprit/culprit/internal/fix/search"
+	"github.com/culprit/culprit/internal/rules/rule"
 )
 
 // Searching announces a search for packages.
@@ -67,9 +68,17 @@ func (p *Printer) stagedStep(step *fix.Step) {
 	p.field("fix", step.Fix.Summary, color.FgGreen, color.Bold)
 	p.moves(step.Packages)
 	p.Field("", string(step.Fix.Proof)+": "+step.Fix.Checked)
+	for _, move := range step.Packages {
+		if move.Local {
+			p.Field("beware", move.Name+" "+string(move.Old)+" did not come from an index. It is kept for --undo.")
+		}
+		if move.Edited != nil {
+			p.Field("beware", "this replaces what was changed in "+rule.List(move.Edited)+" after installation. It is kept for --undo.")
+		}
+	}
 	if other := step.Alternative; other != nil {
 		p.Field("or", "keep "+strings.Join(other.Keep, " and ")+
-			", and give up these releases instead, which passed the check but not a trial")
+			", and make this change instead, which passed the check but was not imported")
 		p.moves(other.Packages)
 		p.Field("", "--keep "+strings.Join(other.Keep, ",")+" does that")
 	}

@@ -31,6 +31,9 @@ func (p *Printer) Undoing(undo *fix.Undoing) {
 	if undo.Spared != nil {
 		p.Field("keep", rule.List(undo.Spared)+": changed since, but not by this fix")
 	}
+	for _, unmet := range undo.Unmet {
+		p.Field("beware", unmet.Wheel+" needs "+unmet.Needs.Name+string(unmet.Needs.Spec)+", which the undo takes away")
+	}
 	if len(undo.Lost) > 0 {
 		p.Field("beware", rule.List(undo.Lost)+": neither the journal nor an index has what was there before")
 	}

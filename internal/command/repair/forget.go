@@ -1,6 +1,10 @@
 package repair
 
-import "github.com/culprit/culprit/internal/report"
+import (
+	"strings"
+
+	"github.com/culprit/culprit/internal/report"
+)
 
 // sayWhatIsHeld tells of the replaced files that the journal keeps, if there are any.
 func (t *transaction) sayWhatIsHeld() {
@@ -17,6 +21,9 @@ func (t *transaction) forget() (report.Status, error) {
 		return report.Healthy, nil
 	}
 	t.Printer.Paragraph(report.JournalUsage(t.session.Journal.Usage()))
+	if own := t.session.OwnWork(); own != nil {
+		t.Printer.Paragraph("That includes what no index has, and may be your only copy: " + strings.Join(own, ", ") + ".")
+	}
 	if !last.Done {
 		t.Printer.Paragraph("The last fix was interrupted, so these may be the only whole copies of its packages. " +
 			t.undoCommand() + " puts them back.")

@@ -75,8 +75,8 @@ func signs() []struct {
 		pattern string
 	}{
 		{DiskFull, `No space left on device|Disk quota exceeded|not enough space on the disk`},
-		{LoginRefused, `\b40[13] (Unauthorized|Forbidden|Client Error|Error)|HTTP( error)? 40[13]\b|\(40[13]\)|\[40[13]\]|User for [^\s{]+:|` +
-			`Missing credentials`},
+		{LoginRefused, `\b40[13] (Unauthorized|Forbidden|Client Error|Error)|HTTP( error)? 40[13]\b|\(40[13]\)|\[40[13]\]|` +
+			`User for [^\s{]+:|Missing credentials`},
 		{NoNetwork, `connection broken by|error sending request|Could not resolve host|Could not connect to|Couldn't connect to|` +
 			`CONNECTION FAILED|network was disabled|Network connectivity is disabled|Request failed after|ProxyError|` +
 			`Read timed out|Max retries exceeded|\b50[234] (Bad Gateway|Service Unavailable|Gateway Time)|Download error \(`},

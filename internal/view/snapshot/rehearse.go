@@ -45,6 +45,9 @@ func rehearse(m *machine.Machine, opened *natives, target diagnose.Target, optio
 			fix.Choose(diagnoses[i], finding.Note)
 			fix.AskIfUnfinished(diagnoses[i])
 			inspect.Loaded(diagnoses[i])
+			if diagnoses[i].Options.PlansSuffice {
+				askWhy(diagnoses[i])
+			}
 		}
 		if i == 0 {
 			askWhy(d)
@@ -121,6 +124,8 @@ func variantsOf(d *diagnose.Diagnosis) (variants []diagnose.Options) {
 		variants = append(variants, d.Options)
 		change(&variants[len(variants)-1])
 	}
+	// `list` and `why` follow no imports, so they get past a fault in Python code.
+	vary(func(o *diagnose.Options) { o.PlansSuffice = true })
 	vary(func(o *diagnose.Options) { o.All = true })
 	vary(func(o *diagnose.Options) { o.AddressLimit = new(int64(256 << 20)) })
 	extremes := []gpu.WhatIf{

@@ -111,7 +111,7 @@ func (d *Diagnosis) applyTried() {
 			findings = append(findings, found)
 		}
 	}
-	slices.SortStableFunc(findings, func(a, b finding.Finding) int { return a.Severity.Rank() - b.Severity.Rank() })
+	finding.SortBySeverity(findings)
 	d.Findings = findings
 	d.Questions = slices.DeleteFunc(d.Questions, func(q finding.Question) bool {
 		aboutImport := q.Topic == finding.Topic{}

@@ -27,6 +27,11 @@ const (
 // Rank orders severities, the worst lowest.
 func (s Severity) Rank() int { return slices.Index([]Severity{Error, Warning, Note}, s) }
 
+// SortBySeverity puts the worst findings first, and otherwise keeps their order.
+func SortBySeverity(findings []Finding) {
+	slices.SortStableFunc(findings, func(a, b Finding) int { return a.Severity.Rank() - b.Severity.Rank() })
+}
+
 // AtMost returns the milder of two severities.
 func (s Severity) AtMost(limit Severity) Severity {
 	if limit.Rank() > s.Rank() {

@@ -113,7 +113,7 @@ func Probe(d *diagnose.Diagnosis, options Options) (Result, error) {
 			d.AddQuestions(question.About(finding.StageResult, name))
 		}
 	}
-	slices.SortStableFunc(d.Findings, func(a, b finding.Finding) int { return a.Severity.Rank() - b.Severity.Rank() })
+	finding.SortBySeverity(d.Findings)
 	return Result{Runs: runs, States: append(States{}, states...)}, nil
 }
 

@@ -99,7 +99,7 @@ func NewCheck(diagnoses []*diagnose.Diagnosis, verdict Verdict) (*Check, Status)
 		check.Undetermined = append(check.Undetermined, d.Questions...)
 		check.LaterChecks = append(check.LaterChecks, d.LaterChecks...)
 	}
-	slices.SortStableFunc(check.Findings, func(a, b finding.Finding) int { return a.Severity.Rank() - b.Severity.Rank() })
+	finding.SortBySeverity(check.Findings)
 	status := verdict.Status(check.Findings, check.Undetermined)
 	check.Envelope = Envelope{Schema, status == Healthy}
 	return check, status

@@ -28,7 +28,7 @@ func Evaluate(f *rule.Facts) (findings []finding.Finding, questions []finding.Qu
 			findings = r.Review(f, findings)
 		}
 	}
-	slices.SortStableFunc(findings, func(a, b finding.Finding) int { return a.Severity.Rank() - b.Severity.Rank() })
+	finding.SortBySeverity(findings)
 	findings = merge(findings)
 	for _, r := range all {
 		if r.ReviseRemedies == nil {
